@@ -1,0 +1,92 @@
+package robots
+
+import "strings"
+
+// matches reports whether target starts with pattern, in which * stands for
+// any text and a final $ for the end. Both must be canonical.
+//
+// Taking the earliest place for each piece between stars never rules out a
+// match, so there is no backtracking: target is read once, left to right.
+func matches(pattern, target string) bool {
+	pattern, anchored := strings.CutSuffix(pattern, "$")
+	piece, pattern, starred := strings.Cut(pattern, "*")
+	rest, ok := strings.CutPrefix(target, piece)
+	if !ok {
+		return false
+	}
+	if !starred {
+		return !anchored || rest == ""
+	}
+	for {
+		piece, pattern, starred = strings.Cut(pattern, "*")
+		if anchored && !starred {
+			return strings.HasSuffix(rest, piece)
+		}
+		if _, rest, ok = strings.Cut(rest, piece); !ok || !starred {
+			return ok
+		}
+	}
+}
+
+// canonicalPattern spells a rule's path the way canonicalTarget spells a URL,
+// keeping its wildcards and its final $.
+func canonicalPattern(s string) string {
+	s, anchored := strings.CutSuffix(s, "$")
+	pieces := strings.Split(s, "*")
+	for i, piece := range pieces {
+		pieces[i] = canonicalTarget(piece)
+	}
+	s = strings.Join(pieces, "*")
+	if anchored {
+		s += "$"
+	}
+	return s
+}
+
+// canonicalTarget gives equivalent spellings of a path and query one form
+// (RFC 9309, 2.2.2 and 2.2.3). Unreserved characters are bare, delimiters stay
+// as they came, bare or encoded, and everything else is encoded in upper case.
+// That includes * and $, so that a rule can name them as %2A and %24.
+func canonicalTarget(s string) string {
+	i := 0
+	for i < len(s) && (unreserved(s[i]) || delimiter(s[i])) {
+		i++
+	}
+	if i == len(s) {
+		return s
+	}
+	out := append(make([]byte, 0, len(s)+16), s[:i]...)
+	for ; i < len(s); i++ {
+		c, encoded := s[i], false
+		if c == '%' && i+2 < len(s) {
+			if high, low := unhex(s[i+1]), unhex(s[i+2]); high >= 0 && low >= 0 {
+				c, encoded = byte(high<<4|low), true
+				i += 2
+			}
+		}
+		if unreserved(c) || !encoded && delimiter(c) {
+			out = append(out, c)
+		} else {
+			out = append(out, '%', hexDigits[c>>4], hexDigits[c&15])
+		}
+	}
+	return string(out)
+}
+
+const hexDigits = "0123456789ABCDEF"
+
+// unhex returns the value of a hexadecimal digit, or -1.
+func unhex(c byte) int {
+	if 'a' <= c && c <= 'f' {
+		c -= 'a' - 'A'
+	}
+	return strings.IndexByte(hexDigits, c)
+}
+
+func unreserved(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
+		c == '-' || c == '.' || c == '_' || c == '~'
+}
+
+// delimiter reports whether c means one thing bare and another encoded.
+func delimiter(c byte) bool { return strings.IndexByte("/?&=:@+,;", c) >= 0 }

@@ -1,0 +1,114 @@
+package backlog
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// Queue orders refs: higher priority first, and first in, first out within a priority. The zero
+// value is an empty queue, and an empty queue holds no memory. It is not safe for concurrent use.
+type Queue struct {
+	root *level
+	len  int
+}
+
+// A level holds the refs of one priority, and is never empty. Levels form a treap, so a list
+// that gives every task a priority of its own still costs logarithmic time.
+type level struct {
+	priority      int
+	refs          []Ref // refs[head:] are waiting
+	head          int
+	weight        uint32 // random; no level outweighs its parent
+	lower, higher *level
+}
+
+// Len returns the number of refs in the queue.
+func (q *Queue) Len() int { return q.len }
+
+// Push adds ref behind all others of its priority.
+func (q *Queue) Push(ref Ref, priority int) {
+	q.root = q.root.with(ref, priority)
+	q.len++
+}
+
+// Top returns the priority of the ref that [Queue.Pop] would return.
+func (q *Queue) Top() (priority int, ok bool) {
+	if q.root == nil {
+		return 0, false
+	}
+	return (*q.highest()).priority, true
+}
+
+// Pop removes and returns the oldest ref of the highest priority.
+func (q *Queue) Pop() (Ref, bool) {
+	if q.root == nil {
+		return 0, false
+	}
+	link := q.highest()
+	l := *link
+	ref := l.refs[l.head]
+	l.head++
+	if l.head == len(l.refs) {
+		*link = l.lower
+	} else if l.head > 64 && l.head > len(l.refs)/2 {
+		l.refs, l.head = slices.Clone(l.refs[l.head:]), 0
+	}
+	q.len--
+	return ref, true
+}
+
+// PopLast removes and returns the ref at the far end: the newest of the lowest priority.
+func (q *Queue) PopLast() (Ref, bool) {
+	if q.root == nil {
+		return 0, false
+	}
+	link := q.lowest()
+	l := *link
+	last := len(l.refs) - 1
+	ref := l.refs[last]
+	l.refs = l.refs[:last]
+	if l.head == last {
+		*link = l.higher
+	}
+	q.len--
+	return ref, true
+}
+
+func (q *Queue) highest() **level {
+	link := &q.root
+	for (*link).higher != nil {
+		link = &(*link).higher
+	}
+	return link
+}
+
+func (q *Queue) lowest() **level {
+	link := &q.root
+	for (*link).lower != nil {
+		link = &(*link).lower
+	}
+	return link
+}
+
+// with adds ref to the tree under l, and returns that tree's new root.
+func (l *level) with(ref Ref, priority int) *level {
+	switch {
+	case l == nil:
+		return &level{priority: priority, refs: []Ref{ref}, weight: rand.Uint32()}
+	case priority < l.priority:
+		child := l.lower.with(ref, priority)
+		if l.lower = child; child.weight > l.weight {
+			l.lower, child.higher = child.higher, l
+			return child
+		}
+	case priority > l.priority:
+		child := l.higher.with(ref, priority)
+		if l.higher = child; child.weight > l.weight {
+			l.higher, child.lower = child.lower, l
+			return child
+		}
+	default:
+		l.refs = append(l.refs, ref)
+	}
+	return l
+}

@@ -1,0 +1,64 @@
+// Package config reads heed's YAML configuration.
+//
+// It is strict: an unknown key or a bad value is refused with its line and,
+// where there is one, the nearest right spelling. A message never repeats a
+// value that could be a secret. What is parsed is complete, with all defaults
+// filled in, and is never changed, so any number of goroutines may share it.
+//
+// Each key is declared once, with its help text and the code that reads it.
+// The parser and the JSON Schema both come from those declarations.
+package config
+
+import (
+	"maps"
+	"net/netip"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// Config is a whole configuration.
+type Config struct {
+	UserAgent string
+	// AllowNetworks lists the private ranges that may be fetched.
+	AllowNetworks []netip.Prefix
+	// Webhook receives alerts; "" for none.
+	Webhook Template
+	// TraceURL holds "{id}" in place of a trace id; "" for none.
+	TraceURL string
+	// Retention is how long a fleet keeps a finished job; 0 is for ever.
+	Retention time.Duration
+	Pools     map[string]*Pool
+
+	text     []byte
+	defaults *Policy
+	sources  map[string]*Policy
+	hosts    hostTable
+}
+
+// Text returns the file as it was given, with no ${NAME} expanded and without
+// the overrides. The caller must not change it.
+func (c *Config) Text() []byte { return c.text }
+
+// SourceOf names the source of an absolute URL: the one with the longest
+// matching entry in its hosts, or else the lower-case host, with its port
+// unless that is the scheme's own.
+func (c *Config) SourceOf(u *url.URL) string { return c.hosts.sourceOf(u) }
+
+// Policy returns a source's policy. All sources that the file does not name
+// share one, made of its defaults.
+func (c *Config) Policy(source string) *Policy {
+	if p, ok := c.sources[source]; ok {
+		return p
+	}
+	return c.defaults
+}
+
+// Named reports whether the file names the source.
+func (c *Config) Named(source string) bool { return c.sources[source] != nil }
+
+// Names returns the sources that the file names, sorted.
+func (c *Config) Names() []string { return slices.Sorted(maps.Keys(c.sources)) }
+
+// SameSources reports whether every URL has the same source under both configs.
+func (c *Config) SameSources(o *Config) bool { return c.hosts.equal(o.hosts) }

@@ -1,0 +1,93 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Error is one thing wrong with a config. Parsing returns all that it finds,
+// up to ten, joined, a line for each.
+type Error struct {
+	// File is the name given to the parser.
+	File string
+	// Line counts from 1; it is 0 for a fault of the whole file.
+	Line int
+	// Key is the path to the setting, such as "sources.shop.rate", or "".
+	Key     string
+	Message string
+}
+
+func (e *Error) Error() string {
+	place := e.File
+	if e.Line > 0 {
+		place += " line " + strconv.Itoa(e.Line)
+	}
+	parts := []string{strings.TrimSpace(place), e.Key, e.Message}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+// show quotes a value for a message, unless it looks like a secret that was
+// put in the wrong place. Keys that are meant for secrets never show their value.
+func show(value string) string {
+	if len(value) > 80 || secretLike.MatchString(value) {
+		return "the value"
+	}
+	return strconv.Quote(value)
+}
+
+// secretLike matches credentials in a URL, a query, and a long run such as a token.
+var secretLike = regexp.MustCompile(`@|://|\?.*=|[A-Za-z0-9_+=-]{20,}`)
+
+var keyLike = regexp.MustCompile(`^[\pL\pN_.$*-]*`)
+
+// showKey returns the start of a key. A slip such as {password:hunter2}, with
+// no space, makes the value a part of the key.
+func showKey(key string) string {
+	start := keyLike.FindString(key)
+	if runes := []rune(start); len(runes) > 64 {
+		start = string(runes[:64])
+	}
+	if start != key {
+		start += "…"
+	}
+	return start
+}
+
+// nearest returns the choice that word is most likely a slip for, or "".
+func nearest(word string, choices []string) string {
+	if len(word) > 64 {
+		return ""
+	}
+	word = strings.ToLower(word)
+	best, least := "", 0
+	for _, choice := range choices {
+		distance := levenshtein.ComputeDistance(word, strings.ToLower(choice))
+		near := distance <= max(1, min(len(word), len(choice))/2) ||
+			len(word) >= 3 && len(choice) >= 3 && (strings.Contains(choice, word) || strings.Contains(word, choice))
+		if near && (best == "" || distance < least) {
+			best, least = choice, distance
+		}
+	}
+	return best
+}
+
+// advise offers the choice nearest to word, or else all of them.
+func advise(word string, choices []string) string {
+	if near := nearest(word, choices); near != "" {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return "want " + either(choices)
+}
+
+// either lists choices as "a, b or c".
+func either(choices []string) string {
+	if last := len(choices) - 1; last > 0 {
+		return strings.Join(choices[:last], ", ") + " or " + choices[last]
+	}
+	return strings.Join(choices, "")
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"time"
+
+	"github.com/heed/heed/pkg/breaker"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// Policy is all that is set for one source, with the defaults filled in.
+// It is shared, and must not be changed.
+type Policy struct {
+	// Rate is the pace to start at, and MaxRate the ceiling. Rate is never the higher.
+	Rate, MaxRate Rate
+	// Concurrency is how many requests may be in flight, fleet-wide.
+	Concurrency int
+	Volume      Volume
+	ObeyRobots  bool
+	Timeout     Timeout
+	// MaxBody is in bytes, after decoding.
+	MaxBody     int64
+	Retry       tasks.Policy
+	RetryBudget RetryBudget
+	Breaker     breaker.Settings
+	Refusal     Refusal
+	// Hours is nil for a source that is always open.
+	Hours *Hours
+	// Bandwidth is in bytes a second; 0 is no limit.
+	Bandwidth int64
+	// PaceJitter, from 0 to 1, spreads the gaps between requests.
+	PaceJitter float64
+	// Headers has canonical names.
+	Headers  map[string]Template
+	Classify []Signal
+	// Auth is nil for a source with no credential.
+	Auth *Auth
+	// Pool is a key of Config.Pools, or "" for direct connections.
+	Pool    string
+	Session Session
+	Rules
+}
+
+// Volume is a rolling budget of requests.
+type Volume struct {
+	// Limit is 0 with Auto, where it is learned from a block.
+	Limit  int
+	Window time.Duration
+	Auto   bool
+}
+
+// Timeout bounds one request: its connection, each silence, and the whole.
+type Timeout struct {
+	Connect, Read, Total time.Duration
+}
+
+// RetryBudget bounds a source's retries: by Rate if Rate.N is above zero, or
+// else by Share of the pace, which is above 0 and at most 1.
+type RetryBudget struct {
+	Share float64
+	Rate  Rate
+}
+
+// Action is the answer to a block.
+type Action string
+
+// The actions.
+const (
+	Hold    Action = "hold"    // wait, then probe
+	Slow    Action = "slow"    // the same, and resume at a much lower pace
+	Reroute Action = "reroute" // quarantine the route and use the pool's others
+)
+
+// Refusal says what to do when a source blocks, and for how long.
+type Refusal struct {
+	Action   Action
+	Cooldown time.Duration
+}
+
+// With returns the policy under a job's own rules, each of which replaces the
+// source's rule of that name whole. It returns p itself if r is nil.
+func (p *Policy) With(r *Rules) *Policy {
+	if r == nil {
+		return p
+	}
+	with := *p
+	if r.Expect != nil {
+		with.Expect = r.Expect
+	}
+	if r.Extract != nil {
+		with.Extract = r.Extract
+	}
+	if r.Follow != nil {
+		with.Follow = r.Follow
+	}
+	if r.Paginate != nil {
+		with.Paginate = r.Paginate
+	}
+	if r.Browser != nil {
+		with.Browser = r.Browser
+	}
+	return &with
+}

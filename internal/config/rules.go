@@ -1,0 +1,161 @@
+package config
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/andybalholm/cascadia"
+
+	"github.com/heed/heed/pkg/classify"
+)
+
+// Rules say what a source's pages hold and where they lead. Unlike limits, a
+// job may bring its own. A nil field is a rule that is not set.
+type Rules struct {
+	Expect *Expect
+	// Extract is in the order of the file.
+	Extract  []Field
+	Follow   *Follow
+	Paginate *Paginate
+	Browser  *Browser
+}
+
+// Selector is a compiled CSS selector.
+type Selector struct {
+	cascadia.Matcher
+	// Text is the selector as it was written.
+	Text string
+}
+
+// String returns the selector as it was written.
+func (s *Selector) String() string { return s.Text }
+
+// Locator points at a value in a response. Exactly one of JSON, CSS and Header is set.
+type Locator struct {
+	// JSON is a path in gjson syntax.
+	JSON string
+	CSS  *Selector
+	// Attr, with CSS, takes that attribute of the element in place of its text.
+	Attr string
+	// Header is a canonical header name.
+	Header string
+}
+
+// Field is one value to extract from each record, or else from the page.
+type Field struct {
+	Name string
+	Locator
+}
+
+// Signal is one of a source's own rules for classifying. It matches a
+// response that meets all of its conditions, of which it has at least one.
+type Signal struct {
+	// Status lists the statuses that match; empty, all do.
+	Status []int
+	// Locator, unless it is zero, points at a value that must be present.
+	Locator
+	// Equals, unless it is nil, is the text of that value.
+	Equals *string
+	// Contains is text within that value or, with no Locator, within the body.
+	Contains string
+
+	Class classify.Class
+	// Wait is how long to pause if the response names no wait; 0 if not set.
+	Wait time.Duration
+}
+
+// Expect is the contract that a good page keeps. A zero field checks nothing.
+type Expect struct {
+	// ContentType is a media type in lower case, with no parameters.
+	ContentType           string
+	Size                  Size
+	Contains, NotContains []string
+	// FinalURL matches somewhere in the URL that answered, after redirects.
+	FinalURL *regexp.Regexp
+	// CSS and JSON list what must be present.
+	CSS  []*Selector
+	JSON []string
+	// Location must name the last part of the task's location.
+	Location *Locator
+	Records  *Records
+}
+
+// Size bounds a body, in bytes. A Max of 0 is no bound.
+type Size struct {
+	Min, Max int64
+}
+
+// Records says where a page's records are. Exactly one of JSON and CSS is set.
+// ID and Fields point within a record: they are paths with JSON, and selectors with CSS.
+type Records struct {
+	JSON string
+	CSS  *Selector
+	Min  int
+	// ID is nil if not set.
+	ID *Locator
+	// Fields are what every record must have. Each is named as it was written.
+	Fields []Field
+}
+
+// Follow says which links become tasks.
+type Follow struct {
+	// Depth is how many links away from a listed URL to go.
+	Depth    int
+	Sitemaps bool
+	// CSS picks the links, or the parts of the page that hold them; nil is all.
+	CSS *Selector
+	// A link's whole URL must match one of Include, if any, and none of Exclude.
+	Include, Exclude []*regexp.Regexp
+	// MaxPages is 0 for no bound.
+	MaxPages int
+}
+
+// Paginate says how to reach a listing's next page. Exactly one of Next,
+// Cursor and Page is set.
+type Paginate struct {
+	// Next points at the next page's URL.
+	Next   *Locator
+	Cursor *Cursor
+	Page   *PageNumber
+	// While, if set, points at a value that is true as long as there is more.
+	While *Locator
+	// MaxPages is 0 for no bound.
+	MaxPages int
+}
+
+// Cursor carries a value from one page into the request for the next.
+// Exactly one of Param and Into is set.
+type Cursor struct {
+	Locator
+	// Param is a query parameter, and Into a dotted path in a JSON body.
+	Param, Into string
+}
+
+// PageNumber counts pages. Exactly one of Param and Into is set.
+type PageNumber struct {
+	// Param is a query parameter, and Into a dotted path in a JSON body.
+	Param, Into string
+	// Start is the number of a page that names none. Step is at least 1.
+	Start, Step int
+}
+
+// Browser says whether and how pages are loaded in Chromium.
+type Browser struct {
+	Enabled bool
+	// WaitFor is a selector that must appear, or "".
+	WaitFor string
+	// Watch narrows which background requests can spoil an attempt; empty, all can.
+	Watch []Glob
+	// Load lists what is loaded besides the page and its scripts.
+	Load []Resource
+}
+
+// Resource is a kind of file that a browser loads only when asked to.
+type Resource string
+
+// The resources.
+const (
+	Images Resource = "images"
+	Fonts  Resource = "fonts"
+	Media  Resource = "media"
+)

@@ -1,0 +1,67 @@
+// Package tasks defines a task, the one request that a user wants answered,
+// and the retry policy that decides what follows each attempt at it.
+//
+// Everything here is pure: the caller supplies the time spent and the random
+// draw, so the same input always gives the same decision.
+package tasks
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Task is one request, with how it is to be scheduled and retried.
+type Task struct {
+	// URL is sent as given, less its fragment.
+	URL string `json:"url,omitzero"`
+	// Method is GET when empty.
+	Method string      `json:"method,omitzero"`
+	Header http.Header `json:"headers,omitzero"`
+	Body   string      `json:"body,omitzero"`
+	// IdempotencyKey is sent as Idempotency-Key, and makes any method repeatable.
+	IdempotencyKey string `json:"key,omitzero"`
+	// Priority orders a source's tasks, higher first.
+	Priority int `json:"priority,omitzero"`
+	// Location is where the request must come from, such as "de/berlin".
+	Location string `json:"location,omitzero"`
+	// Deadline, counted from the first attempt, replaces the policy's.
+	Deadline time.Duration `json:"deadline,omitzero"`
+	// NoRetry makes the first failure that is the task's own its last.
+	NoRetry bool `json:"no_retry,omitzero"`
+	// Meta is the user's own data, carried untouched into the results.
+	Meta json.RawMessage `json:"meta,omitzero"`
+}
+
+// Safe reports whether the task's method only reads (RFC 9110, section 9.2.1).
+func (t Task) Safe() bool {
+	switch t.method() {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
+		return true
+	}
+	return false
+}
+
+// Repeatable reports whether the request may be sent again after the server
+// may have acted on it. sourceIdempotent is the source's word that all its
+// requests may.
+func (t Task) Repeatable(sourceIdempotent bool) bool {
+	return sourceIdempotent || t.IdempotencyKey != "" || t.Safe()
+}
+
+func (t Task) method() string {
+	return strings.ToUpper(cmp.Or(t.Method, http.MethodGet))
+}
+
+// Outcome is where a task stands. Each task has exactly one.
+type Outcome string
+
+// The outcomes. All but Deferred are final.
+const (
+	Completed Outcome = "completed" // valid, and stored
+	Failed    Outcome = "failed"    // given up
+	Excluded  Outcome = "excluded"  // deliberately not fetched
+	Deferred  Outcome = "deferred"  // still waiting for an attempt
+)

@@ -1,0 +1,12 @@
+// Package journal is a job's record in the store: what was asked for, and all that happened.
+//
+//	names/NAME           marks that the job exists
+//	jobs/NAME/job.json   the Job
+//	jobs/NAME/input/     its rows, in parts
+//	jobs/NAME/journal/   its events, in segments
+//	jobs/NAME/claims/    a mark for each unsafe request that may have been sent
+//	jobs/NAME/packs/     its bodies; see package bodies
+//
+// Parts and segments are JSON Lines compressed with zstd. They are never changed once written,
+// so a job can be read while it runs. A takeover, a resume and a delivery all replay them.
+package journal

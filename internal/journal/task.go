@@ -1,0 +1,60 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// A Task is a task with its place in a job.
+type Task struct {
+	ID         tasks.ID `json:"id"` // first, so that rowID need not decode the rest
+	Source     string   `json:"source,omitzero"`
+	tasks.Task `json:"task"`
+	Line       int      `json:"line,omitzero"`    // in its list
+	Problem    string   `json:"problem,omitzero"` // why the line is no task
+	Parent     tasks.ID `json:"parent,omitzero"`  // the page on which it was found
+	Trail      Trail    `json:"trail,omitzero"`
+}
+
+// A Trail says how a task was reached from the list.
+type Trail struct {
+	Depth    int      `json:"depth,omitzero"`
+	Page     int      `json:"page,omitzero"`     // 0 for a listing's first
+	Listing  tasks.ID `json:"listing,omitzero"`  // the listing's first page
+	Previous string   `json:"previous,omitzero"` // digest of the previous page's record ids
+	Sitemap  bool     `json:"sitemap,omitzero"`
+}
+
+// Encode returns the task as a row: one line of JSON, without its line end.
+// Meta that is not JSON is kept as a string.
+func (t Task) Encode() []byte {
+	row, err := json.Marshal(&t)
+	if err != nil { // only Meta can fail
+		t.Meta, _ = json.Marshal(string(t.Meta))
+		row, _ = json.Marshal(&t)
+	}
+	return row
+}
+
+// DecodeTask undoes Encode. The task does not share memory with row.
+func DecodeTask(row []byte) (Task, error) {
+	var t Task
+	if err := json.Unmarshal(row, &t); err != nil {
+		return Task{}, fmt.Errorf("decode a task: %w", err)
+	}
+	return t, nil
+}
+
+// rowID is DecodeTask for the id alone.
+func rowID(row []byte) (tasks.ID, error) {
+	var id tasks.ID
+	rest, ok := bytes.CutPrefix(row, []byte(`{"id":"`))
+	if text, _, _ := bytes.Cut(rest, []byte(`"`)); ok && id.UnmarshalText(text) == nil {
+		return id, nil
+	}
+	t, err := DecodeTask(row)
+	return t.ID, err
+}

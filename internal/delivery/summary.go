@@ -1,0 +1,130 @@
+package delivery
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// Format is the version of the delivery's files. New fields do not change it.
+const Format = 1
+
+// Unclassified stands in a summary for the class of a task that has none, as it was never sent.
+const Unclassified classify.Class = "none"
+
+// topReasons is how many reasons a summary gives for each outcome.
+const topReasons = 10
+
+// A Summary is summary.json. Its counts are those of results.jsonl.
+type Summary struct {
+	Format int    `json:"format"`
+	Job    string `json:"job"`
+	journal.Counts
+	Duplicates     int       `json:"duplicates"`
+	FetchedThisRun int       `json:"fetched_this_run"` // tasks attempted since Options.Since
+	Attempts       int       `json:"attempts"`
+	Records        int       `json:"records"`
+	Bytes          int64     `json:"bytes"` // of the completed bodies
+	FirstAttempt   time.Time `json:"first_attempt,omitzero"`
+	LastAttempt    time.Time `json:"last_attempt,omitzero"`
+
+	// Reasons are the commonest for failed, then deferred, then excluded tasks.
+	Reasons  []Reason                          `json:"reasons,omitempty"`
+	ByClass  map[classify.Class]journal.Counts `json:"by_class"`
+	BySource map[string]journal.Counts         `json:"by_source"` // a line that is no task is under ""
+}
+
+// A Reason stands for all the tasks with one outcome and code. Its words and URL are the first one's.
+type Reason struct {
+	Outcome tasks.Outcome  `json:"outcome"`
+	Class   classify.Class `json:"class,omitzero"`
+	Code    string         `json:"code"`
+	Count   int            `json:"count"`
+	Reason  string         `json:"reason"`
+	URL     string         `json:"url"`
+}
+
+type reasonKey struct {
+	outcome tasks.Outcome
+	code    string
+}
+
+// A summarizer sees every entry of a delivery once.
+type summarizer struct {
+	Summary
+	since   time.Time
+	reasons map[reasonKey]*Reason
+}
+
+func newSummarizer(job string, since time.Time) *summarizer {
+	return &summarizer{
+		Summary: Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
+		since:   since,
+		reasons: map[reasonKey]*Reason{},
+	}
+}
+
+func (s *summarizer) add(e entry) {
+	switch {
+	case e.attempt != nil:
+		s.addAttempt(e.attempt)
+	case e.result != nil:
+		s.addResult(e.result)
+	}
+}
+
+func (s *summarizer) addAttempt(a *Attempt) {
+	s.Attempts++
+	if s.FirstAttempt.IsZero() || a.At.Before(s.FirstAttempt) {
+		s.FirstAttempt = a.At
+	}
+	if a.At.After(s.LastAttempt) {
+		s.LastAttempt = a.At
+	}
+}
+
+func (s *summarizer) addResult(r *Result) {
+	s.Add(r.Outcome, 1)
+	count(s.BySource, r.Source, r.Outcome)
+	count(s.ByClass, cmp.Or(r.Class, Unclassified), r.Outcome)
+	s.Records += len(r.Records)
+	s.Bytes += r.Size
+	if !r.triedAt.IsZero() && !r.triedAt.Before(s.since) {
+		s.FetchedThisRun++
+	}
+	if r.Outcome == tasks.Completed {
+		return
+	}
+	key := reasonKey{r.Outcome, r.Code}
+	if s.reasons[key] == nil {
+		s.reasons[key] = &Reason{Outcome: r.Outcome, Class: r.Class, Code: r.Code, Reason: r.Reason, URL: r.URL}
+	}
+	s.reasons[key].Count++
+}
+
+func count[K comparable](by map[K]journal.Counts, key K, o tasks.Outcome) {
+	counts := by[key]
+	counts.Add(o, 1)
+	by[key] = counts
+}
+
+func (s *summarizer) finish() Summary {
+	commonest := slices.SortedFunc(maps.Values(s.reasons), func(a, b *Reason) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Code, b.Code))
+	})
+	for _, outcome := range []tasks.Outcome{tasks.Failed, tasks.Deferred, tasks.Excluded} {
+		limit := len(s.Reasons) + topReasons
+		for _, r := range commonest {
+			if r.Outcome == outcome && len(s.Reasons) < limit {
+				s.Reasons = append(s.Reasons, *r)
+			}
+		}
+	}
+	return s.Summary
+}

@@ -1,0 +1,81 @@
+package ratelimit
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	narrowAfter   = 3    // strikes before concurrency is cut as well
+	undoAfter     = 5    // strikes before all cuts are undone
+	widenAfter    = 100  // clean answers that win back some concurrency
+	acquitAfter   = 1000 // clean answers that show a cut has worked
+	mostThrottles = 0.05 // a larger share of throttles is always meant
+)
+
+// doubt asks whether cuts help. A real limit is silent while the pace is under
+// it, so each incident at a pace that was measured to be safe is a strike.
+type doubt struct {
+	strikes         float64
+	before          float64 // the highest pace that was cut
+	answers, failed int     // since the first strike
+	clean           int     // answers since the last incident
+	slots           int     // the concurrency left, or 0 if it is not cut
+}
+
+func (d *doubt) suspect(rate float64) { d.before, d.clean = max(d.before, rate), 0 }
+
+func (d *doubt) concurrency(most int) int {
+	if d.slots == 0 {
+		return most
+	}
+	return min(d.slots, most)
+}
+
+// pass counts an answer that was no push-back.
+func (d *doubt) pass(concurrency int) {
+	d.clean++
+	if d.slots > 0 && d.clean%widenAfter == 0 {
+		if d.slots += 1 + d.slots/4; d.slots >= concurrency {
+			d.slots = 0
+		}
+	}
+	if d.clean == acquitAfter {
+		*d = doubt{slots: d.slots}
+	}
+}
+
+// reconsider weighs an incident against the cuts before it. If they have not
+// helped it tries less concurrency, and at last undoes them and returns true.
+func (p *Pace) reconsider(in incident, ended cycle, expected bool, now time.Time) (undone bool) {
+	d := &p.doubt
+	d.suspect(in.rate)
+	if d.strikes == 0 {
+		d.answers, d.failed = 0, 0
+	}
+	d.answers += ended.accepted + ended.failed
+	d.failed += ended.failed
+	if expected || in.repeated {
+		d.strikes = max(d.strikes-0.25, 0)
+		return false
+	}
+	d.strikes++
+	share := float64(d.failed) / float64(d.answers)
+	if d.strikes >= undoAfter && (share <= mostThrottles || in.signal != Throttle && share <= mostNoise) {
+		p.noise.expect(share)
+		p.undo(d.before, now, fmt.Sprintf("%.2g%% of requests fail at any pace", 100*share))
+		return true
+	}
+	if slots := d.concurrency(p.settings.Concurrency); d.strikes >= narrowAfter && slots > 1 {
+		d.slots = slots / 2
+		p.record(now, fmt.Sprintf("a lower pace did not end the %s; concurrency is cut to %d", in.cause(), d.slots))
+	}
+	return false
+}
+
+// undo goes back to the pace before the cuts, and climbs on from there.
+func (p *Pace) undo(rate float64, now time.Time, why string) {
+	p.rate = min(max(rate, p.rate), p.settings.Ceiling)
+	p.limit, p.probe, p.doubt, p.cycle = 0, probe{}, doubt{}, cycle{}
+	p.record(now, why+"; the cuts are undone")
+}

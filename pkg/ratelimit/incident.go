@@ -1,0 +1,81 @@
+package ratelimit
+
+import "time"
+
+const (
+	shortestPause = 250 * time.Millisecond
+	longestPause  = 2 * time.Minute // of those we choose; a stated wait has no bound
+)
+
+// incident lasts from a push-back until a request sent after the pause gets
+// through. Meanwhile requests go one at a time.
+type incident struct {
+	began     time.Time
+	signal    Signal
+	rate      float64       // what was being sent when it began
+	pause     time.Duration // the latest
+	retryFrom time.Time     // requests sent before this were under way when that pause began
+	repeated  bool          // a request sent after a pause was refused too
+}
+
+func (i *incident) open() bool { return !i.began.IsZero() }
+
+func (p *Pace) barePause() time.Duration {
+	return min(max(shortestPause, seconds(2/p.rate)), longestPause)
+}
+
+// throttled pauses the source. Without a stated wait, the pause doubles for
+// each request that is refused after one.
+func (p *Pace) throttled(o Observation) {
+	p.cycle.failed++
+	pause := o.Wait
+	if pause <= 0 {
+		pause = p.barePause()
+	}
+	switch in := &p.incident; {
+	case o.Sent.Before(p.cutAt) || in.open() && o.Sent.Before(in.retryFrom):
+		p.pause(o.Received.Add(pause))
+	case in.open():
+		if o.Wait <= 0 {
+			pause = max(pause, min(2*in.pause, longestPause))
+		}
+		in.repeated = true
+		p.standBack(o.Received, pause)
+	case p.noise.explainsThrottle():
+		p.pause(o.Received.Add(pause))
+	default:
+		p.incident = incident{began: o.Received, signal: Throttle, rate: p.sending()}
+		p.standBack(o.Received, pause)
+	}
+}
+
+// strained takes in a bare 503 or a timeout. These also happen for reasons
+// other than load, so one alone is rarely an incident. Their pause does not
+// grow: a source that is down is the circuit breaker's business.
+func (p *Pace) strained(o Observation) {
+	p.cycle.failed++
+	probing := p.limit > 0 && p.rate > p.limit
+	if p.incident.open() || o.Sent.Before(p.cutAt) || p.noise.explainsStrain(probing) {
+		return
+	}
+	p.incident = incident{began: o.Received, signal: o.Signal, rate: p.sending()}
+	p.standBack(o.Received, p.barePause())
+}
+
+func (p *Pace) standBack(now time.Time, pause time.Duration) {
+	p.pause(now.Add(pause))
+	// Half way, so that a sender's clock may be a little off either way.
+	p.incident.pause, p.incident.retryFrom = pause, now.Add(pause/2)
+}
+
+// cause names the incident in the reason for a change.
+func (i *incident) cause() string {
+	switch i.signal {
+	case Unavailable:
+		return "503s"
+	case Timeout:
+		return "timeouts"
+	default:
+		return "throttling"
+	}
+}

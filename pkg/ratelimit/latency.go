@@ -1,0 +1,107 @@
+package ratelimit
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+const (
+	batchSamples = 12 // a batch has at least this many successes,
+	batchLength  = 250 * time.Millisecond
+	swollenRatio = 2                     // latency is swollen at this many times its normal,
+	swollenRise  = 50 * time.Millisecond // if that is also this much more,
+	swollenNoise = 5                     // and this many standard errors
+	queueShare   = 0.9                   // of a queue's capacity, where the pace rests
+)
+
+// latency watches for a queue building up at the source. It compares geometric
+// means of batches, which a few cache hits or slow pages hardly move.
+type latency struct {
+	began    time.Time
+	count    int
+	sum      float64 // of logarithms, as are the next two
+	previous float64
+	steps    float64 // squared differences between neighbours: spread that a trend does not inflate
+
+	batches  int
+	variance float64 // of one sample's logarithm
+	smooth   float64 // running mean of the batches, in seconds
+	normal   float64 // its lowest value
+	before   float64 // the pace of the first cut that has not helped yet, or 0
+}
+
+// batch sums up a run of successes.
+type batch struct {
+	mean   float64 // geometric, in seconds
+	count  int
+	served float64 // answers a second
+}
+
+func (l *latency) restart() { l.count, l.sum, l.steps = 0, 0, 0 }
+
+// add takes a sample, and returns the batch if that fills it.
+func (l *latency) add(o Observation) (b batch, full bool) {
+	sample := math.Log(max(o.Latency, time.Millisecond).Seconds())
+	if l.count == 0 {
+		l.began, l.previous = o.Received, sample
+	}
+	l.count++
+	l.sum += sample
+	l.steps += (sample - l.previous) * (sample - l.previous)
+	l.previous = sample
+	length := o.Received.Sub(l.began)
+	if l.count < batchSamples || length < batchLength {
+		return batch{}, false
+	}
+	gaps := float64(l.count - 1)
+	b = batch{mean: math.Exp(l.sum / float64(l.count)), count: l.count, served: gaps / length.Seconds()}
+	l.batches++
+	l.variance += (l.steps/(2*gaps) - l.variance) / float64(min(l.batches, 8))
+	l.restart()
+	return b, true
+}
+
+func (l *latency) swollen(b batch) bool {
+	chance := math.Exp(swollenNoise * math.Sqrt(l.variance/float64(b.count)))
+	return l.normal > 0 && b.mean > l.normal*max(swollenRatio, chance) && b.mean > l.normal+swollenRise.Seconds()
+}
+
+// accept takes a batch as the source's ordinary latency.
+func (l *latency) accept(b batch) {
+	if l.normal == 0 {
+		l.smooth, l.normal = b.mean, b.mean
+	}
+	l.smooth *= math.Pow(b.mean/l.smooth, 0.25)
+	l.normal, l.before = min(l.normal, l.smooth), 0
+}
+
+// judgeLatency acts on a batch and reports whether it changed the pace. A source
+// with a queue answers as fast as it can, so its limit is the rate of the batch.
+func (p *Pace) judgeLatency(b batch, now time.Time) (changed bool) {
+	l := &p.latency
+	if !l.swollen(b) {
+		l.accept(b)
+		return false
+	}
+	sending, mean := p.sending(), seconds(b.mean).Round(time.Millisecond)
+	limit := min(max(b.served, deepestCut*sending), sending)
+	switch {
+	case l.before == 0:
+		l.before = sending
+	case sending > l.before/2:
+		limit *= firstCut
+	default:
+		p.undo(l.before, now, fmt.Sprintf("answers take %s at any pace", mean))
+		l.normal = 0
+		l.accept(b)
+		return true
+	}
+	drain := min(seconds(b.mean-l.normal), longestPause)
+	p.pause(now.Add(drain))
+	p.cutAt = now.Add(drain)
+	p.learn(limit, queueShare, drain)
+	p.record(now, fmt.Sprintf("answers slowed from %s to %s; the source serves about %s",
+		seconds(l.normal).Round(time.Millisecond), mean, perSecond(p.limit)))
+	return true
+}

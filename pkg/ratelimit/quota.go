@@ -1,0 +1,71 @@
+package ratelimit
+
+import "time"
+
+// rounding is how far off a reset time may be: most are stated in whole seconds.
+const rounding = time.Second
+
+// quota spreads what a source says is left over the time until it is reset.
+type quota struct {
+	reset       time.Time // zero if none is advertised
+	remaining   int       // before the requests in flight
+	reserve     int
+	rate        float64   // the advertised limit over its window, or 0
+	sent, heard time.Time // of the answer that remaining comes from
+}
+
+// next returns the earliest turn after last that the quota allows.
+func (q *quota) next(last time.Time, inFlight int) time.Time {
+	left := q.remaining - q.reserve - inFlight
+	switch {
+	case q.reset.IsZero():
+		return time.Time{}
+	case left > 0:
+		return last.Add(max(q.reset.Sub(last), 0) / time.Duration(min(left, 1<<30)+1))
+	case last.Before(q.reset):
+		return q.reset
+	default:
+		return last.Add(rounding) // one request has gone to see whether it was reset
+	}
+}
+
+// observe takes in an answer. Answers that were in flight together may have been
+// counted in any order, and so differ by up to the concurrency.
+func (q *quota) observe(o Observation, concurrency int) {
+	if !o.Quota.Known() || o.Quota.Reset <= 0 && o.Quota.Window <= 0 {
+		if q.remaining = max(q.remaining-1, 0); o.Sent.After(q.reset) {
+			*q = quota{}
+		}
+		return
+	}
+	reset := o.Received.Add(o.Quota.Reset)
+	if o.Quota.Reset <= 0 {
+		reset = o.Received.Add(o.Quota.Window)
+	}
+	rise := o.Quota.Remaining - q.remaining
+	together := o.Sent.Before(q.heard)
+	switch {
+	case together && rise > 0 && rise < concurrency && reset.Before(q.reset.Add(rounding)):
+		return // counted before the answer we have
+	case o.Sent.Before(q.sent) && rise < -concurrency:
+		return // from the window before
+	case rise > 0 || o.Sent.After(q.reset) || reset.After(q.reset.Add(rounding+o.Received.Sub(o.Sent))):
+		q.reset = reset
+		q.keepReserve(o)
+	case reset.Before(q.reset):
+		q.reset = reset // each was rounded up, so the earliest is nearest the truth
+	}
+	q.remaining, q.sent, q.heard = max(o.Quota.Remaining, 0), o.Sent, o.Received
+	if o.Quota.Window > 0 {
+		q.rate = float64(o.Quota.Limit) / o.Quota.Window.Seconds()
+	}
+}
+
+// keepReserve leaves the last request of a brisk quota unspent. Its answer
+// would state a wait, rounded up to a second, and that costs more than it gains.
+func (q *quota) keepReserve(o Observation) {
+	q.reserve = 0
+	if o.Quota.Remaining > 1 && float64(o.Quota.Remaining) >= q.reset.Sub(o.Received).Seconds() {
+		q.reserve = 1
+	}
+}

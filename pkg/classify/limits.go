@@ -1,0 +1,142 @@
+package classify
+
+import (
+	"math"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// retryHeaders are Retry-After and its relatives, with the unit of each.
+var retryHeaders = []struct {
+	key  string
+	unit time.Duration
+}{
+	{"Retry-After", time.Second},
+	{"X-Retry-After", time.Second},
+	{"Retry-After-Ms", time.Millisecond},
+	{"X-Ms-Retry-After-Ms", time.Millisecond},
+}
+
+// limits is what a response's headers say about when to ask again.
+type limits struct {
+	retryAfter     time.Duration // 0 if it is absent, past or unreadable
+	retryAfterSent bool
+
+	quota Quota // the tightest
+	spent bool  // it has nothing left
+
+	loneReset time.Duration // a reset that came with no count of what remains
+}
+
+func readLimits(r *Response) limits {
+	var l limits
+	c := clockOf(r)
+	for _, h := range retryHeaders {
+		if values := r.Header[h.key]; len(values) > 0 {
+			l.retryAfter, l.retryAfterSent = max(l.retryAfter, c.longest(values, h.unit)), true
+		}
+	}
+	families := quotaFamilies(r.Header)
+	if len(families) == 0 || cached(r.Header) {
+		return l
+	}
+	for _, f := range families {
+		for _, a := range f.allowances(c) {
+			l.consider(a)
+		}
+	}
+	return l
+}
+
+// consider keeps a if it is the tightest allowance so far.
+func (l *limits) consider(a allowance) {
+	if !a.counted {
+		l.loneReset = max(l.loneReset, a.Reset)
+		if a.Limit == 0 || a.Window == 0 {
+			return
+		}
+		a.Remaining, a.Reset = a.Limit, 0 // a bare policy still gives a pace
+	}
+	spent := a.Remaining == 0
+	if a.foreign && !spent {
+		return
+	}
+	if !l.spent && !l.quota.Known() || tighter(a.Quota, l.quota) {
+		l.quota, l.spent = a.Quota, spent
+	}
+}
+
+// tighter orders quotas: a spent one first, the longest to refill first among
+// those, and otherwise the one that allows the lowest pace.
+func tighter(a, b Quota) bool {
+	switch {
+	case a.Remaining == 0 && b.Remaining == 0 && a.span() != b.span():
+		return a.span() > b.span()
+	case a.pace() != b.pace():
+		return a.pace() < b.pace()
+	case a.Remaining != b.Remaining:
+		return a.Remaining < b.Remaining
+	}
+	return a.Limit > b.Limit
+}
+
+// span returns the longest that the quota can take to refill, or 0 if unknown.
+func (q Quota) span() time.Duration {
+	if q.Reset > 0 {
+		return q.Reset
+	}
+	return q.Window
+}
+
+func (q Quota) pace() float64 {
+	switch {
+	case q.Remaining == 0:
+		return 0
+	case q.span() == 0:
+		return math.Inf(1)
+	}
+	return float64(q.Remaining) / q.span().Seconds()
+}
+
+// refill returns how long a spent quota stays spent, or 0 if unknown.
+func (l limits) refill() time.Duration {
+	if span := l.quota.span(); span > 0 {
+		return span
+	}
+	return l.loneReset
+}
+
+// hasRoom reports whether the server says that more requests are welcome.
+func (l limits) hasRoom() bool { return l.quota.Known() && !l.spent }
+
+// asksToWait reports whether Retry-After is meant for this answer. Some rate
+// limiters put it on every response, to date their window, so it is passed
+// over on a good page or a client error unless the quota is spent.
+func (l limits) asksToWait(status int, class Class) bool {
+	switch {
+	case l.retryAfter == 0:
+		return false
+	case l.spent || class == Throttled || status >= 500:
+		return true
+	}
+	return status/100 != 2 && class != OK && !l.hasRoom()
+}
+
+// cached reports whether a cache served the response, in which case its quota
+// headers describe some earlier request, and perhaps someone else's.
+func cached(h http.Header) bool {
+	if age, ok := number(strings.TrimSpace(first(h, "Age"))); ok && age > 0 {
+		return true
+	}
+	for _, key := range [...]string{"X-Cache", "X-Cache-Status", "Cf-Cache-Status", "Cache-Status"} {
+		for _, value := range h[key] {
+			for word := range strings.FieldsFuncSeq(strings.ToLower(value), notAlphanumeric) {
+				if word == "hit" || word == "stale" || word == "updating" {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,196 @@
+package classify
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An allowance is one quota as a response states it.
+type allowance struct {
+	Quota
+	counted bool // Remaining was stated
+	foreign bool // it counts tokens or bytes, so it matters only once spent
+}
+
+// A family is the headers that describe one limiter. Their names differ only
+// in the word for the field: X-RateLimit-Limit-Minute and
+// X-RateLimit-Remaining-Minute are a family.
+type family struct {
+	name    string
+	window  time.Duration // from a word in the name
+	foreign bool
+
+	limit, remaining, reset, resetAfter, interval, policy []string
+	combined                                              []string // the IETF drafts' single RateLimit field
+	intervalUnit                                          time.Duration
+}
+
+// quotaFamilies gathers the headers that have RateLimit or Rate-Limit in their
+// name, whatever a vendor has put around it.
+func quotaFamilies(h http.Header) []*family {
+	var families []*family
+	for key, values := range h {
+		prefix, suffix, ok := strings.Cut(key, "Ratelimit")
+		if !ok {
+			if prefix, suffix, ok = strings.Cut(key, "Rate-Limit"); !ok {
+				continue
+			}
+		}
+		named, field := parseQuotaName(prefix, suffix)
+		i := slices.IndexFunc(families, func(f *family) bool { return f.name == named.name })
+		if i < 0 {
+			i, families = len(families), append(families, new(named))
+		}
+		families[i].set(field, values)
+	}
+	slices.SortFunc(families, func(a, b *family) int { return strings.Compare(a.name, b.name) })
+	return families
+}
+
+// parseQuotaName splits the words around "RateLimit" into an empty family and
+// the name of a field.
+func parseQuotaName(prefix, suffix string) (f family, field string) {
+	f.name = prefix
+	for word := range strings.SplitSeq(suffix, "-") {
+		switch word {
+		case "", "Limit", "Remaining", "Reset", "Retry", "After", "Policy", "Window", "Interval", "Period", "Milliseconds":
+			field += word
+			continue
+		case "Tokens", "Bytes", "Cost", "Complexity", "Concurrent":
+			f.foreign = true
+		}
+		f.name += word
+		if unit, ok := unitNamed(word); ok && unit >= time.Second {
+			f.window = unit
+		}
+	}
+	return f, field
+}
+
+func (f *family) set(field string, values []string) {
+	switch field {
+	case "":
+		f.combined = values
+	case "Limit":
+		f.limit = values
+	case "Remaining":
+		f.remaining = values
+	case "Reset":
+		f.reset = values
+	case "ResetAfter", "RetryAfter":
+		f.resetAfter = append(f.resetAfter, values...)
+	case "Policy":
+		f.policy = values
+	case "Window", "Interval", "Period":
+		f.interval, f.intervalUnit = values, time.Second
+	case "IntervalMilliseconds":
+		f.interval, f.intervalUnit = values, time.Millisecond
+	}
+}
+
+// allowances returns every quota that the family states.
+func (f *family) allowances(c clock) []allowance {
+	policies := parseItems(f.policy)
+	found := f.named(c, policies)
+	if len(found) == 0 {
+		found = f.positional(c, policies)
+	}
+	if !slices.ContainsFunc(found, func(a allowance) bool { return a.counted }) {
+		for _, p := range policies {
+			found = append(found, p.policy(c))
+		}
+	}
+	return found
+}
+
+// named reads the newer drafts, where each item of RateLimit names its policy:
+// `"day";r=50;t=30` beside `"day";q=100;w=86400`.
+func (f *family) named(c clock, policies []item) []allowance {
+	var found []allowance
+	for _, it := range parseItems(f.combined) {
+		remaining, ok := count(it.param("r"))
+		if !ok {
+			continue
+		}
+		var a allowance
+		if i := slices.IndexFunc(policies, func(p item) bool { return p.value == it.value }); i >= 0 {
+			a = policies[i].policy(c)
+		}
+		a.Remaining, a.counted = max(remaining, 0), true
+		a.Reset, _ = c.wait(it.param("t"), time.Second)
+		found = append(found, a)
+	}
+	return found
+}
+
+// positional reads a header for each field, or the older drafts' dictionary,
+// `limit=100, remaining=50, reset=5`. Where the fields are lists, the values
+// in one position belong together.
+func (f *family) positional(c clock, policies []item) []allowance {
+	limits, counts := parseItems(f.limit), parseItems(f.remaining)
+	resets := c.waits(f.resetAfter, time.Second)
+	if len(resets) == 0 {
+		resets = c.waits(f.reset, time.Second)
+	}
+	for _, it := range parseItems(f.combined) {
+		if v := it.param("limit"); v != "" {
+			limits = append(limits, item{value: v})
+		}
+		if v := it.param("remaining"); v != "" {
+			counts = append(counts, item{value: v})
+		}
+		if d, ok := c.wait(it.param("reset"), time.Second); ok {
+			resets = append(resets, d)
+		}
+	}
+	policies = slices.Concat(policies, limits) // the oldest drafts list theirs after the limit
+	window := cmp.Or(c.longest(f.interval, f.intervalUnit), f.window)
+
+	var found []allowance
+	for i := range max(len(counts), 1) {
+		a := allowance{foreign: f.foreign}
+		limit, limited := count(at(limits, i).value)
+		remaining, counted := count(at(counts, i).value)
+		if limited && limit <= 0 || !limited && remaining < 0 {
+			continue // how servers say that there is no limit
+		}
+		a.Limit, a.Remaining, a.counted = limit, max(remaining, 0), counted
+		a.Window = cmp.Or(windowFor(limit, policies, c), window)
+		if a.Reset = at(resets, i); len(resets) > len(counts) {
+			a.Reset = slices.Max(resets)
+		}
+		found = append(found, a)
+	}
+	return found
+}
+
+// windowFor returns the window of the policy that has this limit, or 0.
+func windowFor(limit int, policies []item, c clock) time.Duration {
+	for _, p := range policies {
+		if a := p.policy(c); a.Limit == limit && a.Window > 0 {
+			return a.Window
+		}
+	}
+	return 0
+}
+
+// at returns list[i], the last element if the list is shorter, or else zero.
+func at[T any](list []T, i int) (element T) {
+	if len(list) > 0 {
+		element = list[min(i, len(list)-1)]
+	}
+	return element
+}
+
+// count reads a number of requests, rounding a fraction down.
+func count(s string) (int, bool) {
+	n, ok := number(s)
+	if !ok {
+		return 0, false
+	}
+	return int(min(max(n, -1), math.MaxInt32)), true
+}

@@ -40,6 +40,11 @@ type Attempt struct {
 	NextAt    time.Time        `json:"next_at,omitzero"`
 	Evidence  bodies.Ref       `json:"evidence,omitzero"`
 	Progress  tasks.Progress   `json:"progress,omitzero"` // after this attempt
+
+	Latency  time.Duration `json:"latency,omitzero"` // to the first byte
+	Location string        `json:"location,omitzero"`
+	Sticky   bool          `json:"sticky,omitzero"`
+	Cost     float64       `json:"cost,omitzero"` // at its pool's price
 }
 
 // An End is a task's outcome in one round. Rounds count from 0.
@@ -54,6 +59,9 @@ type End struct {
 	Attempts int            `json:"attempts,omitzero"`
 	TraceID  string         `json:"trace_id,omitzero"`
 	Answer   Answer         `json:"answer,omitzero"`
+
+	ListingEnd string `json:"listing_end,omitzero"` // why its listing stops here; see package content
+	LinksCut   int    `json:"links_cut,omitzero"`   // new links that depth or max_pages left out
 }
 
 // An Answer is the last response that a task got.
@@ -66,6 +74,9 @@ type Answer struct {
 	Size      int64             `json:"size,omitzero"`
 	SHA256    string            `json:"sha256,omitzero"`
 	Records   []json.RawMessage `json:"records,omitempty"`
+
+	Unchanged  bool       `json:"unchanged,omitzero"`  // a 304; Body is the earlier delivery's
+	Screenshot bodies.Ref `json:"screenshot,omitzero"` // of a page that failed in a browser
 }
 
 // A Reopen gives a task that has ended a new round.

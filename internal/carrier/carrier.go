@@ -1,0 +1,114 @@
+// Package carrier moves tickets from the scheduler to the workers, through Asynq.
+//
+// Each worker has a queue of its own, so the scheduler chooses who sends what, and one Asynq task
+// carries all the tickets that were released to a worker together. Delivery is at most a hint: a
+// ticket that never arrives is recalled, and one that arrives twice passes the gate once.
+package carrier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	json "github.com/goccy/go-json"
+	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/heed/heed/internal/ticket"
+)
+
+// Format is the version of the payload.
+const Format = 1
+
+const (
+	taskType  = "heed:tickets"
+	pollEvery = 30 * time.Millisecond
+)
+
+type payload struct {
+	Format  int             `json:"format"`
+	Tickets []ticket.Ticket `json:"tickets"`
+}
+
+func queueOf(holder string) string { return "heed-" + holder }
+
+// A Sender is the scheduler's end.
+type Sender struct {
+	rdb    redis.UniversalClient
+	client *asynq.Client
+}
+
+// NewSender sends through rdb, which stays the caller's to close.
+func NewSender(rdb redis.UniversalClient) *Sender {
+	return &Sender{rdb, asynq.NewClientFromRedisClient(rdb)}
+}
+
+// Send queues tickets for one worker.
+func (s *Sender) Send(ctx context.Context, holder string, tickets []ticket.Ticket) error {
+	text, err := json.Marshal(payload{Format, tickets})
+	if err != nil {
+		return err
+	}
+	_, err = s.client.EnqueueContext(ctx, asynq.NewTask(taskType, text), asynq.Queue(queueOf(holder)), asynq.MaxRetry(0))
+	return err
+}
+
+// Discard deletes all that Asynq keeps for a worker that has gone. Asynq's own DeleteQueue refuses a
+// queue with an active task, which is just what a killed worker leaves.
+func (s *Sender) Discard(ctx context.Context, holder string) error {
+	keys := s.rdb.Scan(ctx, 0, "asynq:{"+queueOf(holder)+"}:*", 1000).Iterator()
+	for keys.Next(ctx) {
+		if err := s.rdb.Del(ctx, keys.Val()).Err(); err != nil {
+			return err
+		}
+	}
+	return errors.Join(keys.Err(), s.rdb.SRem(ctx, "asynq:queues", queueOf(holder)).Err())
+}
+
+// Listen passes each ticket for holder to take, which must not block, until stop is called.
+func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take func(*ticket.Ticket)) (stop func(), err error) {
+	server := asynq.NewServerFromRedisClient(patient{rdb}, asynq.Config{
+		Queues:            map[string]int{queueOf(holder): 1},
+		Concurrency:       4,
+		TaskCheckInterval: pollEvery,
+		ShutdownTimeout:   time.Second,
+		LogLevel:          asynq.FatalLevel, // the lease reports a lost Redis, once
+	})
+	err = server.Start(asynq.HandlerFunc(func(_ context.Context, task *asynq.Task) error {
+		tickets, err := decode(task.Payload())
+		if err != nil {
+			log.Error("tickets refused", "error", err)
+		}
+		for i := range tickets {
+			take(&tickets[i])
+		}
+		return nil // an error would only fill Asynq's archive
+	}))
+	return server.Shutdown, err
+}
+
+func decode(text []byte) ([]ticket.Ticket, error) {
+	var p payload
+	err := json.Unmarshal(text, &p)
+	switch {
+	case p.Format > Format:
+		return nil, fmt.Errorf("the scheduler sends format %d and this worker reads %d; upgrade it", p.Format, Format)
+	case err != nil:
+		return nil, err
+	}
+	return p.Tickets, nil
+}
+
+// patient waits after a failed script. Asynq polls again at once after an error, and would spin
+// for as long as Redis was away.
+type patient struct{ redis.UniversalClient }
+
+func (p patient) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
+	cmd := p.UniversalClient.EvalSha(ctx, sha, keys, args...)
+	if err := cmd.Err(); err != nil && !errors.Is(err, redis.Nil) && !redis.HasErrorPrefix(err, "NOSCRIPT") {
+		time.Sleep(3 * pollEvery)
+	}
+	return cmd
+}

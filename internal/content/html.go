@@ -1,0 +1,50 @@
+package content
+
+import (
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// attribute returns the value of an element's attribute, trimmed.
+func attribute(n *html.Node, name string) (string, bool) {
+	for _, a := range n.Attr {
+		if strings.EqualFold(a.Key, name) {
+			return strings.TrimSpace(a.Val), true
+		}
+	}
+	return "", false
+}
+
+// textOf returns an element's text as a reader sees it: without the scripts
+// and styles inside it, and with one space wherever there is a gap or a break.
+// The text of a script itself, such as JSON-LD, is kept as written.
+func textOf(n *html.Node) string {
+	var b strings.Builder
+	writeText(&b, n)
+	if n.DataAtom == atom.Script {
+		return strings.TrimSpace(b.String())
+	}
+	return strings.Join(strings.Fields(b.String()), " ")
+}
+
+func writeText(b *strings.Builder, parent *html.Node) {
+	for n := range parent.ChildNodes() {
+		if n.Type == html.TextNode {
+			b.WriteString(n.Data)
+			continue
+		}
+		switch n.DataAtom {
+		case atom.Script, atom.Style, atom.Template:
+		case atom.Address, atom.Article, atom.Aside, atom.Blockquote, atom.Br, atom.Caption, atom.Dd, atom.Div, atom.Dt,
+			atom.Figcaption, atom.Footer, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6, atom.Header, atom.Hr,
+			atom.Li, atom.Main, atom.Nav, atom.Option, atom.P, atom.Pre, atom.Section, atom.Td, atom.Th, atom.Title:
+			b.WriteByte(' ')
+			writeText(b, n)
+			b.WriteByte(' ')
+		default:
+			writeText(b, n)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/heed/heed/internal/ticket"
+)
+
+const (
+	// LeaseLength is how long a worker's tickets stay its own after its last renewal.
+	LeaseLength = 10 * time.Second
+
+	renewEvery = time.Second
+	abortAhead = 2 * time.Second // a worker gives up this long before the ledger would reap it
+)
+
+// ErrLeaseLost means that the worker's tickets are no longer its own.
+var ErrLeaseLost = errors.New("this worker's lease was lost")
+
+// A Member is a worker as the scheduler sees it.
+type Member struct {
+	Holder   string `json:"holder"` // new with each lease; also names its Asynq queue
+	Name     string `json:"name"`
+	Slots    int    `json:"slots"`
+	Tabs     int    `json:"tabs,omitzero"` // 0 without a browser
+	Draining bool   `json:"draining,omitzero"`
+}
+
+// A Lease is a worker's standing in the fleet, and its way to the gate. It renews itself until it is
+// closed or lost. It is safe for concurrent use.
+type Lease struct {
+	ledger *Ledger
+	ctx    context.Context
+	end    context.CancelCauseFunc
+	steps  chan *step
+	done   sync.WaitGroup
+
+	mu      sync.Mutex
+	member  Member
+	expires time.Time           // on the local clock, less abortAhead
+	held    map[string]struct{} // tickets that a caller has yet to report
+}
+
+// Join starts a lease. It outlives ctx, which bounds only the call.
+func (l *Ledger) Join(ctx context.Context, m Member) (*Lease, error) {
+	if err := l.checkFormat(ctx); err != nil {
+		return nil, err
+	}
+	m.Holder = rand.Text()[:12]
+	lease := &Lease{ledger: l, member: m, steps: make(chan *step, stepsAtOnce), held: map[string]struct{}{}}
+	if _, err := lease.extend(ctx, "join", LeaseLength, &m); err != nil {
+		return nil, err
+	}
+	lease.ctx, lease.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	lease.done.Go(lease.keep)
+	lease.done.Go(lease.batch)
+	return lease, nil
+}
+
+// Holder is the lease's name in the ledger.
+func (l *Lease) Holder() string { return l.member.Holder }
+
+// Context ends when the lease does. Requests made under the lease must end with it.
+func (l *Lease) Context() context.Context { return l.ctx }
+
+// Valid reports whether the lease surely still holds, even if this process has just been frozen.
+func (l *Lease) Valid() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ctx.Err() == nil && time.Now().Before(l.expires)
+}
+
+// Drain asks the scheduler for no more tickets.
+func (l *Lease) Drain() error {
+	m := l.member
+	m.Draining = true
+	_, err := l.extend(l.ctx, "renew", LeaseLength, &m)
+	return err
+}
+
+// Close ends the lease. Tickets that are still running are reported lost.
+func (l *Lease) Close() {
+	l.end(context.Canceled)
+	l.done.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, _ = l.extend(ctx, "renew", 0, nil) // failing that, it runs out by itself
+}
+
+func (l *Lease) extend(ctx context.Context, mode string, length time.Duration, m *Member) (running []string, err error) {
+	var description []byte
+	if m != nil {
+		if description, err = json.Marshal(m); err != nil {
+			return nil, err
+		}
+	}
+	asked := time.Now()
+	r, err := l.ledger.run(ctx, leaseScript, l.member.Holder, mode, millis(length), description)
+	if err != nil {
+		return nil, err
+	}
+	if r.number(0) == 0 {
+		return nil, ErrLeaseLost
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.expires = asked.Add(length - abortAhead)
+	return r.texts(1), nil
+}
+
+// keep renews the lease, and ends it ahead of the ledger if it cannot.
+func (l *Lease) keep() {
+	watchdog := time.AfterFunc(LeaseLength-abortAhead, func() { l.end(ErrLeaseLost) })
+	defer watchdog.Stop()
+	for sleep(l.ctx, renewEvery) {
+		asked := time.Now()
+		running, err := l.extend(l.ctx, "renew", LeaseLength, nil)
+		switch {
+		case errors.Is(err, ErrLeaseLost):
+			l.end(err)
+		case err == nil:
+			watchdog.Reset(LeaseLength - abortAhead - time.Since(asked))
+			l.disown(running)
+		}
+	}
+}
+
+// disown reports as lost the running tickets that no caller holds. A rewound Redis brings such
+// tickets back, and their slots would stay taken for as long as this worker lived.
+func (l *Lease) disown(running []string) {
+	for _, token := range running {
+		l.mu.Lock()
+		_, held := l.held[token]
+		l.mu.Unlock()
+		if parsed, err := ticket.ParseToken(token); !held && err == nil {
+			if text, err := json.Marshal(ticket.Report{Token: parsed, Lost: true}); err == nil {
+				l.send(&step{args: [5]any{"report", token, text, "", ""}})
+			}
+		}
+	}
+}
+
+func (l *Lease) hold(token string, held bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if held {
+		l.held[token] = struct{}{}
+	} else {
+		delete(l.held, token)
+	}
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/heed/heed/pkg/breaker"
+	"github.com/heed/heed/pkg/ratelimit"
+)
+
+// Hold is why a source is shut to all but probes. Empty means that it is open.
+type Hold string
+
+// The holds. HoldOperator stops probes too.
+const (
+	HoldOperator Hold = "operator"
+	HoldCircuit  Hold = "circuit_open"
+	HoldChecking Hold = "checking"
+	HoldBlocked  Hold = "blocked"
+	HoldContract Hold = "contract_broken"
+)
+
+// Limits is what a source's gate enforces.
+type Limits struct {
+	Rate      float64 // requests a second
+	Slots     int
+	Hold      Hold
+	Circuit   breaker.State
+	BarePause time.Duration // for a throttle that states no wait
+
+	RetryRate    float64
+	RetryReserve int
+	Volume       int // requests in any VolumeSpan; 0 for no limit
+	VolumeSpan   time.Duration
+	Bandwidth    int64 // bytes a second; 0 for no limit
+
+	// After this many in a row the gate stops the source briefly, until the scheduler has decided.
+	MaxFailures, MaxRefusals int
+}
+
+// A Tuning sets a source's limits, and tells the gate what it may not know.
+type Tuning struct {
+	Source string
+	Limits
+	PausedUntil time.Time          // lengthens the pause; nothing shortens it
+	Spent       []ratelimit.Bucket // volume already used
+}
+
+// Requests that wake late may catch up by one gap, within these bounds: enough to reach a high
+// rate, and too little for a slow source to get two back to back.
+const minSlack, maxSlack = 20 * time.Millisecond, 50 * time.Millisecond
+
+// tuningArgs is a Tuning as tune.lua reads it. Fractions travel as text, which both engines keep
+// exactly.
+type tuningArgs struct {
+	Source      string        `json:"source"`
+	Gap         string        `json:"gap"`
+	Burst       string        `json:"burst"`
+	Slots       int           `json:"slots"`
+	Hold        Hold          `json:"hold"`
+	Circuit     breaker.State `json:"circuit"`
+	BarePause   int64         `json:"bare_pause"`
+	RetryGap    string        `json:"retry_gap"`
+	Reserve     int           `json:"reserve"`
+	Volume      int           `json:"volume"`
+	Span        int64         `json:"span"`
+	Bandwidth   int64         `json:"bandwidth"`
+	MaxFailures int           `json:"max_failures"`
+	MaxRefusals int           `json:"max_refusals"`
+	Pause       int64         `json:"pause,omitzero"`
+	Spent       []int64       `json:"spent,omitempty"`
+}
+
+func (t Tuning) args() tuningArgs {
+	decimal := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+	gap := 1 / t.Rate
+	slack := min(max(gap, minSlack.Seconds()), maxSlack.Seconds())
+	a := tuningArgs{
+		Source: t.Source, Gap: decimal(gap), Burst: decimal(1 + slack/gap), Slots: t.Slots,
+		Hold: t.Hold, Circuit: t.Circuit, BarePause: millis(t.BarePause),
+		RetryGap: decimal(1 / t.RetryRate), Reserve: t.RetryReserve + 1, // the scheduler plans to the reserve exactly
+		Volume: t.Volume, Span: millis(t.VolumeSpan), Bandwidth: t.Bandwidth,
+		MaxFailures: t.MaxFailures, MaxRefusals: t.MaxRefusals,
+	}
+	if !t.PausedUntil.IsZero() {
+		a.Pause = t.PausedUntil.Add(time.Millisecond - 1).UnixMilli()
+	}
+	for _, b := range t.Spent {
+		a.Spent = append(a.Spent, b.End.Add(time.Millisecond-1).UnixMilli(), int64(b.Count))
+	}
+	return a
+}

@@ -1,0 +1,46 @@
+-- One turn of the active scheduler: its orders go in, and the news comes out.
+--
+-- ARGV   time, the orders as JSON, then the tickets to release
+-- reply  {time, 0} if the term is over, or else
+--        {time, 1, reports, recalled tickets, lapsed holders, roster, members if that changed}
+local orders = cjson.decode(ARGV[2])
+
+-- The tick counts this term's turns. If it is not what the scheduler expects, Redis has lost
+-- writes, and nothing that the scheduler believes about it can be trusted.
+local term, tick = unpack(redis.call('HMGET', 'heed:leader', 'term', 'tick'))
+if term ~= orders.term or tonumber(tick) ~= orders.tick then
+  return {micros, 0}
+end
+-- Trimming comes first: it frees memory, and a script that has written may finish in a full Redis.
+if orders.trim > 0 then redis.call('LTRIM', 'heed:reports', orders.trim, -1) end
+redis.call('HDEL', 'heed:leader', 'tick')
+redis.call('HSET', 'heed:leader', 'tick', orders.tick + 1)
+
+for _, source in ipairs(orders.drop or {}) do drop(source) end
+for _, t in ipairs(orders.tune or {}) do tune(t) end
+for i = 3, #ARGV, 1000 do
+  redis.call('SADD', 'heed:released', unpack(ARGV, i, math.min(i + 999, #ARGV)))
+end
+
+local recalled = {}
+for _, token in ipairs(orders.recall or {}) do
+  if redis.call('SREM', 'heed:released', token) == 1 then recalled[#recalled + 1] = token end
+end
+
+local lapsed = redis.call('ZRANGEBYSCORE', 'heed:leases', '-inf', now)
+for _, holder in ipairs(lapsed) do
+  local running = redis.call('HGETALL', 'heed:running:' .. holder)
+  for i = 1, #running, 2 do
+    if running[i + 1] ~= '' then free_slot(running[i + 1]) end
+    redis.call('RPUSH', 'heed:reports', '{"token":"' .. running[i] .. '","lost":true}')
+  end
+  redis.call('DEL', 'heed:running:' .. holder)
+  redis.call('ZREM', 'heed:leases', holder)
+  redis.call('HDEL', 'heed:members', holder)
+  redis.call('INCR', 'heed:roster')
+end
+
+local roster = tonumber(redis.call('GET', 'heed:roster')) or 0
+local members = roster ~= orders.roster and redis.call('HVALS', 'heed:members') or {}
+local reports = redis.call('LRANGE', 'heed:reports', orders.from, orders.from + orders.limit - 1)
+return {micros, 1, reports, recalled, lapsed, roster, members}

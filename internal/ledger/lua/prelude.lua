@@ -1,0 +1,37 @@
+-- Starts every script. ARGV[1] is the time in microseconds, or empty for Redis's own clock.
+-- All other times are whole milliseconds.
+--
+--   heed:leader            hash    the active scheduler: owner, term, address, tick
+--   heed:leases            zset    holder -> when its lease ends
+--   heed:members           hash    holder -> what it says of itself
+--   heed:roster            number  changes whenever heed:members does
+--   heed:released          set     tickets that may ask at the gate
+--   heed:running:HOLDER    hash    ticket -> the source whose slot it has, or '' once that is freed
+--   heed:reports           list    reports that are not yet in the journal
+--   heed:gate:SOURCE       hash    the source's limits, pause, hold and slots in use
+--   heed:pace:SOURCE, heed:budget:SOURCE    redis_rate's buckets
+--   heed:volume:SOURCE     hash    end of a slice of time -> requests sent in it
+local micros = tonumber(ARGV[1])
+if not micros then
+  local time = redis.call('TIME')
+  micros = time[1] * 1000000 + time[2]
+end
+local now = math.floor(micros / 1000)
+
+local function free_slot(source)
+  local gate = 'heed:gate:' .. source
+  if (tonumber(redis.call('HGET', gate, 'busy')) or 0) > 0 then
+    redis.call('HINCRBY', gate, 'busy', -1)
+  end
+end
+
+-- A pause only ever grows.
+local function pause_until(gate, time)
+  if time > (tonumber(redis.call('HGET', gate, 'pause')) or 0) then
+    redis.call('HSET', gate, 'pause', time)
+  end
+end
+
+local function has_lease(holder)
+  return (tonumber(redis.call('ZSCORE', 'heed:leases', holder)) or 0) > now
+end

@@ -1,0 +1,84 @@
+package testkit
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// A Site is a web server on loopback that logs what it is asked.
+type Site struct {
+	// URL is its origin, such as "http://127.0.0.1:4321".
+	URL string
+
+	mu   sync.Mutex
+	hits []Hit
+}
+
+// A Hit is one request to a Site.
+type Hit struct {
+	At     time.Time
+	Method string
+	Path   string
+	Query  string
+	Header http.Header
+}
+
+// NewSite serves handler, or Page if handler is nil, until the test ends.
+func NewSite(t testing.TB, handler http.HandlerFunc) *Site {
+	t.Helper()
+	if handler == nil {
+		handler = Page
+	}
+	s := &Site{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		s.hits = append(s.hits, Hit{time.Now(), r.Method, r.URL.Path, r.URL.RawQuery, r.Header.Clone()})
+		s.mu.Unlock()
+		handler(w, r)
+	}))
+	t.Cleanup(func() {
+		server.CloseClientConnections() // releases handlers that wait on their request's context
+		server.Close()
+	})
+	s.URL = server.URL
+	return s
+}
+
+// Page answers with an ordinary HTML page that names its path. It has no
+// robots.txt.
+func Page(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/robots.txt" {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = fmt.Fprintf(w, "<!doctype html><html><head><title>Shop</title></head><body><h1>%s</h1><p>In stock.</p></body></html>",
+		html.EscapeString(r.URL.Path))
+}
+
+// URLs returns n URLs on the site: prefix followed by 0, 1 and so on.
+func (s *Site) URLs(prefix string, n int) []string {
+	urls := make([]string, n)
+	for i := range urls {
+		urls[i] = fmt.Sprint(s.URL, prefix, i)
+	}
+	return urls
+}
+
+// Hits returns the requests so far, in order of arrival.
+func (s *Site) Hits() []Hit {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.hits)
+}
+
+// Count returns how many times path was requested.
+func (s *Site) Count(path string) int {
+	return len(slices.DeleteFunc(s.Hits(), func(h Hit) bool { return h.Path != path }))
+}

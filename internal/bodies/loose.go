@@ -7,15 +7,15 @@ import (
 	"github.com/heed/heed/internal/store"
 )
 
-// looseWrites bounds the files open at once. It is enough for the file system to share
-// each flush among many.
-const looseWrites = 32
+// looseWrites bounds the files open at once.
+const looseWrites = 8
 
 // Loose is a local run's Writer. It puts each body at its place in the delivery,
-// so nothing is kept twice.
+// so nothing is kept twice. Bodies that arrive together share a flush of the drive.
 type Loose struct {
 	dir   string
 	turns chan struct{}
+	group store.Group
 }
 
 // NewLoose returns a Writer into the delivery at dir.
@@ -30,22 +30,30 @@ func (l *Loose) Put(ctx context.Context, job string, b Body) (Ref, error) {
 	if err != nil {
 		return "", err
 	}
+	flush, err := l.write(ctx, filepath.Join(l.dir, filepath.FromSlash(place.Path)), b)
+	if err == nil {
+		err = flush.Wait(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	return ref, nil
+}
+
+func (l *Loose) write(ctx context.Context, path string, b Body) (*store.Flush, error) {
 	select {
 	case l.turns <- struct{}{}:
 		defer func() { <-l.turns }()
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return nil, ctx.Err()
 	}
-	d, err := store.NewDraft(filepath.Join(l.dir, filepath.FromSlash(place.Path)))
+	d, err := store.NewDraft(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer d.Discard()
 	if err := d.Fill(b.Reader, b.Size); err != nil {
-		return "", err
+		return nil, err
 	}
-	if err := d.CommitEarly(); err != nil {
-		return "", err
-	}
-	return ref, nil
+	return l.group.Commit(d)
 }

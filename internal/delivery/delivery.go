@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/store"
 )
 
@@ -63,6 +62,8 @@ type Options struct {
 	URL func(key string) string
 	// Since is when this run began. Tasks attempted from then on were fetched by it.
 	Since time.Time
+	// Earlier is the folder of a delivery to count Summary.Changes against, if any.
+	Earlier string
 	// Wait gives what a source is waiting for, if anything. It may be nil. A deferred task is
 	// explained by that, or else by its last attempt, or else by Default.
 	Wait    func(source string) (Wait, bool)
@@ -73,6 +74,7 @@ type Options struct {
 //
 // Bodies come first, then every other file is written in full, and only then does each replace
 // its predecessor, the summary last. So a failure, such as a full disk, spoils nothing.
+// A delivery in a newer format is refused with a *store.FormatError and left untouched.
 func Write(ctx context.Context, dir string, from store.Reader, job string, o Options) (Summary, error) {
 	summary, err := write(ctx, dir, from, job, o)
 	if err != nil {
@@ -82,7 +84,14 @@ func Write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 }
 
 func write(ctx context.Context, dir string, from store.Reader, job string, o Options) (Summary, error) {
+	if err := CheckFormat(dir); err != nil {
+		return Summary{}, err
+	}
 	r, err := openRecord(ctx, from, job, o)
+	if err != nil {
+		return Summary{}, err
+	}
+	summarizer, err := newSummarizer(job, o)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -97,7 +106,7 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 		results:  out.create(ResultsFile),
 		attempts: out.create(AttemptsFile),
 		records:  out.create(RecordsFile),
-		summary:  newSummarizer(job, o.Since),
+		summary:  summarizer,
 		placer:   newPlacer(out, bodies.Reader{Store: from, Dir: dir}, job, o),
 	}
 
@@ -125,6 +134,9 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 	}
 
 	summary := w.summary.finish()
+	if err := findURLs(summary.Listings.Items, w.results); err != nil {
+		return Summary{}, err
+	}
 	file := out.create(SummaryFile)
 	file.encoder.SetIndent("", "  ")
 	file.add(summary)
@@ -186,5 +198,4 @@ func (w *writer) flush(ctx context.Context) error {
 type entry struct {
 	attempt *Attempt
 	result  *Result
-	change  *journal.Change
 }

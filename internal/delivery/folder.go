@@ -3,9 +3,10 @@ package delivery
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"io"
 	"path/filepath"
+
+	"github.com/goccy/go-json"
 
 	"github.com/heed/heed/internal/store"
 )
@@ -42,6 +43,15 @@ func (f *folder) create(name string) *file {
 	return created
 }
 
+// createFirst is create for a file that the others name, and so must be in place before them.
+func (f *folder) createFirst(name string) *file {
+	others := f.files
+	f.files = nil
+	created := f.create(name)
+	f.files = append(f.files, others...)
+	return created
+}
+
 func (f *folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
 // fail remembers err, if it is the first, and returns the first.
@@ -50,14 +60,18 @@ func (f *folder) fail(err error) error {
 	return f.err
 }
 
-// commit puts the files in place in the order they were created, but none until all are written.
+// commit puts the files in place in order, but none until the drive has taken all of them.
 func (f *folder) commit() error {
 	for _, file := range f.files {
-		_ = f.fail(file.buffer.Flush())
+		if f.fail(file.buffer.Flush()) == nil {
+			f.err = file.draft.Sync()
+		}
 	}
-	for _, file := range f.files {
-		if f.err == nil {
-			f.err = file.draft.Commit()
+	for i := 0; i < len(f.files) && f.err == nil; i++ {
+		if draft := f.files[i].draft; i < len(f.files)-1 {
+			f.err = draft.CommitEarly()
+		} else {
+			f.err = draft.Commit()
 		}
 	}
 	return f.err

@@ -34,8 +34,13 @@ type Result struct {
 	BodyLength *int64            `json:"body_length,omitzero"`
 	SHA256     string            `json:"sha256,omitzero"`
 	Evidence   string            `json:"evidence,omitzero"`
+	Screenshot string            `json:"screenshot,omitzero"`
 	Unchanged  bool              `json:"unchanged,omitzero"`
 	Parent     tasks.ID          `json:"parent,omitzero"`
+	Listing    tasks.ID          `json:"listing,omitzero"` // its first page
+	Page       int               `json:"page,omitzero"`    // in Listing, from 1
+	ListingEnd string            `json:"listing_end,omitzero"`
+	LinksCut   int               `json:"links_cut,omitzero"`
 	TraceID    string            `json:"trace_id,omitzero"`
 	Meta       json.RawMessage   `json:"meta,omitempty"`
 
@@ -45,8 +50,9 @@ type Result struct {
 	Records []json.RawMessage `json:"-"`
 	Trail   journal.Trail     `json:"-"`
 
-	header  http.Header // with repeats kept apart
-	triedAt time.Time   // of its last attempt
+	screenshot bodies.Ref
+	header     http.Header // with repeats kept apart
+	triedAt    time.Time   // of its last attempt
 }
 
 // An Attempt is a line of attempts.jsonl.
@@ -91,28 +97,36 @@ type Record struct {
 	Data json.RawMessage `json:"data"`
 }
 
-// ResultOf is the line for a task that has ended, without its Body or Evidence.
+// ResultOf is the line for a task that has ended, without its Body, Evidence or Screenshot.
 func ResultOf(e *journal.End) Result {
 	r := resultOf(e.Task)
 	r.Outcome, r.Class, r.Attempts, r.TraceID = e.Outcome, e.Class, e.Attempts, e.TraceID
 	r.Code, r.Reason = e.Code, hideIn(e.Reason, e.Task.URL, e.Answer.FinalURL)
+	r.ListingEnd, r.LinksCut = e.ListingEnd, e.LinksCut
+	if e.ListingEnd != "" && r.Page == 0 {
+		r.Listing, r.Page = r.ID, 1
+	}
 
 	a := &e.Answer
 	r.Status, r.FetchedAt, r.FinalURL, r.Ref = a.Status, a.FetchedAt.UTC(), hide(a.FinalURL), a.Body
-	r.header = publicHeader(a.Header)
+	r.screenshot, r.header = a.Screenshot, publicHeader(a.Header)
 	r.Headers = make(map[string]string, len(r.header))
 	for name, values := range r.header {
 		r.Headers[strings.ToLower(name)] = strings.Join(values, ", ")
 	}
 	if e.Outcome == tasks.Completed {
 		r.Size, r.SHA256, r.Records = a.Size, a.SHA256, a.Records
-		r.Unchanged = a.Status == http.StatusNotModified
+		r.Unchanged = a.Unchanged || a.Status == http.StatusNotModified
 	}
 	return r
 }
 
 func resultOf(t journal.Task) Result {
-	return Result{ID: t.ID, URL: hide(t.URL), Source: t.Source, Parent: t.Parent, Meta: t.Meta, Trail: t.Trail}
+	r := Result{ID: t.ID, URL: hide(t.URL), Source: t.Source, Parent: t.Parent, Meta: t.Meta, Trail: t.Trail}
+	if t.Trail.Listing != (tasks.ID{}) {
+		r.Listing, r.Page = t.Trail.Listing, t.Trail.Page+1
+	}
+	return r
 }
 
 // AttemptOf is the line for an attempt, without its Evidence.
@@ -149,7 +163,11 @@ func hideIn(text string, urls ...string) string {
 	return text
 }
 
+// publicHeader returns h itself, unless it has something to hide.
 func publicHeader(h http.Header) http.Header {
+	if h["Set-Cookie"] == nil && h["Set-Cookie2"] == nil && h["Location"] == nil && h["Content-Location"] == nil {
+		return h
+	}
 	h = h.Clone()
 	h.Del("Set-Cookie")
 	h.Del("Set-Cookie2")

@@ -15,21 +15,30 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// ref returns the entry's body or evidence, and the field that is to say where it is.
-func (e entry) ref() (bodies.Ref, *string) {
-	switch {
-	case e.attempt != nil:
-		return e.attempt.Ref, &e.attempt.Evidence
-	case e.completed():
-		return e.result.Ref, &e.result.Body
-	case e.result != nil:
-		return e.result.Ref, &e.result.Evidence
-	default:
-		return "", nil
-	}
+// An attachment is a stored body that a line names.
+type attachment struct {
+	ref   bodies.Ref
+	field *string // which is to say where it is
+	of    *Result // set only for the body of a completed task
 }
 
-func (e entry) completed() bool { return e.result != nil && e.result.Outcome == tasks.Completed }
+// attachments yields the entry's body or evidence, and its screenshot.
+func (e entry) attachments(yield func(attachment) bool) {
+	var all [2]attachment
+	switch r := e.result; {
+	case e.attempt != nil:
+		all[0] = attachment{ref: e.attempt.Ref, field: &e.attempt.Evidence}
+	case r != nil && r.Outcome == tasks.Completed:
+		all = [2]attachment{{r.Ref, &r.Body, r}, {ref: r.screenshot, field: &r.Screenshot}}
+	case r != nil:
+		all = [2]attachment{{ref: r.Ref, field: &r.Evidence}, {ref: r.screenshot, field: &r.Screenshot}}
+	}
+	for _, a := range all {
+		if a.ref != "" && !yield(a) {
+			return
+		}
+	}
+}
 
 // A linker points entries at their bodies, where those already are.
 type linker struct {
@@ -48,19 +57,17 @@ func newLinker(from store.Reader, job string, o Options) linker {
 }
 
 func (l linker) link(e entry) error {
-	ref, field := e.ref()
-	if ref == "" {
-		return nil
-	}
-	switch p, err := ref.Place(l.job); {
-	case err != nil:
-		return err
-	case p.Key == "":
-		*field = p.Path
-	case e.completed():
-		*field, e.result.BodyOffset, e.result.BodyLength = l.url(p.Key), &p.Offset, &p.Size
-	default:
-		*field = fmt.Sprintf("%s#offset=%d&length=%d", l.url(p.Key), p.Offset, p.Size)
+	for a := range e.attachments {
+		switch p, err := a.ref.Place(l.job); {
+		case err != nil:
+			return err
+		case p.Key == "":
+			*a.field = p.Path
+		case a.of != nil:
+			*a.field, a.of.BodyOffset, a.of.BodyLength = l.url(p.Key), new(p.Offset), new(p.Size)
+		default:
+			*a.field = fmt.Sprintf("%s#offset=%d&length=%d", l.url(p.Key), p.Offset, p.Size)
+		}
 	}
 	return nil
 }
@@ -85,26 +92,25 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 		wanted  = map[string]bool{} // a failed task and its last attempt share their evidence
 	)
 	for _, e := range batch {
-		ref, field := e.ref()
-		if ref == "" {
+		if p.mode == None {
+			if err := p.link(e); err != nil {
+				return err
+			}
 			continue
 		}
-		place, err := ref.Place(p.job)
-		switch {
-		case err != nil:
-		case p.mode == None:
-			err = p.link(e)
-		case p.mode == WARC && e.completed():
-			members = append(members, member{result: e.result, place: place})
-		default:
-			*field = place.Path
-			if place.Key != "" && !wanted[place.Path] && !p.holds(place) {
-				wanted[place.Path] = true
-				missing = append(missing, place)
+		for a := range e.attachments {
+			switch place, err := a.ref.Place(p.job); {
+			case err != nil:
+				return err
+			case p.mode == WARC && a.of != nil:
+				members = append(members, member{result: a.of, place: place})
+			default:
+				*a.field = place.Path
+				if place.Key != "" && !wanted[place.Path] && !p.holds(place) {
+					wanted[place.Path] = true
+					missing = append(missing, place)
+				}
 			}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	err := p.from.Each(ctx, missing, func(i int, body io.Reader) error {

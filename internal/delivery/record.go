@@ -144,12 +144,12 @@ func (w *walk) event(e journal.Event, rounds map[tasks.ID]int) error {
 		delete(w.tried, r.ID)
 		w.found.Remove(r.ID)
 		return w.emit(entry{result: &r})
+	case e.End != nil: // it is reopened later, and may have been found without an event of its own
+		w.found.Add(e.End.Task.ID)
 	case e.Found != nil:
 		if id := e.Found.ID; rounds[id] > 0 || !w.tally.Ended(id) {
 			w.found.Add(id)
 		}
-	case e.Change != nil:
-		return w.emit(entry{change: e.Change})
 	}
 	return nil
 }
@@ -185,8 +185,12 @@ func (w *walk) deferFound(ctx context.Context) error {
 		return nil
 	}
 	for e, err := range w.journal.Events(ctx) {
-		if err == nil && e.Found != nil && w.claim(e.Found.ID) {
-			err = w.deferTask(*e.Found)
+		t := e.Found
+		if e.End != nil {
+			t = &e.End.Task
+		}
+		if t != nil && w.claim(t.ID) {
+			err = w.deferTask(*t)
 		}
 		if err != nil || w.found.Len() == 0 {
 			return err

@@ -30,10 +30,13 @@ type Summary struct {
 	FetchedThisRun int       `json:"fetched_this_run"` // tasks attempted since Options.Since
 	Attempts       int       `json:"attempts"`
 	Records        int       `json:"records"`
-	Bytes          int64     `json:"bytes"` // of the completed bodies
+	Bytes          int64     `json:"bytes"`     // of the completed bodies
+	LinksCut       int       `json:"links_cut"` // that a limit of `follow` left out
 	FirstAttempt   time.Time `json:"first_attempt,omitzero"`
 	LastAttempt    time.Time `json:"last_attempt,omitzero"`
 
+	Listings Listings `json:"listings"`
+	Changes  *Changes `json:"changes,omitzero"` // since Options.Earlier
 	// Reasons are the commonest for failed, then deferred, then excluded tasks.
 	Reasons  []Reason                          `json:"reasons,omitempty"`
 	ByClass  map[classify.Class]journal.Counts `json:"by_class"`
@@ -58,16 +61,24 @@ type reasonKey struct {
 // A summarizer sees every entry of a delivery once.
 type summarizer struct {
 	Summary
-	since   time.Time
-	reasons map[reasonKey]*Reason
+	since      time.Time
+	reasons    map[reasonKey]*Reason
+	listings   listingCount
+	comparison *comparison // nil without an earlier delivery
 }
 
-func newSummarizer(job string, since time.Time) *summarizer {
-	return &summarizer{
-		Summary: Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
-		since:   since,
-		reasons: map[reasonKey]*Reason{},
+func newSummarizer(job string, o Options) (*summarizer, error) {
+	s := &summarizer{
+		Summary:  Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
+		since:    o.Since,
+		reasons:  map[reasonKey]*Reason{},
+		listings: listingCount{Listings: Listings{ByEnd: map[string]int{}}, going: map[tasks.ID]Listing{}},
 	}
+	var err error
+	if o.Earlier != "" {
+		s.comparison, err = compareWith(o.Earlier)
+	}
+	return s, err
 }
 
 func (s *summarizer) add(e entry) {
@@ -95,6 +106,11 @@ func (s *summarizer) addResult(r *Result) {
 	count(s.ByClass, cmp.Or(r.Class, Unclassified), r.Outcome)
 	s.Records += len(r.Records)
 	s.Bytes += r.Size
+	s.LinksCut += r.LinksCut
+	s.listings.add(r)
+	if s.comparison != nil {
+		s.comparison.add(r)
+	}
 	if !r.triedAt.IsZero() && !r.triedAt.Before(s.since) {
 		s.FetchedThisRun++
 	}
@@ -125,6 +141,10 @@ func (s *summarizer) finish() Summary {
 				s.Reasons = append(s.Reasons, *r)
 			}
 		}
+	}
+	s.Listings = s.listings.finish()
+	if s.comparison != nil {
+		s.Changes = s.comparison.finish(s.Deferred)
 	}
 	return s.Summary
 }

@@ -1,9 +1,8 @@
 package delivery
 
 import (
-	"bufio"
+	"cmp"
 	"encoding/csv"
-	"errors"
 	"io"
 	"iter"
 	"regexp"
@@ -93,22 +92,18 @@ func (c *columns) writeTable(to io.Writer, records *file) error {
 	if _, err := io.WriteString(to, byteOrderMark); err != nil {
 		return err
 	}
-	table, lines := csv.NewWriter(to), bufio.NewReaderSize(written, 64<<10)
+	table, lines := csv.NewWriter(to), scanLines(written)
 	table.UseCRLF = true
 	for row := c.heading(); ; {
 		if err := table.Write(row); err != nil {
 			return err
 		}
-		line, err := lines.ReadString('\n')
-		if errors.Is(err, io.EOF) {
+		if !lines.Scan() {
 			table.Flush()
-			return table.Error()
-		}
-		if err != nil {
-			return err
+			return cmp.Or(lines.Err(), table.Error())
 		}
 		clear(row)
-		record := gjson.Parse(line)
+		record := gjson.ParseBytes(lines.Bytes())
 		row[0], row[1] = record.Get("id").Str, cell(record.Get("url"))
 		c.meta.fill(row[2:], record.Get("meta"))
 		c.data.fill(row[2+len(c.meta.list):], record.Get("data"))

@@ -96,7 +96,7 @@ func (a *archive) startFile(first *Result) error {
 		store.SweepDrafts(a.out.path(bodies.Folder))
 	}
 	a.name = fmt.Sprintf("%s/%05d.warc.gz", bodies.Folder, a.files)
-	a.current = a.out.create(a.name)
+	a.current = a.out.createFirst(a.name)
 	a.files++
 	const info = "software: heed\r\nformat: WARC File Format 1.1\r\n"
 	head := warcHead("warcinfo", first, int64(len(info)),
@@ -120,6 +120,9 @@ var uriEscaper = strings.NewReplacer(" ", "%20", "\t", "%09", "\r", "%0D", "\n",
 func responseHead(r *Result, size int64) string {
 	var head strings.Builder
 	status := cmp.Or(r.Status, http.StatusOK)
+	if status == http.StatusNotModified && size > 0 { // readers take a 304 to have no body
+		status = http.StatusOK
+	}
 	fmt.Fprintf(&head, "HTTP/1.1 %d %s\r\n", status, http.StatusText(status))
 	_ = r.header.WriteSubset(&head, framing) // a Builder takes every write
 	head.WriteString("Content-Length: " + strconv.FormatInt(size, 10) + "\r\n\r\n")

@@ -3,13 +3,14 @@ package journal
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strconv"
 	"sync"
+
+	"github.com/goccy/go-json"
 
 	"github.com/heed/heed/internal/store"
 	"github.com/heed/heed/pkg/tasks"

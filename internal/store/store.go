@@ -53,6 +53,7 @@ type Store interface {
 }
 
 // Open opens the store at file:///PATH or s3://BUCKET/PREFIX?endpoint=URL&region=NAME.
+// S3's credentials come from the usual AWS variables, shared files or role, and its bucket must exist.
 // A store in a newer format is refused with a *FormatError and left untouched.
 func Open(ctx context.Context, rawURL string) (Store, error) {
 	u, err := url.Parse(rawURL)
@@ -66,7 +67,10 @@ func Open(ctx context.Context, rawURL string) (Store, error) {
 			return nil, err
 		}
 		return OpenFolder(dir)
+	case "s3":
+		return openBucket(ctx, u)
 	default:
+		u.RawQuery = "" // an endpoint there may hold a password
 		return nil, fmt.Errorf("%w %q: want file:///PATH or s3://BUCKET/PREFIX", ErrBadURL, u.Redacted())
 	}
 }

@@ -21,9 +21,14 @@ const (
 )
 
 // Settings say when a circuit opens and closes.
+//
+// Chance alone gives a flaky source runs of failures, so the run that opens its
+// circuit is longer than Failures: 2.5 times as long where a quarter of the
+// requests fail, and at most 3 times. A share half way from Ratio to 1 opens a
+// circuit after only 20 first attempts.
 type Settings struct {
 	Failures    int           // first attempts failing in a row that open it; 0 turns this rule off
-	Ratio       float64       // failing share of the last 20 to 40 first attempts that opens it; 0 turns this rule off
+	Ratio       float64       // failing share of the last 64 first attempts that opens it; 0 turns this rule off
 	Successes   int           // good probes in a row that close it
 	Cooldown    time.Duration // the wait before the first probe, doubled by each failed one
 	MaxCooldown time.Duration // the end of that doubling

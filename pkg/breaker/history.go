@@ -5,12 +5,12 @@ import (
 	"math/bits"
 )
 
-// The ratio is judged on at least fewestResults first attempts and at most
-// mostResults. Twenty alone are too few: by chance, half of them fail every
-// few hundred requests on a source where a quarter of the pages are broken.
+// The ratio is judged on a long sample, and a stricter one on a short sample.
+// Twenty alone are too few: by chance, half of them fail every few hundred
+// requests on a source where a quarter of the pages are broken.
 const (
-	fewestResults = 20
-	mostResults   = 40
+	shortSample = 20
+	longSample  = 64
 )
 
 // history holds the latest first attempts of a closed circuit.
@@ -27,8 +27,8 @@ func (h *history) add(r Result) {
 	if r.Retry {
 		return
 	}
-	h.failed = h.failed << 1 & (1<<mostResults - 1)
-	h.count = min(h.count+1, mostResults)
+	h.failed <<= 1
+	h.count = min(h.count+1, longSample)
 	if r.Failed {
 		h.failed |= 1
 		h.inARow++
@@ -37,12 +37,31 @@ func (h *history) add(r Result) {
 
 // exceeds reports whether the circuit should open, and why.
 func (h *history) exceeds(s Settings) (reason string, ok bool) {
-	if s.Failures > 0 && h.inARow >= s.Failures {
+	if s.Failures > 0 && h.inARow >= h.tellingRun(s.Failures) {
 		return fmt.Sprintf("%d requests in a row failed", h.inARow), true
 	}
-	failed := bits.OnesCount64(h.failed)
-	if s.Ratio > 0 && h.count >= fewestResults && float64(failed)/float64(h.count) >= s.Ratio {
-		return fmt.Sprintf("%d of the last %d requests failed", failed, h.count), true
+	if s.Ratio <= 0 {
+		return "", false
 	}
-	return "", false
+	if reason, ok = h.reaches((s.Ratio+1)/2, shortSample); ok {
+		return reason, true
+	}
+	return h.reaches(s.Ratio, longSample)
+}
+
+func (h *history) reaches(ratio float64, sample int) (reason string, ok bool) {
+	failed := bits.OnesCount64(h.failed << (longSample - sample))
+	if h.count < sample || float64(failed) < ratio*float64(sample) {
+		return "", false
+	}
+	return fmt.Sprintf("%d of the last %d requests failed", failed, sample), true
+}
+
+// tellingRun lengthens a run by the share of failures that came before it.
+func (h *history) tellingRun(run int) int {
+	earlier := h.count - h.inARow
+	if earlier <= 0 {
+		return run
+	}
+	return run + min(6*run*bits.OnesCount64(h.failed>>h.inARow)/earlier, 2*run)
 }

@@ -10,17 +10,20 @@ const (
 	climbShare = 0.25     // but no one success adds more than this share
 	restShare  = 0.98     // of the measured limit, where the pace rests
 	probeStep  = 0.01     // what a probe has added after its first unit
-	outgrown   = 1.5      // a probe this far above its base has shown the limit to be gone
-	probeUnits = 8        // and so has one that lasts this long, if the ceiling holds it
+	restUnits  = 1.5      // until then the pace is under the limit
+	quickUnits = 3.5      // from then on the limit has probably moved, and units are short
+	goneUnits  = 7        // a probe that lasts this long has shown the limit to be gone
+	freeUnits  = 12       // and after this long the pace climbs freely
 )
 
 // probe is the slow rise that follows a cut. What it adds to the base doubles
 // with each unit of time, so the pace rests for a while, feels for the limit,
 // and gets away quickly if there is none.
 type probe struct {
-	base  float64 // 0 while climbing freely
-	unit  time.Duration
-	units float64 // gone by, counting only time spent at the pace
+	base        float64 // 0 while climbing freely
+	unit, quick time.Duration
+	units       float64 // gone by, counting only time spent at the pace
+	outgrown    bool
 }
 
 // raise is the reward for one success while the pace is what binds.
@@ -30,22 +33,33 @@ func (p *Pace) raise(now time.Time) {
 		p.rate = min(p.rate+min(climbStep, climbShare*p.rate), p.settings.Ceiling)
 		return
 	}
-	pr.units += 1 / (p.rate * pr.unit.Seconds())
+	unit := pr.unit
+	if pr.units >= quickUnits {
+		unit = pr.quick
+	}
+	pr.units += 1 / (p.rate * unit.Seconds())
 	p.rate = min(pr.base*(1+probeStep*(math.Exp2(pr.units)-1)), p.settings.Ceiling)
-	if p.rate < outgrown*pr.base && pr.units < probeUnits {
-		return
-	}
-	pr.base = 0
-	if p.limit > 0 {
+	if pr.units >= goneUnits && p.limit > 0 {
 		p.record(now, "the limit of "+perSecond(p.limit)+" no longer holds")
-		p.limit, p.cycle.begun = 0, time.Time{}
+		p.limit, pr.outgrown = 0, true
 	}
+	if pr.units >= freeUnits {
+		p.forget(now)
+	}
+}
+
+// venturing reports whether the pace is above what the source was measured to accept.
+func (p *Pace) venturing() bool { return p.probe.units >= restUnits || p.gauge.proven > 0 }
+
+// forget drops all that was measured, and lets the pace climb freely.
+func (p *Pace) forget(now time.Time) {
+	p.limit, p.probe, p.gauge, p.cycle = 0, probe{}, gauge{}, cycle{begun: now}
 }
 
 // restAt sets the pace and starts a probe from it.
 func (p *Pace) restAt(rate float64, unit time.Duration) {
 	p.rate = min(max(rate, slowest), p.settings.Ceiling)
-	p.probe = probe{base: p.rate, unit: unit}
+	p.probe = probe{base: p.rate, unit: unit, quick: unit}
 }
 
 // learn rests under a newly measured limit. Each time the limit is found where
@@ -53,12 +67,12 @@ func (p *Pace) restAt(rate float64, unit time.Duration) {
 // was lost for by finding it.
 func (p *Pace) learn(limit, share float64, cost time.Duration) {
 	limit = max(limit, slowest)
-	unit := shortestUnit(limit, cost)
-	if limit > 0.85*p.limit && limit < 1.15*p.limit {
-		unit = max(unit, min(2*p.probe.unit, longestUnit(limit, cost)))
-	}
+	last, confirmed := p.probe.unit, limit > 0.85*p.limit && limit < 1.15*p.limit
 	p.limit = limit
-	p.restAt(share*limit, unit)
+	p.restAt(share*limit, shortestUnit(limit, cost))
+	if confirmed {
+		p.probe.unit = max(p.probe.unit, min(2*last, longestUnit(limit, cost)))
+	}
 }
 
 func shortestUnit(rate float64, cost time.Duration) time.Duration {
@@ -66,5 +80,5 @@ func shortestUnit(rate float64, cost time.Duration) time.Duration {
 }
 
 func longestUnit(rate float64, cost time.Duration) time.Duration {
-	return max(30*time.Second, seconds(200/rate), 4*cost)
+	return max(30*time.Second, seconds(200/rate), seconds(12*cost.Seconds()))
 }

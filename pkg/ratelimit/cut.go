@@ -15,47 +15,89 @@ const (
 // had nothing to spare at either, so what it accepted in between is a measure
 // of its limit that a burst allowance cannot inflate.
 type cycle struct {
-	begun            time.Time     // zero if there is no incident to measure from
-	previous         time.Duration // the length of that incident
+	begun            time.Time
+	drained          bool          // it began with an incident, as all but the first do
 	idle             time.Duration // spent without work
 	accepted, failed int
 }
 
-// measure returns the accepted rate. The two incidents may have caught a
-// source's window at different points, so it counts the longer of them.
-func (c *cycle) measure(in incident, length time.Duration) float64 {
-	span := max(in.began.Sub(c.begun)-c.idle, 0) + max(c.previous, length)
-	return float64(c.accepted) / span.Seconds()
+// gauge closes in on the limit from both sides. What the source accepted is too
+// little whenever allowance went unused, in a pause or a slow start. The pace
+// that was refused is too much by whatever a burst allowance covered.
+type gauge struct {
+	accepted, span float64       // of the last cycle, and of older ones within the horizon
+	horizon        time.Duration // how far back the source seems to count
+	proven         float64       // what to fall back on if the limit in use is a guess, or 0
+	tooFast        float64       // the last guess that failed, or 0
+}
+
+// measure takes in a cycle and returns the rate that was accepted of late. A
+// long refusal shows a long window, in which one short cycle means little.
+func (g *gauge) measure(c cycle, end time.Time, refusal time.Duration) float64 {
+	span := max(end.Sub(c.begun)-c.idle, shortestPause).Seconds()
+	g.horizon = max(g.horizon-g.horizon/10, 2*refusal)
+	if room := max(g.horizon.Seconds()-span, 0); g.span > room {
+		g.accepted, g.span = g.accepted*room/g.span, room
+	}
+	g.accepted += float64(c.accepted)
+	g.span += span
+	return g.accepted / g.span
+}
+
+// probeRefused guesses half way between what was accepted and what was not.
+func (g *gauge) probeRefused(accepted, refused float64) (limit float64) {
+	g.proven = accepted
+	if g.tooFast > accepted {
+		refused = min(refused, g.tooFast)
+	}
+	return (accepted + refused) / 2
+}
+
+// restRefused gives up a guess or, if there was none, the old measure.
+func (g *gauge) restRefused(accepted, refused float64) (limit float64) {
+	if g.proven > 0 {
+		g.tooFast = refused
+	}
+	limit, g.proven = min(max(accepted, g.proven), refused), 0
+	return limit
 }
 
 // recovered ends an incident and makes its one cut.
 func (p *Pace) recovered(o Observation) {
 	in, ended := p.incident, p.cycle
-	length := max(o.Sent.Sub(in.began), in.pause)
 	p.incident, p.cutAt = incident{}, in.retryFrom
-	p.cycle = cycle{begun: o.Sent, previous: length}
 	p.latency.restart()
+	if in.swollen {
+		return // cut when it began
+	}
+	p.cycle = cycle{begun: o.Sent, drained: true}
 	p.noise.excess = 0
+	found := fmt.Sprintf("%s at %s", in.cause(), perSecond(in.rate))
 
-	if ended.begun.IsZero() {
+	if !ended.drained && !in.repeated {
 		// It may never happen again, so the way back up is short.
 		p.limit = 0
 		p.doubt.suspect(in.rate)
 		p.restAt(firstCut*in.rate, max(firstUnit, seconds(2/in.rate)))
-		p.record(o.Received, fmt.Sprintf("%s at %s", in.cause(), perSecond(in.rate)))
+		p.record(o.Received, found)
 		return
 	}
-	limit := min(max(ended.measure(in, length), deepestCut*in.rate), in.rate)
-	expected := in.rate > p.limit
-	if expected {
-		limit = max(limit, p.limit) // a refused probe does not disprove what was measured before
+	var refusal time.Duration // for how long the source is known to have refused
+	if in.repeated || in.stated {
+		refusal = o.Sent.Sub(in.began)
 	}
-	if p.reconsider(in, ended, expected, o.Received) {
+	limit := min(max(p.gauge.measure(ended, o.Sent, refusal), deepestCut*in.rate), in.rate)
+	if p.reconsider(in, ended, o.Received) {
 		return
 	}
-	if in.signal != Throttle {
-		length = 0 // an outage says nothing of how often to probe
+	switch {
+	case !ended.drained || p.limit == 0 && !p.probe.outgrown:
+		p.gauge.proven = 0
+	case p.probe.units >= restUnits:
+		limit = p.gauge.probeRefused(min(max(limit, p.probe.base), in.rate), in.rate)
+	default:
+		limit = p.gauge.restRefused(limit, in.rate)
 	}
-	p.learn(limit, restShare, length)
-	p.record(o.Received, fmt.Sprintf("%s at %s; the source accepts about %s", in.cause(), perSecond(in.rate), perSecond(p.limit)))
+	p.learn(limit, restShare, p.gauge.horizon/2)
+	p.record(o.Received, found+"; the source accepts about "+perSecond(p.limit))
 }

@@ -47,7 +47,7 @@ func (d *doubt) pass(concurrency int) {
 
 // reconsider weighs an incident against the cuts before it. If they have not
 // helped it tries less concurrency, and at last undoes them and returns true.
-func (p *Pace) reconsider(in incident, ended cycle, expected bool, now time.Time) (undone bool) {
+func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool) {
 	d := &p.doubt
 	d.suspect(in.rate)
 	if d.strikes == 0 {
@@ -55,14 +55,14 @@ func (p *Pace) reconsider(in incident, ended cycle, expected bool, now time.Time
 	}
 	d.answers += ended.accepted + ended.failed
 	d.failed += ended.failed
-	if expected || in.repeated {
+	if p.venturing() || in.repeated || p.limit == 0 {
 		d.strikes = max(d.strikes-0.25, 0)
 		return false
 	}
 	d.strikes++
 	share := float64(d.failed) / float64(d.answers)
 	if d.strikes >= undoAfter && (share <= mostThrottles || in.signal != Throttle && share <= mostNoise) {
-		p.noise.expect(share)
+		p.noise = noise{share: share}
 		p.undo(d.before, now, fmt.Sprintf("%.2g%% of requests fail at any pace", 100*share))
 		return true
 	}
@@ -76,6 +76,7 @@ func (p *Pace) reconsider(in incident, ended cycle, expected bool, now time.Time
 // undo goes back to the pace before the cuts, and climbs on from there.
 func (p *Pace) undo(rate float64, now time.Time, why string) {
 	p.rate = min(max(rate, p.rate), p.settings.Ceiling)
-	p.limit, p.probe, p.doubt, p.cycle = 0, probe{}, doubt{}, cycle{}
+	p.doubt = doubt{}
+	p.forget(now)
 	p.record(now, why+"; the cuts are undone")
 }

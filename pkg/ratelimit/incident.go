@@ -15,6 +15,8 @@ type incident struct {
 	rate      float64       // what was being sent when it began
 	pause     time.Duration // the latest
 	retryFrom time.Time     // requests sent before this were under way when that pause began
+	stated    bool          // the source said how long to wait
+	swollen   bool          // it began with latency, not with a refusal
 	repeated  bool          // a request sent after a pause was refused too
 }
 
@@ -32,6 +34,9 @@ func (p *Pace) throttled(o Observation) {
 	if pause <= 0 {
 		pause = p.barePause()
 	}
+	if p.incident.swollen {
+		p.incident = incident{}
+	}
 	switch in := &p.incident; {
 	case o.Sent.Before(p.cutAt) || in.open() && o.Sent.Before(in.retryFrom):
 		p.pause(o.Received.Add(pause))
@@ -44,7 +49,7 @@ func (p *Pace) throttled(o Observation) {
 	case p.noise.explainsThrottle():
 		p.pause(o.Received.Add(pause))
 	default:
-		p.incident = incident{began: o.Received, signal: Throttle, rate: p.sending()}
+		p.incident = incident{began: o.Received, signal: Throttle, rate: p.sending(), stated: o.Wait > 0}
 		p.standBack(o.Received, pause)
 	}
 }
@@ -54,8 +59,7 @@ func (p *Pace) throttled(o Observation) {
 // grow: a source that is down is the circuit breaker's business.
 func (p *Pace) strained(o Observation) {
 	p.cycle.failed++
-	probing := p.limit > 0 && p.rate > p.limit
-	if p.incident.open() || o.Sent.Before(p.cutAt) || p.noise.explainsStrain(probing) {
+	if p.incident.open() || o.Sent.Before(p.cutAt) || p.noise.explainsStrain(p.limit > 0 && p.venturing()) {
 		return
 	}
 	p.incident = incident{began: o.Received, signal: o.Signal, rate: p.sending()}

@@ -9,10 +9,11 @@ import (
 const (
 	batchSamples = 12 // a batch has at least this many successes,
 	batchLength  = 250 * time.Millisecond
-	swollenRatio = 2                     // latency is swollen at this many times its normal,
-	swollenRise  = 50 * time.Millisecond // if that is also this much more,
-	swollenNoise = 5                     // and this many standard errors
-	queueShare   = 0.9                   // of a queue's capacity, where the pace rests
+	longestStall = 1500 * time.Millisecond // a shorter batch that is swollen must be confirmed by the next
+	swollenRatio = 2.5                     // latency is swollen at this many times its normal,
+	swollenRise  = 50 * time.Millisecond   // if that is also this much more,
+	swollenNoise = 5                       // and this many standard errors
+	queueShare   = 0.9                     // of a queue's capacity, where the pace rests
 )
 
 // latency watches for a queue building up at the source. It compares geometric
@@ -28,13 +29,16 @@ type latency struct {
 	variance float64 // of one sample's logarithm
 	smooth   float64 // running mean of the batches, in seconds
 	normal   float64 // its lowest value
-	before   float64 // the pace of the first cut that has not helped yet, or 0
+	suspect  bool    // the last batch was swollen, but too short to rule out one stall
+	before   float64 // the pace before cuts that have not helped yet, or 0
+	served   float64 // what the source served then
 }
 
 // batch sums up a run of successes.
 type batch struct {
 	mean   float64 // geometric, in seconds
 	count  int
+	length time.Duration
 	served float64 // answers a second
 }
 
@@ -55,7 +59,7 @@ func (l *latency) add(o Observation) (b batch, full bool) {
 		return batch{}, false
 	}
 	gaps := float64(l.count - 1)
-	b = batch{mean: math.Exp(l.sum / float64(l.count)), count: l.count, served: gaps / length.Seconds()}
+	b = batch{mean: math.Exp(l.sum / float64(l.count)), count: l.count, length: length, served: gaps / length.Seconds()}
 	l.batches++
 	l.variance += (l.steps/(2*gaps) - l.variance) / float64(min(l.batches, 8))
 	l.restart()
@@ -73,23 +77,26 @@ func (l *latency) accept(b batch) {
 		l.smooth, l.normal = b.mean, b.mean
 	}
 	l.smooth *= math.Pow(b.mean/l.smooth, 0.25)
-	l.normal, l.before = min(l.normal, l.smooth), 0
+	l.normal, l.before, l.suspect = min(l.normal, l.smooth), 0, false
 }
 
-// judgeLatency acts on a batch and reports whether it changed the pace. A source
-// with a queue answers as fast as it can, so its limit is the rate of the batch.
+// judgeLatency acts on a batch and reports whether the pace must not rise. A
+// source with a queue answers as fast as it can, so its limit is the rate of the batch.
 func (p *Pace) judgeLatency(b batch, now time.Time) (changed bool) {
 	l := &p.latency
 	if !l.swollen(b) {
 		l.accept(b)
 		return false
 	}
+	if l.suspect = !l.suspect && b.length < longestStall; l.suspect {
+		return true
+	}
 	sending, mean := p.sending(), seconds(b.mean).Round(time.Millisecond)
 	limit := min(max(b.served, deepestCut*sending), sending)
 	switch {
 	case l.before == 0:
-		l.before = sending
-	case sending > l.before/2:
+		l.before, l.served = sending, limit
+	case sending > l.served/2:
 		limit *= firstCut
 	default:
 		p.undo(l.before, now, fmt.Sprintf("answers take %s at any pace", mean))
@@ -97,10 +104,10 @@ func (p *Pace) judgeLatency(b batch, now time.Time) (changed bool) {
 		l.accept(b)
 		return true
 	}
-	drain := min(seconds(b.mean-l.normal), longestPause)
-	p.pause(now.Add(drain))
-	p.cutAt = now.Add(drain)
-	p.learn(limit, queueShare, drain)
+	// Going one at a time until a new request is answered empties the queue.
+	p.incident = incident{began: now, retryFrom: now, swollen: true}
+	p.cutAt = now
+	p.learn(limit, queueShare, seconds(b.mean-l.normal))
 	p.record(now, fmt.Sprintf("answers slowed from %s to %s; the source serves about %s",
 		seconds(l.normal).Round(time.Millisecond), mean, perSecond(p.limit)))
 	return true

@@ -28,6 +28,7 @@ type Pace struct {
 	probe    probe
 	incident incident
 	cycle    cycle
+	gauge    gauge
 	noise    noise
 	doubt    doubt
 	latency  latency
@@ -38,7 +39,7 @@ type Pace struct {
 // NewPace returns a Pace that starts just under the remembered limit, or else
 // at s.Start, and keeps a remembered pause.
 func NewPace(s Settings, m Memory, now time.Time) *Pace {
-	p := &Pace{settings: s.usable()}
+	p := &Pace{settings: s.usable(), cycle: cycle{begun: now}}
 	p.rate = p.settings.Start
 	if m.Limit > 0 {
 		p.limit = m.Limit

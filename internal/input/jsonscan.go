@@ -1,0 +1,155 @@
+package input
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"strings"
+)
+
+// A scanner cuts JSON into tasks without judging them, so that a broken one
+// fails alone; a decoder cannot go on after an error.
+type scanner struct {
+	source *bufio.Reader
+	line   int
+	last   byte // read
+	text   []byte
+	err    error
+}
+
+// peek returns the next byte. There is none past the end of the text or past a
+// failure, which is left in err.
+func (s *scanner) peek() (byte, bool) {
+	if len(s.text) > maxLine && s.err == nil {
+		s.err = errLongLine
+	}
+	if s.err != nil {
+		return 0, false
+	}
+	next, err := s.source.Peek(1)
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			s.err = err
+		}
+		return 0, false
+	}
+	return next[0], true
+}
+
+// take adds the byte that peek returned to text.
+func (s *scanner) take() {
+	c, _ := s.source.ReadByte() // it is in the buffer
+	if c == '\r' || c == '\n' && s.last != '\r' {
+		s.line++
+	}
+	s.last, s.text = c, append(s.text, c)
+}
+
+// takeUntil takes the bytes before the first of stops.
+func (s *scanner) takeUntil(stops string) {
+	for c, ok := s.peek(); ok && strings.IndexByte(stops, c) < 0; c, ok = s.peek() {
+		s.take()
+	}
+}
+
+// start skips space, commas and comments, and returns the first byte of what follows.
+func (s *scanner) start() (byte, bool) {
+	for {
+		s.text = s.text[:0]
+		c, ok := s.peek()
+		switch {
+		case !ok:
+			return 0, false
+		case c <= ' ', c == ',', strings.IndexByte(utf8Mark, c) >= 0:
+			s.take()
+		case c == '#', c == '/':
+			s.takeUntil("\r\n")
+		default:
+			return c, true
+		}
+	}
+}
+
+// quoted takes a string, and reports whether it closed on its own line.
+func (s *scanner) quoted() bool {
+	s.take()
+	escaped := false
+	for c, ok := s.peek(); ok && !isLineEnd(c); c, ok = s.peek() {
+		s.take()
+		if c == '"' && !escaped {
+			return true
+		}
+		escaped = c == '\\' && !escaped
+	}
+	return false
+}
+
+// nested takes an object or an array. One that is broken ends where the next
+// task appears to begin: with oneLine, on the next line.
+func (s *scanner) nested(oneLine bool) {
+	var open []byte
+	var previous byte
+	for c, ok := s.peek(); ok; c, ok = s.peek() {
+		expected := previous == 0 || previous == ':' || open[len(open)-1] == '[' && (previous == '[' || previous == ',')
+		switch {
+		case c == '{' && !expected && s.startsLine(), isLineEnd(c) && oneLine && previous != '{':
+			return
+		case c == '"':
+			s.quoted()
+		default:
+			s.take()
+		}
+		switch c {
+		case '{', '[':
+			if open = append(open, c); len(open) > maxNesting {
+				s.err = errNesting
+			}
+		case '}', ']':
+			if open = open[:len(open)-1]; len(open) == 0 {
+				return
+			}
+		}
+		if c > ' ' {
+			previous = c
+		}
+	}
+}
+
+// startsLine reports whether the line so far is blank.
+func (s *scanner) startsLine() bool {
+	end := len(s.text)
+	for end > 0 && (s.text[end-1] == ' ' || s.text[end-1] == '\t') {
+		end--
+	}
+	return end > 0 && isLineEnd(s.text[end-1])
+}
+
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
+
+// startsAsJSON looks past space and comments for an object or an array, as
+// against a heading like "[Shoes]". It consumes nothing.
+func startsAsJSON(r *bufio.Reader) bool {
+	var opened byte
+	comment := false
+	for i := range r.Size() {
+		data, err := r.Peek(i + 1)
+		if err != nil {
+			break
+		}
+		switch c := data[i]; {
+		case comment:
+			comment = !isLineEnd(c)
+		case c <= ' ':
+		case c == '#', c == '/' && i > 0 && data[i-1] == '/':
+			comment = true
+		case c == '/':
+		case opened != 0:
+			return strings.IndexByte(`"'{}[]`, c) >= 0
+		case c == '{', c == '[':
+			opened = c
+		default:
+			return false
+		}
+	}
+	return opened != 0
+}

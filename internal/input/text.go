@@ -1,0 +1,71 @@
+package input
+
+import (
+	"regexp"
+	"strings"
+)
+
+var bullet = regexp.MustCompile(`^([-*+•]|\d+[.)]) +`)
+
+// readText reads a list of one URL a line.
+func (p *parser) readText(lines *lineReader) error {
+	title := ""
+	for l, ok := lines.peek(0); ok; l, ok = lines.peek(0) {
+		lines.skip(1)
+		text := entry(l.text)
+		switch {
+		case text == "":
+		case isTaskLine(text):
+			if err := p.jsonTask(l.number, trim(l.text)); err != nil {
+				return err
+			}
+		case (p.rows == 0 || text == title || strings.HasSuffix(text, ":")) && isHeading(text):
+			p.heading(l.number, text)
+			title = text // files that were joined each bring theirs
+		default:
+			if err := p.url(l.number, text, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return lines.err
+}
+
+// entry returns what a line of text lists, less its bullet and its comment.
+func entry(text string) string {
+	text = trim(text)
+	if isComment(text) || isRule(text) {
+		return ""
+	}
+	if strings.ContainsAny(text, " \t") {
+		text, _, _ = strings.Cut(text, " #")
+		text, _, _ = strings.Cut(text, "\t#")
+		text = trim(text[len(bullet.FindString(text)):])
+	}
+	return text
+}
+
+func isComment(text string) bool {
+	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "// ")
+}
+
+// isRule reports whether text is blank, an underline or a row of empty cells.
+func isRule(text string) bool {
+	for i := range len(text) {
+		if strings.IndexByte("-=_*:+,;|\" \t", text[i]) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// isTaskLine reports whether text starts like a JSON task, not like a GUID.
+func isTaskLine(text string) bool {
+	rest, ok := strings.CutPrefix(text, "{")
+	return ok && strings.HasPrefix(trim(rest), `"`)
+}
+
+func isHeading(text string) bool {
+	_, err := readURL(text)
+	return err != nil && !attempt.MatchString(text)
+}

@@ -34,16 +34,26 @@ type Config struct {
 	defaults *Policy
 	sources  map[string]*Policy
 	hosts    hostTable
+	proxies  map[string]Proxy
 }
 
-// Text returns the file as it was given, with no ${NAME} expanded and without
-// the overrides. The caller must not change it.
+// Text returns the file in UTF-8, with no ${NAME} expanded and without the
+// overrides. The caller must not change it.
 func (c *Config) Text() []byte { return c.text }
 
 // SourceOf names the source of an absolute URL: the one with the longest
 // matching entry in its hosts, or else the lower-case host, with its port
 // unless that is the scheme's own.
-func (c *Config) SourceOf(u *url.URL) string { return c.hosts.sourceOf(u) }
+//
+// A host that happens to have the name of a source which does not list it gets
+// the suffix "~unlisted", so that it never receives that source's credentials.
+func (c *Config) SourceOf(u *url.URL) string {
+	source, listed := c.hosts.sourceOf(u)
+	if !listed && c.Named(source) {
+		return source + "~unlisted"
+	}
+	return source
+}
 
 // Policy returns a source's policy. All sources that the file does not name
 // share one, made of its defaults.
@@ -62,3 +72,33 @@ func (c *Config) Names() []string { return slices.Sorted(maps.Keys(c.sources)) }
 
 // SameSources reports whether every URL has the same source under both configs.
 func (c *Config) SameSources(o *Config) bool { return c.hosts.equal(o.hosts) }
+
+// Proxy returns the proxy whose [Proxy.Name] is name, in any pool.
+func (c *Config) Proxy(name string) (Proxy, bool) {
+	p, ok := c.proxies[name]
+	return p, ok
+}
+
+// Variables returns the name of every ${NAME} in the config, sorted, each once.
+func (c *Config) Variables() []string {
+	templates := []Template{c.Webhook}
+	for _, p := range c.proxies {
+		templates = append(templates, p.URL)
+	}
+	for _, p := range c.sources {
+		templates = slices.AppendSeq(templates, maps.Values(p.Headers))
+		switch {
+		case p.Auth == nil:
+		case p.Auth.OAuth2 != nil:
+			templates = append(templates, p.Auth.OAuth2.ClientID, p.Auth.OAuth2.ClientSecret)
+		default:
+			templates = slices.AppendSeq(templates, maps.Values(p.Auth.Login.Form))
+		}
+	}
+	var names []string
+	for _, t := range templates {
+		names = append(names, t.Variables()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -31,6 +33,27 @@ func (e *Error) Error() string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 
+const maxFaults = 10
+
+// fail records a fault, once however many aliases lead to it.
+func (d *document) fail(line int, key, message string) {
+	d.failures++
+	same := func(e *Error) bool { return e.Line == line && e.Message == message }
+	if len(d.faults) < maxFaults && !slices.ContainsFunc(d.faults, same) {
+		d.faults = append(d.faults, &Error{File: d.name, Line: line, Key: key, Message: message})
+	}
+}
+
+// err joins the faults in the order of their lines.
+func (d *document) err() error {
+	slices.SortStableFunc(d.faults, func(a, b *Error) int { return cmp.Compare(a.Line, b.Line) })
+	errs := make([]error, len(d.faults))
+	for i, fault := range d.faults {
+		errs[i] = fault
+	}
+	return errors.Join(errs...)
+}
+
 // show quotes a value for a message, unless it looks like a secret that was
 // put in the wrong place. Keys that are meant for secrets never show their value.
 func show(value string) string {
@@ -56,6 +79,14 @@ func showKey(key string) string {
 		start += "…"
 	}
 	return start
+}
+
+// showName quotes a key for a message, unless it looks like a secret.
+func showName(key string) string {
+	if key = showKey(key); secretLike.MatchString(key) {
+		return "a key"
+	}
+	return "the key " + strconv.Quote(key)
 }
 
 // nearest returns the choice that word is most likely a slip for, or "".

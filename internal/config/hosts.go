@@ -117,7 +117,8 @@ func portRank(port string) int {
 	return 0
 }
 
-func (t hostTable) sourceOf(u *url.URL) string {
+// sourceOf returns the source that lists u, or else the name of u's own host.
+func (t hostTable) sourceOf(u *url.URL) (source string, listed bool) {
 	own := "80"
 	if strings.EqualFold(u.Scheme, "https") {
 		own = "443"
@@ -125,14 +126,14 @@ func (t hostTable) sourceOf(u *url.URL) string {
 	port := cmp.Or(u.Port(), own)
 	if len(t) > 0 {
 		if source, ok := t.match(asciiHost(u.Hostname()), port, port == own, u.Path); ok {
-			return source
+			return source, true
 		}
 	}
 	host := u.Host
 	if port == own {
 		host = strings.TrimSuffix(strings.TrimSuffix(host, ":"+own), ":")
 	}
-	return strings.ToLower(host)
+	return strings.ToLower(host), false
 }
 
 // match tries the host itself, and then each of its suffixes, longest first.

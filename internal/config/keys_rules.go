@@ -1,0 +1,108 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+)
+
+// ruleKeys declares what a job may set as well as a source.
+func ruleKeys() []key[Rules] {
+	return []key[Rules]{
+		field("expect", optional(expectForm()), func(r *Rules) **Expect { return &r.Expect },
+			"The contract that a good page keeps."),
+		field("extract", extractForm(), func(r *Rules) *[]Field { return &r.Extract },
+			"Values to take from each record, or else from the page, by name."),
+		field("follow", optional(followForm()), func(r *Rules) **Follow { return &r.Follow },
+			"Which links become tasks."),
+		field("paginate", optional(paginateForm()), func(r *Rules) **Paginate { return &r.Paginate },
+			"How to reach a listing's next page: next, cursor or page."),
+		field("browser", optional(browserForm()), func(r *Rules) **Browser { return &r.Browser },
+			"Loads pages in Chromium."),
+	}
+}
+
+func followForm() form[Follow] {
+	return object[Follow]{keys: []key[Follow]{
+		field("depth", count(0).or("3"), func(f *Follow) *int { return &f.Depth },
+			"How many links away from a listed URL to go."),
+		field("sitemaps", boolean().or("false"), func(f *Follow) *bool { return &f.Sitemaps },
+			"Also takes URLs from sitemaps."),
+		field("css", selector(), func(f *Follow) **Selector { return &f.CSS },
+			"The links to follow, or the parts of the page that hold them."),
+		field("include", list(pattern()), func(f *Follow) *[]*regexp.Regexp { return &f.Include },
+			"Regular expressions, one of which a link's URL must match."),
+		field("exclude", list(pattern()), func(f *Follow) *[]*regexp.Regexp { return &f.Exclude },
+			"Regular expressions, none of which a link's URL may match."),
+		field("max_pages", count(1), func(f *Follow) *int { return &f.MaxPages },
+			"A limit on the pages that are found by following."),
+	}}.form()
+}
+
+func paginateForm() form[Paginate] {
+	return object[Paginate]{
+		keys: []key[Paginate]{
+			field("next", optional(locatorForm()), func(p *Paginate) **Locator { return &p.Next },
+				"Points at the next page's URL."),
+			field("cursor", optional(cursorForm()), func(p *Paginate) **Cursor { return &p.Cursor },
+				"Points at a value to carry into the next request."),
+			field("page", optional(pageNumberForm()), func(p *Paginate) **PageNumber { return &p.Page },
+				"Counts pages."),
+			field("while", optional(locatorForm()), func(p *Paginate) **Locator { return &p.While },
+				"Points at a value that is true as long as there is more."),
+			field("max_pages", count(1), func(p *Paginate) *int { return &p.MaxPages },
+				"A limit on the pages of one listing."),
+		},
+		needs: [][]string{{"next", "cursor", "page"}},
+	}.form()
+}
+
+// slotKeys declares where in a request a cursor or a page number goes.
+func slotKeys[S any](param, into func(*S) *string) []key[S] {
+	return []key[S]{
+		field("param", plainText(), param, "The query parameter that takes it."),
+		field("into", jsonPath(), into, "The path in the task's JSON body that takes it, such as variables.after."),
+	}
+}
+
+func cursorForm() form[Cursor] {
+	slot := slotKeys(func(c *Cursor) *string { return &c.Param }, func(c *Cursor) *string { return &c.Into })
+	return object[Cursor]{
+		keys:  slices.Concat(embed(locatorKeys(), func(c *Cursor) *Locator { return &c.Locator }), slot),
+		needs: [][]string{locatorKinds(), names(slot)},
+		check: func(n *node, c *Cursor) { checkLocator(n, &c.Locator) },
+	}.form()
+}
+
+func pageNumberForm() form[PageNumber] {
+	slot := slotKeys(func(p *PageNumber) *string { return &p.Param }, func(p *PageNumber) *string { return &p.Into })
+	return object[PageNumber]{
+		keys: slices.Concat(slot, []key[PageNumber]{
+			field("start", count(0).or("1"), func(p *PageNumber) *int { return &p.Start },
+				"The number of a page whose request names none."),
+			field("step", count(1).or("1"), func(p *PageNumber) *int { return &p.Step },
+				"What is added for each page: the page size, for an offset."),
+		}),
+		needs: [][]string{names(slot)},
+	}.form()
+}
+
+func browserForm() form[Browser] {
+	glob := scalar(anyText(), func(text string) (Glob, error) {
+		text, err := parseText(text)
+		return Glob(text), err
+	})
+	return object[Browser]{
+		keys: []key[Browser]{
+			field("enabled", boolean(), func(b *Browser) *bool { return &b.Enabled },
+				"Whether the browser is used."),
+			// Chromium reads this selector, and knows more of CSS than we do.
+			field("wait_for", plainText(), func(b *Browser) *string { return &b.WaitFor },
+				"A CSS selector that must appear."),
+			field("watch", list(glob), func(b *Browser) *[]Glob { return &b.Watch },
+				"URL globs: only these background requests can spoil an attempt."),
+			field("load", list(choice(Images, Fonts, Media)), func(b *Browser) *[]Resource { return &b.Load },
+				"What to load besides the page and its scripts."),
+		},
+		needs: [][]string{{"enabled"}},
+	}.form()
+}

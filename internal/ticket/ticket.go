@@ -65,9 +65,20 @@ type Chain struct {
 	KeepBody bool          `json:"keep_body,omitzero"`
 	Cookies  fetch.Cookies `json:"cookies,omitzero"`
 	Form     url.Values    `json:"form,omitzero"` // a login form's own fields, to be posted with the config's
+	Stage    Stage         `json:"stage,omitzero"`
 	Began    time.Time     `json:"began"`
 	Bytes    int64         `json:"bytes,omitzero"`
 }
+
+// A Stage is how far a login has come. Only workers read it.
+type Stage string
+
+// The stages.
+const (
+	Opening   Stage = ""          // getting the form, or asking for a token with Basic
+	Posting   Stage = "posting"   // the next request carries the secrets in its body
+	Finishing Stage = "finishing" // following the redirects that answered the form
+)
 
 // URL is the address to request now.
 func (c *Chain) URL() string { return c.Hops[len(c.Hops)-1] }

@@ -46,14 +46,18 @@ func judgeBody(r *Response, l limits) (Verdict, bool) {
 		return Verdict{}, false
 	}
 	body := asciiCompatible(r.Body, contentType)
+	markup := bytes.HasPrefix(body, []byte("<"))
 
 	var v Verdict
 	var ok bool
 	switch {
 	case bytes.HasPrefix(body, []byte("{")):
 		v, ok = judgeJSON(r, body, l)
-	case !bytes.HasPrefix(body, []byte("<")) && len(body) <= shortText:
+	case bytes.HasPrefix(body, []byte("[")):
+		// A JSON array is data, whatever text or markup its strings hold.
+	case !markup && len(body) <= shortText:
 		v, ok = judgeText(r, string(body), l)
+	case !markup && claimed == formatJSON:
 	case claimed == formatText && r.Status/100 == 2:
 		// The source of a page, served as text, is data whatever it holds.
 	default:

@@ -23,6 +23,7 @@ func Judge(r Response) Verdict {
 	v, certain := judgeHead(&r, l)
 	if !certain {
 		if found, ok := judgeBody(&r, l); ok {
+			found.Wait = max(found.Wait, l.wait(r.Status, v.Class))
 			v = found
 		}
 	}
@@ -55,14 +56,7 @@ func judgeHead(r *Response, l limits) (v Verdict, certain bool) {
 func conclude(v Verdict, status int, l limits) Verdict {
 	v.NotActedOn = status == http.StatusTooManyRequests
 	v.Quota = l.quota
-	switch {
-	case l.asksToWait(status, v.Class):
-		v.Wait = max(v.Wait, l.retryAfter)
-	case l.spent:
-		v.Wait = max(v.Wait, l.refill())
-	case v.Class == Throttled:
-		v.Wait = max(v.Wait, l.loneReset)
-	}
+	v.Wait = max(v.Wait, l.wait(status, v.Class))
 	if l.spent && v.Wait > 0 {
 		v.Quota.Reset = v.Wait // Retry-After outranks the quota's own reset
 	}

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"strings"
@@ -17,6 +18,10 @@ var retryHeaders = []struct {
 	{"Retry-After-Ms", time.Millisecond},
 	{"X-Ms-Retry-After-Ms", time.Millisecond},
 }
+
+// briefWait is the wait for a spent quota that is about to refill, or that a
+// good page gives no time for.
+const briefWait = time.Second
 
 // limits is what a response's headers say about when to ask again.
 type limits struct {
@@ -62,6 +67,9 @@ func (l *limits) consider(a allowance) {
 	if a.foreign && !spent {
 		return
 	}
+	if spent && a.dated && a.Reset == 0 {
+		a.Reset = briefWait // a reset rounded down to now, and not a whole window away
+	}
 	if !l.spent && !l.quota.Known() || tighter(a.Quota, l.quota) {
 		l.quota, l.spent = a.Quota, spent
 	}
@@ -99,12 +107,20 @@ func (q Quota) pace() float64 {
 	return float64(q.Remaining) / q.span().Seconds()
 }
 
-// refill returns how long a spent quota stays spent, or 0 if unknown.
-func (l limits) refill() time.Duration {
-	if span := l.quota.span(); span > 0 {
-		return span
+// wait returns how long the headers ask to wait after an answer of this class.
+// It is 0 for a throttle that names no time, which leaves that to the caller.
+func (l limits) wait(status int, class Class) time.Duration {
+	switch {
+	case l.asksToWait(status, class):
+		return l.retryAfter
+	case l.spent && class == OK:
+		return cmp.Or(l.quota.span(), l.loneReset, briefWait)
+	case l.spent:
+		return cmp.Or(l.quota.span(), l.loneReset)
+	case class == Throttled:
+		return l.loneReset
 	}
-	return l.loneReset
+	return 0
 }
 
 // hasRoom reports whether the server says that more requests are welcome.

@@ -7,10 +7,63 @@ import (
 
 // A tag is a start or end tag. Its slices point into the page.
 type tag struct {
-	name    []byte // in the page's own letter case
+	kind    kind
 	closing bool
 	attrs   []byte
 	content []byte // of an opaque element, such as a script
+}
+
+// A kind is an element, or a group of them, that the checks tell apart.
+type kind uint8
+
+const (
+	otherTag kind = iota
+	titleTag
+	h1Tag
+	h2Tag
+	inputTag
+	scriptTag
+	frameTag
+	imageTag
+	linkTag
+	svgTag
+	inertTag     // its content is neither shown nor run
+	furnitureTag // its text belongs to the site, not to the page
+)
+
+func kindOf(name []byte) kind {
+	var lower [len("textarea")]byte
+	if len(name) > len(lower) {
+		return otherTag
+	}
+	for i, c := range name {
+		lower[i] = c | 0x20
+	}
+	switch string(lower[:len(name)]) {
+	case "title":
+		return titleTag
+	case "h1":
+		return h1Tag
+	case "h2":
+		return h2Tag
+	case "input":
+		return inputTag
+	case "script":
+		return scriptTag
+	case "iframe":
+		return frameTag
+	case "img":
+		return imageTag
+	case "link":
+		return linkTag
+	case "svg":
+		return svgTag
+	case "style", "textarea", "template", "xmp":
+		return inertTag
+	case "a", "nav", "header", "footer", "aside", "select":
+		return furnitureTag
+	}
+	return otherTag
 }
 
 // A scanner walks a page's tags without building or copying anything, which is
@@ -19,49 +72,47 @@ type tag struct {
 // whose content is not markup.
 type scanner struct{ rest []byte }
 
-// next returns the next tag and the text before it. The tag has no name if it
-// is a comment or the like, or if the page has ended.
-func (s *scanner) next() (text []byte, t tag) {
+// next reads the next tag into t, and returns the text before it. A comment or
+// the like, and the end of the page, read as an empty tag.
+func (s *scanner) next(t *tag) (text []byte) {
+	*t = tag{}
 	i := bytes.IndexByte(s.rest, '<')
 	if i < 0 || i+1 == len(s.rest) {
 		text, s.rest = s.rest, nil
-		return text, t
+		return text
 	}
 	text, rest := s.rest[:i], s.rest[i+1:]
 	if t.closing = rest[0] == '/'; t.closing {
 		rest = rest[1:]
 	}
 	switch {
-	case bytes.HasPrefix(rest, []byte("!--")):
-		_, s.rest, _ = bytes.Cut(rest[1:], []byte("-->"))
-	case len(rest) == 0 || rest[0] == '!' || rest[0] == '?':
-		_, s.rest, _ = bytes.Cut(rest, []byte(">"))
-	case !letter(rest[0]):
-		s.rest = rest
-	default:
+	case len(rest) > 0 && letter(rest[0]):
 		n := 1
 		for n < len(rest) && rest[n] > ' ' && rest[n] != '>' && rest[n] != '/' {
 			n++
 		}
-		t.name = rest[:n]
+		t.kind = kindOf(rest[:n])
 		t.attrs, s.rest = cutTag(rest[n:])
 		if !t.closing && t.opaque() {
-			t.content, s.rest = cutContent(s.rest, t.name)
+			t.content, s.rest = cutContent(s.rest, rest[:n])
 		}
+	case bytes.HasPrefix(rest, []byte("!--")):
+		_, s.rest, _ = bytes.Cut(rest[1:], []byte("-->"))
+	case len(rest) == 0 || rest[0] == '!' || rest[0] == '?':
+		_, s.rest, _ = bytes.Cut(rest, []byte(">"))
+	default:
+		s.rest = rest
 	}
-	return text, t
+	return text
 }
-
-// is compares the tag's name with one in lower case.
-func (t *tag) is(name string) bool { return equalFold(t.name, name) }
 
 // opaque reports whether the element's content is neither markup nor text that
 // a reader sees as the page's own.
 func (t *tag) opaque() bool {
-	if t.is("svg") {
+	if t.kind == svgTag {
 		return !bytes.HasSuffix(t.attrs, []byte("/"))
 	}
-	return t.is("script") || t.is("style") || t.is("title") || t.is("textarea") || t.is("template") || t.is("xmp")
+	return t.kind == scriptTag || t.kind == titleTag || t.kind == inertTag
 }
 
 // attr returns the value of the attribute with a lower-case name, or nil.

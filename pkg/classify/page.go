@@ -25,7 +25,7 @@ const (
 
 // A page is what one pass over an HTML body found.
 type page struct {
-	title, heading string // decoded; heading is the first h1
+	title, heading string // decoded, and only of a page with little prose
 	text           int    // visible bytes
 	prose          int    // those outside links, menus, headers and footers
 	password       bool   // there is a password field
@@ -68,48 +68,69 @@ func (p *page) label() string {
 // readPage reads as much of body as it takes to see that it is a real page, or
 // all of it if whole is set.
 func readPage(body []byte, contentType string, whole bool) page {
-	var p page
-	var heading []byte
-	var inHeading, hadHeading bool
-	furniture := 0 // how many such elements are open
-	for s := (scanner{body[:min(len(body), maxScan)]}); len(s.rest) > 0 && (whole || p.text < realPage); {
-		text, t := s.next()
-		visible := len(bytes.TrimSpace(text))
-		if p.text += visible; furniture == 0 {
-			p.prose += visible
+	var (
+		p         page
+		t         tag
+		title     []byte
+		heading   headingReader
+		furniture int // how many such elements are open
+	)
+	for s := (scanner{body[:min(len(body), maxScan)]}); len(s.rest) > 0; {
+		if p.text >= realPage && !whole {
+			// A site's menus can outweigh any message, so a telling title has them read past.
+			if p.prose > smallPage || titleEvidence(decodeText(title, body, contentType)) == 0 {
+				break
+			}
+			whole = true
 		}
-		if inHeading && len(heading) <= maxHeading {
-			heading = append(append(heading, ' '), text[:min(len(text), maxHeading+1)]...)
+		if text := s.next(&t); len(text) > 0 {
+			visible := len(bytes.TrimSpace(text))
+			if p.text += visible; furniture == 0 {
+				p.prose += visible
+			}
+			heading.add(text)
 		}
 
 		switch {
-		case t.name == nil:
-		case t.is("h1"):
-			inHeading, hadHeading = !t.closing && !hadHeading, true
-		case t.isFurniture() && t.closing:
+		case t.kind == h1Tag, t.kind == h2Tag:
+			heading.meet(&t)
+		case t.kind == furnitureTag && t.closing:
 			furniture = max(furniture-1, 0)
-		case t.isFurniture():
+		case t.kind == furnitureTag:
 			furniture++
 		case t.closing:
-		case t.is("title") && p.title == "":
-			p.title = decodeText(t.content, body, contentType)
-			// A site's menus can outweigh any message, so look past them.
-			whole = whole || titleEvidence(p.title) > 0
-		case t.is("input"):
+		case t.kind == titleTag && len(title) == 0:
+			title = t.content
+		case t.kind == inputTag:
 			p.password = p.password || equalFold(t.attr("type"), "password")
 		case len(t.attrs) > 0 || len(t.content) > 0:
 			p.marks = appendMarks(p.marks, &t)
 		}
 	}
 	if p.prose <= smallPage {
-		p.heading = decodeText(heading, body, contentType)
+		p.title, p.heading = decodeText(title, body, contentType), decodeText(heading.text, body, contentType)
 	}
 	return p
 }
 
-// isFurniture reports whether the element's text belongs to the site, not the page.
-func (t *tag) isFurniture() bool {
-	return t.is("a") || t.is("nav") || t.is("header") || t.is("footer") || t.is("aside") || t.is("select")
+// A headingReader gathers the text of the first h1 and, if that is a bare 404,
+// of the heading that explains it.
+type headingReader struct {
+	text       []byte
+	open, seen bool
+}
+
+func (h *headingReader) meet(t *tag) {
+	first := t.kind == h1Tag && !h.seen
+	h.open = !t.closing && (first || string(bytes.TrimSpace(h.text)) == "404")
+	h.seen = h.seen || first
+}
+
+func (h *headingReader) add(text []byte) {
+	if h.open && len(h.text) <= maxHeading {
+		text = bytes.TrimSpace(text)
+		h.text = append(append(h.text, ' '), text[:min(len(text), maxHeading+1)]...)
+	}
 }
 
 // decodeText returns a title or heading as a reader sees it, or "" if it is long.

@@ -13,6 +13,7 @@ import (
 type allowance struct {
 	Quota
 	counted bool // Remaining was stated
+	dated   bool // Reset was stated
 	foreign bool // it counts tokens or bytes, so it matters only once spent
 }
 
@@ -24,9 +25,11 @@ type family struct {
 	window  time.Duration // from a word in the name
 	foreign bool
 
-	limit, remaining, reset, resetAfter, interval, policy []string
-	combined                                              []string // the IETF drafts' single RateLimit field
-	intervalUnit                                          time.Duration
+	limit, remaining, policy   []string
+	reset, resetAfter, resetMs []string
+	combined                   []string // the IETF drafts' single RateLimit field
+	interval                   []string
+	intervalUnit               time.Duration
 }
 
 // quotaFamilies gathers the headers that have RateLimit or Rate-Limit in their
@@ -57,8 +60,11 @@ func parseQuotaName(prefix, suffix string) (f family, field string) {
 	f.name = prefix
 	for word := range strings.SplitSeq(suffix, "-") {
 		switch word {
-		case "", "Limit", "Remaining", "Reset", "Retry", "After", "Policy", "Window", "Interval", "Period", "Milliseconds":
+		case "", "Limit", "Remaining", "Reset", "Retry", "After", "Policy", "Window", "Interval", "Period":
 			field += word
+			continue
+		case "Ms", "Millis", "Milliseconds":
+			field += "Ms"
 			continue
 		case "Tokens", "Bytes", "Cost", "Complexity", "Concurrent":
 			f.foreign = true
@@ -83,11 +89,13 @@ func (f *family) set(field string, values []string) {
 		f.reset = values
 	case "ResetAfter", "RetryAfter":
 		f.resetAfter = append(f.resetAfter, values...)
+	case "ResetMs", "ResetAfterMs", "RetryAfterMs":
+		f.resetMs = append(f.resetMs, values...)
 	case "Policy":
 		f.policy = values
 	case "Window", "Interval", "Period":
 		f.interval, f.intervalUnit = values, time.Second
-	case "IntervalMilliseconds":
+	case "WindowMs", "IntervalMs", "PeriodMs":
 		f.interval, f.intervalUnit = values, time.Millisecond
 	}
 }
@@ -121,7 +129,7 @@ func (f *family) named(c clock, policies []item) []allowance {
 			a = policies[i].policy(c)
 		}
 		a.Remaining, a.counted = max(remaining, 0), true
-		a.Reset, _ = c.wait(it.param("t"), time.Second)
+		a.Reset, a.dated = c.wait(it.param("t"), time.Second)
 		found = append(found, a)
 	}
 	return found
@@ -132,7 +140,7 @@ func (f *family) named(c clock, policies []item) []allowance {
 // in one position belong together.
 func (f *family) positional(c clock, policies []item) []allowance {
 	limits, counts := parseItems(f.limit), parseItems(f.remaining)
-	resets := c.waits(f.resetAfter, time.Second)
+	resets := append(c.waits(f.resetAfter, time.Second), c.waits(f.resetMs, time.Millisecond)...)
 	if len(resets) == 0 {
 		resets = c.waits(f.reset, time.Second)
 	}
@@ -152,7 +160,7 @@ func (f *family) positional(c clock, policies []item) []allowance {
 
 	var found []allowance
 	for i := range max(len(counts), 1) {
-		a := allowance{foreign: f.foreign}
+		a := allowance{foreign: f.foreign, dated: len(resets) > 0}
 		limit, limited := count(at(limits, i).value)
 		remaining, counted := count(at(counts, i).value)
 		if limited && limit <= 0 || !limited && remaining < 0 {

@@ -82,11 +82,11 @@ func appendMarks(marks []*signature, t *tag) []*signature {
 	id := t.attr("id")
 	var address, code []byte
 	switch {
-	case t.is("script"):
+	case t.kind == scriptTag:
 		address, code = t.attr("src"), t.content[:min(len(t.content), scriptStart)]
-	case t.is("iframe"), t.is("img"):
+	case t.kind == frameTag, t.kind == imageTag:
 		address = t.attr("src")
-	case t.is("link") && equalFold(t.attr("rel"), "stylesheet"):
+	case t.kind == linkTag && equalFold(t.attr("rel"), "stylesheet"):
 		address = t.attr("href")
 	case id == nil:
 		return marks
@@ -101,7 +101,7 @@ func appendMarks(marks []*signature, t *tag) []*signature {
 		case inScript:
 			marked = mentionsInCode(code, s.mark) && executable(t)
 		case inFrame:
-			marked = t.is("iframe") && bytes.Contains(address, []byte(s.mark))
+			marked = t.kind == frameTag && bytes.Contains(address, []byte(s.mark))
 		case inAsset:
 			marked = bytes.Contains(address, []byte(s.mark))
 		}

@@ -119,11 +119,11 @@ func unitNamed(word string) (time.Duration, bool) {
 	return unit, ok
 }
 
-// duration reads "1m0s", "1.5h", "90 seconds" and the like.
+// duration reads "1m0s", "1.5h", "90 seconds", "PT1M30S" and the like.
 func duration(s string) (time.Duration, bool) {
 	const digits = "0123456789."
 	var total time.Duration
-	for {
+	for s = strings.TrimPrefix(s, "PT"); ; {
 		rest := strings.TrimLeft(s, digits)
 		n, ok := number(s[:len(s)-len(rest)])
 		if !ok {
@@ -155,6 +155,8 @@ var dateLayouts = []string{
 	"2 Jan 2006 15:04:05",
 	"Mon 2 Jan 2006 15:04:05 Z0700",
 	"Mon Jan _2 15:04:05 Z0700 2006",
+	"Mon Jan 2 2006 15:04:05 Z0700", // JavaScript's
+	"2006-01-02 15:04:05 Z0700 Z",   // Go's
 	"2006-01-02T15:04:05Z0700",
 	"2006-01-02T15:04Z07:00",
 	"2006-01-02T15:04:05",
@@ -166,7 +168,7 @@ var dateLayouts = []string{
 // zoneOffsets spells out the zone names of RFC 5322, which package time would
 // take for UTC.
 var zoneOffsets = strings.NewReplacer(
-	" GMT", " Z", " UTC", " Z",
+	" GMT+", " +", " GMT-", " -", " GMT", " Z", " UTC", " Z",
 	" EST", " -0500", " EDT", " -0400", " CST", " -0600", " CDT", " -0500",
 	" MST", " -0700", " MDT", " -0600", " PST", " -0800", " PDT", " -0700",
 )
@@ -175,6 +177,7 @@ func date(s string) (time.Time, bool) {
 	if !strings.Contains(s, ":") {
 		return time.Time{}, false
 	}
+	s, _, _ = strings.Cut(s, " (") // a zone's name, after its offset
 	s = zoneOffsets.Replace(strings.ToUpper(s))
 	for _, layout := range dateLayouts {
 		if t, err := time.Parse(layout, s); err == nil {

@@ -15,7 +15,7 @@ var (
 // A path segment names a login page if, with only its letters and digits, it is
 // one of loginNames or ends in one of loginEndings, as "ServiceLogin" does.
 var (
-	loginNames   = []string{"auth", "authenticate", "authorize", "sso", "session", "sessions", "anmelden", "anmeldung", "connexion"}
+	loginNames   = []string{"auth", "authenticate", "authorize", "sso", "anmelden", "anmeldung", "connexion"}
 	loginEndings = []string{"login", "logon", "signin", "signon"}
 )
 
@@ -57,6 +57,9 @@ func hostAmong(u *url.URL, labels []string) bool {
 // a single script route their pages: index.php?route=account/login.
 func loginPath(u *url.URL) bool {
 	route := u.Path
+	if end := strings.TrimSuffix(route, "/"); strings.HasSuffix(end, "/session/new") || strings.HasSuffix(end, "/sessions/new") {
+		return true
+	}
 	query := u.Query()
 	for _, key := range [...]string{"action", "controller", "do", "mode", "page", "route", "title", "view"} {
 		route += "/" + query.Get(key)

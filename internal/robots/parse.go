@@ -22,7 +22,10 @@ func Parse(body []byte, userAgent string) *Rules {
 		body = body[:bytes.LastIndexAny(body[:MaxSize], "\r\n")+1]
 	}
 	p := parser{agent: productToken(strings.TrimSpace(userAgent)), seen: map[string]bool{}}
-	text := strings.TrimPrefix(string(body), "\uFEFF")
+	text := string(body)
+	for _, b := range []string{"\xEF", "\xBB", "\xBF"} { // a byte order mark, or what is left of one
+		text = strings.TrimPrefix(text, b)
+	}
 	for line := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		p.read(splitLine(line))
 	}

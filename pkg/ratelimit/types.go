@@ -24,7 +24,10 @@ func (s Settings) usable() Settings {
 	}
 	s.Start = min(s.Start, s.Ceiling)
 	s.Concurrency = max(s.Concurrency, 1)
-	s.Jitter = min(max(s.Jitter, 0), 1)
+	if !(s.Jitter > 0) {
+		s.Jitter = 0
+	}
+	s.Jitter = min(s.Jitter, 1)
 	return s
 }
 

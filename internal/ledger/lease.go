@@ -53,14 +53,20 @@ func (l *Ledger) Join(ctx context.Context, m Member) (*Lease, error) {
 		return nil, err
 	}
 	m.Holder = rand.Text()[:12]
-	lease := &Lease{ledger: l, member: m, steps: make(chan *step, stepsAtOnce), held: map[string]struct{}{}}
+	lease := l.newLease(ctx, m)
 	if _, err := lease.extend(ctx, "join", LeaseLength, &m); err != nil {
+		lease.end(err)
 		return nil, err
 	}
-	lease.ctx, lease.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	lease.done.Go(lease.keep)
 	lease.done.Go(lease.batch)
 	return lease, nil
+}
+
+func (l *Ledger) newLease(ctx context.Context, m Member) *Lease {
+	lease := &Lease{ledger: l, member: m, steps: make(chan *step, stepsAtOnce), held: map[string]struct{}{}}
+	lease.ctx, lease.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	return lease
 }
 
 // Holder is the lease's name in the ledger.

@@ -50,6 +50,9 @@ type Tuning struct {
 // rate, and too little for a slow source to get two back to back.
 const minSlack, maxSlack = 20 * time.Millisecond, 50 * time.Millisecond
 
+// slowestRate, one request a year, stands in for a rate of 0, whose gap no script could hold.
+const slowestRate = 1.0 / (365 * 24 * 60 * 60)
+
 // tuningArgs is a Tuning as tune.lua reads it. Fractions travel as text, which both engines keep
 // exactly.
 type tuningArgs struct {
@@ -73,12 +76,12 @@ type tuningArgs struct {
 
 func (t Tuning) args() tuningArgs {
 	decimal := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
-	gap := 1 / t.Rate
+	gap := 1 / max(t.Rate, slowestRate)
 	slack := min(max(gap, minSlack.Seconds()), maxSlack.Seconds())
 	a := tuningArgs{
 		Source: t.Source, Gap: decimal(gap), Burst: decimal(1 + slack/gap), Slots: t.Slots,
 		Hold: t.Hold, Circuit: t.Circuit, BarePause: millis(t.BarePause),
-		RetryGap: decimal(1 / t.RetryRate), Reserve: t.RetryReserve + 1, // the scheduler plans to the reserve exactly
+		RetryGap: decimal(1 / max(t.RetryRate, slowestRate)), Reserve: t.RetryReserve + 1, // the scheduler plans to the reserve exactly
 		Volume: t.Volume, Span: millis(t.VolumeSpan), Bandwidth: t.Bandwidth,
 		MaxFailures: t.MaxFailures, MaxRefusals: t.MaxRefusals,
 	}

@@ -1,0 +1,130 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/heed/heed/internal/ticket"
+)
+
+const (
+	// A slot that another worker frees sends no signal, so a full source is asked again and again.
+	firstPoll, slowestPoll = 5 * time.Millisecond, 100 * time.Millisecond
+
+	// staleAfter is how long the gate's leave is good for. Later, a pause may have begun.
+	staleAfter = time.Second
+)
+
+// A pass is what a ticket holds once the gate has let it through: a place in its source's lane,
+// and one of the worker's slots.
+type pass struct {
+	shift *shift
+	lane  *lane // nil once left
+}
+
+// leaveLane lets the source's next ticket ask at the gate. The ledger must have been told first
+// that the source's slot is free.
+func (p *pass) leaveLane() {
+	if p.lane != nil {
+		p.shift.lanes.leave(p.lane)
+		p.lane = nil
+	}
+}
+
+// release gives up all that is still held.
+func (p *pass) release() {
+	p.leaveLane()
+	<-p.shift.slots
+}
+
+// admit waits until t must be sent, or says why it goes back.
+func (s *shift) admit(t *ticket.Ticket) (pass, *ticket.Stop) {
+	if !sleep(s.open, s.until(t.SendAt)) {
+		return pass{}, s.gaveUp(ticket.Late)
+	}
+	lane := s.lanes.join(s.open, t.Source, t.Slots, s.until(t.Expires))
+	if lane == nil {
+		return pass{}, s.gaveUp(ticket.Full)
+	}
+	if stop := s.passGate(t); stop != nil {
+		s.lanes.leave(lane)
+		return pass{}, stop
+	}
+	return pass{s, lane}, nil
+}
+
+// passGate asks at the gate for as long as there is hope. It returns nil holding a worker's slot,
+// and holds none while it waits for the source.
+func (s *shift) passGate(t *ticket.Ticket) *ticket.Stop {
+	for poll := firstPoll; ; {
+		if !s.takeSlot(t.Expires) {
+			return s.gaveUp(ticket.Late)
+		}
+		stop := s.enter(t)
+		if stop == nil {
+			return nil
+		}
+		<-s.slots
+
+		wait := max(s.until(stop.Until), time.Millisecond)
+		switch {
+		case stop.Cause == ticket.Full:
+			wait, poll = poll, min(2*poll, slowestPoll)
+		case stop.Until.IsZero():
+			return stop
+		}
+		if wait >= s.until(t.Expires) {
+			return stop
+		}
+		if !sleep(s.open, wait) {
+			return s.gaveUp(stop.Cause)
+		}
+	}
+}
+
+func (s *shift) takeSlot(expires time.Time) bool {
+	select {
+	case s.slots <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case s.slots <- struct{}{}:
+		return true
+	case <-time.After(s.until(expires)):
+	case <-s.open.Done():
+	}
+	return false
+}
+
+// enter asks at the gate once.
+func (s *shift) enter(t *ticket.Ticket) *ticket.Stop {
+	if s.open.Err() != nil {
+		return &ticket.Stop{Cause: ticket.Leaving}
+	}
+	if trouble := s.keeper.trouble(); trouble != "" {
+		return &ticket.Stop{Cause: ticket.Unfit, Detail: trouble}
+	}
+	asked := time.Now()
+	stop, err := s.lease.Enter(t)
+	switch {
+	case err != nil:
+		return &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
+	case stop != nil:
+		return stop
+	case !s.lease.Valid():
+		return &ticket.Stop{Cause: ticket.Leaving}
+	case time.Since(asked) > staleAfter:
+		return &ticket.Stop{Cause: ticket.Late}
+	}
+	return nil
+}
+
+// gaveUp is the stop for a wait that ended badly: for cause, unless the shift is closing.
+func (s *shift) gaveUp(cause ticket.Cause) *ticket.Stop {
+	if s.open.Err() != nil {
+		cause = ticket.Leaving
+	}
+	return &ticket.Stop{Cause: cause}
+}
+
+func (s *shift) until(t time.Time) time.Duration { return t.Sub(s.opts.Ledger.Now()) }

@@ -1,0 +1,190 @@
+package worker
+
+import (
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/heed/heed/internal/content"
+	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/login"
+	"github.com/heed/heed/internal/robots"
+	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/pkg/classify"
+)
+
+// judge fills in the report with all but the stored body.
+func (x *exchange) judge() {
+	t, report := x.ticket, x.report
+	if x.response != nil {
+		report.Answer.Status = x.response.Status
+		report.Verdict = x.verdict()
+		x.noteAnswer()
+	}
+	v := &report.Verdict
+	if v.Class != classify.Route {
+		v.Wait = max(v.Wait, x.head.Wait)
+		if !v.Quota.Known() {
+			v.Quota = x.head.Quota
+		}
+	}
+	// A redirect that drops the method is the answer of a server that has acted.
+	if t.Chain != nil && !t.Chain.KeepBody && !x.repeatable(t.Task.Method) {
+		v.NotActedOn = false
+	}
+}
+
+func (x *exchange) verdict() classify.Verdict {
+	if x.err != nil && !x.enoughOfRobots() {
+		return fetch.Judge(x.err)
+	}
+	hop, redirected, err := fetch.Redirect(x.Method, x.response)
+	switch {
+	case err != nil:
+		return fetch.Judge(err)
+	case x.ticket.Kind == ticket.Login:
+		return x.advanceLogin(hop, redirected)
+	case redirected:
+		if v, ok := x.signalled(); ok {
+			return v
+		}
+		keepBody := hop.KeepBody && (x.ticket.Chain == nil || x.ticket.Chain.KeepBody)
+		return x.redirect(hop.URL, ticket.Chain{Method: hop.Method, KeepBody: keepBody})
+	case x.ticket.Kind == ticket.Robots:
+		return x.readRobots()
+	}
+
+	found := content.Inspect(x.policy, x.page())
+	if x.ticket.Kind == ticket.Page {
+		x.noteFindings(found)
+	}
+	return found.Verdict
+}
+
+func (x *exchange) page() content.Page {
+	page := content.Page{Response: x.describe(x.response.Status, x.response.Header), Task: x.ticket.Task, Trail: x.ticket.Trail}
+	if page.Body, page.Partial = x.response.Body.Head(); page.Partial {
+		page.Full = x.response.Body.Bytes
+	}
+	return page
+}
+
+// signalled finds a redirect that the source's own rules say is a failure, such as one to its block page.
+func (x *exchange) signalled() (classify.Verdict, bool) {
+	if len(x.policy.Classify) == 0 || x.ticket.Kind == ticket.Robots {
+		return classify.Verdict{}, false
+	}
+	v := content.Inspect(x.policy, x.page()).Verdict
+	return v, v.Code == content.CodeRule && v.Class != classify.OK
+}
+
+// redirect reports that the attempt goes on at address. next says how, and gains the chain so far.
+func (x *exchange) redirect(address string, next ticket.Chain) classify.Verdict {
+	before := x.ticket.Chain
+	if len(before.Redirects()) >= fetch.MaxRedirects {
+		return fetch.Judge(fetch.ErrTooManyRedirects)
+	}
+	next.Hops = append(slices.Clip(before.Redirects()), address)
+	next.Cookies, next.Began, next.Bytes = x.jar(), x.report.Sent, x.report.Bytes
+	if before != nil {
+		next.Began, next.Bytes = before.Began, before.Bytes+x.report.Bytes
+	}
+	x.report.Redirect = &next
+	return classify.Verdict{Class: classify.OK}
+}
+
+// jar is the attempt's cookies after this answer.
+func (x *exchange) jar() fetch.Cookies {
+	if len(x.withheld) == 0 {
+		return x.response.Cookies
+	}
+	return x.response.Cookies.Merge(x.withheld)
+}
+
+func (x *exchange) advanceLogin(hop fetch.Hop, redirected bool) classify.Verdict {
+	var result login.Result
+	if redirected {
+		result = x.login().Redirected(hop)
+	} else {
+		result = x.login().Answered(x.page().Response, x.jar())
+	}
+	if result.Next != "" {
+		return x.redirect(result.Next, result.How)
+	}
+	x.report.Grant = result.Grant
+	return result.Verdict
+}
+
+// enoughOfRobots reports whether all of a robots.txt that will be read has come.
+func (x *exchange) enoughOfRobots() bool {
+	return x.ticket.Kind == ticket.Robots && x.response.Body.Size() > robots.MaxSize
+}
+
+func (x *exchange) readRobots() classify.Verdict {
+	if x.response.Status/100 == 2 {
+		text, err := io.ReadAll(io.LimitReader(x.response.Body.Reader(), robots.MaxSize+1))
+		if err != nil {
+			return ownFault(classify.CodeResources, "reading robots.txt back: "+err.Error())
+		}
+		x.report.Robots = robots.Parse(text, x.config.UserAgent)
+	}
+	return x.head
+}
+
+func (x *exchange) noteFindings(found content.Findings) {
+	task := func(l content.Link) journal.Task {
+		return journal.Task{ID: l.Task.ID(), Task: l.Task, Trail: l.Trail, Parent: x.ticket.Token.Task}
+	}
+	report := x.report
+	report.Answer.Records, report.ListingEnd = found.Records, found.ListingEnd
+	report.Links = slices.Grow(report.Links, len(found.Links))
+	for _, link := range found.Links {
+		report.Links = append(report.Links, task(link))
+	}
+	if found.Next != nil {
+		report.Next = new(task(*found.Next))
+	}
+}
+
+func (x *exchange) noteAnswer() {
+	t, report := x.ticket, x.report
+	if x.response.Status == 0 || t.Kind == ticket.Login {
+		return
+	}
+	// What an earlier hop changed is given again, so the last report of a chain is enough.
+	if jar := x.jar(); t.Identity.Session != "" && !slices.Equal(jar, t.Identity.Cookies) {
+		report.Cookies = jar
+	}
+	if t.Kind == ticket.Page && report.Redirect == nil {
+		answer := &report.Answer
+		answer.FetchedAt, answer.FinalURL, answer.Header = report.Answered(), x.target.Redacted(), x.response.Header
+		answer.Unchanged = answer.Status == http.StatusNotModified && report.Verdict.Class == classify.OK
+	}
+}
+
+// sign is what the gate may count toward stopping the source by itself. A failure that may belong
+// to one page, a route or a credential is left to the scheduler.
+func (x *exchange) sign() ledger.Sign {
+	t, v := x.ticket, x.report.Verdict
+	switch v.Class {
+	case classify.OK, classify.Permanent, classify.Invalid:
+		if x.report.Answer.Status != 0 {
+			return ledger.Well
+		}
+	}
+	if t.Kind != ticket.Page || v.Scope == classify.ScopeWorker || x.response == nil ||
+		t.Identity.Route != "" || x.config.Policy(t.Source).Auth != nil {
+		return ledger.Neutral
+	}
+	switch v.Class {
+	case classify.Server, classify.Transport:
+		if t.Token.Attempt <= 1 && !t.Retry && !t.Probe {
+			return ledger.Failure
+		}
+	case classify.Refused, classify.Auth:
+		return ledger.Refusal
+	}
+	return ledger.Neutral
+}

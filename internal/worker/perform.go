@@ -1,0 +1,109 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// An exchange is a request that has passed the gate, with what has come of it so far.
+type exchange struct {
+	*request
+	report *ticket.Report
+	lease  *ledger.Lease
+
+	// response is nil if nothing was sent, and the report then has its verdict.
+	response *fetch.Response
+	err      error
+	head     classify.Verdict // by the status and headers alone
+
+	paused    bool
+	pausedFor time.Duration
+}
+
+// perform sends the request once, and notes the times. It judges only the head.
+func (s *shift) perform(x *exchange) {
+	refusal, ok := s.claim(x.request)
+	report := x.report
+	report.Sent = s.opts.Ledger.Now()
+	report.Phases.Gated = max(report.Sent.Sub(x.ticket.SendAt), 0)
+	if !ok {
+		report.Verdict = refusal
+		return
+	}
+
+	x.OnHead = x.onHead
+	began := time.Now()
+	x.response, x.err = s.client.Do(s.flight, x.Request)
+	if x.err != nil && s.flight.Err() != nil {
+		x.err = context.Canceled
+	}
+	report.Duration, report.Latency, report.Bytes = time.Since(began), x.response.Latency, x.response.WireBytes
+	report.Phases.DNS, report.Phases.Connect, report.Phases.TLS = x.response.DNS, x.response.Connect, x.response.TLS
+}
+
+// claim records in the store that a task's unrepeatable request is about to be sent. If it must
+// not be, claim gives the verdict instead.
+func (s *shift) claim(r *request) (v classify.Verdict, ok bool) {
+	t := r.ticket
+	if !r.Once || t.Kind != ticket.Page {
+		return v, true
+	}
+	err := journal.Claim(s.flight, s.opts.Store, t.Token.Job, t.Token.Task, t.Token.Attempt, len(t.Chain.Redirects()))
+	switch {
+	case errors.Is(err, store.ErrExists):
+		return classify.Verdict{
+			Class: classify.Transport, Scope: classify.ScopeRequest, Code: tasks.CodeOutcomeUnknown,
+			Reason: "the request may have been sent before a crash, and is not safe to repeat",
+		}, false
+	case err != nil:
+		v = ownFault(storeCode(err), "the request could not be recorded before sending: "+err.Error())
+	case !s.lease.Valid():
+		v = ownFault(ticket.CodeLeaseLost, "the worker's lease ran out before sending")
+	default:
+		return v, true
+	}
+	v.NotActedOn = true
+	return v, false
+}
+
+func ownFault(code, reason string) classify.Verdict {
+	return classify.Verdict{Class: classify.Transport, Scope: classify.ScopeWorker, Code: code, Reason: reason}
+}
+
+func (x *exchange) onHead(status int, header http.Header) {
+	x.head = classify.JudgeHead(x.describe(status, header))
+	x.pause(x.head)
+}
+
+// describe is the answer as the classifier takes it, less the body.
+func (x *exchange) describe(status int, header http.Header) classify.Response {
+	return classify.Response{
+		Method: x.Method, Asked: x.asked, URL: x.target, Status: status, Header: header,
+		Received:    x.report.Sent, // on the fleet's clock; being early only lengthens a wait
+		Conditional: x.Header["If-None-Match"] != nil || x.Header["If-Modified-Since"] != nil,
+	}
+}
+
+// pause silences the source for the whole fleet, if v asks for more than has been published.
+func (x *exchange) pause(v classify.Verdict) {
+	if v.Class != classify.Route && (v.Wait > x.pausedFor || v.Class == classify.Throttled && !x.paused) {
+		x.paused, x.pausedFor = true, v.Wait
+		x.lease.Pause(x.ticket.Source, v.Wait)
+	}
+}
+
+func (x *exchange) close() {
+	if x.response != nil {
+		x.response.Close()
+	}
+}

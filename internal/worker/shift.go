@@ -1,0 +1,99 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/heed/heed/internal/carrier"
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/ticket"
+)
+
+// lastReports is how long the reports of aborted requests may delay a worker's exit.
+const lastReports = time.Second
+
+// A shift is a worker's time under one lease. Three contexts end in turn as it closes: open,
+// flight, and the lease's own. A lost lease ends all three at once.
+type shift struct {
+	*Worker
+	lease  *ledger.Lease
+	open   context.Context // tickets may pass the gate
+	flight context.Context // requests and writes may go on
+	lanes  lanes
+
+	held    sync.Map // of ticket.Token, for each ticket that has yet to be reported
+	working sync.WaitGroup
+}
+
+// serve works under lease until it is lost or ctx ends, and says which. Nothing of the shift is
+// left running when it returns.
+func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
+	flight, abort := context.WithCancel(lease.Context())
+	defer abort()
+	open, shut := context.WithCancel(flight)
+	defer shut()
+	closeLease := sync.OnceFunc(lease.Close)
+	defer closeLease()
+
+	s := &shift{Worker: w, lease: lease, open: open, flight: flight}
+	stopListening, err := carrier.Listen(w.opts.Ledger.Redis(), lease.Holder(), w.opts.Log, s.take)
+	if err != nil {
+		return err
+	}
+	w.serving.Store(lease)
+	select {
+	case <-ctx.Done():
+	case <-flight.Done():
+	}
+	w.serving.Store(nil)
+	why := context.Cause(flight)
+
+	shut()
+	defer time.AfterFunc(w.opts.Grace, abort).Stop()
+	defer time.AfterFunc(w.opts.Grace+lastReports, closeLease).Stop()
+	_ = lease.Drain() // failing that, the end of the lease tells the scheduler
+	stopListening()
+	s.working.Wait()
+	return why
+}
+
+// take starts work on a ticket, unless this is a second delivery of one in hand.
+func (s *shift) take(t *ticket.Ticket) {
+	if _, again := s.held.LoadOrStore(t.Token, nil); again {
+		return
+	}
+	s.working.Go(func() {
+		defer s.held.Delete(t.Token)
+		report := &ticket.Report{Token: t.Token, Worker: s.opts.Name}
+		report.Unsent = s.work(t, report)
+		if err := s.lease.Report(report); err != nil && s.lease.Valid() {
+			s.opts.Log.Error("a report could not be made", "source", t.Source, "trace_id", t.Trace, "error", err)
+		}
+	})
+}
+
+// work fills in the report, or says why the request was not sent.
+func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
+	r, stop := s.prepare(t)
+	if stop != nil {
+		return stop
+	}
+	p, stop := s.admit(t)
+	if stop != nil {
+		return stop
+	}
+	defer p.release()
+
+	x := &exchange{request: r, report: report, lease: s.lease}
+	s.perform(x)
+	defer x.close()
+	x.judge()
+	x.pause(report.Verdict)
+	s.lease.Leave(t.Token, x.sign(), report.Bytes, report.Duration)
+	p.leaveLane()
+
+	s.keep(x)
+	x.conceal()
+	return nil
+}

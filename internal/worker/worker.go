@@ -1,0 +1,121 @@
+// Package worker sends the requests that the scheduler releases, and reports what came of each.
+// It states facts, and decides nothing about a task's fate.
+//
+// A ticket goes through four steps, on a goroutine of its own:
+//
+//	prepare   build the request; what this worker lacks is found before a turn is spent
+//	admit     wait for the send time, a slot and the source's gate
+//	perform   send one request, and publish a pause as soon as the headers show it
+//	judge     classify the answer, free the source's slot, store the body
+//
+// Every ticket that is taken ends in exactly one report, unless the lease is lost first. The ledger
+// then reports in the worker's place.
+package worker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/heed/heed/internal/bodies"
+	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/store"
+)
+
+const rejoinAfter = 250 * time.Millisecond
+
+// Options is what a worker is made of.
+type Options struct {
+	Ledger *ledger.Ledger
+	Store  store.Store // takes the claims of requests that must not be repeated
+	Bodies bodies.Writer
+	Name   string
+	// Slots bounds the requests in flight. The limit on open files may lower it.
+	Slots int
+	// Tabs bounds the pages that a browser loads at once.
+	Tabs int
+	// Grace is how long requests in flight may go on once the worker is told to stop.
+	Grace time.Duration
+	// Proxy, if set, chooses the proxy for sources that have no pool.
+	Proxy func(*url.URL) (*url.URL, error)
+	Log   *slog.Logger
+}
+
+// A Worker serves one ledger. Its methods are safe for concurrent use.
+type Worker struct {
+	opts      Options
+	client    *fetch.Client
+	slots     chan struct{} // holds an item for each slot that is taken
+	documents *documents
+	keeper    *keeper
+	serving   atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
+}
+
+// New returns a worker that does nothing until Run.
+func New(o Options) *Worker {
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	slots := fetch.Slots(max(o.Slots, 1))
+	return &Worker{
+		opts:      o,
+		client:    fetch.NewClient(slots),
+		slots:     make(chan struct{}, slots),
+		documents: newDocuments(o.Ledger),
+		keeper:    &keeper{bodies: o.Bodies, log: o.Log},
+	}
+}
+
+// Run works until ctx ends, and then lets what is in flight finish for at most Grace. It outlasts
+// any loss of Redis or the store, and fails only on a ledger in a format that it cannot read.
+// It may be called once.
+func (w *Worker) Run(ctx context.Context) error {
+	defer w.client.Close()
+	if cap(w.slots) < w.opts.Slots {
+		w.opts.Log.Warn("the limit on open files allows fewer slots; raise it with ulimit -n", "wanted", w.opts.Slots, "slots", cap(w.slots))
+	}
+	for away := false; ctx.Err() == nil; {
+		lease, err := w.opts.Ledger.Join(ctx, ledger.Member{Name: w.opts.Name, Slots: cap(w.slots)})
+		if err == nil {
+			if away {
+				w.opts.Log.Info("joined the fleet again")
+			}
+			away, err = false, w.serve(ctx, lease)
+		}
+		switch {
+		case errors.Is(err, ledger.ErrFormat):
+			return err
+		case ctx.Err() == nil && !away:
+			w.opts.Log.Warn("fetching nothing until this worker can join the fleet", "error", err)
+			away = true
+		}
+		sleep(ctx, rejoinAfter)
+	}
+	return nil
+}
+
+// Ready reports whether the worker is taking tickets.
+func (w *Worker) Ready() bool {
+	lease := w.serving.Load()
+	return lease != nil && lease.Valid()
+}
+
+// Busy is how many slots are in use.
+func (w *Worker) Busy() int { return len(w.slots) }
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

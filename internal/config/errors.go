@@ -66,7 +66,7 @@ func show(value string) string {
 // secretLike matches credentials in a URL, a query, and a long run such as a token.
 var secretLike = regexp.MustCompile(`@|://|\?.*=|[A-Za-z0-9_+=-]{20,}`)
 
-var keyLike = regexp.MustCompile(`^[\pL\pN_.$*-]*`)
+var keyLike = regexp.MustCompile(`^[\pL\pN_.$*<-]*`)
 
 // showKey returns the start of a key. A slip such as {password:hunter2}, with
 // no space, makes the value a part of the key.

@@ -67,7 +67,7 @@ func single[T any](schema jsonschema.Schema, parse func(string) (T, error)) form
 	}}
 }
 
-const noValue = "the value is missing"
+const noValue = "the value is missing: if it starts with # or &, put it in quotes"
 
 // scalar is single for a value that takes no variables. One that is written
 // there is refused, since it would otherwise be used as plain text.
@@ -85,7 +85,7 @@ func scalar[T any](schema jsonschema.Schema, parse func(string) (T, error)) form
 func optional[T any](f form[T]) form[*T] {
 	return form[*T]{schema: f.schema, read: func(n *node, into **T) {
 		if n.blank() {
-			n.fail(noValue)
+			n.fail("nothing is set here: give it a value, or null to unset it")
 			return
 		}
 		value := f.fresh()
@@ -114,12 +114,10 @@ func list[T any](item form[T]) form[[]T] {
 	}
 }
 
+// items takes a blank for one missing item: in "css: #main" it is no empty list.
 func (n *node) items() []*node {
-	switch {
-	case n.kind == yaml.SequenceNode:
+	if n.kind == yaml.SequenceNode {
 		return n.children
-	case n.blank():
-		return nil
 	}
 	return []*node{n}
 }

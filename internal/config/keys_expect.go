@@ -20,7 +20,14 @@ func locatorKeys() []key[Locator] {
 }
 
 func locatorForm() form[Locator] {
-	return object[Locator]{keys: locatorKeys(), needs: [][]string{locatorKinds()}, check: checkLocator}.form()
+	keys := object[Locator]{keys: locatorKeys(), needs: [][]string{locatorKinds()}, check: checkLocator}.form()
+	return form[Locator]{schema: keys.schema, read: func(n *node, l *Locator) {
+		if n.kind != yaml.MappingNode {
+			n.fail("say where the value is: {json: PATH}, {css: SELECTOR} or {header: NAME}")
+			return
+		}
+		keys.read(n, l)
+	}}
 }
 
 // checkLocator drops an attr that was meant for an inherited selector.

@@ -1,0 +1,83 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/heed/heed/pkg/classify"
+)
+
+// The codes that this package adds to those of classify.
+const (
+	CodeGuarded          = "private_address" // the address guard stopped the request
+	CodeTooLarge         = "too_large"       // the body or the head is past its limit
+	CodeBadRequest       = "bad_request"     // a method or header that HTTP cannot carry
+	CodeBadResponse      = "bad_response"    // the answer is not HTTP, or contradicts itself
+	CodeBadEncoding      = "bad_encoding"    // the Content-Encoding cannot be undone
+	CodeBadRedirect      = "bad_redirect"    // the Location is no http or https URL
+	CodeTooManyRedirects = "too_many_redirects"
+	CodeHTTP2            = "http2_failed" // the next attempt uses HTTP/1.1
+)
+
+// Judge classifies an error from this package, or any that
+// [classify.JudgeError] knows. The reason holds no URL and no password.
+func Judge(err error) classify.Verdict {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.verdict
+	}
+	return classify.JudgeError(err)
+}
+
+// A failure is an error that has been judged.
+type failure struct {
+	verdict classify.Verdict
+	cause   error
+}
+
+func (f *failure) Error() string { return f.verdict.Reason }
+func (f *failure) Unwrap() error { return f.cause }
+
+func fail(class classify.Class, code, reason string) *failure {
+	return &failure{verdict: classify.Verdict{Class: class, Scope: class.Scope(), Code: code, Reason: reason}}
+}
+
+func tooLarge(limit int64) error {
+	return fail(classify.Permanent, CodeTooLarge, "the body is larger than max_body, "+humanize.IBytes(uint64(limit)))
+}
+
+// explain judges what ended the exchange.
+func (x *exchange) explain(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		err = ctx.Err() // the rest came of closing the connection
+	case isTimeout(err) && x.sent && !isFailure(err) && !Judge(err).NotActedOn:
+		err = x.timeout()
+	}
+	v := Judge(err)
+	v.NotActedOn = v.NotActedOn || !x.sent
+	return &failure{v, err}
+}
+
+// timeout names the limit that was reached.
+func (x *exchange) timeout() error {
+	reason := fmt.Sprintf("the server was silent for timeout.read, %s", x.req.Timeout.Read)
+	if !time.Now().Before(x.deadline) {
+		reason = fmt.Sprintf("the answer was not complete within timeout.total, %s", x.req.Timeout.Total)
+	}
+	return fail(classify.Transport, classify.CodeTimeout, reason)
+}
+
+func isFailure(err error) bool {
+	_, ok := errors.AsType[*failure](err)
+	return ok
+}
+
+func isTimeout(err error) bool {
+	e, ok := errors.AsType[net.Error](err)
+	return ok && e.Timeout()
+}

@@ -1,0 +1,83 @@
+package fetch
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+)
+
+const (
+	// headStart is how long the preferred address family is tried alone.
+	headStart = 300 * time.Millisecond
+	// leastTry is the least time that an address gets before the next is tried.
+	leastTry = 2 * time.Second
+)
+
+// openSocket connects to one of addrs, racing IPv4 against IPv6 as RFC 8305
+// does. net.Dialer does that only for names, which it would resolve again, to
+// addresses that the guard has not seen. ctx must have a deadline.
+func openSocket(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPConn, error) {
+	var preferred, other []netip.Addr
+	for _, addr := range addrs {
+		if addr.Is4() == addrs[0].Is4() {
+			preferred = append(preferred, addr)
+		} else {
+			other = append(other, addr)
+		}
+	}
+	if len(other) == 0 {
+		return tryInTurn(ctx, preferred, port)
+	}
+
+	type result struct {
+		socket *net.TCPConn
+		err    error
+	}
+	ctx, won := context.WithCancel(ctx)
+	defer won()
+	preferredEnded := make(chan struct{})
+	second := make(chan result, 1)
+	go func() {
+		select {
+		case <-time.After(headStart):
+		case <-preferredEnded:
+		}
+		socket, err := tryInTurn(ctx, other, port)
+		if err == nil {
+			won()
+		}
+		second <- result{socket, err}
+	}()
+	socket, err := tryInTurn(ctx, preferred, port)
+	if err == nil {
+		won()
+	}
+	close(preferredEnded)
+	fallback := <-second
+
+	switch {
+	case err == nil && fallback.err == nil:
+		_ = fallback.socket.Close()
+	case err != nil && (fallback.err == nil || other[0].Is4()):
+		return fallback.socket, fallback.err // of two errors, IPv4's says more
+	}
+	return socket, err
+}
+
+// tryInTurn shares the time among addrs, and returns the first error if all fail.
+func tryInTurn(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPConn, error) {
+	deadline, _ := ctx.Deadline()
+	var first error
+	for i, addr := range addrs {
+		dialer := net.Dialer{Timeout: max(leastTry, time.Until(deadline)/time.Duration(len(addrs)-i))}
+		socket, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, port))
+		if err == nil {
+			return socket, nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return nil, first
+}

@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// maxQuotaHeaders bounds the work that one response can cause.
+const maxQuotaHeaders = 64
+
 // An allowance is one quota as a response states it.
 type allowance struct {
 	Quota
@@ -35,29 +38,33 @@ type family struct {
 // quotaFamilies gathers the headers that have RateLimit or Rate-Limit in their
 // name, whatever a vendor has put around it.
 func quotaFamilies(h http.Header) []*family {
-	var families []*family
-	for key, values := range h {
-		prefix, suffix, ok := strings.Cut(key, "Ratelimit")
-		if !ok {
-			if prefix, suffix, ok = strings.Cut(key, "Rate-Limit"); !ok {
-				continue
-			}
+	var keys []string
+	for key := range h {
+		if strings.Contains(key, "Ratelimit") || strings.Contains(key, "Rate-Limit") {
+			keys = append(keys, key)
 		}
-		named, field := parseQuotaName(prefix, suffix)
+	}
+	slices.Sort(keys) // so that a response always gets the same verdict
+
+	var families []*family
+	for _, key := range keys[:min(len(keys), maxQuotaHeaders)] {
+		named, field := parseQuotaName(key)
 		i := slices.IndexFunc(families, func(f *family) bool { return f.name == named.name })
 		if i < 0 {
 			i, families = len(families), append(families, new(named))
 		}
-		families[i].set(field, values)
+		families[i].set(field, h[key])
 	}
-	slices.SortFunc(families, func(a, b *family) int { return strings.Compare(a.name, b.name) })
 	return families
 }
 
-// parseQuotaName splits the words around "RateLimit" into an empty family and
-// the name of a field.
-func parseQuotaName(prefix, suffix string) (f family, field string) {
-	f.name = prefix
+// parseQuotaName splits a header's name into an empty family and a field.
+func parseQuotaName(key string) (f family, field string) {
+	_, suffix, ok := strings.Cut(key, "Ratelimit")
+	if !ok {
+		_, suffix, _ = strings.Cut(key, "Rate-Limit")
+	}
+	f.name = strings.TrimSuffix(key, suffix)
 	for word := range strings.SplitSeq(suffix, "-") {
 		switch word {
 		case "", "Limit", "Remaining", "Reset", "Retry", "After", "Policy", "Window", "Interval", "Period":

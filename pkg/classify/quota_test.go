@@ -31,6 +31,7 @@ var quotas = []struct {
 	{"X-Acme-RateLimit-Remaining: 9\nX-Acme-RateLimit-Interval-Milliseconds: 10000", quota(0, 9, 0, 10)},
 
 	// Of several, the tightest.
+	{"X-RateLimit-Remaining: 9\nX-RateLimit-Reset: 1\nX-Rate-Limit-Remaining: 2\nX-Rate-Limit-Reset: 20", quota(0, 2, 20, 0)},
 	{"RateLimit: \"s\";r=9;t=1, \"d\";r=90;t=900\nRateLimit-Policy: \"s\";q=10;w=1\nRateLimit-Policy: \"d\";q=500;w=3600", quota(500, 90, 900, 3600)},
 	{"RateLimit: \"s\";r=0;t=2, \"d\";r=1;t=900", quota(0, 0, 2, 0)},
 	{"RateLimit: \"s\";r=0;t=2, \"d\";r=0;t=900", quota(0, 0, 900, 0)},

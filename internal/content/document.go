@@ -57,6 +57,20 @@ func (d *document) bytes() []byte {
 	})
 }
 
+// damage returns what the built-in checks, which saw only the start of a large
+// body, find broken in the whole of it, if a rule has had it loaded.
+func (d *document) damage() *fault {
+	if !d.Partial || d.Full == nil || !d.whole.made {
+		return nil
+	}
+	r := d.Response
+	r.Body, r.Partial = d.bytes(), false
+	if v := classify.Judge(r); v.Class == classify.Corrupt {
+		return &fault{v.Class, v.Scope, v.Code, v.Reason}
+	}
+	return nil
+}
+
 func (d *document) text() string {
 	return d.decoded.get(func() (text string) {
 		text, d.charset = decode(d.bytes(), d.Header.Get("Content-Type"))

@@ -65,6 +65,9 @@ func Inspect(p *config.Policy, page Page) Findings {
 	switch {
 	case verdict.Class == classify.OK && page.Status != http.StatusNotModified:
 		found, flaw = read(&p.Rules, d)
+		if damage := d.damage(); damage != nil {
+			found, flaw = Findings{}, damage
+		}
 	case verdict.Class == classify.Permanent && pastLastPage(p.Paginate, d):
 		found.ListingEnd = EndLastPage
 		flaw = failure(classify.Permanent, CodePastLastPage, "paginate.page: status %d, so the page before was the last", page.Status)

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -131,11 +132,18 @@ type linkSet struct {
 }
 
 func newLinkSet(d *document) *linkSet {
-	return &linkSet{from: d, seen: map[string]bool{d.Task.URL: true, d.URL.String(): true}}
+	return &linkSet{from: d, seen: map[string]bool{d.Task.URL: true, spell(d.URL): true}}
+}
+
+// spell gives a site's root one spelling, with its slash.
+func spell(u *url.URL) string {
+	rooted := *u
+	rooted.Path = cmp.Or(u.Path, "/")
+	return rooted.String()
 }
 
 func (s *linkSet) add(u *url.URL, trail journal.Trail) {
-	if whole := u.String(); !s.seen[whole] {
+	if whole := spell(u); !s.seen[whole] {
 		s.seen[whole] = true
 		s.links = append(s.links, Link{s.from.linkTo(u), trail})
 	}
@@ -145,7 +153,7 @@ func (s *linkSet) add(u *url.URL, trail journal.Trail) {
 // page's task. The task's headers may be secret, so they stay on its own site.
 func (d *document) linkTo(u *url.URL) tasks.Task {
 	t := d.Task
-	t.URL, t.Method, t.Body, t.IdempotencyKey, t.Header = u.String(), "", "", "", nil
+	t.URL, t.Method, t.Body, t.IdempotencyKey, t.Header = spell(u), "", "", "", nil
 	if len(d.Task.Header) > 0 && d.sameSite(u) {
 		t.Header = d.Task.Header.Clone()
 		for _, name := range []string{"If-Modified-Since", "If-None-Match", "Range"} {

@@ -44,6 +44,9 @@ func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
 	if digest != "" && digest == d.Trail.Previous {
 		return step{}, failure(classify.Invalid, CodeRepeatedPage, "paginate: page %d of the listing repeats the records of page %d", d.Trail.Page+1, d.Trail.Page)
 	}
+	if d.Trail.Page > 0 && stranger(p, d, records) {
+		return step{}, breach(CodeBrokenNext, "paginate: want page %d of the listing, found %s", d.Trail.Page+1, d.summary())
+	}
 
 	promised := p.While != nil && d.find(*p.While, record{}).truthy()
 	if p.While != nil && !promised || p.While == nil && p.Page != nil && ranOut(d, records) {
@@ -76,6 +79,24 @@ func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
 	}
 	rekey(next)
 	return step{next: &Link{*next, journal.Trail{Depth: d.Trail.Depth, Page: d.Trail.Page + 1, Listing: listing, Previous: digest}}}, nil
+}
+
+// stranger reports whether something else, such as a notice of maintenance,
+// stands in for a page of a JSON listing. It names no next page, and so would
+// pass for the last.
+func stranger(p *config.Paginate, d *document, records recordSet) bool {
+	way, while := wayOn(p).JSON, ""
+	if p.While != nil {
+		while = p.While.JSON
+	}
+	switch {
+	case way == "" && while == "":
+		return false
+	case d.json() == "":
+		return strings.TrimSpace(d.text()) != ""
+	}
+	page := gjson.Parse(d.json())
+	return records.absent && len(page.Map()) > 0 && !page.Get(way).Exists() && !page.Get(while).Exists()
 }
 
 // lastPage is a true end. A page that a link led to, and that has no next

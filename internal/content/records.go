@@ -37,7 +37,7 @@ func findRecords(e *config.Expect, d *document) (recordSet, *fault) {
 		for _, n := range cascadia.QueryAll(d.root(), s.rule.CSS) {
 			s.all = append(s.all, record{element: n})
 		}
-		return s, nil
+		return s, s.overflow()
 	}
 	switch found := gjson.Get(d.json(), s.rule.JSON); {
 	case d.json() == "" && len(d.bytes()) > 0:
@@ -54,10 +54,14 @@ func findRecords(e *config.Expect, d *document) (recordSet, *fault) {
 	default:
 		return s, breach(CodeMissingValue, "expect.records: want records at %s, found %s", quote(s.rule.JSON), shape(found))
 	}
+	return s, s.overflow()
+}
+
+func (s recordSet) overflow() *fault {
 	if len(s.all) > maxRecords {
-		return s, breach(CodeSize, "expect.records: found more than %d records, the limit for one page", maxRecords)
+		return breach(CodeSize, "expect.records: found more than %d records, the limit for one page", maxRecords)
 	}
-	return s, nil
+	return nil
 }
 
 // check holds the records to their count and their fields. A listing's last

@@ -34,14 +34,14 @@ func matches(s config.Signal, d *document) bool {
 }
 
 // signalled returns the verdict of the nth signal. The signal gives the class;
-// the headers still give the wait and the quota.
+// the response still gives the wait and the quota.
 func signalled(n int, s config.Signal, r classify.Response) classify.Verdict {
 	head := classify.JudgeHead(r)
 	v := classify.Verdict{Class: s.Class, Scope: s.Class.Scope(), Wait: head.Wait, Quota: head.Quota, NotActedOn: head.NotActedOn}
 	if s.Class == classify.Throttled {
-		// Read the headers as a 429's, since the status may be one under which they mean nothing.
+		// Read it as a 429, since its own status may be one under which a wait means nothing.
 		r.Status = http.StatusTooManyRequests
-		v.Wait = classify.JudgeHead(r).Wait
+		v.Wait = classify.Judge(r).Wait
 	}
 	v.Wait = cmp.Or(v.Wait, s.Wait)
 	if v.Class != classify.OK || v.Wait > 0 {

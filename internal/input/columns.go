@@ -20,10 +20,11 @@ func urlColumn(sample []record, named string) (int, error) {
 	// URLs; otherwise it is a detail, such as the shop that a product is from.
 	likes := columnLikeness(sample)
 	surest := slices.Max(append(likes, bareDomain))
+	header := headerOf(sample, max(0, slices.Index(likes, surest)))
 	var found, mentioned []int
 	var labels []string
 	for column, like := range likes {
-		heading := headerOf(sample, column).cell(column)
+		heading := header.cell(column)
 		if like == surest || like > noURL && mentionsURL(heading) && !sameName(heading, "domain") {
 			found, labels = append(found, column), append(labels, label(heading, column))
 		}
@@ -79,16 +80,14 @@ func columnLikeness(sample []record) []likeness {
 func namedColumn(sample []record, name string) (int, error) {
 	var widest record
 	for _, row := range sample {
-		if column := row.find(name); column >= 0 && headerOf(sample, column).line == row.line {
+		if column := row.find(name); column >= 0 && !row.isData() {
 			return column, nil
 		}
-		if widest.filled() < row.filled() && !widest.hasURL() {
+		if widest.filled() < row.filled() {
 			widest = row
 		}
-	}
-	for _, row := range sample { // a header that only the user can tell
-		if column := row.find(name); column >= 0 && !row.hasURL() {
-			return column, nil
+		if row.isData() {
+			break
 		}
 	}
 	number, err := strconv.Atoi(name)
@@ -103,13 +102,12 @@ func namedColumn(sample []record, name string) (int, error) {
 func headerOf(sample []record, column int) record {
 	var header record
 	best := 0
-	for i, row := range sample {
+	for _, row := range sample {
 		cell, like := row.cell(column), row.likeness(column)
-		dotted := i == 0 && mentionsURL(cell) && row.filled() > 1 && like < bareDomain // as in "product.url"
 		if like > noURL && !row.isComment() {
 			break
 		}
-		if row.filled() == 0 || attempt.MatchString(cell) && !dotted || row.isComment() && !isURLWord(cell) {
+		if row.filled() == 0 || attempt.MatchString(cell) && !mentionsURL(cell) || row.isComment() && !isURLWord(cell) {
 			continue
 		}
 		score := row.filled()

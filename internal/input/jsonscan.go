@@ -62,7 +62,7 @@ func (s *scanner) start() (byte, bool) {
 			return 0, false
 		case c <= ' ', c == ',', strings.IndexByte(utf8Mark, c) >= 0:
 			s.take()
-		case c == '#', c == '/':
+		case c == '#', c == '/', c == '`':
 			s.takeUntil("\r\n")
 		default:
 			return c, true
@@ -140,9 +140,8 @@ func startsAsJSON(r *bufio.Reader) bool {
 		case comment:
 			comment = !isLineEnd(c)
 		case c <= ' ':
-		case c == '#', c == '/' && i > 0 && data[i-1] == '/':
+		case c == '#', c == '/', c == '`':
 			comment = true
-		case c == '/':
 		case opened != 0:
 			return strings.IndexByte(`"'{}[]`, c) >= 0
 		case c == '{', c == '[':

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/charmap"
@@ -71,7 +72,7 @@ func (p *parser) url(line int, text string, meta json.RawMessage) error {
 func (p *parser) problem(line int, text string, meta json.RawMessage, why error) error {
 	return p.emit(journal.Task{
 		ID:      tasks.Task{Method: "no task", Body: text, Location: string(meta), IdempotencyKey: why.Error()}.ID(),
-		Task:    tasks.Task{URL: shorten(weburl.Redact(trim(text)), 1000), Meta: meta},
+		Task:    tasks.Task{URL: shorten(withoutSecrets(text), 1000), Meta: meta},
 		Line:    line,
 		Problem: atLine(line, why).Error(),
 	})
@@ -101,7 +102,19 @@ func atLine(line int, err error) error {
 
 // excerpt makes text fit for a message.
 func excerpt(text string) string {
-	return shorten(weburl.Redact(trim(text)), 200)
+	return shorten(withoutSecrets(text), 200)
+}
+
+var (
+	// private matches from the first field of a JSON task that may hold a secret.
+	private = regexp.MustCompile(`(?is)["']?\b(headers|body)["']?\s*:.*`)
+	// password matches within a URL that stands among other text.
+	password = regexp.MustCompile(`(:(?:\\?/)+[^\s/:@"]*:)[^\s/"]*@`)
+)
+
+func withoutSecrets(text string) string {
+	text = private.ReplaceAllString(shorten(trim(text), weburl.MaxLength), "…")
+	return password.ReplaceAllString(weburl.Redact(text), "${1}xxxxx@")
 }
 
 func shorten(text string, size int) string {

@@ -45,6 +45,11 @@ func (r record) hasURL() bool {
 	return false
 }
 
+// isData reports whether r surely is no header, as one with "user.id" may be.
+func (r record) isData() bool {
+	return !r.isComment() && slices.ContainsFunc(r.cells, hasScheme)
+}
+
 // isComment tells a comment from a row whose first cell is like "#1024".
 func (r record) isComment() bool {
 	first := r.cell(0)

@@ -3,11 +3,16 @@ package input
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
 
-var errEmptyCell = errors.New("the row's URL column is empty")
+var (
+	errEmptyCell = errors.New("the row's URL column is empty")
+
+	totals = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|summe|gesamt):?$`)
+)
 
 // A table is the layout that a sample of its rows has shown.
 type table struct {
@@ -72,13 +77,15 @@ func (p *parser) tableRow(t *table, row record) error {
 	return p.url(row.line, target, t.meta(row))
 }
 
-// isHeading reports whether row is a title, the header or a repeat of it, or
-// the name of a section.
+// isHeading reports whether row is a title, the header or a repeat of it, the
+// name of a section, or a row of totals.
 func (t *table) isHeading(row record) bool {
 	cell := row.cell(t.column)
 	switch {
 	case row.line <= t.header.line:
 		return row.line == t.header.line || !attempt.MatchString(cell)
+	case (cell == "" || t.column == 0) && totals.MatchString(row.cell(0)):
+		return !row.hasURL()
 	case cell != "":
 		return cell == t.header.cell(t.column)
 	}

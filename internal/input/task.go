@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,31 +17,21 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// private matches from the first field that may hold a secret.
-var private = regexp.MustCompile(`(?is)["']?\b(headers|body)["']?\s*:.*`)
-
 // jsonTask yields one JSON value: a URL, or an object that describes a task.
 func (p *parser) jsonTask(line int, text string) error {
 	if !strings.HasPrefix(text, "{") {
-		return p.url(line, withoutSecrets(text), nil)
+		return p.url(line, text, nil)
 	}
 	if !json.Valid([]byte(text)) {
 		why := json.Unmarshal([]byte(text), new(json.RawMessage))
-		return p.problem(line, withoutSecrets(text), nil, fmt.Errorf("this is not valid JSON: %w", why))
+		return p.problem(line, text, nil, fmt.Errorf("this is not valid JSON: %w", why))
 	}
 	object := gjson.Parse(text)
 	t, err := p.readTask(object)
 	if err != nil {
-		return p.problem(line, cmp.Or(p.urlField(object).Str, withoutSecrets(text)), t.Meta, err)
+		return p.problem(line, cmp.Or(p.urlField(object).Str, text), t.Meta, err)
 	}
 	return p.task(line, t)
-}
-
-func withoutSecrets(text string) string {
-	if _, err := readURL(text); err == nil {
-		return text
-	}
-	return private.ReplaceAllString(text, "…")
 }
 
 func (p *parser) isURLField(f field) bool {

@@ -45,8 +45,9 @@ func entry(text string) string {
 	return text
 }
 
+// isComment also takes the fence around a list that was pasted from Markdown.
 func isComment(text string) bool {
-	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "// ")
+	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "// ") || strings.HasPrefix(text, "```")
 }
 
 // isRule reports whether text is blank, an underline or a row of empty cells.

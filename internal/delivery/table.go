@@ -126,7 +126,7 @@ var (
 	number = regexp.MustCompile(`^[-+]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?$`)
 	// formula matches where a spreadsheet could see one begin: at the start of the text, or after
 	// a separator or line end at which another locale would split it.
-	formula = regexp.MustCompile(`(^|[;\t\r\n])([\s\p{Z}"]*[-=+@＝＋－＠])`)
+	formula = regexp.MustCompile(`(^|[;\t\r\n])([\f\p{Z}"]*[-=+@＝＋－＠])`)
 )
 
 // inert keeps a spreadsheet from running text as a formula, by putting an apostrophe before it.

@@ -107,11 +107,11 @@ func unpackZstd(into, packed *Body, limit int64) error {
 	return err
 }
 
-// endsInScraps tells two or three stray bytes, such as a line end, from a cut
-// frame. Given two more, the decoder sees that they start no frame; a cut
-// frame would swallow the two.
+// endsInScraps tells up to three stray bytes, such as a line end, from a cut
+// frame. Given three more, the decoder sees that they start no frame; a cut
+// frame would swallow at least one of them.
 func endsInScraps(d *zstd.Decoder, packed *Body) bool {
-	if d.Reset(io.MultiReader(packed.Reader(), bytes.NewReader([]byte{0, 0}))) != nil {
+	if d.Reset(io.MultiReader(packed.Reader(), bytes.NewReader([]byte{0, 0, 0}))) != nil {
 		return false
 	}
 	_, err := io.Copy(io.Discard, d)

@@ -55,7 +55,7 @@ func columnLikeness(sample []record) []likeness {
 	var columns []tally
 	for _, row := range sample {
 		columns = append(columns, make([]tally, max(0, len(row.cells)-len(columns)))...)
-		if row.isComment() || !row.hasURL() {
+		if row.isComment() || !row.hasURL() || row.hasDottedHeading() {
 			continue
 		}
 		for column, cell := range row.cells {

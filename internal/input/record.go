@@ -50,6 +50,13 @@ func (r record) isData() bool {
 	return !r.isComment() && slices.ContainsFunc(r.cells, hasScheme)
 }
 
+// hasDottedHeading tells a header like "shop.id,shop.url" from a row of domains.
+func (r record) hasDottedHeading() bool {
+	return !r.isData() && slices.ContainsFunc(r.cells, func(cell string) bool {
+		return strings.Contains(cell, ".") && mentionsURL(cell) && likenessOf(cell) == noURL
+	})
+}
+
 // isComment tells a comment from a row whose first cell is like "#1024".
 func (r record) isComment() bool {
 	first := r.cell(0)

@@ -23,6 +23,8 @@ const (
 	StoreFull = "store_full"
 	StoreDown = "store_down"
 	NoWorkers = "no_workers"
+	// NoScheduler is set by a client that cannot reach one.
+	NoScheduler = "no_scheduler"
 )
 
 // A Wait is a reason why tasks are not being tried.

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/client"
+)
+
+func cancelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "cancel JOB",
+		Short:   "End a job, and keep what it has",
+		Long:    "Ends a job. The tasks that it has left are excluded, and what it has fetched can still be exported.",
+		Example: "  heed cancel nightly",
+		Args:    needsJob,
+	}
+	return fleetVerb(cmd, func(c *client.Client, args []string) error {
+		if err := c.Cancel(cmd.Context(), args[0]); err != nil {
+			return err
+		}
+		return showStatus(cmd, c, args[0])
+	})
+}

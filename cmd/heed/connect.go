@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/local"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/service"
+	"github.com/heed/heed/internal/status"
+)
+
+func serverFlag(cmd *cobra.Command) {
+	cmd.Flags().String("server", "", "the `URL` of a fleet's scheduler (or HEED_SERVER); its token is in HEED_TOKEN")
+}
+
+// connect returns a client of the fleet that the user named, or nil if they named none.
+func connect(cmd *cobra.Command) (_ *client.Client, err error) {
+	server := cmd.Flag("server").Value.String()
+	if !cmd.Flag("server").Changed {
+		if server, err = service.Env("server"); err != nil {
+			return nil, err
+		}
+	}
+	if server == "" {
+		return nil, nil
+	}
+	token, err := service.Env("token")
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(server, token)
+	if err != nil {
+		return nil, exit.Usagef("--server: %w", err)
+	}
+	return c, nil
+}
+
+// fleetVerb makes cmd a verb that needs a fleet.
+func fleetVerb(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
+	serverFlag(cmd)
+	jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := connect(cmd)
+		if err != nil {
+			return err
+		}
+		if c == nil {
+			return exit.Usagef("%s needs a fleet: give --server or set HEED_SERVER", cmd.Name())
+		}
+		defer c.Close()
+		return run(c, args)
+	}
+	return cmd
+}
+
+// localOptions gathers what a fleet in this process needs.
+func localOptions(configFile string, overrides config.Overrides) (o local.Options, err error) {
+	if o.Config, err = config.Load(configFile, overrides); err != nil {
+		return o, exit.Usage(err)
+	}
+	engine, err := service.Env("engine")
+	if err != nil {
+		return o, err
+	}
+	if o.Engine, err = local.ParseEngine(engine); err != nil {
+		return o, exit.Usagef("HEED_ENGINE: %w", err)
+	}
+	if o.StateDir, err = service.Env("state-dir"); err != nil || o.StateDir != "" {
+		return o, err
+	}
+	if o.StateDir, err = local.DefaultStateDir(); err != nil {
+		return o, fmt.Errorf("there is no state folder, so set HEED_STATE_DIR: %w", err)
+	}
+	return o, nil
+}
+
+// controls are the sources of a fleet, or of the state folder.
+type controls interface {
+	Sources(ctx context.Context, after string, limit int) ([]status.Source, error)
+	Source(ctx context.Context, name string) (status.Source, error)
+	Command(ctx context.Context, source string, c scheduler.Command) error
+}
+
+// sourceVerb makes cmd a verb that works on a fleet's sources, or with none on the state folder's.
+func sourceVerb(cmd *cobra.Command, run func(c controls, args []string) error) *cobra.Command {
+	serverFlag(cmd)
+	configFile := cmd.Flags().String("config", "", "the YAML `file` that local runs use, for its sources and limits")
+	jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch c, err := connect(cmd); {
+		case err != nil:
+			return err
+		case c != nil && *configFile != "":
+			return exit.Usagef("--config does not go with --server: a fleet's config is its scheduler's")
+		case c != nil:
+			defer c.Close()
+			return run(c, args)
+		}
+		o, err := localOptions(*configFile, config.Overrides{})
+		if err != nil {
+			return err
+		}
+		fleet, err := local.Recall(cmd.Context(), o)
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(fleet, args), fleet.Stop())
+	}
+	return cmd
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/intake"
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/scheduler"
+)
+
+// parsedFlag adds a flag that parse reads into a variable.
+func parsedFlag[T any](cmd *cobra.Command, into *T, name, usage string, parse func(string) (T, error)) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*into, err = parse(text)
+		return err
+	})
+}
+
+func listFlags(cmd *cobra.Command, l *intake.Lists) {
+	cmd.Flags().StringVar(&l.Options.URLColumn, "url-column", "", "the `name` of a table's column of URLs, when it has several")
+	cmd.Flags().StringVar(&l.Options.Sheet, "sheet", "", "the `name` of the sheet to read in a workbook")
+	cmd.Flags().StringVar(&l.Options.Encoding, "encoding", "", "the `name` of a list's character encoding, such as windows-1250, if it is guessed wrongly")
+	parsedFlag(cmd, &l.Shard, "shard", "take only the sources that fall to shard `I/N`, counted from 1", intake.ParseShard)
+}
+
+func jobFlags(cmd *cobra.Command, spec *scheduler.Spec) {
+	parsedFlag(cmd, &spec.Name, "job", "the `name` of the fleet's job to create or attach to", func(name string) (string, error) {
+		return name, journal.ValidName(name)
+	})
+	parsedFlag(cmd, &spec.Deadline, "deadline", "`when` the job gives up: a duration from now, or an RFC 3339 time", parseDeadline)
+}
+
+func deliveryFlags(cmd *cobra.Command, out *string, bodies *delivery.Bodies) {
+	cmd.Flags().StringVar(out, "out", "heed-out", "the `folder` of the delivery")
+	parsedFlag(cmd, bodies, "bodies", "`how` to deliver bodies: files, warc or none (default files)", delivery.ParseBodies)
+	_ = cmd.MarkFlagDirname("out")
+	_ = cmd.RegisterFlagCompletionFunc("bodies", cobra.FixedCompletions([]string{"files", "warc", "none"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func parseDeadline(text string) (time.Time, error) {
+	if d, err := config.ParseDuration(text); err == nil {
+		return time.Now().Add(d), nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	switch {
+	case err != nil:
+		return t, errors.New("want a duration such as 6h, or a time such as 2030-01-31T06:00:00Z")
+	case t.Before(time.Now()):
+		return t, errors.New("that time has passed")
+	}
+	return t, nil
+}
+
+func parseCount(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, errors.New("want a whole number, 1 or more")
+	}
+	return n, nil
+}
+
+// needs accepts exactly the named arguments.
+func needs(what string, n int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("want %s", what)
+		}
+		return nil
+	}
+}
+
+func needsJob(cmd *cobra.Command, args []string) error {
+	if err := needs("the name of one job", 1)(cmd, args); err != nil {
+		return err
+	}
+	return journal.ValidName(args[0])
+}
+
+func needsLists(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("want a list: a file, a URL, or - for standard input")
+	}
+	return nil
+}
+
+// loadRules reads the config that a job brings to a fleet, if it brings one.
+func loadRules(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	text, err := os.ReadFile(path)
+	if err == nil {
+		_, err = config.ParseJob(path, text)
+	}
+	return string(text), exit.Usage(err)
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/status"
+)
+
+func jobsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "jobs",
+		Short:   "List a fleet's jobs",
+		Example: "  heed jobs --server http://localhost:8080",
+		Args:    needs("no arguments", 0),
+	}
+	return fleetVerb(cmd, func(c *client.Client, _ []string) error {
+		jobs, err := all(cmd.Context(), c.Jobs, func(j status.Job) string { return j.Name })
+		if err != nil {
+			return err
+		}
+		rows := [][]string{{"JOB", "STATE", "DISCOVERED", "COMPLETED", "FAILED", "EXCLUDED", "DEFERRED", "CREATED"}}
+		for _, j := range jobs {
+			rows = append(rows, []string{
+				j.Name, string(j.State), progress.Count(j.Discovered), progress.Count(j.Completed), progress.Count(j.Failed),
+				progress.Count(j.Excluded), progress.Count(j.Deferred), progress.Clock(j.Created, time.Now()),
+			})
+		}
+		return show(cmd, jobs, table(rows))
+	})
+}

@@ -1,0 +1,53 @@
+// Command heed fetches lists of URLs within each site's limits, alone or on a fleet.
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/service"
+	"github.com/heed/heed/internal/version"
+)
+
+func main() { service.Main(root()) }
+
+func root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	cmd := &cobra.Command{
+		Use:     "heed",
+		Long:    "heed fetches a list of URLs within each site's limits, and gives every page or the reason why not.",
+		Version: version.String(),
+		Example: `  heed run urls.txt
+  heed run products.xlsx --config heed.yaml --out shop
+  heed run urls.txt --server http://localhost:8080`,
+	}
+	group(cmd, "Fetching", runCommand())
+	group(cmd, "A fleet's jobs", submitCommand(), jobsCommand(), statusCommand(), exportCommand(), retryCommand(), cancelCommand(), deleteCommand())
+	group(cmd, "Sources", sourcesCommand(), sourceCommand())
+	cmd.AddCommand(schemaCommand(), versionCommand())
+	return cmd
+}
+
+// group adds verbs under one heading of the help.
+func group(root *cobra.Command, title string, verbs ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, verb := range verbs {
+		verb.GroupID, verb.Flags().SortFlags = title, false
+		run := verb.RunE
+		verb.RunE = func(cmd *cobra.Command, args []string) error { return blame(run(cmd, args)) }
+		root.AddCommand(verb)
+	}
+}
+
+// blame marks as bad usage what the scheduler refused because of what the user typed.
+func blame(err error) error {
+	for _, mistake := range []error{scheduler.ErrInvalid, scheduler.ErrNoJob, scheduler.ErrNoSource, scheduler.ErrConflict} {
+		if errors.Is(err, mistake) {
+			return exit.Usage(err)
+		}
+	}
+	return err
+}

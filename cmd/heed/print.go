@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/progress"
+)
+
+func jsonFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON") }
+
+func wantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool("json")
+	return wanted
+}
+
+// show prints value under --json, and otherwise the text that says the same.
+func show[T any](cmd *cobra.Command, value T, text string) error {
+	if wantsJSON(cmd) {
+		encoder := json.NewEncoder(cmd.OutOrStdout())
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	}
+	_, err := io.WriteString(cmd.OutOrStdout(), progress.Lines(text))
+	return err
+}
+
+// table lines up the cells of rows.
+func table(rows [][]string) string {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = progress.Line(row[i])
+		}
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	_ = w.Flush()
+	return b.String()
+}
+
+// all gathers every page of a list.
+func all[T any](ctx context.Context, list api.Lister[T], name func(T) string) ([]T, error) {
+	items := []T{}
+	for after := ""; ; after = name(items[len(items)-1]) {
+		page, err := list(ctx, after, api.MaxPage)
+		if items = append(items, page...); err != nil || len(page) < api.MaxPage {
+			return items, err
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/status"
+)
+
+type runFlags struct {
+	run.Options
+	config    string
+	overrides config.Overrides
+	maxFailed run.Tolerance
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run FILE|URL|- ...",
+		Short: "Fetch a list and write its delivery",
+		Long: `Fetches a list, shows progress, writes the delivery and accounts for every task.
+A list is text, CSV, TSV, JSON, JSON Lines or .xlsx. The same command with the same --out resumes.
+
+Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothing completed;
+4 work is deferred, so run it again later; 2 bad usage, config or list; 1 anything else.`,
+		Example: `  heed run urls.txt
+  heed run https://example.com/a https://example.com/b --rate 30/m
+  heed run products.csv --config heed.yaml --out shop --max-time 1h --max-failed 2%
+  heed run urls.txt --server http://localhost:8080 --job nightly`,
+		Args: needsLists,
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+	}
+	deliveryFlags(cmd, &f.Out, &f.Bodies)
+	cmd.Flags().StringVar(&f.config, "config", "", "a YAML `file`: the policy, or with --server the job's own rules")
+	parsedFlag(cmd, &f.overrides.Rate, "rate", "the `pace` for each source, such as 5/s or 30/m; alone, also its ceiling", config.ParseRate)
+	parsedFlag(cmd, &f.overrides.MaxRate, "max-rate", "the ceiling of each source's `pace`", config.ParseRate)
+	parsedFlag(cmd, &f.overrides.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
+	parsedFlag(cmd, &f.MaxTime, "max-time", "stop after this `duration`", config.ParseDuration)
+	parsedFlag(cmd, &f.Patience, "patience", "with no --max-time, stop when nothing can be tried for this `duration` (default 15m)", config.ParseDuration)
+	parsedFlag(cmd, &f.maxFailed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
+	cmd.Flags().BoolVar(&f.Fresh, "fresh", false, "start over: delete the job and its delivery first")
+	cmd.Flags().BoolVar(&f.RetryFailed, "retry-failed", false, "try the failed tasks again")
+	listFlags(cmd, &f.Lists)
+	serverFlag(cmd)
+	jobFlags(cmd, &f.Spec)
+	return cmd
+}
+
+func (f runFlags) run(cmd *cobra.Command, args []string) error {
+	display := progress.New(cmd.ErrOrStderr())
+	f.Watcher, f.Lists.Options.Notice = display, display.Notice
+	f.Lists.Args, f.Lists.Stdin = args, cmd.InOrStdin()
+	fleet, err := connect(cmd)
+	if err != nil {
+		return err
+	}
+	var result run.Result
+	if fleet != nil {
+		defer fleet.Close()
+		result, err = f.remote(cmd, fleet)
+	} else {
+		result, err = f.local(cmd, display)
+	}
+	display.Clear()
+	if err != nil {
+		return err
+	}
+	text := progress.Reconciliation(result.Summary, f.Out) + ending(result, fleet != nil, time.Now())
+	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
+		return err
+	}
+	return result.Code(f.maxFailed)
+}
+
+func (f runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Result, error) {
+	if f.Spec.Name != "" {
+		return run.Result{}, exit.Usagef("--job needs --server: a local run is known by its --out")
+	}
+	o, err := localOptions(f.config, f.overrides)
+	if err != nil {
+		return run.Result{}, err
+	}
+	for _, name := range o.Config.Variables() {
+		if _, set := os.LookupEnv(name); !set {
+			return run.Result{}, exit.Usagef("%s reads ${%s}, which is not set", f.config, name)
+		}
+	}
+	o.Log = display.Logger()
+	return run.Local(cmd.Context(), o, f.Options)
+}
+
+func (f runFlags) remote(cmd *cobra.Command, fleet *client.Client) (_ run.Result, err error) {
+	if f.overrides != (config.Overrides{}) {
+		return run.Result{}, exit.Usagef("--rate, --max-rate and --concurrency do not go with --server: a fleet's limits are in its scheduler's --config")
+	}
+	if f.Spec.Rules, err = loadRules(f.config); err != nil {
+		return run.Result{}, err
+	}
+	return run.Remote(cmd.Context(), fleet, f.Options)
+}
+
+// ending says how a run ended, and what can be done next.
+func ending(r run.Result, onFleet bool, now time.Time) string {
+	switch {
+	case !r.AlreadyFinished.IsZero():
+		return fmt.Sprintf("Nothing was left to do: this job ended at %s. --fresh starts over, and --retry-failed tries the failed tasks again.\n",
+			progress.Clock(r.AlreadyFinished, now))
+	case r.Job.State == status.Cancelled:
+		return fmt.Sprintf("Job %s was cancelled.\n", r.Job.Name)
+	case r.Stopped == "" && onFleet:
+		return fmt.Sprintf("Job %s finished in %s.\n", r.Job.Name, progress.Span(r.Took))
+	case r.Stopped == "":
+		return fmt.Sprintf("Finished in %s.\n", progress.Span(r.Took))
+	}
+	lines := []string{fmt.Sprintf("Stopped after %s: %s.", progress.Span(r.Took), r.Stopped.Reason())}
+	lines = append(lines, waitLines(r.Job, now)...)
+	if r.Unread {
+		lines = append(lines, "The list was not read to its end, so the delivery lacks the rest of it.")
+	}
+	if onFleet {
+		lines = append(lines, fmt.Sprintf("Job %s goes on without this run.", r.Job.Name))
+	}
+	switch next := r.Job.NextTry; {
+	case r.Stopped == run.StoreFull:
+		lines = append(lines, "Make room, and run the same command again.")
+	case next.Sub(now) > time.Second:
+		lines = append(lines, fmt.Sprintf("Work can go on at %s, in %s: run the same command again.", progress.Clock(next, now), progress.Span(next.Sub(now))))
+	default:
+		lines = append(lines, "Run the same command again to go on.")
+	}
+	return strings.Join(lines, "\n") + "\n"
+}

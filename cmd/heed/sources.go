@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/status"
+)
+
+func sourcesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sources [SOURCE]",
+		Short: "Show each source's pace, limits and waits",
+		Long: `Shows each source's pace, learned limit, circuit, retry budget, volume and backlog, and what it
+is waiting for. Given one source, it also shows the latest changes and their reasons.
+With no --server, it shows what local runs have learned.`,
+		Example: "  heed sources\n  heed sources shop.example.com --server http://localhost:8080",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	return sourceVerb(cmd, func(c controls, args []string) error {
+		if len(args) == 1 {
+			source, err := c.Source(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return show(cmd, source, sourceTable([]status.Source{source}, time.Now())+changeTable(source, time.Now()))
+		}
+		sources, err := all(cmd.Context(), c.Sources, func(s status.Source) string { return s.Name })
+		if err != nil {
+			return err
+		}
+		return show(cmd, sources, sourceTable(sources, time.Now()))
+	})
+}
+
+func sourceTable(sources []status.Source, now time.Time) string {
+	rows := [][]string{{"SOURCE", "PACE", "CEILING", "LEARNED", "CIRCUIT", "BUDGET", "VOLUME", "IN FLIGHT", "BACKLOG"}}
+	var waits strings.Builder
+	for _, s := range sources {
+		learned, volume := "-", progress.Count(s.VolumeUsed)
+		if s.LearnedLimit > 0 {
+			learned = progress.Pace(s.LearnedLimit)
+		}
+		if s.VolumeLimit > 0 {
+			volume += " of " + progress.Count(s.VolumeLimit) + "/" + progress.Span(s.VolumeWindow)
+		}
+		if s.VolumeLearned {
+			volume += " (learned)"
+		}
+		rows = append(rows, []string{
+			s.Name, progress.Pace(s.Pace), progress.Pace(s.Ceiling), learned, s.Circuit, fmt.Sprintf("%.0f", s.RetryBudget),
+			volume, fmt.Sprintf("%d of %d", s.InFlight, s.Concurrency), progress.Count(s.Backlog),
+		})
+		if s.Wait != nil {
+			w := *s.Wait
+			w.Source = s.Name
+			waits.WriteString(progress.Wait(w, now) + "\n")
+		}
+	}
+	return table(rows) + waits.String()
+}
+
+func changeTable(s status.Source, now time.Time) string {
+	if len(s.Changes) == 0 {
+		return ""
+	}
+	rows := [][]string{{"AT", "CHANGE", "REASON"}}
+	for _, c := range s.Changes {
+		rows = append(rows, []string{progress.Clock(c.At, now), c.Kind, c.Reason})
+	}
+	return "\n" + table(rows)
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/status"
+)
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "status JOB",
+		Short:   "Show a job's progress, and what it is waiting for",
+		Example: "  heed status nightly\n  heed status nightly --json | jq .deferred",
+		Args:    needsJob,
+	}
+	return fleetVerb(cmd, func(c *client.Client, args []string) error { return showStatus(cmd, c, args[0]) })
+}
+
+func showStatus(cmd *cobra.Command, c *client.Client, name string) error {
+	job, err := c.Job(cmd.Context(), name)
+	if err != nil {
+		return err
+	}
+	return showJob(cmd, job)
+}
+
+func showJob(cmd *cobra.Command, j status.Job) error {
+	now := time.Now()
+	head := fmt.Sprintf("Job %s is %s", j.Name, j.State)
+	if j.State != status.Running {
+		head += ", since " + progress.Clock(j.Finished, now)
+	} else if j.Forecast > 0 {
+		head += ", with about " + progress.Span(j.Forecast) + " left"
+	}
+	lines := []string{head + ".", progress.Sum(j.Counts), fmt.Sprintf("%s, %s in flight", progress.Plural(j.Attempts, "attempt"), progress.Count(j.InFlight))}
+	if j.State == status.Running && !j.Deadline.IsZero() {
+		lines = append(lines, "Its deadline is "+progress.Clock(j.Deadline, now)+".")
+	}
+	return show(cmd, j, strings.Join(append(lines, waitLines(j, now)...), "\n")+"\n")
+}
+
+func waitLines(j status.Job, now time.Time) (lines []string) {
+	if j.Stalled != nil {
+		lines = append(lines, "  "+progress.Wait(*j.Stalled, now))
+	}
+	for _, w := range j.Waits {
+		lines = append(lines, "  "+progress.Wait(w, now))
+	}
+	return lines
+}

@@ -1,0 +1,104 @@
+// Command scheduler decides what a fleet fetches and when, and serves its API.
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/service"
+)
+
+type flags struct{ config, advertise, spool string }
+
+func main() {
+	var f flags
+	cmd := service.Command(&cobra.Command{
+		Use: "scheduler --redis URL --store URL",
+		Long: `Decides what the fleet fetches and when, and keeps the record. Of several schedulers, one
+leads and the others stand by. Each serves the API under /v1, and /healthz, /readyz and /metrics.
+
+The API wants one of the tokens in HEED_TOKEN, separated by commas, or in the file that
+HEED_TOKEN_FILE names. With none, it listens on loopback only.`,
+		Example: "  scheduler --redis redis://localhost:6379 --store file:///var/lib/heed --config heed.yaml",
+	}, "127.0.0.1:8080", func(ctx context.Context, set service.Settings) error { return serve(ctx, set, f) })
+	cmd.Flags().StringVar(&f.config, "config", "", "the fleet's policy, a YAML `file` that is reloaded when it changes")
+	cmd.Flags().StringVar(&f.advertise, "advertise", "", "the `URL` at which other schedulers reach this one (default: from --listen)")
+	cmd.Flags().StringVar(&f.spool, "spool", "", "the `folder` for the backlog's temporary files (default: the system's)")
+	service.Main(cmd)
+}
+
+func serve(ctx context.Context, set service.Settings, f flags) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if u, err := url.Parse(f.advertise); f.advertise != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return exit.Usagef("--advertise: want a URL such as http://10.0.0.7:8080")
+	}
+	tokens, err := watchTokens(ctx, set.Log)
+	if err != nil {
+		return err
+	}
+	if tokens.Empty() && !set.Listen.IP.IsLoopback() {
+		return exit.Usagef("--listen %s is open to other machines, so the API needs a token: set HEED_TOKEN, or listen on 127.0.0.1", set.Listen)
+	}
+	policy, err := config.Load(f.config, config.Overrides{})
+	if err != nil {
+		return exit.Usage(err)
+	}
+	s, err := service.Open(ctx, set)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+
+	sched := scheduler.New(scheduler.Options{
+		Ledger: s.Ledger, Store: s.Store, Memory: s.Store, Config: policy,
+		Address: cmp.Or(f.advertise, s.URL()), SpoolDir: f.spool, Log: s.Log,
+	})
+	if f.config != "" {
+		go service.Watch(ctx, f.config, policy.Text(), func(text []byte, err error) {
+			var next *config.Config
+			if err == nil {
+				next, err = config.Parse(f.config, text, config.Overrides{})
+			}
+			sched.Reload(next, err)
+		})
+	}
+	s.Metrics.MustRegister(demand{sched})
+	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Store: s.Store, Tokens: tokens, Log: s.Log}))
+	return s.Serve(ctx, sched.Run, sched.Ready)
+}
+
+// watchTokens reads the API's tokens, and follows their file if they have one.
+func watchTokens(ctx context.Context, log *slog.Logger) (*api.Tokens, error) {
+	text, err := service.Env("token")
+	if err != nil {
+		return nil, err
+	}
+	tokens := &api.Tokens{}
+	if text == "" {
+		return tokens, nil
+	}
+	if err := tokens.Set(text); err != nil {
+		return nil, exit.Usagef("HEED_TOKEN: %w", err)
+	}
+	if path := os.Getenv("HEED_TOKEN_FILE"); path != "" {
+		go service.Watch(ctx, path, []byte(text), func(text []byte, err error) {
+			if err == nil {
+				err = tokens.Set(string(text))
+			}
+			if err != nil {
+				log.Error("keeping the old tokens", "file", path, "error", err)
+			}
+		})
+	}
+	return tokens, nil
+}

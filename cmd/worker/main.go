@@ -1,0 +1,70 @@
+// Command worker fetches what a fleet's scheduler releases to it.
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/bodies"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/service"
+	"github.com/heed/heed/internal/worker"
+)
+
+func main() {
+	var o worker.Options
+	cmd := service.Command(&cobra.Command{
+		Use: "worker --redis URL --store URL",
+		Long: `Fetches what the fleet's scheduler releases, and stores the bodies. Run any number.
+It serves /healthz, /readyz and /metrics. On SIGTERM it finishes what is in flight.`,
+		Example: "  worker --redis redis://localhost:6379 --store file:///var/lib/heed --listen :8081",
+	}, "127.0.0.1:0", func(ctx context.Context, set service.Settings) error { return serve(ctx, set, o) })
+	cmd.Flags().IntVar(&o.Slots, "slots", 256, "how many requests may be in flight")
+	cmd.Flags().IntVar(&o.Tabs, "tabs", 4, "how many pages may be open in a browser")
+	cmd.Flags().DurationVar(&o.Grace, "grace", 2*time.Minute, "how long requests in flight may take to finish after SIGTERM")
+	service.Main(cmd)
+}
+
+func serve(ctx context.Context, set service.Settings, o worker.Options) error {
+	if o.Slots < 1 || o.Tabs < 0 || o.Grace < 0 {
+		return exit.Usagef("--slots must be at least 1, and --tabs and --grace at least 0")
+	}
+	s, err := service.Open(ctx, set)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	o.Name = uniqueName()
+	s.Log = s.Log.With("worker", o.Name)
+	if allowed := fetch.Slots(o.Slots); allowed < o.Slots {
+		s.Log.Warn("the limit on open files allows fewer slots", "wanted", o.Slots, "slots", allowed)
+		o.Slots = allowed
+	}
+	o.Ledger, o.Store, o.Bodies, o.Log = s.Ledger, s.Store, bodies.NewPacker(s.Store), s.Log
+	w := worker.New(o)
+	s.Metrics.MustRegister(
+		gauge("heed_worker_slots", "How many requests this worker may have in flight.", func() int { return o.Slots }),
+		gauge("heed_worker_slots_busy", "How many of this worker's slots are in use.", w.Busy),
+	)
+	return s.Serve(ctx, w.Run, w.Ready)
+}
+
+// uniqueName tells a worker from the others on its host, and from its own earlier lives.
+func uniqueName() string {
+	host, err := os.Hostname()
+	if err != nil {
+		host = "worker"
+	}
+	return host + "-" + strings.ToLower(rand.Text()[:6])
+}
+
+func gauge(name, help string, value func() int) prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
+}

@@ -1,0 +1,117 @@
+// Package api serves a scheduler over HTTP, under /v1. openapi.yaml describes it, and a test
+// holds the two together.
+//
+// Any scheduler answers: a standby passes on to the leader whatever needs it. Every call is safe
+// to repeat, so a client that gets 503, or no answer, just sends it again.
+package api
+
+import (
+	_ "embed" // for the description
+	"encoding/json"
+	"log/slog"
+	"net/http"
+
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/store"
+)
+
+//go:embed openapi.yaml
+var description []byte
+
+// Options describe what an API serves.
+type Options struct {
+	Scheduler *scheduler.Scheduler
+	Store     store.Store
+	Tokens    *Tokens
+	Log       *slog.Logger
+}
+
+type server struct{ Options }
+
+// A handler answers a request, or returns why not before it has written anything.
+type handler func(http.ResponseWriter, *http.Request) error
+
+type route struct {
+	pattern string
+	handle  handler
+	maxBody int64
+}
+
+// The largest bodies that are accepted.
+const (
+	maxJSON = 2 << 20
+	maxRows = 128 << 20
+	maxList = 4 << 30
+)
+
+func (s *server) routes() []route {
+	return []route{
+		{"GET /v1/jobs", s.led(s.listJobs), 0},
+		{"POST /v1/jobs", s.led(s.openJob), maxJSON},
+		{"GET /v1/jobs/{job}", s.led(s.getJob), 0},
+		{"DELETE /v1/jobs/{job}", s.led(s.act(s.Scheduler.Delete)), 0},
+		{"POST /v1/jobs/{job}/input", s.led(s.addInput), maxList},
+		{"POST /v1/jobs/{job}/rows", s.led(s.addRows), maxRows},
+		{"POST /v1/jobs/{job}/seal", s.led(s.act(s.Scheduler.Seal)), 0},
+		{"POST /v1/jobs/{job}/cancel", s.led(s.act(s.Scheduler.Cancel)), 0},
+		{"POST /v1/jobs/{job}/flush", s.led(s.act(s.Scheduler.Flush)), 0},
+		{"POST /v1/jobs/{job}/retry", s.led(s.retry), 0},
+		{"GET /v1/jobs/{job}/waits", s.led(s.listWaits), 0},
+		{"GET /v1/jobs/{job}/results", s.led(s.streamResults), 0},
+		{"GET /v1/jobs/{job}/objects", s.listObjects, 0},
+		{"GET /v1/jobs/{job}/objects/{key...}", s.getObject, 0},
+		{"GET /v1/store", s.getStore, 0},
+		{"GET /v1/sources", s.led(s.listSources), 0},
+		{"GET /v1/sources/{source}", s.led(s.getSource), 0},
+		{"POST /v1/sources/{source}/pause", s.led(s.command(scheduler.Pause)), 0},
+		{"POST /v1/sources/{source}/resume", s.led(s.command(scheduler.Resume)), 0},
+		{"POST /v1/sources/{source}/forget", s.led(s.command(scheduler.Forget)), 0},
+		{"GET /v1/fleet", s.led(s.getFleet), 0},
+		{"GET /v1/openapi.yaml", describe, 0},
+	}
+}
+
+// New returns the handler of everything under /v1/.
+func New(o Options) http.Handler {
+	s, mux := &server{o}, http.NewServeMux()
+	for _, route := range s.routes() {
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			w, r = limit(w, r, route.maxBody)
+			err := validJob(r)
+			if err == nil {
+				err = route.handle(w, r)
+			}
+			s.refuse(w, r, err)
+		})
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if err := s.Tokens.admit(r); err != nil {
+			s.refuse(w, r, err)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func validJob(r *http.Request) error {
+	if name := r.PathValue("job"); name != "" {
+		return invalid(journal.ValidName(name))
+	}
+	return nil
+}
+
+func describe(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, _ = w.Write(description)
+	return nil
+}
+
+// reply sends value as JSON. It returns nil, as a handler that has answered must.
+func reply[T any](w http.ResponseWriter, code int, value T) error {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(value)
+	return nil
+}

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+
+	"github.com/heed/heed/internal/input"
+	"github.com/heed/heed/internal/intake"
+	"github.com/heed/heed/internal/journal"
+)
+
+const maxNotices = 20
+
+// addInput takes a list in any form that heed reads.
+func (s *server) addInput(w http.ResponseWriter, r *http.Request) error {
+	var added Added
+	list := input.FromReader("the list", r.Body, input.Options{
+		URLColumn: r.URL.Query().Get("url_column"), Sheet: r.URL.Query().Get("sheet"), Encoding: r.URL.Query().Get("encoding"),
+		Notice: func(text string) {
+			if len(added.Notices) < maxNotices {
+				added.Notices = append(added.Notices, text)
+			}
+		},
+	})
+	defer func() { _ = list.Close() }()
+	return s.add(w, r, list.Rows(), &added)
+}
+
+// addRows takes rows that the client has read from its lists.
+func (s *server) addRows(w http.ResponseWriter, r *http.Request) error {
+	return s.add(w, r, decodeRows(r.Body), &Added{})
+}
+
+func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[journal.Task, error], added *Added) (err error) {
+	job, query := r.PathValue("job"), r.URL.Query()
+	batch := intake.Batch{List: cmp.Or(query.Get("list"), intake.NewList())}
+	if shard := query.Get("shard"); shard != "" {
+		if batch.Shard, err = intake.ParseShard(shard); err != nil {
+			return invalid(err)
+		}
+	}
+	for batch.Rows, err = range intake.Split(rows) {
+		if err != nil {
+			return invalid(err)
+		}
+		if err := intake.Add(r.Context(), s.Scheduler, job, batch); err != nil {
+			return err
+		}
+		added.Rows += len(batch.Rows)
+	}
+	return reply(w, http.StatusOK, added)
+}
+
+// decodeRows takes from each row only what a list can say. A task's id, source and place in a
+// crawl are not the client's to choose.
+func decodeRows(from io.Reader) iter.Seq2[journal.Task, error] {
+	return func(yield func(journal.Task, error) bool) {
+		decoder := json.NewDecoder(from)
+		for n := 1; ; n++ {
+			var given journal.Task
+			if err := decoder.Decode(&given); err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(journal.Task{}, fmt.Errorf("row %d: %w", n, err))
+				}
+				return
+			}
+			row := journal.Task{ID: given.ID, Task: given.Task, Line: given.Line, Problem: given.Problem}
+			if row.Problem == "" {
+				row.ID = row.Task.ID()
+			}
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+}

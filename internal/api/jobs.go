@@ -1,0 +1,73 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/pkg/classify"
+)
+
+func (s *server) listJobs(w http.ResponseWriter, r *http.Request) error {
+	return replyPage(w, r, s.Scheduler.Jobs, func(j status.Job) string { return j.Name })
+}
+
+func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
+	var spec Spec
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&spec); err != nil {
+		return invalid(fmt.Errorf("want a JSON object with a name: %w", err))
+	}
+	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Deadline: spec.Deadline})
+	switch {
+	case err != nil:
+		return err
+	case created:
+		return reply(w, http.StatusCreated, job)
+	}
+	return reply(w, http.StatusOK, job)
+}
+
+func (s *server) getJob(w http.ResponseWriter, r *http.Request) error {
+	job, err := s.Scheduler.Job(r.Context(), r.PathValue("job"))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, job)
+}
+
+// act serves something that is done to a job, and has no answer.
+func (s *server) act(do func(ctx context.Context, job string) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := do(r.Context(), r.PathValue("job")); err != nil {
+			return err
+		}
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+}
+
+func (s *server) retry(w http.ResponseWriter, r *http.Request) error {
+	f := scheduler.Filter{Source: r.URL.Query().Get("source"), Class: classify.Class(r.URL.Query().Get("class"))}
+	if f.Class != "" && !slices.Contains(classify.Classes(), f.Class) {
+		return invalid(fmt.Errorf("%.40q is no class: want one of %v", f.Class, classify.Classes()))
+	}
+	n, err := s.Scheduler.Retry(r.Context(), r.PathValue("job"), f)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, Retried{n})
+}
+
+func (s *server) listWaits(w http.ResponseWriter, r *http.Request) error {
+	waits, err := s.Scheduler.Waits(r.Context(), r.PathValue("job"))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, Page[status.Wait]{Items: append([]status.Wait{}, waits...)})
+}

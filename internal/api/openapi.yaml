@@ -1,0 +1,487 @@
+openapi: 3.0.3
+info:
+  title: heed
+  version: "1"
+  description: |
+    The API of a heed fleet. Any scheduler answers. Every call is safe to repeat, so on 503, or
+    with no answer, send it again. Readers must expect new fields, classes and codes.
+security:
+  - token: []
+
+paths:
+  /v1/jobs:
+    get:
+      operationId: listJobs
+      summary: List the jobs, by name.
+      parameters: [{$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page of jobs.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: {type: string, description: The value of `after` for the next page. Absent on the last.}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: openJob
+      summary: Create a job, or attach to the one of that name. It cannot finish until it is sealed.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Spec"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "201": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    get:
+      operationId: getJob
+      summary: A job's progress.
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteJob
+      summary: Remove a job, with its record and its bodies.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/input:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    post:
+      operationId: addInput
+      summary: Add a list, in any form that heed reads. Fetching starts while it is still being sent.
+      description: The form is told from the content. If the list is refused part way, the job may keep its earlier rows.
+      parameters:
+        - {$ref: "#/components/parameters/list"}
+        - {$ref: "#/components/parameters/shard"}
+        - {name: url_column, in: query, schema: {type: string}, description: "A table's column of URLs, when it has several."}
+        - {name: sheet, in: query, schema: {type: string}, description: The sheet to read in a workbook.}
+        - {name: encoding, in: query, schema: {type: string}, description: "The text's encoding, such as windows-1250."}
+      requestBody:
+        required: true
+        description: At most 4 GiB.
+        content: {"*/*": {schema: {type: string, format: binary}}}
+      responses:
+        "200": {$ref: "#/components/responses/Added"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/rows:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    post:
+      operationId: addRows
+      summary: Add rows that the client has read from its lists, as `heed run` does. Most programs want `input`.
+      parameters: [{$ref: "#/components/parameters/list"}, {$ref: "#/components/parameters/shard"}]
+      requestBody:
+        required: true
+        description: A row on each line, and at most 128 MiB.
+        content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/Row"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Added"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/seal:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    post:
+      operationId: sealJob
+      summary: Say that a job has all its input, so that it can finish.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/cancel:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    post:
+      operationId: cancelJob
+      summary: End a job. The tasks that it has left are excluded.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/flush:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    post:
+      operationId: flushJob
+      summary: Return once all that has happened to a job is among its objects.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/retry:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    post:
+      operationId: retryJob
+      summary: Give failed tasks a new round of attempts, except those with the code outcome_unknown.
+      parameters:
+        - {name: source, in: query, schema: {type: string}, description: Only this source's.}
+        - {name: class, in: query, schema: {type: string}, description: Only those that failed with this class.}
+      responses:
+        "200":
+          description: How many are tried again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Retried"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/waits:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    get:
+      operationId: listWaits
+      summary: What each waiting source of a job waits for.
+      responses:
+        "200":
+          description: At most 10,000 waits.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Wait"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/results:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    get:
+      operationId: streamResults
+      summary: A line for each task, as the job stands now. Ended tasks come first, in the order they ended.
+      description: If the stream cannot be finished, the connection is broken.
+      responses:
+        "200":
+          description: The lines of results.jsonl, with bodies given by URL.
+          content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/Result"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/objects:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    get:
+      operationId: listObjects
+      summary: The keys of a job's objects in the store, in byte order.
+      parameters:
+        - {name: prefix, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: A line for each object.
+          content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/Object"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{job}/objects/{key}:
+    parameters:
+      - {$ref: "#/components/parameters/job"}
+      - name: key
+        in: path
+        required: true
+        schema: {type: string}
+        description: What follows jobs/JOB/ in the object's URL. Its slashes may be escaped or not.
+    get:
+      operationId: getObject
+      summary: An object, or a part of one, such as a result's body.
+      parameters:
+        - {name: offset, in: query, schema: {type: integer, format: int64, minimum: 0}}
+        - {name: length, in: query, schema: {type: integer, format: int64, minimum: 0}}
+      responses:
+        "200":
+          description: Its bytes.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/store:
+    get:
+      operationId: getStore
+      summary: Where the fleet's store is.
+      responses:
+        "200":
+          description: The store.
+          content: {application/json: {schema: {$ref: "#/components/schemas/StoreInfo"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sources:
+    get:
+      operationId: listSources
+      summary: List the sources, by name.
+      parameters: [{$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page of sources.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Source"}}
+                  next: {type: string, description: The value of `after` for the next page. Absent on the last.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sources/{source}:
+    parameters: [{$ref: "#/components/parameters/source"}]
+    get:
+      operationId: getSource
+      summary: The state of one source's controls.
+      responses:
+        "200":
+          description: The source.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Source"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sources/{source}/pause:
+    parameters: [{$ref: "#/components/parameters/source"}]
+    post:
+      operationId: pauseSource
+      summary: Stop all requests to a source, until it is resumed.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sources/{source}/resume:
+    parameters: [{$ref: "#/components/parameters/source"}]
+    post:
+      operationId: resumeSource
+      summary: Undo a pause. A wait that the source's server asked for still holds.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sources/{source}/forget:
+    parameters: [{$ref: "#/components/parameters/source"}]
+    post:
+      operationId: forgetSource
+      summary: Drop the limits that were learned of a source.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/fleet:
+    get:
+      operationId: getFleet
+      summary: The workers, and how many of their slots could be used now.
+      responses:
+        "200":
+          description: The fleet.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description.
+      responses:
+        "200":
+          description: OpenAPI 3.0.
+          content: {application/yaml: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+
+  parameters:
+    job: {name: job, in: path, required: true, schema: {$ref: "#/components/schemas/JobName"}}
+    source: {name: source, in: path, required: true, schema: {type: string}}
+    after: {name: after, in: query, schema: {type: string}, description: Start after this name.}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    shard: {name: shard, in: query, schema: {type: string}, description: "I/N, from 1: keep only the sources that fall to this shard."}
+    list:
+      name: list
+      in: query
+      schema: {type: string}
+      description: >-
+        Any name, shared by the requests that are parts of one list. A task is fetched once however
+        often it is given, but a repeat is reported as a duplicate only within one list.
+
+  responses:
+    Done: {description: Done.}
+    Job:
+      description: The job.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+    Added:
+      description: The rows are stored durably.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Added"}}}
+    Problem:
+      description: A refusal.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  schemas:
+    JobName: {type: string, pattern: "^[A-Za-z0-9]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?$"}
+    Time: {type: string, format: date-time}
+
+    Problem:
+      type: object
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          description: >-
+            invalid or invalid_key (400), unauthorized (401), forbidden (403), no_job, no_source or no_object (404),
+            conflict (409), too_large (413), internal (500), unavailable (503), full (507).
+        message: {type: string}
+
+    Spec:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: {$ref: "#/components/schemas/JobName"}
+        rules: {type: string, description: "A config in YAML that holds only expect, extract, follow, paginate and browser."}
+        deadline: {$ref: "#/components/schemas/Time"}
+
+    Row:
+      type: object
+      required: [task]
+      properties:
+        task:
+          type: object
+          properties:
+            url: {type: string}
+            method: {type: string}
+            headers: {type: object, additionalProperties: {type: array, items: {type: string}}}
+            body: {type: string}
+            key: {type: string, description: The idempotency key.}
+            priority: {type: integer}
+            location: {type: string}
+            deadline: {type: integer, format: int64, description: Nanoseconds from the first attempt.}
+            no_retry: {type: boolean}
+            meta: {}
+        line: {type: integer}
+        problem: {type: string, description: Why the line is no task. It becomes a failed result.}
+        id: {type: string, description: Read only with `problem`. A task's own is worked out from the task.}
+
+    Added:
+      type: object
+      required: [rows]
+      properties:
+        rows: {type: integer, description: "The rows read, with duplicates and those of other shards."}
+        notices: {type: array, items: {type: string}, description: The first few headings skipped and guesses made.}
+
+    Retried:
+      type: object
+      required: [retried]
+      properties:
+        retried: {type: integer}
+
+    StoreInfo:
+      type: object
+      required: [url]
+      properties:
+        url: {type: string, description: What starts the URL of every object.}
+
+    Object:
+      type: object
+      required: [key]
+      properties:
+        key: {type: string}
+
+    Job:
+      type: object
+      required: [name, state, discovered, completed, failed, excluded, deferred, in_flight, attempts]
+      properties:
+        name: {$ref: "#/components/schemas/JobName"}
+        state: {type: string, enum: [running, finished, cancelled]}
+        created: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+        deadline: {$ref: "#/components/schemas/Time"}
+        discovered: {type: integer, description: The sum of the next four.}
+        completed: {type: integer}
+        failed: {type: integer}
+        excluded: {type: integer}
+        deferred: {type: integer, description: "Every task that has not ended, in flight or not."}
+        in_flight: {type: integer}
+        attempts: {type: integer}
+        last_progress: {$ref: "#/components/schemas/Time"}
+        next_try: {$ref: "#/components/schemas/Time"}
+        forecast_ms: {type: integer, format: int64, description: The time left at the present pace.}
+        waits: {type: array, items: {$ref: "#/components/schemas/Wait"}, description: The few that hold the most tasks.}
+        stalled: {$ref: "#/components/schemas/Wait"}
+
+    Wait:
+      type: object
+      required: [code, reason]
+      properties:
+        source: {type: string}
+        code: {type: string}
+        reason: {type: string}
+        until: {$ref: "#/components/schemas/Time"}
+        tasks: {type: integer}
+
+    Result:
+      type: object
+      required: [id, url, outcome, attempts]
+      properties:
+        id: {type: string}
+        url: {type: string}
+        outcome: {type: string, enum: [completed, failed, excluded, deferred]}
+        class: {type: string}
+        code: {type: string}
+        reason: {type: string}
+        status: {type: integer}
+        attempts: {type: integer}
+        source: {type: string}
+        fetched_at: {$ref: "#/components/schemas/Time"}
+        next_at: {$ref: "#/components/schemas/Time"}
+        final_url: {type: string}
+        headers: {type: object, additionalProperties: {type: string}}
+        body: {type: string, description: The URL of the object that holds it.}
+        body_offset: {type: integer, format: int64}
+        body_length: {type: integer, format: int64}
+        sha256: {type: string}
+        evidence: {type: string, description: "An object's URL, ending in #offset=N&length=N."}
+        unchanged: {type: boolean}
+        parent: {type: string}
+        trace_id: {type: string}
+        meta: {}
+
+    Source:
+      type: object
+      description: Rates are in requests a second.
+      required: [name, pace, ceiling, concurrency, in_flight, backlog, retrying, circuit, retry_budget, volume_used]
+      properties:
+        name: {type: string}
+        pace: {type: number}
+        ceiling: {type: number}
+        learned_limit: {type: number}
+        concurrency: {type: integer}
+        in_flight: {type: integer}
+        backlog: {type: integer}
+        retrying: {type: integer}
+        circuit: {type: string}
+        retry_budget: {type: number}
+        volume_used: {type: integer}
+        volume_limit: {type: integer}
+        volume_window_ms: {type: integer, format: int64}
+        volume_learned: {type: boolean}
+        wait: {$ref: "#/components/schemas/Wait"}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+
+    Change:
+      type: object
+      required: [at, source, kind]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        source: {type: string}
+        kind: {type: string}
+        reason: {type: string}
+        until: {$ref: "#/components/schemas/Time"}
+        rate: {type: number}
+
+    Fleet:
+      type: object
+      required: [slots_wanted]
+      properties:
+        workers: {type: array, items: {$ref: "#/components/schemas/Worker"}}
+        slots_wanted: {type: integer}
+        config_error: {type: string, description: Why the latest config was refused. The one before it is in force.}
+
+    Worker:
+      type: object
+      required: [name, slots, busy]
+      properties:
+        name: {type: string}
+        slots: {type: integer}
+        tabs: {type: integer}
+        busy: {type: integer}
+        draining: {type: boolean}
+        wait: {$ref: "#/components/schemas/Wait"}

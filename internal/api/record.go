@@ -1,0 +1,89 @@
+package api
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+
+	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/status"
+)
+
+func (s *server) streamResults(w http.ResponseWriter, r *http.Request) error {
+	ctx, job := r.Context(), r.PathValue("job")
+	if err := s.Scheduler.Flush(ctx, job); err != nil {
+		return err
+	}
+	waits, err := s.Scheduler.Waits(ctx, job)
+	if err != nil {
+		return err
+	}
+	return stream(s, w, r, delivery.Results(ctx, s.Store, job, delivery.Options{Wait: status.BySource(waits)}))
+}
+
+func (s *server) listObjects(w http.ResponseWriter, r *http.Request) error {
+	own := journal.Prefix(r.PathValue("job"))
+	return stream(s, w, r, func(yield func(Object, error) bool) {
+		for key, err := range s.Store.List(r.Context(), own+r.URL.Query().Get("prefix")) {
+			if !yield(Object{strings.TrimPrefix(key, own)}, err) {
+				return
+			}
+		}
+	})
+}
+
+// getObject cannot leave the job, since the store refuses a key that climbs.
+func (s *server) getObject(w http.ResponseWriter, r *http.Request) error {
+	offset, err := number(r, "offset", 0, 0, unbounded)
+	if err != nil {
+		return err
+	}
+	length, err := number(r, "length", unbounded, 0, unbounded)
+	if err != nil {
+		return err
+	}
+	var object io.ReadCloser
+	if key := journal.Prefix(r.PathValue("job")) + r.PathValue("key"); offset == 0 && length == unbounded {
+		object, err = s.Store.Get(r.Context(), key)
+	} else {
+		object, err = s.Store.GetRange(r.Context(), key, offset, length)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = object.Close() }()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if _, err := io.Copy(w, object); err != nil {
+		s.abort(r, err)
+	}
+	return nil
+}
+
+func (s *server) getStore(w http.ResponseWriter, _ *http.Request) error {
+	return reply(w, http.StatusOK, StoreInfo{strings.TrimSuffix(s.Store.URL("jobs"), "jobs")})
+}
+
+// stream answers with a line of JSON for each item.
+func stream[T any](s *server, w http.ResponseWriter, r *http.Request, items iter.Seq2[T, error]) error {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	buffer, started := bufio.NewWriterSize(w, 64<<10), false
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	for item, err := range items {
+		if err != nil && !started {
+			return err
+		}
+		if started = true; err == nil {
+			err = encoder.Encode(item)
+		}
+		if err != nil {
+			s.abort(r, err)
+		}
+	}
+	_ = buffer.Flush()
+	return nil
+}

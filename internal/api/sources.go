@@ -1,0 +1,38 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/status"
+)
+
+func (s *server) listSources(w http.ResponseWriter, r *http.Request) error {
+	return replyPage(w, r, s.Scheduler.Sources, func(s status.Source) string { return s.Name })
+}
+
+func (s *server) getSource(w http.ResponseWriter, r *http.Request) error {
+	source, err := s.Scheduler.Source(r.Context(), r.PathValue("source"))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, source)
+}
+
+func (s *server) command(c scheduler.Command) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := s.Scheduler.Command(r.Context(), r.PathValue("source"), c); err != nil {
+			return err
+		}
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+}
+
+func (s *server) getFleet(w http.ResponseWriter, r *http.Request) error {
+	fleet, err := s.Scheduler.Fleet(r.Context())
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, fleet)
+}

@@ -1,0 +1,54 @@
+package api
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"github.com/heed/heed/internal/scheduler"
+)
+
+// forwardedHeader marks a request that a standby has passed on, so that two schedulers which each
+// think the other leads cannot pass it round.
+const forwardedHeader = "Heed-Forwarded"
+
+// toLeader uses no proxy from the environment: the leader is a neighbour.
+var toLeader = &http.Transport{
+	DialContext:           (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
+	ResponseHeaderTimeout: stallTimeout,
+	IdleConnTimeout:       stallTimeout,
+	MaxIdleConnsPerHost:   16,
+}
+
+// led makes a handler the leader's: a standby passes its requests on.
+func (s *server) led(handle handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		address, self := s.Scheduler.Leader()
+		if self {
+			return handle(w, r)
+		}
+		leader, err := url.Parse(address)
+		if address == "" || err != nil || r.Header.Get(forwardedHeader) != "" {
+			return scheduler.ErrNotLeading
+		}
+		proxy := httputil.ReverseProxy{
+			Transport: toLeader,
+			ErrorLog:  slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+			Rewrite: func(p *httputil.ProxyRequest) {
+				p.SetURL(leader)
+				p.Out.Header.Set(forwardedHeader, "1")
+			},
+			ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
+				if err = invalid(cause); !errors.Is(err, errTooLarge) {
+					err = problem(scheduler.ErrNotLeading, "the leading scheduler does not answer: %v", cause)
+				}
+			},
+		}
+		proxy.ServeHTTP(w, r)
+		return err
+	}
+}

@@ -1,0 +1,166 @@
+// Package local runs a whole fleet in one process: a private Redis, the scheduler and one worker.
+//
+// Nothing that matters is kept in that Redis. The job's record is in the delivery's folder, and
+// what is learned of sources is in the state folder, so a fleet started on the same two goes on
+// where the last one ended, however that was.
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heed/heed/internal/bodies"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/intake"
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/worker"
+)
+
+const (
+	slots = 256
+	tabs  = 4
+	// grace is how long Stop lets requests in flight finish.
+	grace = 5 * time.Second
+)
+
+// Options describe a local fleet.
+type Options struct {
+	Config    *config.Config
+	StateDir  string
+	Engine    Engine
+	Log       *slog.Logger // nil for none
+	Observers []scheduler.Observer
+}
+
+// A Fleet is a scheduler that leads, and the store that it writes.
+type Fleet struct {
+	*scheduler.Scheduler
+	store.Reader
+
+	storeURL string
+	stops    []func() error // in the order of starting
+}
+
+// Start starts a fleet that delivers into dir, and takes up the job that is recorded there, if
+// any. ctx covers only the start. The caller holds the lock of dir, and must call Stop.
+func Start(ctx context.Context, dir string, o Options) (*Fleet, error) {
+	return start(ctx, dir, o, true)
+}
+
+// Recall starts a fleet that has no job and no worker, to read or change what the state folder
+// holds. The caller must call Stop.
+func Recall(ctx context.Context, o Options) (*Fleet, error) {
+	scratch, err := os.MkdirTemp("", "heed-")
+	if err != nil {
+		return nil, err
+	}
+	remove := func() error { return os.RemoveAll(scratch) }
+	o.Engine = Builtin
+	f, err := start(ctx, scratch, o, false)
+	if err != nil {
+		return nil, errors.Join(err, remove())
+	}
+	f.stops = slices.Insert(f.stops, 0, remove)
+	return f, nil
+}
+
+func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet, err error) {
+	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	record, err := store.OpenFolder(filepath.Join(dir, delivery.StoreFolder))
+	if err != nil {
+		return nil, err
+	}
+	memory, err := store.OpenFolder(o.StateDir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder (HEED_STATE_DIR chooses another): %w", err)
+	}
+	conn, stopEngine, err := o.Engine.start(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{Reader: record, storeURL: strings.TrimSuffix(record.URL("jobs"), "jobs")}
+	f.stops = append(f.stops, func() error { stopEngine(); return nil })
+	defer func() {
+		if err != nil {
+			_ = f.Stop()
+		}
+	}()
+	live, err := ledger.Open(ctx, conn.Client)
+	if err != nil {
+		return nil, err
+	}
+
+	f.Scheduler = scheduler.New(scheduler.Options{
+		Ledger: live, Store: record, Memory: memory, Config: o.Config, Local: true, Log: log, Observers: o.Observers,
+	})
+	leading, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	f.stops = append(f.stops, spawn(func(ctx context.Context) error {
+		err := f.Run(ctx)
+		giveUp(err)
+		return err
+	}).stop)
+	if fetching {
+		w := worker.New(worker.Options{
+			Ledger: live, Store: record, Bodies: bodies.NewLoose(dir), Name: "local", Slots: fetch.Slots(slots), Tabs: tabs,
+			Grace: grace, Proxy: fetch.EnvironmentProxy(), Log: log,
+		})
+		f.stops = append(f.stops, spawn(w.Run).stop)
+	}
+	if err := f.Wait(leading); err != nil {
+		return nil, cmp.Or(context.Cause(leading), err)
+	}
+	return f, nil
+}
+
+// Feed adds a batch of rows to a job.
+func (f *Fleet) Feed(ctx context.Context, job string, b intake.Batch) error {
+	return intake.Add(ctx, f.Scheduler, job, b)
+}
+
+// StoreURL returns what starts the URL of every object in the store.
+func (f *Fleet) StoreURL(context.Context) (string, error) { return f.storeURL, nil }
+
+// Stop lets requests in flight finish for a few seconds, records all that happened, and ends the
+// fleet. The store can still be read. A second call does nothing.
+func (f *Fleet) Stop() error {
+	var errs []error
+	for _, stop := range slices.Backward(f.stops) {
+		errs = append(errs, stop())
+	}
+	f.stops = nil
+	return errors.Join(errs...)
+}
+
+// A part is a goroutine that runs until it is stopped.
+type part struct {
+	cancel context.CancelFunc
+	done   chan error
+}
+
+func spawn(run func(context.Context) error) part {
+	ctx, cancel := context.WithCancel(context.Background())
+	p := part{cancel, make(chan error, 1)}
+	go func() { p.done <- run(ctx) }()
+	return p
+}
+
+func (p part) stop() error {
+	p.cancel()
+	if err := <-p.done; !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/store"
+)
+
+// lastPatience is how long each step of a delivery waits for a scheduler that is out of reach.
+const lastPatience = 5 * time.Second
+
+// Export writes the delivery of a job into dir, as the job stands now.
+func Export(ctx context.Context, fleet Fleet, job, dir string, bodies delivery.Bodies) (delivery.Summary, error) {
+	r := newRunner(Options{Spec: scheduler.Spec{Name: job}, Out: dir, Bodies: bodies})
+	r.fleet = fleet
+	if _, err := r.status(ctx); err != nil {
+		return delivery.Summary{}, err
+	}
+	out, err := lockFolder(dir)
+	if err != nil {
+		return delivery.Summary{}, err
+	}
+	defer out.unlock()
+	if err := out.useFor(job, false); err != nil {
+		return delivery.Summary{}, err
+	}
+	return r.deliver(ctx, r.began, delivery.Wait{})
+}
+
+func (r *runner) status(ctx context.Context) (job status.Job, err error) {
+	err = r.persist(ctx, lastPatience, func() (err error) {
+		job, err = r.fleet.Job(ctx, r.Spec.Name)
+		return err
+	})
+	return job, err
+}
+
+// deliver writes all that the store holds of the job. What a scheduler cannot add to that, for
+// lack of Redis or of room, is delivered as deferred.
+func (r *runner) deliver(ctx context.Context, since time.Time, why delivery.Wait) (summary delivery.Summary, err error) {
+	var waits []status.Wait
+	err = r.persist(ctx, lastPatience, func() (err error) {
+		if waits, err = r.fleet.Waits(ctx, r.Spec.Name); err != nil {
+			return err
+		}
+		return r.fleet.Flush(ctx, r.Spec.Name)
+	})
+	for _, err := range []error{err, r.halt()} {
+		if err != nil && !errors.Is(err, scheduler.ErrNotLeading) && !errors.Is(err, scheduler.ErrFull) && !store.Full(err) {
+			return summary, err
+		}
+	}
+	o := delivery.Options{Bodies: r.Bodies, Since: since, Wait: status.BySource(waits), Default: why}
+	patience := lastPatience
+	if why.Code == "" { // the job has ended, so its delivery is worth waiting for
+		patience = r.patience()
+	}
+	err = r.persist(ctx, patience, func() error {
+		base, err := r.fleet.StoreURL(ctx)
+		if err != nil {
+			return err
+		}
+		o.URL = func(key string) string { return base + key }
+		summary, err = delivery.Write(ctx, r.Out, r.fleet, r.Spec.Name, o)
+		return err
+	})
+	return summary, err
+}

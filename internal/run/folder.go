@@ -1,0 +1,134 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/heed/heed/internal/bodies"
+	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/store"
+)
+
+// These lie beside a local run's store, which keeps no name that starts with a dot.
+const (
+	lockFile = ".lock"
+	jobFile  = ".job" // the name of the fleet's job that the folder delivers
+)
+
+// delivered is all that a fresh start removes. Whatever else is in the folder is the user's.
+var delivered = []string{
+	delivery.SummaryFile, delivery.ResultsFile, delivery.AttemptsFile, delivery.DuplicatesFile,
+	delivery.RecordsFile, delivery.TableFile, "report.html", bodies.Folder, bodies.EvidenceFolder,
+}
+
+// A folder is the place of one job's delivery, locked against other runs. The lock ends with
+// the process, however that ends.
+type folder struct {
+	dir  string
+	lock *flock.Flock
+
+	job   string // of a fleet, if the folder delivers one
+	local bool   // it holds a local run's record
+}
+
+func lockFolder(dir string) (*folder, error) {
+	f := &folder{dir: dir}
+	f.lock = flock.New(f.own(lockFile))
+	err := os.MkdirAll(f.own(""), 0o777)
+	if err == nil {
+		_, err = f.lock.TryLock()
+	}
+	switch {
+	case store.Full(err):
+		return nil, err
+	case err != nil:
+		return nil, exit.Usagef("cannot use %s for --out: %w", dir, err)
+	case !f.lock.Locked():
+		return nil, exit.Usagef("another heed is using %s: wait for it, or choose another --out", dir)
+	}
+	name, err := os.ReadFile(f.own(jobFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		f.unlock()
+		return nil, err
+	}
+	_, err = os.Stat(f.own("jobs"))
+	f.job, f.local = strings.TrimSpace(string(name)), err == nil
+	return f, nil
+}
+
+func (f *folder) own(name string) string { return filepath.Join(f.dir, delivery.StoreFolder, name) }
+
+func (f *folder) unlock() { _ = f.lock.Unlock() }
+
+// useLocally readies the folder for a local run.
+func (f *folder) useLocally(fresh bool) error {
+	switch {
+	case fresh:
+		return f.clear()
+	case f.job != "":
+		return exit.Usagef("%s holds job %s of a fleet: add --server to go on with it, or choose another --out", f.dir, f.job)
+	}
+	return nil
+}
+
+// useFor readies the folder for a fleet's job, and remembers which.
+func (f *folder) useFor(job string, fresh bool) error {
+	switch {
+	case fresh:
+		if err := f.clear(); err != nil {
+			return err
+		}
+	case f.local:
+		return exit.Usagef("%s holds a local run: choose another --out", f.dir)
+	case f.job == job:
+		return nil
+	case f.job != "":
+		return exit.Usagef("%s holds job %s: choose another --out", f.dir, f.job)
+	}
+	draft, err := store.NewDraft(f.own(jobFile))
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	if _, err := fmt.Fprintln(draft, job); err != nil {
+		return err
+	}
+	return draft.Commit()
+}
+
+// clear removes an earlier run, if there was one. Its job goes first, so that no record is left
+// to name a body that has gone.
+func (f *folder) clear() error {
+	if f.job == "" && !f.local {
+		return nil
+	}
+	if f.local {
+		record, err := store.OpenFolder(f.own(""))
+		if err == nil {
+			err = journal.DeleteJob(context.Background(), record, localJob)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var errs []error
+	for _, name := range delivered {
+		errs = append(errs, os.RemoveAll(filepath.Join(f.dir, name)))
+	}
+	own, err := os.ReadDir(f.own(""))
+	for _, entry := range own {
+		if entry.Name() != lockFile {
+			errs = append(errs, os.RemoveAll(f.own(entry.Name())))
+		}
+	}
+	return errors.Join(append(errs, err)...)
+}

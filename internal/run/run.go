@@ -1,0 +1,253 @@
+// Package run takes a list to its delivery: it feeds a job, watches it until it ends or must be
+// left, and writes what became of every task.
+//
+// There is one way through, over a Fleet. Local gives it one in this process, and Remote one behind the API.
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/intake"
+	"github.com/heed/heed/internal/local"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/store"
+)
+
+// A Fleet runs jobs, and lets their record be read. A call that fails with
+// scheduler.ErrNotLeading may work later, and is safe to repeat.
+type Fleet interface {
+	Open(ctx context.Context, spec scheduler.Spec) (job status.Job, created bool, err error)
+	Feed(ctx context.Context, job string, b intake.Batch) error
+	Seal(ctx context.Context, job string) error
+	Job(ctx context.Context, job string) (status.Job, error)
+	Retry(ctx context.Context, job string, f scheduler.Filter) (int, error)
+	Cancel(ctx context.Context, job string) error
+	Delete(ctx context.Context, job string) error
+
+	Waits(ctx context.Context, job string) ([]status.Wait, error)
+	Flush(ctx context.Context, job string) error
+	StoreURL(ctx context.Context) (string, error)
+	store.Reader
+}
+
+// A Watcher is told how a run is going. It must be safe for concurrent use.
+type Watcher interface {
+	Progress(status.Job)
+	Notice(text string)
+}
+
+type unwatched struct{}
+
+func (unwatched) Progress(status.Job) {}
+func (unwatched) Notice(string)       {}
+
+// DefaultPatience is Options.Patience when that is zero.
+const DefaultPatience = 15 * time.Minute
+
+// localJob names the one job of a local run.
+const localJob = "local"
+
+// Options describe a run.
+type Options struct {
+	Lists intake.Lists
+	// Spec's Name is for a Remote run, and may be empty: the job is then the one that Out
+	// remembers, or else a new one.
+	Spec   scheduler.Spec
+	Out    string
+	Bodies delivery.Bodies
+
+	Fresh       bool // forget the job and its delivery first
+	RetryFailed bool
+	// MaxTime, unless zero, is when to stop. Without it, a run stops once nothing can be tried for Patience.
+	MaxTime, Patience time.Duration
+
+	Watcher Watcher // nil for none
+}
+
+// A runner is one run.
+type runner struct {
+	Options
+	fleet Fleet
+	feed  *intake.Feed
+	began time.Time
+	// halt ends the fetching, where that is ours to end.
+	halt func() error
+}
+
+// Local runs a list on a fleet in this process. When ctx ends it stops, and still delivers.
+func Local(ctx context.Context, lo local.Options, o Options) (Result, error) {
+	return within(ctx, o, func(r *runner, out *folder) (Result, error) {
+		if err := out.useLocally(o.Fresh); err != nil {
+			return Result{}, err
+		}
+		fleet, err := local.Start(ctx, o.Out, lo)
+		if err != nil {
+			return Result{}, err
+		}
+		defer func() { _ = fleet.Stop() }()
+		r.fleet, r.halt, r.Spec.Name = fleet, fleet.Stop, localJob
+		return r.run(ctx)
+	})
+}
+
+// Remote runs a list on a fleet that goes on without it. When ctx ends it stops watching, and
+// still delivers.
+func Remote(ctx context.Context, fleet Fleet, o Options) (Result, error) {
+	return within(ctx, o, func(r *runner, out *folder) (Result, error) {
+		r.fleet = fleet
+		r.Spec.Name = cmp.Or(o.Spec.Name, out.job, randomName(o.Lists))
+		if o.Fresh {
+			if err := r.forget(ctx); err != nil {
+				return Result{}, err
+			}
+		}
+		if err := out.useFor(r.Spec.Name, o.Fresh); err != nil {
+			return Result{}, err
+		}
+		return r.run(ctx)
+	})
+}
+
+// within opens the lists and locks the folder for as long as run takes.
+func within(ctx context.Context, o Options, run func(*runner, *folder) (Result, error)) (Result, error) {
+	r := newRunner(o)
+	var err error
+	if r.feed, err = intake.Open(ctx, o.Lists); err != nil {
+		return Result{}, err
+	}
+	defer r.feed.Close()
+	out, err := lockFolder(o.Out)
+	if err != nil {
+		return Result{}, err
+	}
+	defer out.unlock()
+	result, err := run(r, out)
+	if store.Full(err) {
+		err = fmt.Errorf("%w\nNothing is lost: make room, and run the same command again", err)
+	}
+	return result, err
+}
+
+func newRunner(o Options) *runner {
+	o.Patience = cmp.Or(o.Patience, DefaultPatience)
+	o.Watcher = cmp.Or(o.Watcher, Watcher(unwatched{}))
+	return &runner{Options: o, began: time.Now(), halt: func() error { return nil }}
+}
+
+func (r *runner) run(ctx context.Context) (Result, error) {
+	before, err := r.open(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := r.watch(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	since := r.began
+	if before.Name == "" {
+		since = time.Time{} // all is this run's, whatever the fleet's clock says
+	}
+	if result.Summary, err = r.deliver(context.WithoutCancel(ctx), since, result.Stopped.wait()); err != nil {
+		return Result{}, err
+	}
+	if result.Summary.Deferred == 0 && !result.Unread {
+		result.Stopped = "" // the last requests ended meanwhile
+		if result.Summary.Counts == before.Counts && result.Summary.Attempts == before.Attempts && result.Summary.FetchedThisRun == 0 {
+			result.AlreadyFinished = before.Finished
+		}
+	}
+	result.Took = time.Since(r.began)
+	return result, nil
+}
+
+// open readies the job for input, and returns how it stood before, if it was there.
+func (r *runner) open(ctx context.Context) (before status.Job, err error) {
+	name := r.Spec.Name
+	err = r.persist(ctx, r.patience(), func() (err error) {
+		if before, err = r.fleet.Job(ctx, name); err != nil && !errors.Is(err, scheduler.ErrNoJob) {
+			return err
+		}
+		_, _, err = r.fleet.Open(ctx, r.Spec)
+		return err
+	})
+	if err != nil {
+		return status.Job{}, err
+	}
+	if before.Deferred > 0 {
+		r.Watcher.Notice(fmt.Sprintf("Resuming: %d of %d tasks are left.", before.Deferred, before.Discovered))
+	}
+	if !r.RetryFailed || before.Failed == 0 {
+		return before, nil
+	}
+	return before, r.persist(ctx, r.patience(), func() error {
+		n, err := r.fleet.Retry(ctx, name, scheduler.Filter{})
+		if err == nil {
+			r.Watcher.Notice(fmt.Sprintf("Retrying %d of the %d tasks that failed.", n, before.Failed))
+		}
+		return err
+	})
+}
+
+// forget removes the job from the fleet, whatever its state.
+func (r *runner) forget(ctx context.Context) error {
+	err := r.persist(ctx, r.patience(), func() error {
+		if err := r.fleet.Cancel(ctx, r.Spec.Name); err != nil && !errors.Is(err, scheduler.ErrConflict) {
+			return err
+		}
+		return r.fleet.Delete(ctx, r.Spec.Name)
+	})
+	if errors.Is(err, scheduler.ErrNoJob) {
+		return nil
+	}
+	return err
+}
+
+// send gives the job all of its input.
+func (r *runner) send(ctx context.Context) error {
+	for batch, err := range r.feed.Batches(ctx) {
+		if err == nil {
+			err = r.persist(ctx, r.patience(), func() error { return r.fleet.Feed(ctx, r.Spec.Name, batch) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.persist(ctx, r.patience(), func() error { return r.fleet.Seal(ctx, r.Spec.Name) })
+}
+
+// patience is how long a fleet may be out of reach.
+func (r *runner) patience() time.Duration {
+	if r.MaxTime > 0 {
+		return max(r.MaxTime, lastPatience)
+	}
+	return r.Patience
+}
+
+// persist repeats call for as long as no scheduler leads, up to limit.
+func (r *runner) persist(ctx context.Context, limit time.Duration, call func() error) error {
+	var failing time.Time
+	for pause, told := 20*time.Millisecond, false; ; pause = min(2*pause, 500*time.Millisecond) {
+		err := call()
+		if failing.IsZero() {
+			failing = time.Now()
+		}
+		if !errors.Is(err, scheduler.ErrNotLeading) || time.Since(failing) >= limit {
+			return err
+		}
+		if !told && time.Since(failing) > time.Second {
+			told = true
+			r.Watcher.Notice("Waiting for the scheduler: " + err.Error())
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	json "github.com/goccy/go-json"
@@ -69,7 +70,8 @@ func (s *Sender) Discard(ctx context.Context, holder string) error {
 
 // Listen passes each ticket for holder to take, which must not block, until stop is called.
 func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take func(*ticket.Ticket)) (stop func(), err error) {
-	server := asynq.NewServerFromRedisClient(patient{rdb}, asynq.Config{
+	client := &patient{UniversalClient: rdb}
+	server := asynq.NewServerFromRedisClient(client, asynq.Config{
 		Queues:            map[string]int{queueOf(holder): 1},
 		Concurrency:       4,
 		TaskCheckInterval: pollEvery,
@@ -86,7 +88,10 @@ func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take fun
 		}
 		return nil // an error would only fill Asynq's archive
 	}))
-	return server.Shutdown, err
+	return func() {
+		client.deadline.Store(new(time.Now().Add(time.Second)))
+		server.Shutdown()
+	}, err
 }
 
 func decode(text []byte) ([]ticket.Ticket, error) {
@@ -102,10 +107,29 @@ func decode(text []byte) ([]ticket.Ticket, error) {
 }
 
 // patient waits after a failed script. Asynq polls again at once after an error, and would spin
-// for as long as Redis was away.
-type patient struct{ redis.UniversalClient }
+// for as long as Redis was away. It also bounds the calls that Asynq makes to shut down, each of
+// which would wait out a timeout of its own on a Redis that has hung.
+type patient struct {
+	redis.UniversalClient
+	deadline atomic.Pointer[time.Time] // nil until shutdown
+}
 
-func (p patient) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
+func (p *patient) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline := p.deadline.Load(); deadline != nil {
+		return context.WithDeadline(ctx, *deadline)
+	}
+	return ctx, func() {}
+}
+
+func (p *patient) ZRem(ctx context.Context, key string, members ...any) *redis.IntCmd {
+	ctx, cancel := p.bound(ctx)
+	defer cancel()
+	return p.UniversalClient.ZRem(ctx, key, members...)
+}
+
+func (p *patient) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
+	ctx, cancel := p.bound(ctx)
+	defer cancel()
 	cmd := p.UniversalClient.EvalSha(ctx, sha, keys, args...)
 	if err := cmd.Err(); err != nil && !errors.Is(err, redis.Nil) && !redis.HasErrorPrefix(err, "NOSCRIPT") {
 		time.Sleep(3 * pollEvery)

@@ -34,6 +34,7 @@ type Reader interface {
 	// GetRange is Get for at most length bytes from offset on.
 	GetRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error)
 	// List yields every key that starts with prefix, in byte order. An error ends it.
+	// Rely on the order only within one folder: SeaweedFS puts "a/1" before "a-1".
 	List(ctx context.Context, prefix string) iter.Seq2[string, error]
 }
 

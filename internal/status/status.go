@@ -97,6 +97,7 @@ type Worker struct {
 type Fleet struct {
 	Workers     []Worker `json:"workers,omitempty"`
 	SlotsWanted int      `json:"slots_wanted"`
+	TabsWanted  int      `json:"tabs_wanted,omitzero"`
 	// ConfigError is why the latest config was refused; the one before it is in force.
 	ConfigError string `json:"config_error,omitzero"`
 }

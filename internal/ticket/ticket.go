@@ -21,6 +21,7 @@ const (
 	Robots  Kind = "robots"
 	Control Kind = "control" // asks whether a source works; the body is not kept
 	Login   Kind = "login"   // a step toward the source's credential; see Grant
+	Permit  Kind = "permit"  // a turn for a user's own program, which sends the request itself
 )
 
 // A Ticket is the scheduler's leave to send one request, between SendAt and Expires, if the

@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/pkg/breaker"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+const (
+	// A host that has never answered fails as a whole after this many probes, and so do the tasks
+	// that come for it within deadFor.
+	probesToDie = 3
+	deadFor     = 10 * time.Minute
+)
+
+// health tells a broken page from a source that is down.
+type health struct {
+	answered   bool      // ever, with any status
+	answeredAt time.Time // when the latest request that it answered was sent
+	wellAt     time.Time // the same, for one that it served
+	worked     *worked
+
+	streak  []*item // charged since it was last well
+	doubted []*item // out of attempts, with the source not seen well since they first failed
+	failing status.Sample
+	since   time.Time // the first failure since it was last well
+
+	throttledAt time.Time // the first throttle since it was last well
+	throttle    status.Sample
+
+	dead   *ending
+	diedAt time.Time
+}
+
+// worked is a GET that succeeded, which makes the best probe.
+type worked struct {
+	task    tasks.Task
+	url     *url.URL
+	browser bool
+}
+
+func failed(v classify.Verdict) bool {
+	return v.Class == classify.Server || v.Class == classify.Transport
+}
+
+// served reports whether the source dealt with a request as it normally would. A 404 counts.
+func served(r *ticket.Report) bool {
+	c := r.Verdict.Class
+	return c == classify.OK || c == classify.Invalid || c == classify.Permanent && r.Answer.Status != 0
+}
+
+func (p *Planner) judgeHealth(f *flight, r *ticket.Report, probe bool) {
+	it, s, v := f.item, f.source, r.Verdict
+	h := &s.health
+	switch {
+	case served(r):
+		if v.Class == classify.OK && it.at == it.home && it.kind == ticket.Page && it.probeworthy() {
+			h.worked = &worked{tasks.Task{URL: it.URL, Header: it.Header, Location: it.Location}, it.own, it.browser}
+		}
+		p.well(s, r.Sent, it.isTask())
+	case failed(v):
+		h.since, h.failing = sooner(h.since, r.Sent), p.sampleOf(f, r)
+	case !probe || r.Answer.Status == 0:
+		return // a throttle or a refusal counts only as a sign of life
+	}
+	result := breaker.Result{Generation: f.generation, Failed: failed(v), Retry: it.retry, Probe: probe}
+	if c, moved := s.circuit.Record(result, p.now); moved {
+		p.circuitMoved(s, c)
+	}
+	if probe && failed(v) && !h.answered && s.circuit.FailedProbes() >= probesToDie && p.online(s, h.since) {
+		p.giveUp(s, v)
+	}
+}
+
+// well notes that a source has served a request, which settles the doubt about the tasks that
+// failed before it. If several were failing together, or were only throttled, a real page's success
+// suggests that the trouble has passed, and each gets one more try.
+func (p *Planner) well(s *source, sent time.Time, page bool) {
+	h := &s.health
+	if sent.After(h.throttledAt) {
+		h.throttledAt = time.Time{}
+	}
+	h.wellAt, h.since = later(h.wellAt, sent), time.Time{}
+	if len(h.streak)+len(h.doubted) == 0 {
+		return
+	}
+	doubted, together := h.doubted, len(h.streak) > 1
+	h.doubted = nil
+	h.endStreak(false)
+	for _, it := range doubted {
+		if page && !it.pardoned && (together || it.last.class == classify.Throttled) {
+			it.pardoned = true
+			p.again([]*item{it})
+		} else {
+			p.end(it, it.last)
+		}
+	}
+}
+
+func (p *Planner) circuitMoved(s *source, c breaker.Change) {
+	if c.To == breaker.Closed {
+		p.change(s, ChangeCircuitClosed, c.Reason, time.Time{})
+		return
+	}
+	h := &s.health
+	h.endStreak(true)
+	for _, it := range h.doubted {
+		if !it.ended {
+			p.postpone(it, p.now)
+		}
+	}
+	h.doubted = nil
+	p.recallAll(s)
+	p.change(s, ChangeCircuitOpen, c.Reason+": "+h.failing.Reason, s.circuit.NextProbe())
+}
+
+// giveUp fails all the tasks of a source that has never answered.
+func (p *Planner) giveUp(s *source, v classify.Verdict) {
+	e := unreachable(v)
+	s.health.dead, s.health.diedAt = &e, p.now
+	s.circuit.Reset()
+	for s.retries.len() > 0 {
+		p.enqueue(s.retries.pop())
+	}
+	p.change(s, ChangeUnreachable, e.reason, time.Time{})
+}
+
+func unreachable(v classify.Verdict) ending {
+	e := failure(v)
+	e.reason = fmt.Sprintf("the host has never answered: %s", v.Reason)
+	return e
+}
+
+// verdict is what every task of the source ends with, or nil.
+func (h *health) verdict(now time.Time) *ending {
+	if h.dead != nil && now.Sub(h.diedAt) > deadFor {
+		h.dead = nil
+	}
+	return h.dead
+}
+
+// charged remembers what a task would be refunded if its failures turn out to be an outage.
+func (h *health) charged(it *item, before tasks.Charges) {
+	if it.refund == nil {
+		it.refund = &before
+		h.streak = append(h.streak, it)
+	}
+}
+
+func (h *health) endStreak(refund bool) {
+	for _, it := range h.streak {
+		if refund {
+			it.progress.Charged = *it.refund
+		}
+		it.refund = nil
+	}
+	h.streak = nil
+}
+
+// doubts reports whether a task that is out of attempts may only have met a source that is down.
+func (h *health) doubts(it *item, v classify.Verdict, d tasks.Decision) bool {
+	theirs := (failed(v) || v.Class == classify.Throttled) && v.Scope != classify.ScopeWorker
+	return theirs && d.Exhausted && d.Code != tasks.CodeDeadline && !h.wellAt.After(it.failedAt)
+}
+
+func (h *health) throttled(sample status.Sample) {
+	h.throttledAt, h.throttle = sooner(h.throttledAt, sample.At), sample
+}
+
+func (p *Planner) sampleOf(f *flight, r *ticket.Report) status.Sample {
+	sample := status.Sample{
+		At: r.Answered(), URL: weburl.Redact(f.item.URL), Status: r.Answer.Status,
+		Class: r.Verdict.Class, Reason: r.Verdict.Reason, Evidence: r.Answer.Body,
+	}
+	if it := f.item; it.isTask() {
+		sample.Job, sample.TraceID = it.lane.job.name, p.traceID(it.lane.job, it.ID)
+	}
+	return sample
+}

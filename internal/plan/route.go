@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/heed/heed/internal/content"
+	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/pkg/classify"
+)
+
+const (
+	strikesInRow      = 3
+	firstQuarantine   = 10 * time.Second
+	longestQuarantine = 5 * time.Minute
+)
+
+// A route is one proxy. Its own quarantine holds for every source.
+type route struct {
+	name string
+	quarantine
+}
+
+// A path is one source's experience of one route.
+type path struct {
+	quarantine
+	failingSince time.Time
+}
+
+// quarantine keeps a route out of use. When its time is up, one request tries it.
+type quarantine struct {
+	strikes int
+	rounds  int
+	since   time.Time // zero while the route is in use
+	until   time.Time
+	trial   bool // that request is out
+	reason  string
+	source  string // where it was noticed
+	sample  status.Sample
+}
+
+func (q *quarantine) shut() bool { return !q.since.IsZero() }
+
+func (q *quarantine) usable(now time.Time) bool { return !q.shut() || !q.trial && !now.Before(q.until) }
+
+func (q *quarantine) hasten(now time.Time) {
+	if q.shut() {
+		q.until = now
+	}
+}
+
+func (p *Planner) route(name string) *route {
+	if p.routes[name] == nil {
+		p.routes[name] = &route{name: name}
+	}
+	return p.routes[name]
+}
+
+// path returns a source's experience of a route. That of the direct route, nil, is always blank.
+func (s *source) path(r *route) *path {
+	if r == nil {
+		return &path{}
+	}
+	if s.paths[r] == nil {
+		if s.paths == nil {
+			s.paths = map[*route]*path{}
+		}
+		s.paths[r] = &path{}
+	}
+	return s.paths[r]
+}
+
+func misplaced(v classify.Verdict) bool { return v.Code == content.CodeLocation }
+
+// judgeRoute learns from a request that went through a proxy.
+func (p *Planner) judgeRoute(f *flight, r *ticket.Report) {
+	it, s, route, v := f.item, f.source, f.route, r.Verdict
+	if route == nil {
+		return
+	}
+	way := s.path(route)
+	trial := f.trial
+	p.trialOver(f)
+	switch {
+	case v.Scope == classify.ScopeWorker:
+		return
+	case v.Class == classify.Route && !misplaced(v):
+		it.session = nil
+		p.strike(f, r, &route.quarantine, trial)
+		return
+	case r.Answer.Status != 0:
+		p.restore(s, &route.quarantine, route, trial)
+	}
+	switch {
+	case misplaced(v):
+		it.session = nil
+		p.strike(f, r, &way.quarantine, trial)
+	case v.Class == classify.Transport:
+		if way.failingSince = sooner(way.failingSince, r.Sent); s.health.wellAt.After(way.failingSince) {
+			p.strike(f, r, &way.quarantine, trial) // the other routes work
+		}
+	case refusal(v) && trial && way.shut():
+		p.quarantine(s, &way.quarantine, route, p.sampleOf(f, r), "it is still refused: "+v.Reason, s.policy.Refusal.Cooldown)
+	case served(r) && it.kind != ticket.Robots:
+		way.failingSince = time.Time{}
+		p.restore(s, &way.quarantine, route, trial)
+	}
+}
+
+func (p *Planner) strike(f *flight, r *ticket.Report, q *quarantine, trial bool) {
+	if q.strikes++; q.shut() && trial || !q.shut() && q.strikes >= strikesInRow {
+		wait := doubled(firstQuarantine, q.rounds, longestQuarantine)
+		p.quarantine(f.source, q, f.route, p.sampleOf(f, r), r.Verdict.Reason, wait)
+	}
+}
+
+func (p *Planner) quarantine(s *source, q *quarantine, r *route, sample status.Sample, reason string, wait time.Duration) {
+	q.since, q.until, q.source, q.sample = sooner(q.since, p.now), p.now.Add(wait), s.name, sample
+	q.rounds++
+	scope := "for this source"
+	if q == &r.quarantine {
+		scope = "for all sources"
+	}
+	q.reason = fmt.Sprintf("route %s is out of use %s: %s", r.name, scope, reason)
+	for _, f := range s.flights {
+		if f.route == r {
+			p.recall(f)
+		}
+	}
+	p.change(s, ChangeQuarantine, q.reason, q.until)
+}
+
+func (p *Planner) restore(s *source, q *quarantine, r *route, trial bool) {
+	switch {
+	case !q.shut():
+		q.strikes = 0
+	case trial:
+		*q = quarantine{}
+		p.change(s, ChangeRouteRestored, fmt.Sprintf("route %s works again", r.name), time.Time{})
+		p.unpark(&s.stranded)
+	}
+}
+
+// startTrial marks a flight as the one that tries a quarantined route.
+func (p *Planner) startTrial(f *flight) {
+	if r := f.route; r != nil {
+		way := f.source.path(r)
+		r.trial, way.trial = r.shut(), way.shut()
+		f.trial = r.trial || way.trial
+	}
+}
+
+func (p *Planner) trialOver(f *flight) {
+	if f.trial {
+		f.trial, f.route.trial, f.source.path(f.route).trial = false, false, false
+	}
+}

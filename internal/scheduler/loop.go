@@ -1,0 +1,132 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/plan"
+)
+
+// How long the loop rests between exchanges. A longer rest makes larger batches, which cost less.
+const (
+	busyRest    = 5 * time.Millisecond  // while reports are coming
+	flyingRest  = 15 * time.Millisecond // while tickets are out
+	wantingRest = 50 * time.Millisecond // while work waits for a worker
+	idleRest    = time.Second
+
+	// mostUnwritten is how many events may wait for the store before work waits for them.
+	mostUnwritten = 50_000
+)
+
+// loop exchanges orders for news until the term ends. When ctx does, it hears the last reports first.
+func (t *term) loop(ctx context.Context) error {
+	calls := context.WithoutCancel(ctx) // an exchange that was cut short would leave the ledger in doubt
+	timer := time.NewTimer(0)
+	for {
+		select {
+		case <-ctx.Done():
+			if err := context.Cause(ctx); err != ctx.Err() { //nolint:errorlint // it has no cause of its own when the process is stopping
+				return err
+			}
+			return t.drain(calls)
+		case <-timer.C:
+		case <-t.nudge:
+		}
+		heard, err := t.exchange(calls, true)
+		if err != nil {
+			return err
+		}
+		timer.Reset(t.rest(heard))
+	}
+}
+
+func (t *term) drain(ctx context.Context) error {
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); {
+		if heard, err := t.exchange(ctx, false); err != nil || heard == 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// exchange takes one turn, and counts the reports that it brought.
+func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
+	var orders plan.Orders
+	var documents [][]byte
+	t.look(func(now time.Time) {
+		orders = t.planner.Plan(now, open && !t.congested())
+		documents, t.documents = t.documents, nil
+		t.lease.Forget(t.saved)
+		t.saved, err = 0, t.planner.Err()
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, text := range documents {
+		if err := t.Ledger.Publish(ctx, text); err != nil {
+			return 0, err
+		}
+	}
+	news, err := t.lease.Exchange(ctx, orders.Orders)
+	if err != nil {
+		return 0, err
+	}
+	for holder, tickets := range orders.Tickets {
+		if err := t.sender.Send(ctx, holder, tickets); err != nil {
+			t.Log.Warn("tickets were not sent, and will be recalled", "error", err)
+		}
+	}
+	t.hear(ctx, news)
+	return len(news.Reports) + len(news.Recalled), nil
+}
+
+func (t *term) hear(ctx context.Context, news ledger.News) {
+	t.look(func(now time.Time) {
+		t.planner.Hear(now, news)
+		t.heard += len(news.Reports)
+		if t.planner.Urgent() || t.congested() {
+			signal(t.hurry)
+		}
+		for _, j := range t.jobs {
+			if j.done() {
+				signal(t.hurry)
+			}
+		}
+	})
+	for _, holder := range news.Lapsed {
+		if err := t.sender.Discard(ctx, holder); err != nil {
+			t.Log.Warn("the queue of a worker that has gone was left in Redis", "error", err)
+		}
+	}
+}
+
+// congested reports whether the store has failed or fallen behind, so that nobody may fetch.
+func (t *term) congested() bool {
+	unwritten := 0
+	for _, j := range t.jobs {
+		if j.live != nil {
+			unwritten += j.live.Unwritten()
+		}
+	}
+	return t.stall != nil || unwritten > mostUnwritten
+}
+
+func (t *term) rest(heard int) (rest time.Duration) {
+	t.look(func(now time.Time) {
+		switch p := t.planner; {
+		case heard > 0:
+			rest = busyRest
+		case p.Flying() > 0:
+			rest = flyingRest
+		case p.Wanting():
+			rest = wantingRest
+		default:
+			rest = idleRest
+		}
+		if wake := t.planner.Wake(); !wake.IsZero() && !t.congested() {
+			rest = min(rest, max(wake.Sub(now), busyRest))
+		}
+	})
+	return rest
+}

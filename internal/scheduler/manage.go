@@ -1,0 +1,172 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// Flush returns once all that has happened to a job is in the store.
+func (s *Scheduler) Flush(ctx context.Context, name string) error {
+	t, err := s.leading()
+	if err != nil {
+		return err
+	}
+	if _, err := s.Job(ctx, name); err != nil {
+		return err
+	}
+	return storeError(t.save(ctx, false))
+}
+
+// Cancel excludes all of a job's tasks that have not ended. Requests in flight run their course.
+func (s *Scheduler) Cancel(ctx context.Context, name string) error {
+	t, err := s.leading()
+	if err != nil {
+		return err
+	}
+	return t.administer(name, func(j *job) error {
+		if j.live == nil {
+			return nil
+		}
+		record := j.record
+		record.Cancelled, record.Receiving, record.Finished = true, false, time.Time{}
+		return t.rewrite(ctx, j, record)
+	})
+}
+
+// Delete removes a job that has finished or been cancelled, with all that it fetched.
+func (s *Scheduler) Delete(ctx context.Context, name string) error {
+	t, err := s.leading()
+	if err != nil {
+		return err
+	}
+	return t.administer(name, func(j *job) error {
+		var running bool
+		t.look(func(time.Time) { running = j.live != nil && !j.done() && !j.record.Cancelled })
+		if running {
+			return fmt.Errorf("%w: job %s is running; cancel it first", ErrConflict, name)
+		}
+		return t.delete(ctx, j)
+	})
+}
+
+// delete keeps a job's name taken until the store is rid of it. The caller holds admin.
+func (t *term) delete(ctx context.Context, j *job) error {
+	t.saving.Lock()
+	t.with(func(time.Time) {
+		if j.live != nil {
+			t.planner.Drop(j.live)
+		}
+		j.live, j.writer, j.input, j.unsaved = nil, nil, nil, nil
+	})
+	t.saving.Unlock()
+	if err := journal.DeleteJob(ctx, t.Store, j.record.Name); err != nil {
+		return err
+	}
+	t.forget(j)
+	return nil
+}
+
+func (t *term) forget(j *job) {
+	j.deleted = true
+	t.look(func(time.Time) { delete(t.jobs, j.record.Name) })
+}
+
+// A Filter narrows which failed tasks are retried. A zero field matches all.
+type Filter struct {
+	Source string
+	Class  classify.Class
+}
+
+// matches leaves out what another try could only repeat or make worse: a line that is no task, and an
+// unsafe request that may have been acted on.
+func (f Filter) matches(e *journal.End) bool {
+	return e.Outcome == tasks.Failed && e.Task.Problem == "" && e.Code != tasks.CodeOutcomeUnknown &&
+		(f.Source == "" || f.Source == e.Task.Source) && (f.Class == "" || f.Class == e.Class)
+}
+
+// Retry gives a job's failed tasks a new round, and counts them. A deadline that has passed is dropped.
+func (s *Scheduler) Retry(ctx context.Context, name string, f Filter) (n int, err error) {
+	t, err := s.leading()
+	if err != nil {
+		return 0, err
+	}
+	err = t.administer(name, func(j *job) error {
+		if j.record.Cancelled {
+			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
+		}
+		if _, err := t.write(ctx, false); err != nil {
+			return storeError(err)
+		}
+		var ends []*journal.End
+		for e, err := range journal.Events(ctx, t.Store, name) {
+			if err != nil {
+				return err
+			}
+			if e.End != nil && f.matches(e.End) {
+				e.End.Answer = journal.Answer{}
+				ends = append(ends, e.End)
+			}
+		}
+		n, err = t.reopen(ctx, j, ends)
+		return err
+	})
+	return n, err
+}
+
+func (t *term) reopen(ctx context.Context, j *job, ends []*journal.End) (n int, err error) {
+	if len(ends) == 0 {
+		return 0, nil
+	}
+	err = t.revive(ctx, j, func(record *journal.Job) {
+		if record.Finished = (time.Time{}); record.Deadline.Before(t.Ledger.Now()) {
+			record.Deadline = time.Time{}
+		}
+	})
+	for some := range slices.Chunk(ends, rowsAtOnce) {
+		if err != nil {
+			break
+		}
+		t.with(func(now time.Time) {
+			var reopened int
+			reopened, err = t.planner.Reopen(now, j.live, some)
+			n += reopened
+		})
+	}
+	if err == nil {
+		_, err = t.write(ctx, false)
+	}
+	return n, storeError(err)
+}
+
+// A Command is what an operator can do to a source.
+type Command = plan.Command
+
+// The commands.
+const (
+	Pause  = plan.Pause
+	Resume = plan.Resume
+	Forget = plan.Forget
+)
+
+// Command carries out an operator's order on a source, durably.
+func (s *Scheduler) Command(ctx context.Context, source string, c Command) error {
+	t, err := s.leading()
+	if err != nil {
+		return err
+	}
+	if c != Pause && c != Resume && c != Forget {
+		return fmt.Errorf("%w: %q is not pause, resume or forget", ErrInvalid, c)
+	}
+	var known bool
+	if t.with(func(now time.Time) { known = t.planner.Command(now, source, c) }); !known {
+		return fmt.Errorf("%w: %s", ErrNoSource, source)
+	}
+	return storeError(t.save(ctx, false))
+}

@@ -1,0 +1,205 @@
+// Package scheduler runs a fleet's Planner: it carries its orders to the ledger and the workers, their
+// reports back to it, and its decisions to the store.
+//
+// One scheduler leads at a time, for a term; the others stand by. A term begins by replaying the
+// store, and ends as soon as anything about the ledger is in doubt. So a takeover, a Redis that has
+// lost its data and a resumed local run are all the same thing. A report leaves Redis only once its
+// events are in the journal.
+package scheduler
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/store"
+)
+
+const campaignEvery = 250 * time.Millisecond
+
+// The errors of a Scheduler's methods.
+var (
+	ErrNotLeading = errors.New("no scheduler is leading yet")
+	ErrNoJob      = errors.New("no such job")
+	ErrNoSource   = errors.New("no such source")
+	ErrConflict   = errors.New("the job's state does not allow that")
+	ErrFull       = errors.New("no room for new work")
+	ErrInvalid    = errors.New("invalid request")
+)
+
+// An Observer is told of every attempt, ending and change.
+type Observer = plan.Observer
+
+// Options are what a Scheduler is made from.
+type Options struct {
+	Ledger *ledger.Ledger
+	Store  store.Store
+	Memory store.Store // for what is learned of sources; a fleet uses its Store
+	Config *config.Config
+
+	Address   string // the URL at which standbys reach this one's API
+	Local     bool
+	SpoolDir  string
+	Traced    bool // tasks get trace ids
+	Observers []Observer
+	Log       *slog.Logger
+}
+
+// A Scheduler leads a fleet or stands by to. It is safe for concurrent use.
+type Scheduler struct {
+	opts  Options
+	owner string
+	led   chan struct{} // closed when its first term has begun, or Run has returned
+
+	mu          sync.Mutex
+	config      *config.Config
+	configError string
+	term        *term
+	leader      string // the address of whoever leads, if Redis could be asked
+	reachable   bool
+	fatal       error
+}
+
+// New returns a Scheduler that does nothing until Run.
+func New(o Options) *Scheduler {
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	return &Scheduler{opts: o, owner: rand.Text(), config: o.Config, led: make(chan struct{})}
+}
+
+// Run leads whenever it can, until ctx ends; it then saves all it knows and resigns. It fails early
+// only for what waiting cannot mend: data in a newer format or, in a local run, a record that
+// cannot be read.
+func (s *Scheduler) Run(ctx context.Context) (err error) {
+	begun := sync.OnceFunc(func() { close(s.led) })
+	defer func() {
+		s.update(func() { s.fatal = err })
+		begun()
+	}()
+	complaint := ""
+	for pause := time.Duration(0); sleep(ctx, pause); pause = campaignEvery {
+		err := s.campaign(ctx, begun)
+		var format *store.FormatError
+		var unreadable *startError
+		switch {
+		case errors.Is(err, ledger.ErrFormat), errors.As(err, &format):
+			return err
+		case ctx.Err() != nil:
+			return unsaved(err)
+		case s.opts.Local && errors.As(err, &unreadable):
+			return err
+		case err == nil:
+			complaint = ""
+		case err.Error() != complaint:
+			complaint = err.Error()
+			s.opts.Log.Warn("not leading; will try again", "error", err)
+		}
+	}
+	return nil
+}
+
+// campaign serves one term, if no other scheduler has one.
+func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
+	asked := time.Now()
+	lease, leader, err := s.opts.Ledger.Lead(ctx, s.owner, s.opts.Address)
+	s.update(func() { s.leader, s.reachable = leader, err == nil && lease == nil })
+	if lease == nil {
+		return err
+	}
+	t := newTerm(s.opts, lease, s.Config(), asked)
+	defer s.update(func() { s.term, s.leader = nil, "" })
+	return t.serve(ctx, func() {
+		s.update(func() {
+			s.term = t
+			t.configure(s.config) // it may have been reloaded during the replay
+		})
+		s.opts.Log.Info("leading", "term", lease.ID())
+		begun()
+	})
+}
+
+func (s *Scheduler) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+}
+
+// Wait returns once this scheduler has led for the first time.
+func (s *Scheduler) Wait(ctx context.Context) error {
+	select {
+	case <-s.led:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.fatal
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Leader returns the address of the scheduler that leads, if known, and whether that is this one.
+func (s *Scheduler) Leader() (address string, self bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.term != nil {
+		return s.opts.Address, true
+	}
+	if !s.reachable {
+		return "", false
+	}
+	return s.leader, false
+}
+
+// Ready reports whether this scheduler leads, or is standing by with Redis in reach.
+func (s *Scheduler) Ready() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.term != nil || s.reachable
+}
+
+// Config is the config in force.
+func (s *Scheduler) Config() *config.Config {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.config
+}
+
+// Reload puts a config in force. Given an error instead, it keeps the old one and shows the error in
+// the fleet's status.
+func (s *Scheduler) Reload(c *config.Config, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.configError = err.Error()
+		return
+	}
+	s.config, s.configError = c, ""
+	if s.term != nil {
+		s.term.configure(c)
+	}
+}
+
+func (s *Scheduler) leading() (*term, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.term == nil || !s.term.valid() {
+		return nil, ErrNotLeading
+	}
+	return s.term, nil
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

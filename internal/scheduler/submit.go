@@ -1,0 +1,155 @@
+package scheduler
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// A Spec describes a job. Where Rules or Deadline is set, it replaces that of a job that exists.
+type Spec struct {
+	Name     string
+	Rules    string // the text of a config that holds only what a job may bring
+	Deadline time.Time
+}
+
+// Open creates a job or attaches to it. Either way the job cannot finish until Seal.
+func (s *Scheduler) Open(ctx context.Context, spec Spec) (_ status.Job, created bool, err error) {
+	t, err := s.leading()
+	if err != nil {
+		return status.Job{}, false, err
+	}
+	if err := journal.ValidName(spec.Name); err != nil {
+		return status.Job{}, false, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if _, err := parseRules(spec.Rules); err != nil {
+		return status.Job{}, false, err
+	}
+	if created, err = t.create(ctx, spec); err == nil && !created {
+		err = t.administer(spec.Name, func(j *job) error {
+			if j.record.Cancelled {
+				return fmt.Errorf("%w: job %s was cancelled; delete it, or choose another name", ErrConflict, spec.Name)
+			}
+			return t.revive(ctx, j, spec.apply)
+		})
+	}
+	if err != nil {
+		return status.Job{}, false, err
+	}
+	job, err := s.Job(ctx, spec.Name)
+	return job, created, err
+}
+
+func (spec Spec) apply(record *journal.Job) {
+	record.Receiving = true
+	if spec.Rules != "" {
+		record.Rules = spec.Rules
+	}
+	if !spec.Deadline.IsZero() {
+		record.Deadline = spec.Deadline
+	}
+}
+
+// create makes a job, unless there is one of that name.
+func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) {
+	j := &job{record: journal.Job{Name: spec.Name, Nonce: rand.Text(), Created: t.Ledger.Now()}}
+	j.admin.Lock()
+	defer j.admin.Unlock()
+	record := j.record
+	spec.apply(&record)
+	t.look(func(time.Time) {
+		if created = t.jobs[spec.Name] == nil; created {
+			t.jobs[spec.Name] = j
+		}
+	})
+	if !created {
+		return false, nil
+	}
+	if t.Ledger.Full(ctx) {
+		err = fmt.Errorf("%w: Redis is nearly at its maxmemory", ErrFull)
+	} else if err = t.rewrite(ctx, j, record); err == nil {
+		err = t.replay(ctx, j, nil)
+	}
+	if err != nil {
+		t.forget(j)
+	}
+	return true, err
+}
+
+// Add durably adds rows to one of a job's lists. Adding the same rows again changes nothing.
+func (s *Scheduler) Add(ctx context.Context, name, list string, listed []journal.Task) error {
+	t, err := s.leading()
+	if err != nil {
+		return err
+	}
+	var c *config.Config
+	t.look(func(time.Time) { c = t.planner.Config })
+	rows, encoded := make([]plan.Row, len(listed)), make([][]byte, len(listed))
+	for i, task := range listed {
+		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
+		rows[i] = plan.NewRow(c, task)
+		encoded[i] = rows[i].Encoded
+	}
+	return t.administer(name, func(j *job) (err error) {
+		switch {
+		case j.record.Cancelled:
+			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
+		case !j.record.Receiving:
+			err = t.revive(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
+		}
+		if err == nil && j.input == nil {
+			j.input, err = journal.OpenInput(ctx, t.Store, name)
+		}
+		if err != nil {
+			return err
+		}
+		if _, err := j.input.Add(ctx, list, encoded); err != nil {
+			return storeError(err)
+		}
+		return t.admit(j, rows)
+	})
+}
+
+// admit gives the planner rows that are in the store. If it cannot take them all, only a replay can
+// bring the two back into step.
+func (t *term) admit(j *job, rows []plan.Row) (err error) {
+	for some := range slices.Chunk(rows, rowsAtOnce) {
+		if t.with(func(now time.Time) { _, err = t.planner.Admit(now, j.live, some) }); err != nil {
+			t.end(err)
+			return storeError(err)
+		}
+	}
+	if !t.valid() {
+		return ErrNotLeading // the next term may have read the input before these were in it
+	}
+	return nil
+}
+
+// Seal says that a job's input is whole, so that it can finish.
+func (s *Scheduler) Seal(ctx context.Context, name string) error {
+	t, err := s.leading()
+	if err != nil {
+		return err
+	}
+	return t.administer(name, func(j *job) error {
+		if !j.record.Receiving {
+			return nil
+		}
+		record := j.record
+		record.Receiving = false
+		t.look(func(time.Time) {
+			if j.live.Counts() != record.Counts {
+				record.Finished = time.Time{}
+			}
+		})
+		return t.rewrite(ctx, j, record)
+	})
+}

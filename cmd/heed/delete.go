@@ -10,6 +10,7 @@ func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "delete JOB",
 		Short:   "Remove a job and its bodies from the fleet's store",
+		Long:    "Removes a job that has finished or been cancelled, with its record and its bodies.",
 		Example: "  heed delete nightly",
 		Args:    needsJob,
 	}

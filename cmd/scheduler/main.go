@@ -69,7 +69,11 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 			if err == nil {
 				next, err = config.Parse(f.config, text, config.Overrides{})
 			}
-			sched.Reload(next, err)
+			if sched.Reload(next, err); err != nil {
+				s.Log.Error("keeping the old config", "error", err)
+			} else {
+				s.Log.Info("reloaded the config", "file", f.config)
+			}
 		})
 	}
 	s.Metrics.MustRegister(demand{sched})

@@ -29,6 +29,7 @@ paths:
     post:
       operationId: openJob
       summary: Create a job, or attach to the one of that name. It cannot finish until it is sealed.
+      description: Rules or a deadline, if given, replace those that the job has.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Spec"}}}
@@ -47,7 +48,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteJob
-      summary: Remove a job, with its record and its bodies.
+      summary: Remove a job that has finished or been cancelled, with its record and its bodies.
       responses:
         "204": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
@@ -430,7 +431,12 @@ components:
         sha256: {type: string}
         evidence: {type: string, description: "An object's URL, ending in #offset=N&length=N."}
         unchanged: {type: boolean}
+        screenshot: {type: string, description: "Of a page that failed in a browser, given as evidence is."}
         parent: {type: string}
+        listing: {type: string, description: The id of its listing's first page.}
+        page: {type: integer}
+        listing_end: {type: string, description: Why its listing stops here.}
+        links_cut: {type: integer, description: New links that depth or max_pages left out.}
         trace_id: {type: string}
         meta: {}
 
@@ -473,6 +479,7 @@ components:
       properties:
         workers: {type: array, items: {$ref: "#/components/schemas/Worker"}}
         slots_wanted: {type: integer}
+        tabs_wanted: {type: integer}
         config_error: {type: string, description: Why the latest config was refused. The one before it is in force.}
 
     Worker:

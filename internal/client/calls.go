@@ -52,7 +52,7 @@ func (c *Client) Cancel(ctx context.Context, job string) error {
 	return c.do(ctx, http.MethodPost, jobPath(job)+"/cancel", nil, nil)
 }
 
-// Delete removes a job, with its record and its bodies.
+// Delete removes a job that has ended, with its record and its bodies.
 func (c *Client) Delete(ctx context.Context, job string) error {
 	return c.do(ctx, http.MethodDelete, jobPath(job), nil, nil)
 }

@@ -197,7 +197,7 @@ func (r *runner) open(ctx context.Context) (before status.Job, err error) {
 // forget removes the job from the fleet, whatever its state.
 func (r *runner) forget(ctx context.Context) error {
 	err := r.persist(ctx, r.patience(), func() error {
-		if err := r.fleet.Cancel(ctx, r.Spec.Name); err != nil && !errors.Is(err, scheduler.ErrConflict) {
+		if err := r.fleet.Cancel(ctx, r.Spec.Name); err != nil {
 			return err
 		}
 		return r.fleet.Delete(ctx, r.Spec.Name)

@@ -54,6 +54,7 @@ type Job struct {
 	Deadline  time.Time `json:"deadline,omitzero"`
 	Finished  time.Time `json:"finished,omitzero"`
 	Rules     string    `json:"rules,omitzero"`
+	Since     string    `json:"since,omitzero"`     // names the earlier delivery that it refreshes; see package earlier
 	Receiving bool      `json:"receiving,omitzero"` // more input is on its way
 	Cancelled bool      `json:"cancelled,omitzero"`
 	Counts    Counts    `json:"counts"` // as of the last save

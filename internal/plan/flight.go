@@ -51,7 +51,7 @@ func (p *Planner) release(it *item, w *worker, at, expires time.Time) {
 	if it.isTask() {
 		j := it.lane.job
 		t.Token.Job, t.Token.Task, t.Token.Attempt = j.name, it.ID, it.progress.Attempts+1
-		t.Rules, t.Trace = j.rulesKey, p.traceID(j, it.ID)
+		t.Rules, t.Since, t.Trace = j.rulesKey, j.since, p.traceID(j, it.ID)
 		it.began = sooner(it.began, p.now)
 	}
 

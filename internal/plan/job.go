@@ -24,6 +24,7 @@ type Job struct {
 	name, nonce string
 	rules       *config.JobRules
 	rulesKey    string
+	since       string
 	deadline    time.Time
 	ending      *ending // what every open task is to end with
 
@@ -76,7 +77,7 @@ func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *confi
 	if !slices.Contains(p.jobs, j) {
 		p.jobs = append(p.jobs, j)
 	}
-	j.progress, j.rules = now, rules
+	j.progress, j.rules, j.since = now, rules, record.Since
 	if key := rulesKey(record.Rules); key != j.rulesKey {
 		j.rulesKey = key
 		for l := range j.lanes {

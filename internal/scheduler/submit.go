@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -14,10 +15,11 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A Spec describes a job. Where Rules or Deadline is set, it replaces that of a job that exists.
+// A Spec describes a job. Each field that is set replaces that of a job that exists.
 type Spec struct {
 	Name     string
 	Rules    string // the text of a config that holds only what a job may bring
+	Since    string // see journal.Job
 	Deadline time.Time
 }
 
@@ -50,9 +52,7 @@ func (s *Scheduler) Open(ctx context.Context, spec Spec) (_ status.Job, created 
 
 func (spec Spec) apply(record *journal.Job) {
 	record.Receiving = true
-	if spec.Rules != "" {
-		record.Rules = spec.Rules
-	}
+	record.Rules, record.Since = cmp.Or(spec.Rules, record.Rules), cmp.Or(spec.Since, record.Since)
 	if !spec.Deadline.IsZero() {
 		record.Deadline = spec.Deadline
 	}

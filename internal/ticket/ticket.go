@@ -41,6 +41,7 @@ type Ticket struct {
 
 	Config string `json:"config"`         // the ledger's key for the fleet's config
 	Rules  string `json:"rules,omitzero"` // and for the job's own rules
+	Since  string `json:"since,omitzero"` // the job's, if it refreshes an earlier delivery
 
 	Identity Identity `json:"identity,omitzero"`
 	Browser  bool     `json:"browser,omitzero"` // load it in a tab

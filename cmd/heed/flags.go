@@ -68,7 +68,7 @@ func parseCount(text string) (int, error) {
 	return n, nil
 }
 
-// needs accepts exactly the named arguments.
+// needs accepts exactly n arguments, which what describes.
 func needs(what string, n int) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) != n {

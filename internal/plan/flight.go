@@ -19,7 +19,7 @@ const (
 type flight struct {
 	item   *item
 	source *source
-	worker *worker // nil if an earlier term released it
+	worker *worker // nil for a permit, or if an earlier term released it
 	token  ticket.Token
 	route  *route
 
@@ -61,12 +61,17 @@ func (p *Planner) release(it *item, w *worker, at, expires time.Time) {
 	}
 	f := p.launch(it, t.Token)
 	f.worker, f.released, f.sendAt = w, p.now, at
-	w.took(it, p.now)
 	p.startTrial(f)
 	p.expiring.push(f)
 
 	p.retune(s)
 	p.orders.Release = append(p.orders.Release, t.Token)
+	if it.permit != nil {
+		granted := t
+		p.orders.Answers = append(p.orders.Answers, Answer{Permit: it.permit, Ticket: &granted})
+		return
+	}
+	w.took(it, p.now)
 	if p.orders.Tickets == nil {
 		p.orders.Tickets = map[string][]ticket.Ticket{}
 	}

@@ -31,6 +31,8 @@ func (s *source) hold(now time.Time) (ledger.Hold, time.Time) {
 	return "", time.Time{}
 }
 
+func (s *source) probing() bool { return s.probe != nil && !s.probe.ended }
+
 // held counts the tasks whose verdicts are open.
 func (s *source) held() int {
 	n := len(s.health.doubted)
@@ -44,7 +46,7 @@ func (s *source) held() int {
 // a task from the far end of the backlog. After a failure the other kind is tried, since either
 // page may be broken in itself.
 func (p *Planner) chooseProbe(s *source, hold ledger.Hold) *item {
-	if s.probe != nil && !s.probe.ended || !s.busy() && s.held() == 0 {
+	if s.probing() || !s.busy() && s.held() == 0 {
 		return nil
 	}
 	a := &s.access
@@ -58,7 +60,9 @@ func (p *Planner) chooseProbe(s *source, hold ledger.Hold) *item {
 	}
 	var it *item
 	if s.health.worked == nil || !preferWorked {
-		it = p.probeTask(s, hold == ledger.HoldBlocked)
+		if it = p.probeTask(s, hold == ledger.HoldBlocked); it == nil {
+			it = p.nextPermit(s, p.now, true)
+		}
 	}
 	if it == nil {
 		it = p.control(s, hold)

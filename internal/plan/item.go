@@ -14,11 +14,12 @@ import (
 // An item is a task that has left its lane, or an errand: a request that heed makes for itself.
 type item struct {
 	journal.Task
-	kind ticket.Kind
-	lane *lane                // a task's
-	done func(*ticket.Report) // an errand's, if anyone waits for it
-	home *source
-	own  *url.URL
+	kind   ticket.Kind
+	lane   *lane                // a task's
+	done   func(*ticket.Report) // an errand's, if anyone waits for it
+	permit *Permit
+	home   *source
+	own    *url.URL
 
 	// The next request: the item's own, or a redirect's, which may belong to another source.
 	url   *url.URL
@@ -111,6 +112,12 @@ func (p *Planner) enqueue(it *item) {
 	case it.ended:
 	case it.isTask() && it.lane.job.ending != nil:
 		p.end(it, *it.lane.job.ending)
+	case it.permit != nil:
+		if s.probe == it {
+			s.probe = nil
+		}
+		s.permits, p.askers[s] = append(s.permits, it), struct{}{}
+		p.touch(s)
 	case it.kind == ticket.Page && s.probe != it:
 		s.front.push(it)
 		p.touch(s)

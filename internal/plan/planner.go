@@ -35,6 +35,7 @@ type Planner struct {
 	jobs    []*Job
 	sources map[string]*source
 	awake   map[*source]struct{}
+	askers  map[*source]struct{} // those that may have permits waiting
 	origins map[string]*origin
 	routes  map[string]*route
 	trusted map[string]struct{} // hosts, with their ports
@@ -58,6 +59,7 @@ type Planner struct {
 type Orders struct {
 	ledger.Orders
 	Tickets map[string][]ticket.Ticket // by holder
+	Answers []Answer
 }
 
 // New returns a Planner with no jobs and no workers.
@@ -66,7 +68,7 @@ func New(now time.Time, o Options) *Planner {
 		Options: o, configKey: ledger.DocumentKey(o.Config.Text()), now: now,
 		sources: map[string]*source{}, awake: map[*source]struct{}{}, origins: map[string]*origin{},
 		routes: map[string]*route{}, trusted: map[string]struct{}{}, flights: map[string]*flight{},
-		notes: map[string]Note{}, unsaved: map[string]Note{},
+		askers: map[*source]struct{}{}, notes: map[string]Note{}, unsaved: map[string]Note{},
 	}
 	p.remember(o.Notes)
 	p.Notes = nil

@@ -48,6 +48,9 @@ func (p *Planner) Plan(now time.Time, open bool) Orders {
 			}
 			p.attend()
 		}
+		if !p.crew.hasRoom(now) {
+			p.visitAskers()
+		}
 	}
 	p.attend()
 	orders := p.orders
@@ -88,6 +91,10 @@ func (p *Planner) visit(s *source) (steps int) {
 			return steps
 		}
 		if !p.clear(it) {
+			continue
+		}
+		if it.permit != nil {
+			p.release(it, nil, at, expires)
 			continue
 		}
 		if w == nil || !w.suits(it, p.now) || w == it.avoid {
@@ -142,8 +149,7 @@ func (s *source) flow(pace ratelimit.Plan) float64 {
 	return min(pace.Rate, float64(pace.Concurrency)/s.duration.Seconds())
 }
 
-// next takes the item that should have the turn at a time. Retries that are due go before fresh
-// tasks, but only within their budget, so neither can starve the other.
+// next takes the item that should have the turn at a time. Permits and tasks alternate.
 func (p *Planner) next(s *source, at time.Time) *item {
 	if s.errands.len() > 0 {
 		return s.errands.pop()
@@ -151,6 +157,20 @@ func (p *Planner) next(s *source, at time.Time) *item {
 	if hold, _ := s.hold(p.now); hold != "" {
 		return p.chooseProbe(s, hold)
 	}
+	if s.permitsTurn = !s.permitsTurn; s.permitsTurn {
+		if it := p.nextPermit(s, at, false); it != nil {
+			return it
+		}
+	}
+	if it := p.nextTask(s, at); it != nil {
+		return it
+	}
+	return p.nextPermit(s, at, false)
+}
+
+// nextTask puts retries that are due before fresh tasks, but only within their budget, so that
+// neither can starve the other.
+func (p *Planner) nextTask(s *source, at time.Time) *item {
 	if s.front.len() > 0 {
 		return s.front.pop()
 	}
@@ -198,6 +218,9 @@ func (p *Planner) clear(it *item) bool {
 		}
 		browser := p.rules(it).Browser
 		it.browser = browser != nil && browser.Enabled && !it.Trail.Sitemap
+	}
+	if it.permit != nil {
+		return p.allowed(it)
 	}
 	return p.offered(it) && p.allowed(it) && p.authorised(it) && p.routed(it)
 }

@@ -78,7 +78,7 @@ func (o *origin) pardon() {
 // allowed reports whether robots.txt allows a task's next request. If not, the task has been ended,
 // or parked until the file is read.
 func (p *Planner) allowed(it *item) bool {
-	if !it.isTask() || !it.at.policy.ObeyRobots {
+	if it.kind != ticket.Page && it.permit == nil || !it.at.policy.ObeyRobots {
 		return true
 	}
 	o := p.originOf(it.at, it.url)
@@ -90,19 +90,26 @@ func (p *Planner) allowed(it *item) bool {
 			p.askRobots(o)
 		}
 		return false
+	case o.bar != nil && it.permit != nil:
+		return true // its sender will find out, or may reach what the fleet cannot
 	case o.bar != nil:
 		p.end(it, *o.bar)
 		return false
 	}
 	ok, rule := o.rules.Allows(it.url)
-	if !ok {
-		reason := fmt.Sprintf("%s/robots.txt says %q", o.name, rule)
-		if it.chain != nil {
-			reason = "it redirects to a page of which " + reason
-		}
+	if ok {
+		return true
+	}
+	reason := fmt.Sprintf("%s/robots.txt says %q", o.name, rule)
+	if it.chain != nil {
+		reason = "it redirects to a page of which " + reason
+	}
+	if it.permit != nil {
+		p.disallow(it, reason)
+	} else {
 		p.end(it, ending{outcome: tasks.Excluded, code: CodeRobots, reason: reason})
 	}
-	return ok
+	return false
 }
 
 // askRobots sends for an origin's file, as the first task that waits for it would go.

@@ -46,6 +46,8 @@ type controls struct {
 
 	errands, front queue[*item]
 	retries        agenda[*item]
+	permits        []*item
+	permitsTurn    bool
 	flights        []*flight
 	parked         int  // items on waitlists
 	obstructed     bool // some of those will be there for long
@@ -181,7 +183,7 @@ func (s *source) backlog() (n int) {
 
 // busy reports whether the source has requests to come, whatever becomes of its held tasks.
 func (s *source) busy() bool {
-	return s.errands.len()+s.front.len()+s.retries.len()+len(s.flights)+s.parked > 0 || s.backlog() > 0
+	return s.errands.len()+s.front.len()+s.retries.len()+len(s.permits)+len(s.flights)+s.parked > 0 || s.backlog() > 0
 }
 
 func (s *source) hasWork() bool { return len(s.lanes) > 0 || s.away > 0 || s.busy() || s.held() > 0 }

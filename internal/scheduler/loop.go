@@ -77,6 +77,9 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 			t.Log.Warn("tickets were not sent, and will be recalled", "error", err)
 		}
 	}
+	for _, a := range orders.Answers {
+		a.Permit.Tell(a)
+	}
 	t.hear(ctx, news)
 	return len(news.Reports) + len(news.Recalled), nil
 }

@@ -60,6 +60,8 @@ type term struct {
 	nudge   chan struct{} // wakes the loop
 	hurry   chan struct{} // wakes the saver
 
+	desk desk
+
 	saving sync.Mutex
 	memory *memory.Memory
 	notes  []plan.Note // taken from the planner, and not saved yet
@@ -103,6 +105,7 @@ func (t *term) serve(parent context.Context, begun func()) error {
 	}
 	end(err)
 	helpers.Wait()
+	t.desk.close()
 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(parent), closingTime)
 	defer cancel()

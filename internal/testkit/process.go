@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// starting is read-locked while a process is being started.
+var starting sync.RWMutex
+
 // A Process is a program that a test started. It does not outlive the test.
 type Process struct {
 	t      testing.TB
@@ -39,7 +42,10 @@ func StartCommand(t testing.TB, cmd *exec.Cmd) *Process {
 		cmd.Stderr = &p.output
 	}
 	cmd.WaitDelay = 5 * time.Second // an orphaned child may hold the pipes open
-	if err := cmd.Start(); err != nil {
+	starting.RLock()
+	err := cmd.Start()
+	starting.RUnlock()
+	if err != nil {
 		t.Fatalf("starting %s: %v", p.name, err)
 	}
 	go func() {
@@ -68,6 +74,9 @@ func (p *Process) Signal(sig os.Signal) {
 		p.t.Fatalf("sending %v to %s: %v", sig, p.name, err)
 	}
 }
+
+// Offer sends sig to a process that may have exited.
+func (p *Process) Offer(sig os.Signal) { _ = p.cmd.Process.Signal(sig) }
 
 // Wait returns the exit code once the process has exited, or -1 if a signal
 // ended it. It fails the test after a minute.

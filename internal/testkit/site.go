@@ -1,8 +1,10 @@
 package testkit
 
 import (
+	"crypto/tls"
 	"fmt"
 	"html"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -23,6 +25,7 @@ type Site struct {
 // A Hit is one request to a Site.
 type Hit struct {
 	At     time.Time
+	From   string // the client's IP address
 	Method string
 	Path   string
 	Query  string
@@ -32,16 +35,31 @@ type Hit struct {
 // NewSite serves handler, or Page if handler is nil, until the test ends.
 func NewSite(t testing.TB, handler http.HandlerFunc) *Site {
 	t.Helper()
+	return serve(t, handler, (*httptest.Server).Start)
+}
+
+// NewTLSSite is NewSite over HTTPS, with HTTP/2 on offer.
+func NewTLSSite(t testing.TB, c Certificate, handler http.HandlerFunc) *Site {
+	t.Helper()
+	return serve(t, handler, func(server *httptest.Server) {
+		server.TLS, server.EnableHTTP2 = &tls.Config{Certificates: []tls.Certificate{c.pair}}, true
+		server.StartTLS()
+	})
+}
+
+func serve(t testing.TB, handler http.HandlerFunc, start func(*httptest.Server)) *Site {
 	if handler == nil {
 		handler = Page
 	}
 	s := &Site{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		from, _, _ := net.SplitHostPort(r.RemoteAddr)
 		s.mu.Lock()
-		s.hits = append(s.hits, Hit{time.Now(), r.Method, r.URL.Path, r.URL.RawQuery, r.Header.Clone()})
+		s.hits = append(s.hits, Hit{time.Now(), from, r.Method, r.URL.Path, r.URL.RawQuery, r.Header.Clone()})
 		s.mu.Unlock()
 		handler(w, r)
 	}))
+	start(server)
 	t.Cleanup(func() {
 		server.CloseClientConnections() // releases handlers that wait on their request's context
 		server.Close()

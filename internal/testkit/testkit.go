@@ -4,9 +4,12 @@
 package testkit
 
 import (
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
+	"strconv"
+	"sync"
 	"testing"
 	"time"
 )
@@ -18,34 +21,60 @@ const (
 	interval = 10 * time.Millisecond
 )
 
-// Need returns the path of program. When there is none it skips the test, or,
-// under CI=true, fails it: CI never passes by testing less.
+// Need returns the path of program, or calls Lacks if there is none.
 func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
-	if err == nil {
-		return path
+	if err != nil {
+		Lacks(t, program+", which scripts/test installs", err)
 	}
+	return path
+}
+
+// Lacks skips a test that needs what this machine does not have. Under CI=true
+// it fails the test instead: CI never passes by testing less.
+func Lacks(t testing.TB, what string, err error) {
+	t.Helper()
 	if os.Getenv("CI") == "true" {
-		t.Fatalf("CI needs %s: %v", program, err)
+		t.Fatalf("CI needs %s: %v", what, err)
 	}
-	t.Skipf("%s is not on PATH; scripts/test installs it", program)
+	t.Skipf("this test needs %s: %v", what, err)
+}
+
+// given holds the addresses that FreeAddr has returned.
+var given sync.Map
+
+// FreeAddr returns a loopback address on which nothing was listening a moment
+// ago, and never the same one twice. Its port is below those that the kernel
+// hands out, so no connection takes it while a server restarts. Code that can
+// be handed a listener should be given one instead.
+func FreeAddr(t testing.TB) string {
+	t.Helper()
+	const lowest, ephemeral, tries = 10000, 32768, 100
+	var err error
+	for range tries {
+		addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(lowest+rand.N(ephemeral-lowest)))
+		if _, taken := given.LoadOrStore(addr, nil); taken {
+			continue
+		}
+		if err = tryListening(addr); err == nil {
+			return addr
+		}
+	}
+	t.Fatalf("finding a free port: %v", err)
 	return ""
 }
 
-// FreeAddr returns a loopback address on which nothing was listening a moment
-// ago. Code that can be handed a listener should be given one instead.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+// tryListening holds off new processes meanwhile. One that was forked in that
+// instant would keep the port until it had loaded its program.
+func tryListening(addr string) error {
+	starting.Lock()
+	defer starting.Unlock()
+	listener, err := net.Listen("tcp", addr)
 	if err != nil {
-		t.Fatalf("finding a free port: %v", err)
+		return err
 	}
-	addr := listener.Addr().String()
-	if err := listener.Close(); err != nil {
-		t.Fatalf("freeing %s: %v", addr, err)
-	}
-	return addr
+	return listener.Close()
 }
 
 // Eventually waits until done reports true, and fails the test after a minute.

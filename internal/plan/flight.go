@@ -153,3 +153,7 @@ func (p *Planner) recallOverdue() {
 }
 
 func (f *flight) overdue(now time.Time) bool { return now.Sub(f.sendAt) > ticketLife+recallAfter }
+
+// firstHop reports whether the request is surely its attempt's first. Of one that an earlier term
+// released, that is not known.
+func (f *flight) firstHop() bool { return f.item.chain == nil && !f.released.IsZero() }

@@ -148,6 +148,12 @@ func (p *Planner) weighHeld(s *source) {
 		p.loginFailed(s, s.access.sample, "the source refuses the credential: "+last.last.reason, time.Time{})
 	case offline && !p.online(s, last.failedAt):
 		p.touchAt(s, p.now.Add(time.Second))
+	case offline && !last.pardoned && p.now.Sub(last.lastAt) > witnessEvery: // it may have failed while the network was away
+		for _, it := range held {
+			it.pardoned = true
+		}
+		s.health.doubted = nil
+		p.again(held)
 	default:
 		p.settleHeld(s, route)
 	}

@@ -12,8 +12,12 @@ import (
 	"github.com/heed/heed/pkg/ratelimit"
 )
 
-// Volume that no budget bounds yet is noted only this often.
-const noteVolumeEvery = 30 * time.Second
+// Volume that no budget bounds yet is noted only every so often. If it is too little to teach a
+// ceiling, it is noted only at the end of a term that had few sources.
+const (
+	noteVolumeEvery = 30 * time.Second
+	fewSources      = 1000
+)
 
 // A Note is what is remembered of a source from one term or run to the next.
 type Note struct {
@@ -44,6 +48,7 @@ func (n Note) blank() bool { return n.Lessons == Lessons{} && n.Volume == nil }
 func (p *Planner) TakeNotes(now time.Time, all bool) []Note {
 	if p.now = now; all {
 		for s := range p.awake {
+			s.volume.kept = s.volume.kept || len(p.awake) <= fewSources
 			p.note(s, true)
 		}
 	}
@@ -86,12 +91,12 @@ func (p *Planner) equip(s *source, n Note) {
 	s.access = access{block: n.Block, liftedAt: n.LiftedAt, slowed: n.Slowed}
 	s.pace = ratelimit.NewPace(s.paceSettings(), n.Pace, p.now)
 	s.circuit.Restore(n.Circuit)
-	s.volume = volume{window: cloneWindow(n.Volume), ceiling: n.Ceiling}
+	s.volume = volume{window: cloneWindow(n.Volume), ceiling: n.Ceiling, kept: n.Volume != nil}
 	s.noted.counted = 0
 	s.fitVolume()
 	s.sample, _ = weburl.Parse(n.URL)
 	s.health.worked = workedAt(s.known)
-	s.health.answered = s.known != "" || !n.blank() && !n.Suspended
+	s.health.answered = s.known != "" || n.Lessons != Lessons{Suspended: n.Suspended}
 }
 
 // note marks what has been learned of a source to be saved, if that is worth doing now.
@@ -107,7 +112,7 @@ func (p *Planner) note(s *source, final bool) {
 		l.Circuit = circuit
 	}
 	bounded := s.volumeLimit(p.now) > 0
-	counts := bounded || s.volume.counted >= servedToLearn || s.noted.Volume != nil
+	counts := bounded || s.volume.counted >= servedToLearn || s.volume.kept
 	stale := counts && s.volume.counted != s.noted.counted && (final || bounded || p.now.Sub(s.noted.At) > noteVolumeEvery)
 	if l == s.noted.Lessons && !stale {
 		return

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/heed/heed/internal/content"
@@ -33,8 +34,8 @@ func (p *Planner) settle(f *flight, r *ticket.Report) {
 		return
 	}
 	v := r.Verdict
-	if it.chain != nil && !it.repeatable() {
-		v.NotActedOn = false // an earlier hop was
+	if !f.firstHop() && !it.repeatable() {
+		v.NotActedOn = false // an earlier hop may have been
 	}
 	attempt := p.attempt(f, r)
 	charges := it.progress.Charged
@@ -63,7 +64,7 @@ func (p *Planner) settle(f *flight, r *ticket.Report) {
 	}
 	p.judgeContract(it, v)
 
-	attempt.Decision = p.decision(it, r, d)
+	attempt.Decision = p.decision(f, r.Verdict, d)
 	if attempt.Decision == decideRetry {
 		attempt.NextAt = later(r.Answered().Add(d.Delay), s.pace.Plan(p.now).PausedUntil)
 		if !free {
@@ -101,8 +102,8 @@ func (it *item) lastStraw(v classify.Verdict, d tasks.Decision) tasks.Decision {
 	return d
 }
 
-func (p *Planner) decision(it *item, r *ticket.Report, d tasks.Decision) string {
-	switch v := r.Verdict; {
+func (p *Planner) decision(f *flight, v classify.Verdict, d tasks.Decision) string {
+	switch it := f.item; {
 	case d.Outcome == tasks.Completed:
 		return decideComplete
 	case d.Outcome == tasks.Deferred:
@@ -111,7 +112,7 @@ func (p *Planner) decision(it *item, r *ticket.Report, d tasks.Decision) string 
 		return decideExclude
 	case it.lane.job.ending != nil:
 		return decideFail
-	case it.mendable && (it.repeatable() || v.Code == classify.StatusCode(401) && it.chain == nil):
+	case it.mendable && (it.repeatable() || v.Code == classify.StatusCode(http.StatusUnauthorized) && f.firstHop()):
 		return decideRetry
 	case refusal(v) && it.repeatable(), it.at.health.doubts(it, v, d):
 		return decideHold

@@ -19,7 +19,8 @@ const (
 type volume struct {
 	window  *ratelimit.Window
 	ceiling Ceiling
-	counted int
+	counted int  // in this term
+	kept    bool // in notes, however little
 }
 
 // A Ceiling is a volume budget that was learned from a block.

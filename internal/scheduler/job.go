@@ -38,7 +38,7 @@ func (t *term) status(now time.Time, j *job) status.Job {
 	r := j.record
 	s := status.Job{
 		Name: r.Name, State: status.Finished, Created: r.Created, Finished: r.Finished, Deadline: r.Deadline,
-		Counts: r.Counts, Attempts: r.Attempts, LastProgress: r.Finished,
+		Receiving: r.Receiving, Counts: r.Counts, Attempts: r.Attempts, LastProgress: r.Finished,
 	}
 	switch {
 	case j.live != nil:

@@ -44,6 +44,8 @@ type Job struct {
 	Created  time.Time `json:"created,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Receiving is set while more input may come. The job cannot finish until it is sealed.
+	Receiving bool `json:"receiving,omitzero"`
 	journal.Counts
 	InFlight int `json:"in_flight"`
 	Attempts int `json:"attempts"`

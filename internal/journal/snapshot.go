@@ -86,11 +86,16 @@ func (s *Snapshot) Rounds(ctx context.Context) (map[tasks.ID]int, error) {
 
 // load reads a segment's events, from whichever object holds them by now.
 func (s *Snapshot) load(ctx context.Context, want segment) ([]Event, error) {
+	return s.loadFrom(ctx, want, want.first)
+}
+
+// loadFrom is load for the batches from first on.
+func (s *Snapshot) loadFrom(ctx context.Context, want segment, first int) ([]Event, error) {
 	holder := want
 	for try := 1; ; try++ {
 		lines, err := getLines(ctx, s.from, holder.key(s.job))
 		if err == nil {
-			return decodeBatches(holder.key(s.job), lines, want.first, want.last)
+			return decodeBatches(holder.key(s.job), lines, first, want.last)
 		}
 		if !errors.Is(err, store.ErrNotFound) || try == listings {
 			return nil, err

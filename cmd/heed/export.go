@@ -4,16 +4,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/client"
-	"github.com/heed/heed/internal/delivery"
 	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/run"
 )
 
 func exportCommand() *cobra.Command {
-	var (
-		out    string
-		bodies delivery.Bodies
-	)
+	var o run.Options
 	cmd := &cobra.Command{
 		Use:   "export JOB",
 		Short: "Download a job's delivery",
@@ -22,12 +18,14 @@ deferred, and a later export into the same folder downloads only the bodies that
 		Example: "  heed export nightly --out nightly\n  heed export nightly --out archive --bodies warc",
 		Args:    needsJob,
 	}
-	deliveryFlags(cmd, &out, &bodies)
+	deliveryFlags(cmd, &o.Out, &o.Bodies)
+	sinceFlag(cmd, &o.Since, "count changes against the delivery in this `folder`")
 	return fleetVerb(cmd, func(c *client.Client, args []string) error {
-		summary, err := run.Export(cmd.Context(), c, args[0], out, bodies)
+		o.Spec.Name = args[0]
+		summary, err := run.Export(cmd.Context(), c, o)
 		if err != nil {
 			return err
 		}
-		return show(cmd, summary, progress.Reconciliation(summary, out))
+		return show(cmd, summary, progress.Reconciliation(summary, o.Out))
 	})
 }

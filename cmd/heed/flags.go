@@ -17,6 +17,8 @@ import (
 	"github.com/heed/heed/internal/scheduler"
 )
 
+const refreshUsage = "refresh the delivery in this `folder`: an unchanged page costs a 304"
+
 // parsedFlag adds a flag that parse reads into a variable.
 func parsedFlag[T any](cmd *cobra.Command, into *T, name, usage string, parse func(string) (T, error)) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
@@ -44,6 +46,16 @@ func deliveryFlags(cmd *cobra.Command, out *string, bodies *delivery.Bodies) {
 	parsedFlag(cmd, bodies, "bodies", "`how` to deliver bodies: files, warc or none (default files)", delivery.ParseBodies)
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.RegisterFlagCompletionFunc("bodies", cobra.FixedCompletions([]string{"files", "warc", "none"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func sinceFlag(cmd *cobra.Command, since *string, usage string) {
+	parsedFlag(cmd, since, "since", usage, func(dir string) (string, error) {
+		if dir == "" { // as from a variable that is not set
+			return "", errors.New("want the folder of an earlier delivery")
+		}
+		return dir, nil
+	})
+	_ = cmd.MarkFlagDirname("since")
 }
 
 func parseDeadline(text string) (time.Time, error) {

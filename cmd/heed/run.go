@@ -37,6 +37,7 @@ Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothin
 		Example: `  heed run urls.txt
   heed run https://example.com/a https://example.com/b --rate 30/m
   heed run products.csv --config heed.yaml --out shop --max-time 1h --max-failed 2%
+  heed run urls.txt --since monday --out tuesday
   heed run urls.txt --server http://localhost:8080 --job nightly`,
 		Args: needsLists,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
@@ -51,6 +52,7 @@ Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothin
 	parsedFlag(cmd, &f.maxFailed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
 	cmd.Flags().BoolVar(&f.Fresh, "fresh", false, "start over: delete the job and its delivery first")
 	cmd.Flags().BoolVar(&f.RetryFailed, "retry-failed", false, "try the failed tasks again")
+	sinceFlag(cmd, &f.Since, refreshUsage)
 	listFlags(cmd, &f.Lists)
 	serverFlag(cmd)
 	jobFlags(cmd, &f.Spec)

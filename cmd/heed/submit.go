@@ -4,17 +4,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/client"
-	"github.com/heed/heed/internal/intake"
 	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/run"
-	"github.com/heed/heed/internal/scheduler"
 )
 
 func submitCommand() *cobra.Command {
-	var (
-		lists intake.Lists
-		spec  scheduler.Spec
-	)
+	var o run.Options
 	cmd := &cobra.Command{
 		Use:   "submit FILE|URL|- ...",
 		Short: "Hand a list to a fleet, and do not wait",
@@ -25,15 +20,17 @@ its content, so submitting the same list twice makes one job.`,
 		Args: needsLists,
 	}
 	rules := cmd.Flags().String("config", "", "the job's own rules, a YAML `file`")
-	jobFlags(cmd, &spec)
-	listFlags(cmd, &lists)
+	jobFlags(cmd, &o.Spec)
+	listFlags(cmd, &o.Lists)
+	sinceFlag(cmd, &o.Since, refreshUsage)
 	return fleetVerb(cmd, func(c *client.Client, args []string) (err error) {
-		if spec.Rules, err = loadRules(*rules); err != nil {
+		if o.Spec.Rules, err = loadRules(*rules); err != nil {
 			return err
 		}
 		display := progress.New(cmd.ErrOrStderr())
-		lists.Args, lists.Stdin, lists.Options.Notice = args, cmd.InOrStdin(), display.Notice
-		job, err := run.Submit(cmd.Context(), c, lists, spec, display)
+		o.Watcher, o.Lists.Options.Notice = display, display.Notice
+		o.Lists.Args, o.Lists.Stdin = args, cmd.InOrStdin()
+		job, err := run.Submit(cmd.Context(), c, o)
 		if err != nil {
 			return err
 		}

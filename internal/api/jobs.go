@@ -23,7 +23,7 @@ func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
 	if err := decoder.Decode(&spec); err != nil {
 		return invalid(fmt.Errorf("want a JSON object with a name: %w", err))
 	}
-	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Deadline: spec.Deadline})
+	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline})
 	switch {
 	case err != nil:
 		return err

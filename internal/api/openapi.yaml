@@ -190,6 +190,20 @@ paths:
           content: {application/octet-stream: {schema: {type: string, format: binary}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/jobs/{job}/earlier/{index}/{object}:
+    parameters:
+      - {$ref: "#/components/parameters/job"}
+      - {name: index, in: path, required: true, schema: {type: string}}
+      - {name: object, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: putEarlier
+      summary: Stores up to 8 MiB of the index that `heed run --since` makes of an earlier delivery.
+      requestBody:
+        content: {application/octet-stream: {schema: {type: string, format: binary}}}
+      responses:
+        "204": {description: It is stored.}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/store:
     get:
       operationId: getStore
@@ -328,6 +342,7 @@ components:
       properties:
         name: {$ref: "#/components/schemas/JobName"}
         rules: {type: string, description: "A config in YAML that holds only expect, extract, follow, paginate and browser."}
+        since: {type: string, description: "The index of the delivery that the job refreshes, once all of it is stored."}
         deadline: {$ref: "#/components/schemas/Time"}
 
     Row:

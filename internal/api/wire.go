@@ -6,6 +6,7 @@ import "time"
 type Spec struct {
 	Name     string    `json:"name"`
 	Rules    string    `json:"rules,omitzero"` // YAML
+	Since    string    `json:"since,omitzero"` // the index of an earlier delivery
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 

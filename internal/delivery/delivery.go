@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/bodies"
+	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/store"
 )
 
@@ -198,4 +199,5 @@ func (w *writer) flush(ctx context.Context) error {
 type entry struct {
 	attempt *Attempt
 	result  *Result
+	ceiling *journal.Change
 }

@@ -48,6 +48,7 @@ func TestReference(t *testing.T) {
 		ResultsFile: jsonFields[Result](), AttemptsFile: jsonFields[Attempt](), DuplicatesFile: jsonFields[Duplicate](),
 		RecordsFile: jsonFields[Record](), SummaryFile: jsonFields[Summary](), "Reasons": jsonFields[Reason](),
 		"Listings": jsonFields[Listings](), "A listing": jsonFields[Listing](), "Changes": jsonFields[Changes](),
+		"Ceilings": jsonFields[Ceiling](),
 		"Why a listing stops": {
 			content.EndLastPage, content.EndMaxPages, content.EndBroken, content.EndCycle, EndUnknown,
 			string(tasks.Failed), string(tasks.Excluded), string(tasks.Deferred),

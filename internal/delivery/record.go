@@ -146,6 +146,8 @@ func (w *walk) event(e journal.Event, rounds map[tasks.ID]int) error {
 		return w.emit(entry{result: &r})
 	case e.End != nil: // it is reopened later, and may have been found without an event of its own
 		w.found.Add(e.End.Task.ID)
+	case e.Change != nil && e.Change.Kind == journal.ChangeVolume:
+		return w.emit(entry{ceiling: e.Change})
 	case e.Found != nil:
 		if id := e.Found.ID; rounds[id] > 0 || !w.tally.Ended(id) {
 			w.found.Add(id)

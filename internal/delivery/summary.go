@@ -37,6 +37,8 @@ type Summary struct {
 
 	Listings Listings `json:"listings"`
 	Changes  *Changes `json:"changes,omitzero"` // since Options.Earlier
+	// Ceilings are the latest of each source that had one learned during the job.
+	Ceilings []Ceiling `json:"ceilings,omitempty"`
 	// Reasons are the commonest for failed, then deferred, then excluded tasks.
 	Reasons  []Reason                          `json:"reasons,omitempty"`
 	ByClass  map[classify.Class]journal.Counts `json:"by_class"`
@@ -53,6 +55,13 @@ type Reason struct {
 	URL     string         `json:"url"`
 }
 
+// A Ceiling is a volume budget that was learned from a block.
+type Ceiling struct {
+	Source string    `json:"source"`
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until"`
+}
+
 type reasonKey struct {
 	outcome tasks.Outcome
 	code    string
@@ -63,6 +72,7 @@ type summarizer struct {
 	Summary
 	since      time.Time
 	reasons    map[reasonKey]*Reason
+	ceilings   map[string]Ceiling
 	listings   listingCount
 	comparison *comparison // nil without an earlier delivery
 }
@@ -72,6 +82,7 @@ func newSummarizer(job string, o Options) (*summarizer, error) {
 		Summary:  Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
 		since:    o.Since,
 		reasons:  map[reasonKey]*Reason{},
+		ceilings: map[string]Ceiling{},
 		listings: listingCount{Listings: Listings{ByEnd: map[string]int{}}, going: map[tasks.ID]Listing{}},
 	}
 	var err error
@@ -87,6 +98,8 @@ func (s *summarizer) add(e entry) {
 		s.addAttempt(e.attempt)
 	case e.result != nil:
 		s.addResult(e.result)
+	case e.ceiling != nil:
+		s.ceilings[e.ceiling.Source] = Ceiling{e.ceiling.Source, e.ceiling.Reason, e.ceiling.Until.UTC()}
 	}
 }
 
@@ -143,6 +156,7 @@ func (s *summarizer) finish() Summary {
 		}
 	}
 	s.Listings = s.listings.finish()
+	s.Ceilings = slices.SortedFunc(maps.Values(s.ceilings), func(a, b Ceiling) int { return strings.Compare(a.Source, b.Source) })
 	if s.comparison != nil {
 		s.Changes = s.comparison.finish(s.Deferred)
 	}

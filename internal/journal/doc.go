@@ -6,6 +6,7 @@
 //	jobs/NAME/journal/   its events, in segments
 //	jobs/NAME/claims/    a mark for each unsafe request that may have been sent
 //	jobs/NAME/packs/     its bodies; see package bodies
+//	jobs/NAME/earlier/   the delivery that it refreshes; see package earlier
 //
 // Parts and segments are JSON Lines compressed with zstd. They are never changed once written,
 // so a job can be read while it runs. A takeover, a resume and a delivery all replay them.

@@ -75,7 +75,7 @@ type Answer struct {
 	SHA256    string            `json:"sha256,omitzero"`
 	Records   []json.RawMessage `json:"records,omitempty"`
 
-	Unchanged  bool       `json:"unchanged,omitzero"`  // a 304; Body is the earlier delivery's
+	Unchanged  bool       `json:"unchanged,omitzero"`  // a 304; Body, if any, is a copy of the earlier delivery's
 	Screenshot bodies.Ref `json:"screenshot,omitzero"` // of a page that failed in a browser
 }
 
@@ -84,6 +84,9 @@ type Reopen struct {
 	ID    tasks.ID `json:"id"`
 	Round int      `json:"round"` // the new one
 }
+
+// ChangeVolume is the kind of a Change that learns a volume ceiling. Package plan names the others.
+const ChangeVolume = "volume"
 
 // A Change is a turn in how a source is treated: a pause, a new pace, an open circuit.
 type Change struct {

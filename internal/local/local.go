@@ -20,6 +20,7 @@ import (
 	"github.com/heed/heed/internal/bodies"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/earlier"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/intake"
 	"github.com/heed/heed/internal/ledger"
@@ -42,6 +43,12 @@ type Options struct {
 	Engine    Engine
 	Log       *slog.Logger // nil for none
 	Observers []scheduler.Observer
+	Direct    bool // ignore the environment's proxies
+
+	// Packed keeps bodies in the store, as a fleet does, and not as files of the delivery.
+	Packed bool
+	// Earlier is the folder of the delivery that the job refreshes, if it does.
+	Earlier string
 }
 
 // A Fleet is a scheduler that leads, and the store that it writes.
@@ -49,6 +56,7 @@ type Fleet struct {
 	*scheduler.Scheduler
 	store.Reader
 
+	record   store.Store
 	storeURL string
 	stops    []func() error // in the order of starting
 }
@@ -90,7 +98,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{Reader: record, storeURL: strings.TrimSuffix(record.URL("jobs"), "jobs")}
+	f := &Fleet{Reader: record, record: record, storeURL: strings.TrimSuffix(record.URL("jobs"), "jobs")}
 	f.stops = append(f.stops, func() error { stopEngine(); return nil })
 	defer func() {
 		if err != nil {
@@ -113,9 +121,17 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		return err
 	}).stop)
 	if fetching {
+		var keep bodies.Writer = bodies.NewLoose(dir)
+		if o.Packed {
+			keep = bodies.NewPacker(record)
+		}
+		proxy := fetch.EnvironmentProxy()
+		if o.Direct {
+			proxy = nil
+		}
 		w := worker.New(worker.Options{
-			Ledger: live, Store: record, Bodies: bodies.NewLoose(dir), Name: "local", Slots: fetch.Slots(slots), Tabs: tabs,
-			Grace: grace, Proxy: fetch.EnvironmentProxy(), Log: log,
+			Ledger: live, Store: record, Bodies: keep, Earlier: o.Earlier, Name: "local", Slots: fetch.Slots(slots), Tabs: tabs,
+			Grace: grace, Proxy: proxy, Log: log,
 		})
 		f.stops = append(f.stops, spawn(w.Run).stop)
 	}
@@ -128,6 +144,11 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 // Feed adds a batch of rows to a job.
 func (f *Fleet) Feed(ctx context.Context, job string, b intake.Batch) error {
 	return intake.Add(ctx, f.Scheduler, job, b)
+}
+
+// PutEarlier stores one object of the index of a delivery that a job refreshes.
+func (f *Fleet) PutEarlier(ctx context.Context, job, index, object string, data []byte) error {
+	return store.PutBytes(ctx, f.record, earlier.Key(job, index, object), data)
 }
 
 // StoreURL returns what starts the URL of every object in the store.

@@ -31,6 +31,12 @@ func Reconciliation(s delivery.Summary, dir string) string {
 		line("%9s %s, %s: %.300s", Count(r.Count), r.Outcome, r.Code, r.Reason)
 		line("%9s %s%.200s", "", example, r.URL)
 	}
+	for _, text := range shortfalls(s) {
+		line("%s", text)
+	}
+	if c := s.Changes; c != nil {
+		line("Since the earlier delivery: %s new, %s changed, %s unchanged, %s gone.", Count(c.New), Count(c.Changed), Count(c.Unchanged), Count(c.Gone))
+	}
 	if s.Duplicates > 0 {
 		line("%s repeated an earlier one: see %s", Plural(s.Duplicates, "row"), filepath.Join(dir, delivery.DuplicatesFile))
 	}

@@ -14,19 +14,23 @@ import (
 // lastPatience is how long each step of a delivery waits for a scheduler that is out of reach.
 const lastPatience = 5 * time.Second
 
-// Export writes the delivery of a job into dir, as the job stands now.
-func Export(ctx context.Context, fleet Fleet, job, dir string, bodies delivery.Bodies) (delivery.Summary, error) {
-	r := newRunner(Options{Spec: scheduler.Spec{Name: job}, Out: dir, Bodies: bodies})
+// Export writes the delivery of a job as it stands now. Of o it takes the job's name, Out, Bodies,
+// and Since, to count changes against.
+func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, error) {
+	r := newRunner(o)
 	r.fleet = fleet
+	if err := r.openEarlier(); err != nil {
+		return delivery.Summary{}, err
+	}
 	if _, err := r.status(ctx); err != nil {
 		return delivery.Summary{}, err
 	}
-	out, err := lockFolder(dir)
+	out, err := lockFolder(o.Out)
 	if err != nil {
 		return delivery.Summary{}, err
 	}
 	defer out.unlock()
-	if err := out.useFor(job, false); err != nil {
+	if err := out.useFor(o.Spec.Name, false); err != nil {
 		return delivery.Summary{}, err
 	}
 	return r.deliver(ctx, r.began, delivery.Wait{})
@@ -55,7 +59,7 @@ func (r *runner) deliver(ctx context.Context, since time.Time, why delivery.Wait
 			return summary, err
 		}
 	}
-	o := delivery.Options{Bodies: r.Bodies, Since: since, Wait: status.BySource(waits), Default: why}
+	o := delivery.Options{Bodies: r.Bodies, Since: since, Earlier: r.baseline(), Wait: status.BySource(waits), Default: why}
 	patience := lastPatience
 	if why.Code == "" { // the job has ended, so its delivery is worth waiting for
 		patience = r.patience()

@@ -40,7 +40,11 @@ type folder struct {
 	local bool   // it holds a local run's record
 }
 
+// lockFolder leaves a newer release's delivery untouched, whatever was to be done with it.
 func lockFolder(dir string) (*folder, error) {
+	if err := delivery.CheckFormat(dir); err != nil {
+		return nil, err
+	}
 	f := &folder{dir: dir}
 	f.lock = flock.New(f.own(lockFile))
 	err := os.MkdirAll(f.own(""), 0o777)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/earlier"
 	"github.com/heed/heed/internal/intake"
 	"github.com/heed/heed/internal/local"
 	"github.com/heed/heed/internal/scheduler"
@@ -25,6 +26,7 @@ type Fleet interface {
 	Open(ctx context.Context, spec scheduler.Spec) (job status.Job, created bool, err error)
 	Feed(ctx context.Context, job string, b intake.Batch) error
 	Seal(ctx context.Context, job string) error
+	PutEarlier(ctx context.Context, job, index, object string, data []byte) error
 	Job(ctx context.Context, job string) (status.Job, error)
 	Retry(ctx context.Context, job string, f scheduler.Filter) (int, error)
 	Cancel(ctx context.Context, job string) error
@@ -61,6 +63,7 @@ type Options struct {
 	Spec   scheduler.Spec
 	Out    string
 	Bodies delivery.Bodies
+	Since  string // the folder of a delivery to refresh, if any
 
 	Fresh       bool // forget the job and its delivery first
 	RetryFailed bool
@@ -73,9 +76,11 @@ type Options struct {
 // A runner is one run.
 type runner struct {
 	Options
-	fleet Fleet
-	feed  *intake.Feed
-	began time.Time
+	fleet   Fleet
+	local   bool
+	feed    *intake.Feed
+	earlier *earlier.Delivery // nil without Since
+	began   time.Time
 	// halt ends the fetching, where that is ours to end.
 	halt func() error
 }
@@ -86,12 +91,13 @@ func Local(ctx context.Context, lo local.Options, o Options) (Result, error) {
 		if err := out.useLocally(o.Fresh); err != nil {
 			return Result{}, err
 		}
+		lo.Packed, lo.Earlier = o.Bodies == delivery.WARC || o.Bodies == delivery.None, o.Since
 		fleet, err := local.Start(ctx, o.Out, lo)
 		if err != nil {
 			return Result{}, err
 		}
 		defer func() { _ = fleet.Stop() }()
-		r.fleet, r.halt, r.Spec.Name = fleet, fleet.Stop, localJob
+		r.fleet, r.local, r.halt, r.Spec.Name = fleet, true, fleet.Stop, localJob
 		return r.run(ctx)
 	})
 }
@@ -117,7 +123,10 @@ func Remote(ctx context.Context, fleet Fleet, o Options) (Result, error) {
 // within opens the lists and locks the folder for as long as run takes.
 func within(ctx context.Context, o Options, run func(*runner, *folder) (Result, error)) (Result, error) {
 	r := newRunner(o)
-	var err error
+	err := r.openEarlier()
+	if err != nil {
+		return Result{}, err
+	}
 	if r.feed, err = intake.Open(ctx, o.Lists); err != nil {
 		return Result{}, err
 	}
@@ -176,6 +185,9 @@ func (r *runner) open(ctx context.Context) (before status.Job, err error) {
 		_, _, err = r.fleet.Open(ctx, r.Spec)
 		return err
 	})
+	if err == nil {
+		err = r.publishEarlier(ctx)
+	}
 	if err != nil {
 		return status.Job{}, err
 	}

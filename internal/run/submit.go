@@ -13,39 +13,49 @@ import (
 
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/intake"
-	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/status"
 )
 
 // Submit hands a job to a fleet and returns once its input is stored. A job with no name is named
-// after what it holds, so submitting it twice makes one job.
-func Submit(ctx context.Context, fleet Fleet, lists intake.Lists, spec scheduler.Spec, w Watcher) (job status.Job, err error) {
-	if spec.Name == "" {
-		if spec.Name, err = contentName(lists, spec.Rules); err != nil {
+// after what it holds, so submitting it twice makes one job. Of o it takes Lists, Spec, Since
+// and Watcher.
+func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err error) {
+	r := newRunner(o)
+	if err := r.openEarlier(); err != nil {
+		return job, err
+	}
+	if r.Spec.Name == "" {
+		settings := o.Spec.Rules
+		if r.earlier != nil { // next week's refresh of one list is another job
+			settings += "\x00" + r.earlier.Name()
+		}
+		if r.Spec.Name, err = contentName(o.Lists, settings); err != nil {
 			return job, exit.Usage(err)
 		}
 	}
-	r := newRunner(Options{Spec: spec, Watcher: w})
-	if r.feed, err = intake.Open(ctx, lists); err != nil {
+	if r.feed, err = intake.Open(ctx, o.Lists); err != nil {
 		return job, err
 	}
 	defer r.feed.Close()
 	r.fleet = fleet
 	if err := r.persist(ctx, r.patience(), func() error {
-		_, _, err := fleet.Open(ctx, spec)
+		_, _, err := fleet.Open(ctx, r.Spec)
 		return err
 	}); err != nil {
 		return job, err
 	}
+	if err := r.publishEarlier(ctx); err != nil {
+		return job, err
+	}
 	if err := r.send(ctx); err != nil {
-		return job, fmt.Errorf("job %s has only part of its input: %w", spec.Name, err)
+		return job, fmt.Errorf("job %s has only part of its input: %w", r.Spec.Name, err)
 	}
 	return r.status(ctx)
 }
 
-func contentName(lists intake.Lists, rules string) (string, error) {
+func contentName(lists intake.Lists, settings string) (string, error) {
 	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%q", []string{rules, lists.Shard.String(), lists.Options.URLColumn, lists.Options.Sheet, lists.Options.Encoding})
+	_, _ = fmt.Fprintf(sum, "%q", []string{settings, lists.Shard.String(), lists.Options.URLColumn, lists.Options.Sheet, lists.Options.Encoding})
 	for _, arg := range lists.Args {
 		info, err := os.Stat(arg)
 		switch {

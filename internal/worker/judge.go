@@ -20,6 +20,9 @@ func (x *exchange) judge() {
 	t, report := x.ticket, x.report
 	if x.response != nil {
 		report.Answer.Status = x.response.Status
+		if x.restored {
+			report.Answer.Status = http.StatusNotModified
+		}
 		report.Verdict = x.verdict()
 		x.noteAnswer()
 	}

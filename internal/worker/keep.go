@@ -27,7 +27,7 @@ const (
 // keep stores a final page's body, or the evidence of a failed one.
 func (s *shift) keep(x *exchange) {
 	report, answer := x.report, &x.report.Answer
-	if x.ticket.Kind != ticket.Page || answer.Status == 0 || report.Redirect != nil || answer.Unchanged {
+	if x.ticket.Kind != ticket.Page || answer.Status == 0 || report.Redirect != nil || answer.Unchanged && !x.restored {
 		return
 	}
 	fetched := x.response.Body
@@ -61,8 +61,8 @@ func (s *shift) keepEvidence(x *exchange, body bodies.Body) {
 	sum := sha256.Sum256([]byte(text))
 	body.Evidence, body.Size, body.SHA256 = true, int64(len(text)), hex.EncodeToString(sum[:])
 	if ref, err := s.keeper.put(s.flight, x.ticket.Token.Job, body, func() io.Reader { return strings.NewReader(text) }); err == nil {
-		answer := &x.report.Answer
-		answer.Body, answer.Size, answer.SHA256 = ref, body.Size, body.SHA256
+		answer := &x.report.Answer // its size and hash tell whether the evidence is as served
+		answer.Body, answer.Size, answer.SHA256 = ref, x.response.Body.Size(), x.response.Body.SHA256()
 	}
 }
 

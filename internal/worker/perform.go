@@ -25,6 +25,7 @@ type exchange struct {
 	response *fetch.Response
 	err      error
 	head     classify.Verdict // by the status and headers alone
+	restored bool             // response was a 304, and is now the earlier page
 
 	paused    bool
 	pausedFor time.Duration
@@ -40,11 +41,14 @@ func (s *shift) perform(x *exchange) {
 		report.Verdict = refusal
 		return
 	}
+	s.send(s.flight, x)
+}
 
+func (s *shift) send(ctx context.Context, x *exchange) {
 	x.OnHead = x.onHead
-	began := time.Now()
-	x.response, x.err = s.client.Do(s.flight, x.Request)
-	if x.err != nil && s.flight.Err() != nil {
+	report, began := x.report, time.Now()
+	x.response, x.err = s.client.Do(ctx, x.Request)
+	if x.err != nil && ctx.Err() != nil {
 		x.err = context.Canceled
 	}
 	report.Duration, report.Latency, report.Bytes = time.Since(began), x.response.Latency, x.response.WireBytes

@@ -2,12 +2,12 @@ package worker
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/earlier"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/login"
 	"github.com/heed/heed/internal/robots"
@@ -28,6 +28,7 @@ type request struct {
 
 	withheld fetch.Cookies // of the jar, but not for this hop
 	secrets  secrets
+	before   *earlier.Page // what a 304 would stand for
 }
 
 // prepare builds a ticket's request. What this worker lacks is a reason to hand the ticket back,
@@ -48,13 +49,13 @@ func (s *shift) prepare(t *ticket.Ticket) (*request, *ticket.Stop) {
 	if err != nil {
 		return nil, &ticket.Stop{Cause: ticket.Unfit, Detail: err.Error()}
 	}
+	if t.Browser {
+		return r, s.startBrowser()
+	}
 	return r, nil
 }
 
 func newRequest(t *ticket.Ticket, cfg *config.Config, rules *config.JobRules, ambient func(*url.URL) (*url.URL, error)) (*request, error) {
-	if t.Browser {
-		return nil, errors.New("this worker has no browser")
-	}
 	r := &request{ticket: t, config: cfg, source: cmp.Or(t.Home, t.Source), asked: parseURL(t.Task.URL)}
 	r.Method, r.URL, r.Body = t.Request()
 	if r.target = r.asked; t.Chain != nil {

@@ -79,6 +79,7 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	if stop != nil {
 		return stop
 	}
+	s.recall(r)
 	p, stop := s.admit(t)
 	if stop != nil {
 		return stop
@@ -88,11 +89,15 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	x := &exchange{request: r, report: report, lease: s.lease}
 	s.perform(x)
 	defer x.close()
+	s.restore(x)
 	x.judge()
 	x.pause(report.Verdict)
 	s.lease.Leave(t.Token, x.sign(), report.Bytes, report.Duration)
 	p.leaveLane()
 
+	if t.Browser {
+		s.render(x)
+	}
 	s.keep(x)
 	x.conceal()
 	return nil

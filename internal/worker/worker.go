@@ -8,6 +8,8 @@
 //	perform   send one request, and publish a pause as soon as the headers show it
 //	judge     classify the answer, free the source's slot, store the body
 //
+// A page for the browser is fetched in the same way, and rendered once it has left the gate.
+//
 // Every ticket that is taken ends in exactly one report, unless the lease is lost first. The ledger
 // then reports in the worker's place.
 package worker
@@ -21,6 +23,8 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/bodies"
+	"github.com/heed/heed/internal/browser"
+	"github.com/heed/heed/internal/earlier"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/store"
@@ -34,9 +38,11 @@ type Options struct {
 	Store  store.Store // takes the claims of requests that must not be repeated
 	Bodies bodies.Writer
 	Name   string
+	// Earlier is the folder of the delivery that a local run refreshes, if it does.
+	Earlier string
 	// Slots bounds the requests in flight. The limit on open files may lower it.
 	Slots int
-	// Tabs bounds the pages that a browser loads at once.
+	// Tabs bounds the pages that a browser loads at once. It counts only if Chromium is found.
 	Tabs int
 	// Grace is how long requests in flight may go on once the worker is told to stop.
 	Grace time.Duration
@@ -52,6 +58,8 @@ type Worker struct {
 	slots     chan struct{} // holds an item for each slot that is taken
 	documents *documents
 	keeper    *keeper
+	browser   *browser.Browser // nil without one
+	earlier   *earlier.Library
 	serving   atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
 }
 
@@ -61,11 +69,17 @@ func New(o Options) *Worker {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
 	slots := fetch.Slots(max(o.Slots, 1))
+	chromium := findBrowser(o)
+	if chromium == nil {
+		o.Tabs = 0
+	}
 	return &Worker{
 		opts:      o,
-		client:    fetch.NewClient(slots),
+		client:    fetch.NewClient(slots + o.Tabs*(requestsPerTab-1)),
+		browser:   chromium,
 		slots:     make(chan struct{}, slots),
 		documents: newDocuments(o.Ledger),
+		earlier:   earlier.NewLibrary(o.Store, o.Earlier),
 		keeper:    &keeper{bodies: o.Bodies, log: o.Log},
 	}
 }
@@ -75,11 +89,14 @@ func New(o Options) *Worker {
 // It may be called once.
 func (w *Worker) Run(ctx context.Context) error {
 	defer w.client.Close()
+	if w.browser != nil {
+		defer w.browser.Close()
+	}
 	if cap(w.slots) < w.opts.Slots {
 		w.opts.Log.Warn("the limit on open files allows fewer slots; raise it with ulimit -n", "wanted", w.opts.Slots, "slots", cap(w.slots))
 	}
 	for away := false; ctx.Err() == nil; {
-		lease, err := w.opts.Ledger.Join(ctx, ledger.Member{Name: w.opts.Name, Slots: cap(w.slots)})
+		lease, err := w.opts.Ledger.Join(ctx, ledger.Member{Name: w.opts.Name, Slots: cap(w.slots), Tabs: w.opts.Tabs})
 		if err == nil {
 			if away {
 				w.opts.Log.Info("joined the fleet again")

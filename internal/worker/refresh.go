@@ -1,0 +1,52 @@
+package worker
+
+import (
+	"io"
+	"net/http"
+
+	"github.com/heed/heed/internal/earlier"
+	"github.com/heed/heed/internal/ticket"
+)
+
+// ownConditions are the headers with which a task or its source decides for itself what comes back.
+var ownConditions = []string{"If-Match", "If-Modified-Since", "If-None-Match", "If-Range", "If-Unmodified-Since", "Range"}
+
+// recall makes a request conditional, if this hop answered its task in the delivery that the job
+// refreshes and that answer's body is at hand. Otherwise it goes as it is, which is never wrong.
+func (s *shift) recall(r *request) {
+	t := r.ticket
+	if t.Since == "" || t.Kind != ticket.Page || t.Browser || r.Method != http.MethodGet {
+		return
+	}
+	for _, name := range ownConditions {
+		if r.Header[name] != nil {
+			return
+		}
+	}
+	page, err := s.earlier.Find(s.open, earlier.Query{
+		Job: t.Token.Job, Index: t.Since, Task: t.Token.Task, URL: r.target.Redacted(), MaxBody: r.MaxBody,
+	})
+	switch {
+	case err != nil:
+		s.opts.Log.Debug("fetching a page in full, as its earlier answer cannot be read", "job", t.Token.Job, "trace_id", t.Trace, "error", err)
+	case page != nil:
+		page.Condition(r.Header)
+		r.before = page
+	}
+}
+
+// restore turns the 304 of a recalled request into the 200 that it stands for. The page is then
+// judged, read and stored under today's rules, like any other.
+func (s *shift) restore(x *exchange) {
+	if x.before == nil || x.response == nil || x.err != nil || x.response.Status != http.StatusNotModified {
+		return
+	}
+	err := x.before.Body(s.flight, func(body io.Reader) error { return x.response.Refill(body, x.MaxBody) })
+	if err != nil {
+		x.close()
+		x.response = nil
+		x.report.Verdict = ownFault(ticket.CodeStoreDown, "the page is unchanged, but its earlier body could not be read: "+err.Error())
+		return
+	}
+	x.response.Status, x.response.Header, x.restored = http.StatusOK, x.before.Header(x.response.Header), true
+}

@@ -20,13 +20,14 @@ func root() *cobra.Command {
 		Use:     "heed",
 		Long:    "heed fetches a list of URLs within each site's limits, and gives every page or the reason why not.",
 		Version: version.String(),
-		Example: `  heed run urls.txt
+		Example: `  heed demo
+  heed run urls.txt
   heed run products.xlsx --config heed.yaml --out shop
   heed run urls.txt --server http://localhost:8080`,
 	}
-	group(cmd, "Fetching", runCommand())
+	group(cmd, "Fetching", demoCommand(), checkCommand(), runCommand(), recheckCommand())
 	group(cmd, "A fleet's jobs", submitCommand(), jobsCommand(), statusCommand(), exportCommand(), retryCommand(), cancelCommand(), deleteCommand())
-	group(cmd, "Sources", sourcesCommand(), sourceCommand())
+	group(cmd, "Sources", sourcesCommand(), sourceCommand(), drillCommand())
 	cmd.AddCommand(schemaCommand(), versionCommand())
 	return cmd
 }

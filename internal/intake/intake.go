@@ -32,7 +32,7 @@ func NewList() string { return rand.Text() }
 
 // Add gives a job the rows of a batch that fall to its shard.
 func Add(ctx context.Context, s *scheduler.Scheduler, job string, b Batch) error {
-	rows := b.Shard.filter(s.Config(), b.Rows)
+	rows := b.Shard.Filter(s.Config(), b.Rows)
 	if len(rows) == 0 {
 		return nil
 	}

@@ -29,7 +29,7 @@ func TestShardsDealOutEverySourceOnce(t *testing.T) {
 	}
 	seen := map[string]int{}
 	for i := 1; i <= 4; i++ {
-		kept, shop := Shard{i, 4}.filter(c, rows), 0
+		kept, shop := Shard{i, 4}.Filter(c, rows), 0
 		for _, row := range kept {
 			seen[row.URL]++
 			shop += strings.Count(row.URL, ".shop.")

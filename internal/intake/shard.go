@@ -34,8 +34,8 @@ func (s Shard) String() string {
 	return fmt.Sprintf("%d/%d", s.Index, s.Count)
 }
 
-// filter keeps the rows whose source falls to s. A row that has no source goes by its text.
-func (s Shard) filter(c *config.Config, rows []journal.Task) []journal.Task {
+// Filter keeps the rows whose source falls to s. A row that has no source goes by its text.
+func (s Shard) Filter(c *config.Config, rows []journal.Task) []journal.Task {
 	if s.Count <= 1 {
 		return rows
 	}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/check"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/intake"
+	"github.com/heed/heed/internal/memory"
+	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/store"
+)
+
+type checkFlags struct {
+	config    string
+	overrides config.Overrides
+	lists     intake.Lists
+}
+
+func checkCommand() *cobra.Command {
+	var f checkFlags
+	cmd := &cobra.Command{
+		Use:   "check [FILE|URL|- ...]",
+		Short: "Check a config and a list, and forecast the time that they take",
+		Long: `Checks a config and a list, and forecasts how long each source takes under its limits and what
+earlier runs learned of it. It sends nothing.
+
+Exit codes: 0 all is well; 2 a bad config, list or line, or a variable that is not set.`,
+		Example: "  heed check urls.txt\n  heed check products.csv --config heed.yaml --max-rate 5/s\n  heed check --config heed.yaml",
+		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+	}
+	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` to check, and to forecast under")
+	parsedFlag(cmd, &f.overrides.Rate, "rate", "the `pace` for each source, as for run", config.ParseRate)
+	parsedFlag(cmd, &f.overrides.MaxRate, "max-rate", "the ceiling of each source's `pace`", config.ParseRate)
+	parsedFlag(cmd, &f.overrides.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
+	listFlags(cmd, &f.lists)
+	jsonFlag(cmd)
+	return cmd
+}
+
+func (f checkFlags) run(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 && f.config == "" {
+		return exit.Usagef("there is nothing to check: give a list, --config, or both")
+	}
+	o, err := localOptions(f.config, f.overrides)
+	if err != nil {
+		return err
+	}
+	notes, err := readNotes(cmd.Context(), o.StateDir)
+	if err != nil {
+		return err
+	}
+	f.lists.Args, f.lists.Stdin, f.lists.Options.Notice = args, cmd.InOrStdin(), progress.New(cmd.ErrOrStderr()).Notice
+	report, err := check.Run(cmd.Context(), check.Options{Config: o.Config, Lists: f.lists, Notes: notes, LookupEnv: os.LookupEnv, Now: time.Now()})
+	if err == nil {
+		err = show(cmd, report, forecastText(report)+problemText(report))
+	}
+	if err == nil && !report.OK {
+		return exit.BadUsage
+	}
+	return err
+}
+
+func readNotes(ctx context.Context, stateDir string) ([]plan.Note, error) {
+	if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	state, err := store.OpenFolder(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	m, err := memory.Open(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	return m.Notes(), nil
+}
+
+func forecastText(r check.Report) string {
+	if r.Tasks == 0 {
+		return ""
+	}
+	rows := [][]string{{"SOURCE", "TASKS", "PACE", "TIME", "OTHER LIMITS"}}
+	for _, f := range r.Slowest {
+		rows = append(rows, []string{
+			f.Source, progress.Count(f.Tasks), between(progress.Pace(f.Pace), progress.Pace(f.Ceiling)), timeText(f.Time), strings.Join(f.Limits, "; "),
+		})
+	}
+	text := table(rows)
+	if more := r.Sources - len(r.Slowest); more > 0 {
+		text += fmt.Sprintf("and %s more, none of them slower\n", progress.Count(more))
+	}
+	text += fmt.Sprintf("\n%s at %s: %s, if every answer is prompt and good.\n", progress.Plural(r.Tasks, "task"), progress.Plural(r.Sources, "source"), timeText(r.Time))
+	if r.Growing {
+		text += "The pages that follow or paginate find will add to that.\n"
+	}
+	if r.Duplicates > 0 {
+		text += progress.Plural(r.Duplicates, "row") + " repeated an earlier one.\n"
+	}
+	if len(r.Unused) > 0 {
+		text += "No URL belongs to these sources of the config: " + strings.Join(r.Unused, ", ") + ".\n"
+	}
+	return text
+}
+
+func timeText(t check.Time) string {
+	text := between(milliseconds(t.FastestMS), milliseconds(t.SlowestMS))
+	if t.Suspended {
+		text += " once resumed"
+	}
+	return text
+}
+
+func between(least, most string) string {
+	if least == most {
+		return least
+	}
+	return least + " to " + most
+}
+
+func problemText(r check.Report) string {
+	if r.OK {
+		return "No problem was found.\n"
+	}
+	var b strings.Builder
+	if len(r.UnsetVariables) > 0 {
+		fmt.Fprintf(&b, "The config reads variables that are not set: %s.\n", strings.Join(r.UnsetVariables, ", "))
+	}
+	if r.BadLines > 0 {
+		fmt.Fprintf(&b, "%s would fail:\n", progress.Plural(r.BadLines, "line"))
+	}
+	for _, problem := range r.Problems {
+		fmt.Fprintf(&b, "  %.300s\n", progress.Line(problem))
+	}
+	if more := r.BadLines - len(r.Problems); more > 0 {
+		fmt.Fprintf(&b, "  and %s more\n", progress.Count(more))
+	}
+	return b.String()
+}

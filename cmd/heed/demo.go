@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/demo"
+	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/run"
+)
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch heed fetch a few troublesome sites, simulated on this machine",
+		Long: `Starts sites on loopback that throttle, flake, go down, refuse and so on, fetches them, and leaves
+a delivery to look at. It takes about 15 seconds, and nothing leaves this machine.`,
+		Example: "  heed demo\n  heed demo --out /tmp/demo",
+		Args:    cobra.NoArgs,
+	}
+	out := cmd.Flags().String("out", "heed-demo", "the `folder` of the delivery, which replaces an earlier demo's")
+	jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		display := progress.New(cmd.ErrOrStderr())
+		display.Notice("Fetching from simulated sites on this machine, for about 15 seconds.")
+		report, err := demo.Run(cmd.Context(), *out, display)
+		display.Clear()
+		if err == nil {
+			err = show(cmd, report, demoText(report))
+		}
+		if err == nil && report.Stopped == run.Interrupted {
+			return exit.Deferred
+		}
+		return err
+	}
+	return cmd
+}
+
+func demoText(r demo.Report) string {
+	rows := [][]string{{"SITE", "ITS TROUBLE", "HEED", "TURNED AWAY", "COMPLETED"}}
+	for _, s := range r.Sites {
+		rows = append(rows, []string{s.Source, s.Trouble, s.Response, progress.Count(s.TurnedAway), fmt.Sprintf("%d of %d", s.Completed, s.Discovered)})
+	}
+	end := "Finished in " + milliseconds(r.TookMS)
+	if r.Stopped != "" {
+		end = "Stopped after " + milliseconds(r.TookMS)
+	}
+	config := filepath.Join(r.Out, demo.ConfigFile)
+	return "\n" + table(rows) + "\n" + progress.Reconciliation(r.Summary, r.Out) + end + ".\n\nNext:\n" + table([][]string{
+		{"  See the data:", "head " + filepath.Join(r.Out, delivery.TableFile)},
+		{"  Extract more:", "uncomment stock in " + config + ", and run"},
+		{"", "heed recheck --out " + r.Out + " --config " + config},
+		{"  Fetch your own:", "heed run urls.txt"},
+	})
+}
+
+// milliseconds writes a duration of a report.
+func milliseconds(ms int64) string { return progress.Span(time.Duration(ms) * time.Millisecond) }

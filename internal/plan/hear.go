@@ -36,11 +36,13 @@ func (p *Planner) Hear(now time.Time, news ledger.News) {
 		f := p.land(r.Token)
 		switch {
 		case f == nil:
+			p.overhear(r)
 		case r.Lost:
 			p.lost(f)
 		case r.Unsent != nil:
 			p.returned(f, *r.Unsent)
 		default:
+			p.locate(f, r)
 			p.answered(f, r)
 		}
 	}
@@ -128,6 +130,29 @@ func (p *Planner) lostErrand(f *flight) {
 	p.enqueue(it)
 }
 
+// overhear keeps the wait in a report that is otherwise of no use, such as an earlier term's errand.
+func (p *Planner) overhear(r *ticket.Report) {
+	until := r.Answered().Add(r.Verdict.Wait)
+	if u, err := weburl.Parse(r.Answer.FinalURL); err == nil && r.Verdict.Wait > 0 && until.After(p.now) {
+		s := p.sourceOf(u)
+		s.gatePause, s.pauseReason, s.sample = later(s.gatePause, until), r.Verdict.Reason, u
+		p.recallAll(s)
+		p.touch(s)
+	}
+}
+
+// locate finds where a ticket of an earlier term went, which may have been a redirect's hop.
+func (p *Planner) locate(f *flight, r *ticket.Report) {
+	if !f.released.IsZero() || f.item.ended {
+		return
+	}
+	if u, err := weburl.Parse(r.Answer.FinalURL); err == nil {
+		f.source = p.sourceOf(u)
+		p.point(f.item, u, f.source)
+		p.touch(f.source)
+	}
+}
+
 // answered takes in a request that was sent. What it says of the worker, the route and the source
 // comes first, since that decides whether the task is to blame.
 func (p *Planner) answered(f *flight, r *ticket.Report) {
@@ -190,7 +215,7 @@ func (p *Planner) judgeSource(f *flight, r *ticket.Report) {
 		s.probe = nil
 	}
 	blameless := v.Scope == classify.ScopeWorker || v.Class == classify.Route || v.Code == tasks.CodeOutcomeUnknown
-	if blameless || it.kind == ticket.Robots || it.kind == ticket.Login || it.kind == ticket.Control && !probe {
+	if blameless || it.ended || it.kind == ticket.Robots || it.kind == ticket.Login || it.kind == ticket.Control && !probe {
 		return
 	}
 	p.judgeHealth(f, r, probe)

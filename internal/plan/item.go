@@ -139,10 +139,16 @@ func (p *Planner) postpone(it *item, until time.Time) {
 }
 
 // A waitlist holds the items that are parked for one thing.
-type waitlist []*item
+type waitlist []parked
+
+// parked remembers where an item is counted, since one that ends meanwhile goes home.
+type parked struct {
+	*item
+	counted *source
+}
 
 func (w *waitlist) park(it *item) {
-	*w = append(*w, it)
+	*w = append(*w, parked{it, it.at})
 	it.at.parked++
 }
 
@@ -150,10 +156,11 @@ func (p *Planner) unpark(w *waitlist) {
 	items := *w
 	*w = nil
 	for _, it := range items {
-		if it.at.parked--; it.at.parked == 0 {
-			it.at.obstructed = false
+		s := it.counted
+		if s.parked--; s.parked == 0 {
+			s.obstructed = false
 		}
-		p.touch(it.at)
-		p.enqueue(it)
+		p.touch(s)
+		p.enqueue(it.item)
 	}
 }

@@ -101,7 +101,7 @@ pools: {p: {proxies: ["http://one:1", "http://two:1"]}}`
 				}
 				s.submit(listed...)
 			}
-			for range 12 {
+			for range 15 {
 				s.run(time.Duration(random.IntN(8000)) * time.Millisecond)
 				switch random.IntN(12) {
 				case 0, 1, 2, 3:

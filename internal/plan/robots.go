@@ -114,7 +114,7 @@ func (p *Planner) allowed(it *item) bool {
 
 // askRobots sends for an origin's file, as the first task that waits for it would go.
 func (p *Planner) askRobots(o *origin) {
-	i := slices.IndexFunc(o.waiting, func(it *item) bool { return !it.ended })
+	i := slices.IndexFunc(o.waiting, func(it parked) bool { return !it.ended })
 	if i < 0 {
 		o.asking, o.failures = false, 0
 		p.unpark(&o.waiting)

@@ -222,10 +222,11 @@ func (s *sim) send(t *simTicket) *ticket.Report {
 	if claim := fmt.Sprint(t.Token.Task, t.Token.Attempt); method != http.MethodPost || !s.claims[claim] {
 		s.claims[claim] = true
 		s.sent = append(s.sent, r)
-		if report = s.web(r); report.Unsent != nil {
+		if report = s.web(r); report.Unsent != nil && t.Chain == nil {
 			delete(s.claims, claim)
 		}
 	}
+	report.Answer.FinalURL = address
 	report.Token, report.Worker, report.Sent, report.Latency, report.Duration = t.Token, t.holder, s.now, latency, latency
 	return &report
 }

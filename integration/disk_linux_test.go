@@ -1,0 +1,57 @@
+package integration
+
+import (
+	"fmt"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/heed/heed/internal/testkit"
+)
+
+// smallDisk mounts a disk of 1 MiB, which grow makes large.
+func smallDisk(t *testing.T) (dir string, grow func()) {
+	dir = t.TempDir()
+	mount := func(flags uintptr, mebibytes int) error {
+		return syscall.Mount("tmpfs", dir, "tmpfs", flags, fmt.Sprintf("size=%dm", mebibytes))
+	}
+	if err := mount(0, 1); err != nil {
+		testkit.Lacks(t, "the right to mount a tmpfs", err)
+	}
+	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir, func() { check(t, mount(syscall.MS_REMOUNT, 64)) }
+}
+
+func TestFullDiskStopsARunThatThenResumes(t *testing.T) {
+	t.Parallel()
+	disk, grow := smallDisk(t)
+	s := newSite(t, heavy)
+	urls := s.URLs("/large/", 80)
+	r := newLocalRun(t, steady, urls)
+	r.out = filepath.Join(disk, "out")
+	stopOnFullDisk(r, s, len(urls))
+
+	grow()
+	r.deliver(0).wantCompleted(urls)
+	s.wantRepeats(4 * inFlight) // the journal had no room for the last pages that were stored
+}
+
+func TestFullStoreStopsAFleetUntilThereIsRoom(t *testing.T) {
+	t.Parallel()
+	disk, grow := smallDisk(t)
+	s := newSite(t, heavy)
+	urls := s.URLs("/large/", 80)
+	f := newFleet(t, steady)
+	f.storeURL = "file://" + disk
+	f.start(2).submit("job", urls)
+
+	watch(f, "/jobs/job", "the job to say that the store is full", func(j apiJob) bool { return j.Stalled.Code == "store_full" })
+	sent := len(s.Hits())
+	time.Sleep(3 * time.Second)
+	s.wantTotal("with the store full", sent+2*inFlight) // a write that fails frees its room for a moment
+
+	grow()
+	f.finish("job").wantCompleted(urls)
+	s.wantRepeats(0)
+}

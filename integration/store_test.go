@@ -1,0 +1,57 @@
+//go:build unix
+
+package integration
+
+import (
+	"net/http/httptest"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+)
+
+const bucketName, accessKey, secretKey = "heed", "test-access-key", "test-secret-key"
+
+// useS3 makes the bucket at an S3 server the store of the members that start from now on.
+func (f *fleet) useS3(addr string) {
+	f.storeURL = "s3://" + bucketName + "/fleet?region=us-east-1&endpoint=http://" + addr
+	f.env = append(f.env, "AWS_ACCESS_KEY_ID="+accessKey, "AWS_SECRET_ACCESS_KEY="+secretKey)
+}
+
+// useMemoryS3 gives the fleet an S3 that starts at once, behind a relay.
+func (f *fleet) useMemoryS3() *relay {
+	backend := s3mem.New()
+	check(f.t, backend.CreateBucket(bucketName))
+	server := httptest.NewServer(gofakes3.New(backend).Server())
+	f.t.Cleanup(server.Close)
+	way := newRelay(f.t, server.Listener.Addr().String())
+	f.useS3(way.addr)
+	return way
+}
+
+func TestNobodyFetchesWhileTheStoreIsDown(t *testing.T) {
+	t.Parallel()
+	const pace = 8
+	s := newSite(t, nil)
+	f := newFleet(t, "defaults: {rate: 8/s, concurrency: 2}")
+	way := f.useMemoryS3()
+	f.start(2)
+	pages, orders := s.URLs("/page/", 70), s.URLs("/order/", 10)
+	f.submit("job", slices.Concat(gets(pages), posts(orders)))
+
+	s.catch(10, 2)
+	way.set(relayReset)
+	before := len(s.Hits())
+	s.release()
+	time.Sleep(6 * time.Second)
+	s.wantTotal("with the store down", before+3*pace) // a write is retried for a moment before it counts as failed
+	if p := f.heed("submit", s.URL+"/more", "--job", "more"); p.Wait() == 0 {
+		t.Error("a job was acknowledged that could not be stored")
+	}
+
+	way.set(relayUp)
+	f.finish("job").wantCompleted(slices.Concat(pages, orders))
+	s.wantRepeats(0)
+}

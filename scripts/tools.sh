@@ -79,17 +79,46 @@ install_conda_tools() {
 	done
 }
 
-# Fails under CI=true if a program is still missing.
+# Builds run in the background, beside the downloads, and end with the script.
+builds=
+start_build() {
+	say "building $1 into $cache/bin, which takes minutes the first time"
+	shift
+	GOBIN=$cache/bin go "$@" >&2 &
+	builds="$builds $!"
+	trap 'kill $builds 2>/dev/null || true' EXIT
+}
+
+# Call it before any test: some time things, and a build would starve them.
+finish_builds() {
+	local build failed=0
+	for build in $builds; do
+		wait "$build" || failed=1
+	done
+	builds=
+	return $failed
+}
+
+# No package has a Jaeger new enough for OTLP.
+start_jaeger_build() {
+	has jaeger || start_build Jaeger -C tools/jaeger install tool
+}
+
 install_tools() {
-	local tool missing=
 	install_system_tools
 	install_conda_tools
 	export PATH
-	for tool in $system_tools $conda_tools; do
+}
+
+# Fails under CI=true if a program is missing.
+check_tools() {
+	local tool missing=
+	for tool in $system_tools $conda_tools jaeger; do
 		has "${tool%%:*}" || missing="$missing ${tool%%:*}"
 	done
 	[ -n "$missing" ] || return 0
-	has micromamba || say "some programs come from conda-forge, and need micromamba on PATH"
+	has jaeger || say "scripts/test --jaeger builds Jaeger"
+	[ "$missing" = " jaeger" ] || has micromamba || say "some programs come from conda-forge, and need micromamba on PATH"
 	if [ "${CI:-}" = true ]; then
 		say "CI needs:$missing"
 		return 1

@@ -10,11 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/alert"
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/service"
+	"github.com/heed/heed/internal/telemetry"
 )
 
 type flags struct{ config, advertise, spool string }
@@ -59,15 +61,22 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 	}
 	defer s.Close()
 
-	sched := scheduler.New(scheduler.Options{
+	watched, err := telemetry.New(ctx, scheduler.Options{
 		Ledger: s.Ledger, Store: s.Store, Memory: s.Store, Config: policy,
 		Address: cmp.Or(f.advertise, s.URL()), SpoolDir: f.spool, Log: s.Log,
-	})
+	}, s.Metrics)
+	if err != nil {
+		return err
+	}
+	sched := watched.Scheduler
 	if f.config != "" {
 		go service.Watch(ctx, f.config, policy.Text(), func(text []byte, err error) {
 			var next *config.Config
 			if err == nil {
 				next, err = config.Parse(f.config, text, config.Overrides{})
+			}
+			if err == nil {
+				err = alert.CheckHook(next)
 			}
 			if sched.Reload(next, err); err != nil {
 				s.Log.Error("keeping the old config", "error", err)
@@ -76,9 +85,8 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 			}
 		})
 	}
-	s.Metrics.MustRegister(demand{sched})
 	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Store: s.Store, Tokens: tokens, Log: s.Log}))
-	return s.Serve(ctx, sched.Run, sched.Ready)
+	return s.Serve(ctx, watched.Run, sched.Ready)
 }
 
 // watchTokens reads the API's tokens, and follows their file if they have one.

@@ -1,0 +1,81 @@
+package traces
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+)
+
+// The SDK reads most OTEL_ variables itself, and falls back to a default when one is wrong. Those
+// that decide whether and where traces go are checked here, so that a mistake is refused instead.
+
+func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// exporterSetting reads one of the exporter's settings: that for traces, or else that for all signals.
+func exporterSetting(setting string) (name, value string) {
+	if name = "OTEL_EXPORTER_OTLP_TRACES_" + setting; env(name) == "" {
+		name = "OTEL_EXPORTER_OTLP_" + setting
+	}
+	return name, env(name)
+}
+
+// Wanted reports whether the environment asks for traces.
+func Wanted() bool {
+	_, endpoint := exporterSetting("ENDPOINT")
+	return endpoint != "" && !strings.EqualFold(env("OTEL_SDK_DISABLED"), "true") && !strings.EqualFold(env("OTEL_TRACES_EXPORTER"), "none")
+}
+
+// exporterFromEnv connects to nothing yet. No error repeats an endpoint or a header, which may be secret.
+func exporterFromEnv(ctx context.Context) (sdk.SpanExporter, error) {
+	if kinds := strings.ToLower(env("OTEL_TRACES_EXPORTER")); kinds != "" && !slices.Contains(strings.Split(kinds, ","), "otlp") {
+		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER: want otlp or none, not %q", kinds)
+	}
+	name, endpoint := exporterSetting("ENDPOINT")
+	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("%s: want a URL such as http://localhost:4318", name)
+	}
+	name, headers := exporterSetting("HEADERS")
+	for header := range strings.SplitSeq(headers, ",") {
+		if header != "" && !strings.Contains(header, "=") {
+			return nil, fmt.Errorf("%s: want NAME=VALUE, or several with commas between", name)
+		}
+	}
+	switch name, protocol := exporterSetting("PROTOCOL"); strings.ToLower(protocol) {
+	case "", "http/protobuf":
+		return otlptracehttp.New(ctx)
+	case "grpc":
+		return otlptracegrpc.New(ctx)
+	default:
+		return nil, fmt.Errorf("%s: want http/protobuf or grpc, not %q", name, protocol)
+	}
+}
+
+// samplerFromEnv returns what chooses among the tasks that succeed at once. A task has no parent,
+// so a parent-based sampler is its root's.
+func samplerFromEnv() (sdk.Sampler, error) {
+	name := strings.ToLower(env("OTEL_TRACES_SAMPLER"))
+	switch strings.TrimPrefix(name, "parentbased_") {
+	case "", "always_on":
+		return sdk.AlwaysSample(), nil
+	case "always_off":
+		return sdk.NeverSample(), nil
+	case "traceidratio":
+		text := env("OTEL_TRACES_SAMPLER_ARG")
+		if text == "" {
+			return sdk.AlwaysSample(), nil
+		}
+		if ratio, err := strconv.ParseFloat(text, 64); err == nil && ratio >= 0 && ratio <= 1 {
+			return sdk.TraceIDRatioBased(ratio), nil
+		}
+		return nil, fmt.Errorf("OTEL_TRACES_SAMPLER_ARG: want a number from 0 to 1, not %q", text)
+	}
+	return nil, fmt.Errorf("OTEL_TRACES_SAMPLER: want always_on, always_off or traceidratio, with or without parentbased_, not %q", name)
+}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	json "github.com/goccy/go-json"
@@ -40,11 +42,12 @@ type Lease struct {
 	end    context.CancelCauseFunc
 	steps  chan *step
 	done   sync.WaitGroup
+	visits atomic.Int64
 
 	mu      sync.Mutex
 	member  Member
 	expires time.Time           // on the local clock, less abortAhead
-	held    map[string]struct{} // tickets that a caller has yet to report
+	held    map[string]struct{} // tickets and visits that a caller has yet to end
 }
 
 // Join starts a lease. It outlives ctx, which bounds only the call.
@@ -137,14 +140,19 @@ func (l *Lease) keep() {
 	}
 }
 
-// disown reports as lost the running tickets that no caller holds. A rewound Redis brings such
-// tickets back, and their slots would stay taken for as long as this worker lived.
+// disown reports as lost the running tickets that no caller holds, and ends such visits. A rewound
+// Redis brings them back, and their slots would stay taken for as long as this worker lived.
 func (l *Lease) disown(running []string) {
 	for _, token := range running {
 		l.mu.Lock()
 		_, held := l.held[token]
 		l.mu.Unlock()
-		if parsed, err := ticket.ParseToken(token); !held && err == nil {
+		if held {
+			continue
+		}
+		if strings.HasPrefix(token, visitMark) {
+			l.WalkOut(Visit{token}, 0, 0)
+		} else if parsed, err := ticket.ParseToken(token); err == nil {
 			if text, err := json.Marshal(ticket.Report{Token: parsed, Lost: true}); err == nil {
 				l.send(&step{args: [5]any{"report", token, text, "", ""}})
 			}

@@ -17,7 +17,6 @@ const (
 	HoldCircuit  Hold = "circuit_open"
 	HoldChecking Hold = "checking"
 	HoldBlocked  Hold = "blocked"
-	HoldContract Hold = "contract_broken"
 )
 
 // Limits is what a source's gate enforces.

@@ -17,7 +17,7 @@ import (
 var luaFiles embed.FS
 
 var (
-	gateScript     = join(bucketFunction(), lua("bucket"), lua("volume"), lua("enter"), lua("leave"), lua("gate"))
+	gateScript     = join(bucketFunction(), lua("bucket"), lua("volume"), lua("enter"), lua("leave"), lua("visit"), lua("gate"))
 	exchangeScript = join(lua("tune"), lua("exchange"))
 	leaseScript    = join(lua("lease"))
 	leadScript     = join(lua("lead"))

@@ -32,7 +32,9 @@ for _, holder in ipairs(lapsed) do
   local running = redis.call('HGETALL', 'heed:running:' .. holder)
   for i = 1, #running, 2 do
     if running[i + 1] ~= '' then free_slot(running[i + 1]) end
-    redis.call('RPUSH', 'heed:reports', '{"token":"' .. running[i] .. '","lost":true}')
+    if not is_visit(running[i]) then
+      redis.call('RPUSH', 'heed:reports', '{"token":"' .. running[i] .. '","lost":true}')
+    end
   end
   redis.call('DEL', 'heed:running:' .. holder)
   redis.call('ZREM', 'heed:leases', holder)

@@ -4,7 +4,7 @@
 -- reply  {time, then two for each step: the cause that stopped it or '', and when to come back}
 local holder = ARGV[2]
 local running, leased = 'heed:running:' .. holder, has_lease(holder)
-local steps = {enter = enter, leave = leave, report = report}
+local steps = {enter = enter, leave = leave, report = report, walk_in = walk_in, walk_out = walk_out}
 
 local reply = {micros}
 for i = 3, #ARGV, 5 do

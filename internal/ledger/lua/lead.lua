@@ -14,7 +14,7 @@ redis.call('PEXPIRE', 'heed:leader', ARGV[5])
 local running = {}
 for _, holder in ipairs(redis.call('ZRANGE', 'heed:leases', 0, -1)) do
   for _, token in ipairs(redis.call('HKEYS', 'heed:running:' .. holder)) do
-    running[#running + 1] = token
+    if not is_visit(token) then running[#running + 1] = token end
   end
 end
 return {micros, 1, running, redis.call('LRANGE', 'heed:reports', 0, -1)}

@@ -6,7 +6,7 @@
 --   heed:members           hash    holder -> what it says of itself
 --   heed:roster            number  changes whenever heed:members does
 --   heed:released          set     tickets that may ask at the gate
---   heed:running:HOLDER    hash    ticket -> the source whose slot it has, or '' once that is freed
+--   heed:running:HOLDER    hash    ticket or visit -> the source whose slot it has, or '' once that is freed
 --   heed:reports           list    reports that are not yet in the journal
 --   heed:gate:SOURCE       hash    the source's limits, pause, hold and slots in use
 --   heed:pace:SOURCE, heed:budget:SOURCE    redis_rate's buckets
@@ -30,6 +30,11 @@ local function pause_until(gate, time)
   if time > (tonumber(redis.call('HGET', gate, 'pause')) or 0) then
     redis.call('HSET', gate, 'pause', time)
   end
+end
+
+-- A visit holds a slot as a ticket does, but the scheduler never hears of it.
+local function is_visit(name)
+  return string.sub(name, 1, 1) == '+'
 end
 
 local function has_lease(holder)

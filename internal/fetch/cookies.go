@@ -28,7 +28,8 @@ type Cookie struct {
 	Subdomains bool   `json:"subdomains,omitzero"`
 	Path       string `json:"path,omitzero"`
 	Secure     bool   `json:"secure,omitzero"`
-	Expires    int64  `json:"expires,omitzero"` // in Unix seconds; 0 is never
+	HTTPOnly   bool   `json:"http_only,omitzero"` // hidden from a page's scripts
+	Expires    int64  `json:"expires,omitzero"`   // in Unix seconds; 0 is never
 }
 
 // Merge returns c with those of newer in place of its own.

@@ -31,7 +31,7 @@ func parseCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
 	}
 	k := Cookie{
 		Name: trimBlanks(name), Value: trimBlanks(value),
-		Path: parsed.Path, Secure: parsed.Secure, Expires: expiry(parsed, now),
+		Path: parsed.Path, Secure: parsed.Secure, HTTPOnly: parsed.HttpOnly, Expires: expiry(parsed, now),
 	}
 	if !strings.HasPrefix(k.Path, "/") {
 		k.Path = defaultPath(u)

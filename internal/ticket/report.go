@@ -99,5 +99,9 @@ const (
 	CodeLeaseLost = "lease_lost"
 )
 
+// CodeGateShut is the code of a page that a browser gave up, because a gate would not open for one
+// of its requests. Its class is throttled, though no server has said so.
+const CodeGateShut = "gate_shut"
+
 // CodeGuarded is the code of a request that the address guard stopped. Its task is excluded.
 const CodeGuarded = fetch.CodeGuarded

@@ -106,7 +106,7 @@ func (x *exchange) conceal() {
 	x.report.Verdict.Reason = scrub(x.report.Verdict.Reason)
 	scrubHeader(answer.Header, scrub)
 	// The scheduler reads the final URL's origin, and the task's own URL is shown in any case.
-	if x.ticket.Chain != nil && answer.FinalURL != "" {
+	if x.target != x.asked && answer.FinalURL != "" {
 		rest := x.target.RequestURI()
 		if origin, ok := strings.CutSuffix(answer.FinalURL, rest); ok {
 			answer.FinalURL = origin + scrub(rest)

@@ -1,0 +1,102 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/chromedp"
+)
+
+const (
+	pingEvery = time.Second
+	// startLimit allows for a cold disk.
+	startLimit = time.Minute
+	// lastWords is how much of what a Chromium that would not start wrote goes into the error.
+	lastWords = 400
+)
+
+// switches are Chromium's, beside chromedp's own. chromedp turns the sandbox off as root, where
+// Chromium will not run with it, and at no other time.
+var switches = []string{
+	// Either of these two leaves Chromium with no network.
+	"host-resolver-rules=MAP * ~NOTFOUND",
+	"proxy-server=http://nowhere.invalid:1", "proxy-bypass-list=<-loopback>",
+	// UDP goes round a proxy.
+	"disable-quic", "webrtc-ip-handling-policy=disable_non_proxied_udp", "force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+
+	// A tab's frames stay in its process, so that their requests are held with its own.
+	"disable-site-isolation-trials",
+	"disable-features=IsolateOrigins,IsolateSandboxedIframes,WebRtcHideLocalIpsWithMdns,MediaRouter,HttpsUpgrades," +
+		"HttpsFirstBalancedModeAutoEnable,Prerender2,BackForwardCache,OptimizationHints,Translate",
+
+	"block-new-web-contents", "deny-permission-prompts", "disable-component-update", "disable-crash-reporter", "disable-gpu",
+	"js-flags=--max-old-space-size=1024", "window-size=1280,1024",
+}
+
+// A process is one run of Chromium.
+type process struct {
+	ctx      context.Context // ends when it dies, hangs or is stopped
+	cdp      *chromedp.Browser
+	patience time.Duration
+	stop     func() // returns once it and its files are gone
+}
+
+func launch(life context.Context, path string, patience time.Duration) (*process, error) {
+	home, err := newProfile()
+	if err != nil {
+		return nil, fmt.Errorf("making a folder for Chromium: %w", err)
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.UserDataDir(home.dir), chromedp.ModifyCmdFunc(tether),
+		chromedp.NoInheritEnv, chromedp.Env(home.environment()...), chromedp.Flag("disable-popup-blocking", false))
+	for _, s := range switches {
+		if name, value, ok := strings.Cut(s, "="); ok {
+			options = append(options, chromedp.Flag(name, value))
+		} else {
+			options = append(options, chromedp.Flag(name, true))
+		}
+	}
+	allocator, kill := chromedp.NewExecAllocator(life, options...)
+	ctx, forget := chromedp.NewContext(allocator, chromedp.WithLogf(func(string, ...any) {}))
+	p := &process{ctx: ctx, patience: patience, stop: sync.OnceFunc(func() {
+		kill()
+		forget()
+		home.remove()
+	})}
+
+	defer time.AfterFunc(startLimit, p.stop).Stop()
+	if _, err := chromedp.Targets(ctx); err != nil {
+		p.stop()
+		said := strings.Join(strings.Fields(err.Error()), " ")
+		return nil, fmt.Errorf("%s did not start: %s", path, strings.ToValidUTF8(said[:min(len(said), lastWords)], ""))
+	}
+	p.cdp = chromedp.FromContext(ctx).Browser
+	go p.watch()
+	return p, nil
+}
+
+// watch stops a Chromium that has hung, and clears up after one that has died.
+func (p *process) watch() {
+	for p.alive() {
+		select {
+		case <-time.After(pingEvery):
+		case <-p.ctx.Done():
+		}
+	}
+}
+
+// alive asks Chromium itself, which no page's script can keep busy, and stops it unless it answers.
+func (p *process) alive() bool {
+	ctx, cancel := context.WithTimeout(p.ctx, p.patience)
+	defer cancel()
+	if _, err := cdp.Call(ctx, p.cdp, browser.GetVersion, cdp.Empty{}); err != nil {
+		p.stop()
+		return false
+	}
+	return true
+}

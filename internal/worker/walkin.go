@@ -1,0 +1,97 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/heed/heed/internal/browser"
+	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/pkg/classify"
+)
+
+const (
+	// pausePatience is the longest pause that a page sits out in its tab.
+	pausePatience = 15 * time.Second
+	// turnPatience is how long one of its requests waits in all, however slow the source's pace.
+	turnPatience = 10 * time.Minute
+)
+
+// walkIn waits until one of a page's requests must be sent, and returns what frees its slot. A host
+// that is neither of the page's source nor of one that the config names has no gate.
+func (l *loading) walkIn(ctx context.Context, x *exchange) (leave func(), err error) {
+	source := x.ticket.Source
+	if !l.own(source) && !x.config.Named(source) {
+		return func() {}, nil
+	}
+	l.waiting.Add(1)
+	defer l.waiting.Add(-1)
+
+	deadline, width := l.opts.Ledger.Now().Add(turnPatience), x.config.Policy(source).Concurrency
+	if source == l.page.ticket.Source {
+		width = l.page.ticket.Slots
+	}
+	lane := l.lanes.join(ctx, source, width, turnPatience)
+	if lane == nil {
+		return nil, l.gateShut(x, &ticket.Stop{Cause: ticket.Full})
+	}
+	visit, stop := l.awaitTurn(ctx, source, deadline)
+	switch {
+	case stop == nil:
+		return func() {
+			l.lease.WalkOut(visit, x.report.Bytes, x.report.Duration)
+			l.lanes.leave(lane)
+		}, nil
+	case stop.Cause == ticket.Untuned && source != l.page.ticket.Source: // nothing else is fetching from it
+		return func() { l.lanes.leave(lane) }, nil
+	}
+	l.lanes.leave(lane)
+	return nil, l.gateShut(x, stop)
+}
+
+func (l *loading) awaitTurn(ctx context.Context, source string, deadline time.Time) (ledger.Visit, *ticket.Stop) {
+	probe := l.page.ticket.Probe && source == l.page.ticket.Source
+	for poll := firstPoll; ctx.Err() == nil; {
+		asked := time.Now()
+		visit, stop, err := l.lease.WalkIn(source, probe)
+		switch {
+		case err != nil:
+			return visit, &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
+		case stop == nil && l.lease.Valid() && time.Since(asked) <= staleAfter && ctx.Err() == nil:
+			return visit, nil
+		case stop == nil:
+			l.lease.WalkOut(visit, 0, 0)
+			stop = &ticket.Stop{Cause: ticket.Full}
+		}
+
+		wait := max(l.until(stop.Until), time.Millisecond)
+		switch {
+		case stop.Cause == ticket.Full:
+			wait, poll = poll, min(2*poll, slowestPoll)
+		case stop.Until.IsZero(), stop.Cause != ticket.Paced && stop.Cause != ticket.OverTraffic && wait > pausePatience:
+			return visit, stop
+		}
+		if wait >= l.until(deadline) {
+			return visit, stop
+		}
+		sleep(ctx, wait)
+	}
+	return ledger.Visit{}, &ticket.Stop{Cause: ticket.Leaving, Detail: ctx.Err().Error()}
+}
+
+// gateShut gives the page up, since it must not be delivered half loaded.
+func (l *loading) gateShut(x *exchange, stop *ticket.Stop) error {
+	source := x.ticket.Source
+	if stop.Cause == ticket.Leaving {
+		return &browser.Fault{Verdict: about(x.target, ownFault(classify.CodeCancelled, "the gate could not be asked: "+stop.Detail))}
+	}
+	v := classify.Verdict{
+		Class: classify.Throttled, Scope: classify.ScopeRequest, Code: ticket.CodeGateShut,
+		Reason: fmt.Sprintf("the gate of source %s is shut (%s), so the page was given up", source, stop.Cause),
+	}
+	if stop.Cause == ticket.Paused && source == l.page.ticket.Source {
+		v.Wait = max(l.until(stop.Until), 0)
+	}
+	return &browser.Fault{Verdict: about(x.target, v)}
+}

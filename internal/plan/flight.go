@@ -64,7 +64,9 @@ func (p *Planner) release(it *item, w *worker, at, expires time.Time) {
 	p.startTrial(f)
 	p.expiring.push(f)
 
-	p.retune(s)
+	if p.retune(s); s.gate.Volume > 0 {
+		p.note(s, false)
+	}
 	p.orders.Release = append(p.orders.Release, t.Token)
 	if it.permit != nil {
 		granted := t

@@ -122,11 +122,7 @@ func (p *Planner) lostErrand(f *flight) {
 		return
 	}
 	it.chain = nil
-	if it.kind != ticket.Login {
-		p.rewind(it)
-	} else {
-		p.point(it, it.own, p.sourceOf(it.own))
-	}
+	p.point(it, it.own, p.sourceOf(it.own)) // which need not be its home
 	p.enqueue(it)
 }
 

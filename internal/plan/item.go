@@ -82,6 +82,13 @@ func (it *item) probeworthy() bool {
 	return !it.ended && (it.Method == "" || it.Method == http.MethodGet)
 }
 
+// leaveSample gives the item's source a URL to be found by. That of a robots.txt may not be one.
+func (it *item) leaveSample() {
+	if it.url.Path != robotsPath || it.at.sample == nil && it.isTask() {
+		it.at.sample = it.url
+	}
+}
+
 // errand makes a request of home's own. It is not queued yet.
 func (p *Planner) errand(kind ticket.Kind, home *source, task tasks.Task, u *url.URL, done func(*ticket.Report)) *item {
 	it := &item{Task: journal.Task{Task: task}, kind: kind, done: done, home: home, own: u}

@@ -113,17 +113,19 @@ func (p *Planner) note(s *source, final bool) {
 	}
 	bounded := s.volumeLimit(p.now) > 0
 	counts := bounded || s.volume.counted >= servedToLearn || s.volume.kept
-	stale := counts && s.volume.counted != s.noted.counted && (final || bounded || p.now.Sub(s.noted.At) > noteVolumeEvery)
+	counted := s.volume.counted + len(s.flights) // those may be sent, and never heard of
+	stale := counts && counted != s.noted.counted && (final || bounded || p.now.Sub(s.noted.At) > noteVolumeEvery)
 	if l == s.noted.Lessons && !stale {
 		return
 	}
 	p.urgent = p.urgent || l.Pace.PausedUntil.Sub(later(s.noted.Pace.PausedUntil, p.now)) > time.Second
-	n := Note{Source: s.name, At: p.now, Lessons: l, counted: s.volume.counted}
+	n := Note{Source: s.name, At: p.now, Lessons: l, counted: counted}
 	if u := s.sample; u != nil {
 		n.URL = (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 	}
 	if counts {
 		n.Volume = cloneWindow(s.volume.window)
+		n.Volume.Add(p.now, len(s.flights))
 	}
 	s.noted, p.unsaved[s.name] = n, n
 }

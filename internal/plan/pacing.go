@@ -82,7 +82,8 @@ func (p *Planner) observePace(f *flight, r *ticket.Report) {
 		s.health.throttled(p.sampleOf(f, r))
 	}
 	if until := s.pace.Plan(p.now).PausedUntil; until.After(before) {
-		s.sample, s.pauseReason = f.item.url, v.Reason
+		s.pauseReason = v.Reason
+		f.item.leaveSample()
 		p.recallAll(s)
 		if before.IsZero() || until.Sub(before) > time.Second {
 			p.change(s, ChangePause, v.Reason, until)

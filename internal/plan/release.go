@@ -210,7 +210,7 @@ func (p *Planner) clear(it *item) bool {
 		p.touch(it.at)
 		return false
 	}
-	it.at.sample = it.url
+	it.leaveSample()
 	if it.isTask() {
 		if e := it.at.health.verdict(p.now); e != nil {
 			p.end(it, *e)

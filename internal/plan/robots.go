@@ -16,7 +16,10 @@ import (
 // CodeRobots is the code of a task that robots.txt forbids.
 const CodeRobots = "robots_disallowed"
 
-const robotsLife = 24 * time.Hour
+const (
+	robotsPath = "/robots.txt"
+	robotsLife = 24 * time.Hour
+)
 
 // An origin is what is known of one robots.txt. Sources that share the origin share it.
 type origin struct {
@@ -37,7 +40,7 @@ type origin struct {
 }
 
 func robotsURL(u *url.URL) *url.URL {
-	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/robots.txt"}
+	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: robotsPath}
 }
 
 func (p *Planner) originOf(s *source, u *url.URL) *origin {

@@ -41,7 +41,7 @@ func (s *source) ceiling() float64 {
 
 func signalOf(r *ticket.Report) ratelimit.Signal {
 	switch v := r.Verdict; {
-	case v.Scope == classify.ScopeWorker:
+	case v.Scope == classify.ScopeWorker, v.Code == ticket.CodeGateShut:
 		return ratelimit.Neutral
 	case v.Class == classify.OK:
 		return ratelimit.Success

@@ -55,7 +55,7 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	var orders plan.Orders
 	var documents [][]byte
 	t.look(func(now time.Time) {
-		orders = t.planner.Plan(now, open && !t.congested())
+		orders = t.planner.Plan(now, open && t.open())
 		documents, t.documents = t.documents, nil
 		t.lease.Forget(t.saved)
 		t.saved, err = 0, t.planner.Err()
@@ -104,6 +104,8 @@ func (t *term) hear(ctx context.Context, news ledger.News) {
 	}
 }
 
+func (t *term) open() bool { return !t.congested() && !time.Now().Before(t.opens) }
+
 // congested reports whether the store has failed or fallen behind, so that nobody may fetch.
 func (t *term) congested() bool {
 	unwritten := 0
@@ -127,7 +129,7 @@ func (t *term) rest(heard int) (rest time.Duration) {
 		default:
 			rest = idleRest
 		}
-		if wake := t.planner.Wake(); !wake.IsZero() && !t.congested() {
+		if wake := t.planner.Wake(); !wake.IsZero() && t.open() {
 			rest = min(rest, max(wake.Sub(now), busyRest))
 		}
 	})

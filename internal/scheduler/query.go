@@ -97,7 +97,7 @@ func (s *Scheduler) Source(_ context.Context, name string) (status.Source, error
 // Fleet describes the workers.
 func (s *Scheduler) Fleet(context.Context) (status.Fleet, error) {
 	fleet, err := query(s, func(t *term, now time.Time) (status.Fleet, error) { return t.planner.Fleet(now), nil })
-	s.update(func() { fleet.ConfigError = s.configError })
+	s.update(func() { fleet.ConfigError, fleet.TraceURL = s.configError, s.config.TraceURL })
 	return fleet, err
 }
 

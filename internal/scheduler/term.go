@@ -55,6 +55,7 @@ type term struct {
 	sender  *carrier.Sender
 	spool   *backlog.Spool
 	expires atomic.Pointer[time.Time] // on this machine's clock
+	opens   time.Time                 // likewise; nothing is released before it
 	end     context.CancelCauseFunc
 	ended   <-chan struct{}
 	nudge   chan struct{} // wakes the loop
@@ -129,6 +130,11 @@ func (t *term) start(ctx context.Context) (err error) {
 		Config: t.Options.Config, Notes: t.memory.Notes(), Spool: t.spool, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Term: t.lease.ID(), Local: t.Local, Traced: t.Traced, Observers: t.Observers,
 	})
+	quiet, err := t.lease.Quiet(ctx)
+	if err != nil {
+		return err
+	}
+	opens := time.Now().Add(quiet)
 	names, err := journal.Names(ctx, t.Store)
 	if err != nil {
 		return err
@@ -143,6 +149,9 @@ func (t *term) start(ctx context.Context) (err error) {
 		if record.Finished.IsZero() || record.Receiving {
 			if err := t.replay(ctx, j, t.inherited()); err != nil {
 				return err
+			}
+			if !t.Local { // whose workers died with its Redis
+				t.opens = opens
 			}
 		}
 	}

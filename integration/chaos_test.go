@@ -26,6 +26,8 @@ const (
 	longestGap   = 1500 * time.Millisecond
 	// pastLease outlasts both a worker's lease and a scheduler's term.
 	pastLease = 12 * time.Second
+	// backlog is how many tasks each bout begins with, so that no fault strikes an idle fleet.
+	backlog = chaosSites * chaosPace * 15
 )
 
 func TestChaos(t *testing.T) {
@@ -37,24 +39,23 @@ func TestChaos(t *testing.T) {
 	t.Logf("-seed %d -faults %d", seed, *chaosFaults)
 	c := newChaos(t, seed)
 
-	// At its pace, the list lasts a little longer than the gaps between the faults.
-	work := newChaosWork(t, *chaosFaults*chaosPace*3/2)
-	c.submit("chaos", work.list)
+	work := newChaosWork(t)
 	ended := map[string]resultLine{}
-	for done := 0; done < *chaosFaults; done += faultsInBout {
+	for done, left := 0, 0; done < *chaosFaults; done += faultsInBout {
+		if left < backlog {
+			c.submit("chaos", work.more(backlog-left))
+		}
 		c.bout(min(faultsInBout, *chaosFaults-done))
 		before := work.requests()
-		watch(c.fleet, "/jobs/chaos", "work to go on after a bout", func(j apiJob) bool {
-			c.supervise()
-			return work.requests() >= before+chaosSites*chaosPace || j.State == "finished"
-		})
+		left = watch(c.fleet, "/jobs/chaos", "work to go on after a bout", func(j apiJob) bool {
+			return c.supervise() && (work.requests() >= before+chaosSites*chaosPace || j.State == "finished")
+		}).Deferred
 		if results, err := c.call(http.MethodGet, "/jobs/chaos/results"); err == nil {
 			wantSameEnds(t, ended, decodeLines[resultLine](t, results))
 		}
 	}
 	t.Logf("%d requests were sent among the faults: %v", work.requests(), c.inflicted)
 
-	watch(c.fleet, "/fleet", "every part to be back", func(apiFleet) bool { return c.supervise() })
 	d := c.finish("chaos")
 	wantSameEnds(t, ended, decodeLines[resultLine](t, d.read("results.jsonl")))
 	work.audit(d)
@@ -73,31 +74,34 @@ func wantSameEnds(t *testing.T, ended map[string]resultLine, results []resultLin
 	}
 }
 
-// chaosWork is a list of pages, orders, redirects and pages that fail once, on several sites.
+// chaosWork is a growing list of pages, orders, redirects and pages that fail once, on several sites.
 type chaosWork struct {
 	sites  []*site
-	list   []string
+	listed int
 	safe   []string
 	orders map[*site][]string
 }
 
-func newChaosWork(t *testing.T, perSite int) *chaosWork {
+func newChaosWork(t *testing.T) *chaosWork {
 	w := &chaosWork{orders: map[*site][]string{}}
 	for range chaosSites {
-		s := newSite(t, uneven()).slow(300 * time.Millisecond)
-		w.sites = append(w.sites, s)
-		kinds := []string{"page", "order", "page", "moved", "page", "order", "page", "page", "flaky", "page"}
-		for i := range perSite {
-			kind := kinds[i%len(kinds)]
-			u := []string{fmt.Sprintf("%s/%s/%d", s.URL, kind, i)}
-			if kind == "order" {
-				w.list, w.orders[s] = append(w.list, posts(u)...), append(w.orders[s], u...)
-			} else {
-				w.list, w.safe = append(w.list, gets(u)...), append(w.safe, u...)
-			}
-		}
+		w.sites = append(w.sites, newSite(t, uneven()).slow(300*time.Millisecond))
 	}
 	return w
+}
+
+func (w *chaosWork) more(n int) (list []string) {
+	kinds := []string{"page", "order", "page", "moved", "page", "order", "page", "page", "flaky", "page"}
+	for range n {
+		s, kind := w.sites[w.listed%len(w.sites)], kinds[w.listed%len(kinds)]
+		u := []string{fmt.Sprintf("%s/%s/%d", s.URL, kind, w.listed)}
+		if w.listed++; kind == "order" {
+			list, w.orders[s] = append(list, posts(u)...), append(w.orders[s], u...)
+		} else {
+			list, w.safe = append(list, gets(u)...), append(w.safe, u...)
+		}
+	}
+	return list
 }
 
 func (w *chaosWork) requests() (n int) {

@@ -54,7 +54,11 @@ func TestThreeWorkersFindTheLimitOfNginx(t *testing.T) {
 	log, err := os.ReadFile(filepath.Join(dir, "access.log"))
 	check(t, err)
 	refused := strings.Count(string(log), "503")
-	learned := watch(f, "/sources/"+addr, "the source", func(apiSource) bool { return true }).LearnedLimit
+	source := watch(f, "/sources/"+addr, "the source", func(apiSource) bool { return true })
+	for _, change := range source.Changes {
+		t.Log(change.At, change.Reason)
+	}
+	learned := source.LearnedLimit
 	t.Logf("nginx allows %d/s and refused %d of %d requests; heed learned %.1f/s", limit, refused, strings.Count(string(log), "\n"), learned)
 	if refused > pages/20 {
 		t.Errorf("%d requests were refused, want at most 5%% of %d", refused, pages)

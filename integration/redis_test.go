@@ -44,12 +44,19 @@ func TestNobodyFetchesWhileRedisIsAway(t *testing.T) {
 
 func TestRedisEmptiedUnderARunningFleet(t *testing.T) {
 	t.Parallel()
-	s, f := newShop(t, 80), newFleet(t, steady).start(3)
+	s, f := newShop(t, 80), newFleet(t, steady).start(1)
+	way := newRelay(t, f.redisAddr)
+	f.addWorker("--redis", "redis://"+way.addr)
+	f.awaitWorkers(2)
 	f.submit("job", s.list)
 
-	// The site keeps its requests meanwhile, so it sees whether their slots are given out twice.
+	// One worker is slow to learn of it, and the site keeps its requests meanwhile. So the site sees
+	// whether their slots are given out twice.
 	s.catch(20, inFlight)
+	way.set(relaySilent)
 	f.tellRedis("FLUSHALL")
+	time.Sleep(2 * time.Second)
+	way.set(relayUp)
 	f.prove("proof")
 	s.release()
 

@@ -55,3 +55,21 @@ func TestNobodyFetchesWhileTheStoreIsDown(t *testing.T) {
 	f.finish("job").wantCompleted(slices.Concat(pages, orders))
 	s.wantRepeats(0)
 }
+
+func TestNobodyFetchesOnceTheStoreHasHung(t *testing.T) {
+	t.Parallel()
+	s, f := newShop(t, 160), newFleet(t, "defaults: {rate: 4/s}")
+	way := f.useMemoryS3()
+	f.start(2).submit("job", s.list)
+
+	s.awaitMore(4)
+	way.set(relaySilent)
+	watch(f, "/jobs/job", "the job to say that the store is down", func(j apiJob) bool { return j.Stalled.Code == "store_down" })
+	sent := len(s.Hits())
+	time.Sleep(3 * time.Second)
+	s.wantTotal("with the store hung", sent+inFlight)
+
+	way.set(relayUp)
+	f.configure("defaults: {rate: 50/s}")
+	s.wantUnharmed(f.finish("job"))
+}

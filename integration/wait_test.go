@@ -52,6 +52,16 @@ func (s *site) wantSilence(when string, until time.Time) {
 	}
 }
 
+// wantWaited checks that a throttling site had its silence, and that only the throttled page was repeated.
+func (s *site) wantWaited(wait time.Duration) {
+	s.t.Helper()
+	hits := s.Hits()
+	if gap := hits[served].At.Sub(hits[served-1].At); gap < wait {
+		s.t.Errorf("the next request came after %v, and the site asked for %v", gap, wait)
+	}
+	s.wantRepeats(1)
+}
+
 func TestRetryAfterOutlivesRestartsAndReloads(t *testing.T) {
 	t.Parallel()
 	s := throttling(t, inSeconds(longWait))
@@ -111,10 +121,7 @@ func TestWorkGoesOnWhenTheWaitIsOver(t *testing.T) {
 	f.schedulers[0].restart()
 
 	f.finish("job").wantCompleted(urls)
-	if hits := s.Hits(); hits[served].At.Sub(hits[served-1].At) < wait {
-		t.Errorf("the next request came after %v, and the site asked for %v", hits[served].At.Sub(hits[served-1].At), wait)
-	}
-	s.wantRepeats(1)
+	s.wantWaited(wait)
 }
 
 func TestRetryAfterOutlivesALocalRun(t *testing.T) {

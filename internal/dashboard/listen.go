@@ -1,0 +1,43 @@
+package dashboard
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+// Listen opens the address of a dashboard that stands alone. One that is open to other machines needs a token.
+func Listen(address string, tokens Tokens) (net.Listener, error) {
+	addr, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("want an address such as 127.0.0.1:8080: %w", err)
+	}
+	if tokens.Empty() && !addr.IP.IsLoopback() {
+		return nil, fmt.Errorf("%s is open to other machines, so the dashboard needs a token: set HEED_TOKEN, or listen on 127.0.0.1", address)
+	}
+	listener, err := net.ListenTCP("tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return listener, nil
+}
+
+// Serve serves a dashboard until stop is called, which closes the listener.
+func Serve(listener net.Listener, o Options) (stop func() error) {
+	server := &http.Server{
+		Handler: New(o), ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: time.Minute,
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = server.Serve(listener) // a run does not fail for want of its dashboard
+	}()
+	return func() error {
+		err := server.Close()
+		<-done
+		return err
+	}
+}

@@ -102,4 +102,6 @@ type Fleet struct {
 	TabsWanted  int      `json:"tabs_wanted,omitzero"`
 	// ConfigError is why the latest config was refused; the one before it is in force.
 	ConfigError string `json:"config_error,omitzero"`
+	// TraceURL is the config's trace_url.
+	TraceURL string `json:"trace_url,omitzero"`
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/bodies"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/metrics"
 	"github.com/heed/heed/internal/service"
 	"github.com/heed/heed/internal/worker"
 )
@@ -49,10 +49,7 @@ func serve(ctx context.Context, set service.Settings, o worker.Options) error {
 	}
 	o.Ledger, o.Store, o.Bodies, o.Log = s.Ledger, s.Store, bodies.NewPacker(s.Store), s.Log
 	w := worker.New(o)
-	s.Metrics.MustRegister(
-		gauge("heed_worker_slots", "How many requests this worker may have in flight.", func() int { return o.Slots }),
-		gauge("heed_worker_slots_busy", "How many of this worker's slots are in use.", w.Busy),
-	)
+	s.Metrics.MustRegister(metrics.Worker{Slots: o.Slots, Busy: w.Busy})
 	return s.Serve(ctx, w.Run, w.Ready)
 }
 
@@ -63,8 +60,4 @@ func uniqueName() string {
 		host = "worker"
 	}
 	return host + "-" + strings.ToLower(rand.Text()[:6])
-}
-
-func gauge(name, help string, value func() int) prometheus.Collector {
-	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -57,6 +58,7 @@ type Alerter struct {
 	deadlines deadlines
 	storeAt   time.Time // when the store may be tried again
 
+	client   *http.Client
 	answers  chan answer
 	posting  bool
 	failures int       // in a row
@@ -71,7 +73,10 @@ type answer struct {
 
 // New returns an Alerter.
 func New(o Options) *Alerter {
-	return &Alerter{opts: o, proofs: proofs{watched: map[string]map[subject]time.Time{}}, answers: make(chan answer, 1)}
+	return &Alerter{
+		opts: o, proofs: proofs{watched: map[string]map[subject]time.Time{}},
+		client: newClient(), answers: make(chan answer, 1),
+	}
 }
 
 // Run watches s until ctx ends. It then takes a last look, for which s should still lead, and
@@ -107,7 +112,7 @@ func (a *Alerter) Run(ctx context.Context, s Scheduler) {
 // load replaces what is known with what the store holds, since another scheduler may have led meanwhile.
 func (a *Alerter) load(ctx context.Context) {
 	hook := a.scheduler.Config().Webhook
-	if hook == "" || a.posting || time.Now().Before(a.storeAt) {
+	if hook == "" || time.Now().Before(a.storeAt) {
 		return
 	}
 	a.shelf = shelf{a.opts.Store, "alerts/"}
@@ -144,7 +149,7 @@ func (a *Alerter) advance(ctx context.Context) {
 	for _, i := range a.incidents {
 		if alert, ok := i.owed(); ok {
 			a.posting = true
-			go func() { a.answers <- answer{alert, post(ctx, hook, alert)} }()
+			go func() { a.answers <- answer{alert, post(ctx, a.client, hook, alert)} }()
 			return
 		}
 	}

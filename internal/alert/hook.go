@@ -22,14 +22,16 @@ const (
 	// After a failure the hook is left alone for firstRetry, then twice as long, up to lastRetry.
 	firstRetry = 500 * time.Millisecond
 	lastRetry  = 15 * time.Second
-	// longestWait bounds a hook's Retry-After, which is given in seconds.
+	// longestWait bounds a hook's Retry-After. Only one given in seconds is read.
 	longestWait = 5 * time.Minute
 )
 
-// A redirect is not followed: most would turn the POST into a GET, and lose the alert unnoticed.
-var client = &http.Client{
-	Timeout:       postTimeout,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+// newClient follows no redirect: most would turn the POST into a GET, and lose the alert unnoticed.
+func newClient() *http.Client {
+	return &http.Client{
+		Timeout:       postTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 // CheckHook reports why a config's webhook, if it has one, cannot be used in this environment.
@@ -66,7 +68,7 @@ func (r *refusal) final() bool {
 	return r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge || r.status == http.StatusUnprocessableEntity
 }
 
-func post(ctx context.Context, hook config.Template, a Alert) error {
+func post(ctx context.Context, client *http.Client, hook config.Template, a Alert) error {
 	to, err := address(hook)
 	if err != nil {
 		return err

@@ -146,7 +146,7 @@ func redirected(method string, status int) string {
 	switch status {
 	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		return method
-	case http.StatusMovedPermanently, http.StatusFound:
+	case http.StatusMultipleChoices, http.StatusMovedPermanently, http.StatusFound:
 		if method != http.MethodPost {
 			return method
 		}

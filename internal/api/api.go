@@ -68,6 +68,8 @@ func (s *server) routes() []route {
 		{"POST /v1/sources/{source}/pause", s.led(s.command(scheduler.Pause)), 0},
 		{"POST /v1/sources/{source}/resume", s.led(s.command(scheduler.Resume)), 0},
 		{"POST /v1/sources/{source}/forget", s.led(s.command(scheduler.Forget)), 0},
+		{"POST /v1/permits", s.led(s.askPermit), maxJSON},
+		{"POST /v1/permits/{permit}", s.led(s.reportPermit), maxReport},
 		{"GET /v1/fleet", s.led(s.getFleet), 0},
 		{"GET /v1/openapi.yaml", describe, 0},
 	}

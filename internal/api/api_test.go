@@ -23,6 +23,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/delivery"
 	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/permit"
 	"github.com/heed/heed/internal/redisconn"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/status"
@@ -105,7 +106,7 @@ func (f *fleet) conforms(req *http.Request, resp *http.Response, answer []byte) 
 		parts[3] = "{" + strings.TrimSuffix(parts[2], "s") + "}"
 	}
 	if len(parts) > 5 {
-		parts[5] = "{key}"
+		parts[5] = map[string]string{"objects": "{key}", "earlier": "{index}/{object}"}[parts[4]]
 	}
 	item := f.doc.Paths.Value(strings.Join(parts, "/"))
 	operation := item.GetOperation(req.Method)
@@ -115,7 +116,7 @@ func (f *fleet) conforms(req *http.Request, resp *http.Response, answer []byte) 
 		}
 	}
 	described := operation.Responses.Default()
-	if resp.StatusCode < 400 {
+	if resp.StatusCode < 400 || resp.StatusCode == http.StatusTooManyRequests {
 		delete(f.unasked, operation)
 		if described = operation.Responses.Status(resp.StatusCode); described == nil {
 			return errors.New("its status is not described")
@@ -183,7 +184,19 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		t.Errorf("retried %d tasks of a class that none has", n)
 	}
 
+	ask := fmt.Sprintf(`{"request":{"url":%q}`, site.URL+"/own")
+	report := "POST /v1/permits/" + decode[permit.Grant](f.ask("POST /v1/permits", ask+"}", 201)).ID
+	for i, want := range []permit.State{permit.Open, permit.Redeemed, permit.Unknown} {
+		body := fmt.Sprintf(`%s,"status":200,"reading":%t}`, ask, i == 0)
+		if r := decode[permit.Ruling](f.ask(report, body, 200)); r.Permit != want || r.Decision != permit.Accept {
+			t.Errorf("report %d: got %+v", i+1, r)
+		}
+	}
+
 	f.ask("POST "+source+"/pause", "", 204)
+	if n := decode[permit.NoTurn](f.ask("POST /v1/permits", ask+`,"wait_ms":0}`, 429)); n.Code != "paused_by_operator" {
+		t.Errorf("a paused source: got %+v", n)
+	}
 	f.ask("POST /v1/jobs", `{"name":"b"}`, 201)
 	f.ask("POST /v1/jobs/b/input", site.URL+"/held", 200)
 	if waits := decode[api.Page[status.Wait]](f.ask("GET /v1/jobs/b/waits", "", 200)).Items; len(waits) != 1 {
@@ -197,6 +210,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	for _, path := range []string{source, "/v1/sources", "/v1/fleet", "/v1/jobs/a/objects?prefix=input/", "/v1/openapi.yaml"} {
 		f.ask("GET "+path, "", 200)
 	}
+	f.ask("PUT /v1/jobs/b/earlier/i/0", "chunk", 204)
 	f.ask("POST /v1/jobs/b/cancel", "", 204)
 	if j := f.finished("b"); j.State != status.Cancelled || j.Excluded != 1 || site.Count("/held") != 0 {
 		t.Errorf("got %+v", j)
@@ -229,7 +243,20 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 		{"POST /v1/jobs/none/input", "https://example.com/", 404, "no_job"},
 		{"POST /v1/jobs/a/retry?class=bad", "", 400, "throttled"},
 		{"GET /v1/jobs/none/results", "", 404, "no_job"},
+		{"PUT /v1/jobs/none/earlier/i/0", "", 404, "no_job"},
+		{"PUT /v1/jobs/a/earlier/i/.0", "", 400, "invalid_key"},
 		{"GET /v1/jobs?limit=0", "", 400, "limit"},
+		{"POST /v1/permits", `{"url":"http://127.0.0.1:1/"}`, 400, "url"},
+		{"POST /v1/permits", `{"request":{"url":"ftp://127.0.0.1/"}}`, 400, "request.url"},
+		{"POST /v1/permits", `{"request":{"url":"http://127.0.0.1:1/","method":"G T"}}`, 400, "request.method"},
+		{"POST /v1/permits", `{"request":{"url":"http://127.0.0.1:1/","progress":"2"}}`, 400, "request.progress"},
+		{"POST /v1/permits", `{"request":{"url":"http://127.0.0.1:1/"},"wait_ms":50001}`, 400, "wait_ms"},
+		{"POST /v1/permits", `{"request":{"url":"http://127.0.0.1:1/"},"timeout_ms":-1}`, 400, "timeout_ms"},
+		{"POST /v1/permits/p", `{"request":{"url":"http://127.0.0.1:1/"}}`, 400, "a status, or an error"},
+		{"POST /v1/permits/p", `{"request":{"url":"http://127.0.0.1:1/"},"status":42}`, 400, "42"},
+		{"POST /v1/permits/p", `{"request":{"url":"http://127.0.0.1:1/"},"error":"oops"}`, 400, "dns_failed"},
+		{"POST /v1/permits/p", `{"request":{"url":"http://127.0.0.1:1/"},"status":200,"latency_ms":-1}`, 400, "latency_ms"},
+		{"POST /v1/permits/p", `{"request":{"url":"http://127.0.0.1:1/"},"status":200,"final_url":"/a"}`, 400, "final_url"},
 		{"GET /v1/sources/none", "", 404, "no_source"},
 	} {
 		if got := f.ask(c.request, c.body, c.status); !bytes.Contains(got, []byte(c.says)) {

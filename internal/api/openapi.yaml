@@ -270,6 +270,40 @@ paths:
         "204": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/permits:
+    post:
+      operationId: askPermit
+      summary: Wait for a turn and a slot at a URL's source, for a request that the caller sends itself.
+      description: Each call takes a turn of its own. A permit that is never reported keeps its slot until it expires.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Ask"}}}
+      responses:
+        "201":
+          description: Send the request now, and then report.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}
+        "429":
+          description: No turn came within wait_ms, or none can.
+          headers: {Retry-After: {schema: {type: integer}, description: retry_after_ms in whole seconds.}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/NoTurn"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/permits/{permit}:
+    parameters: [{name: permit, in: path, required: true, schema: {type: string}, description: A grant's id.}]
+    post:
+      operationId: reportPermit
+      summary: Say what came back, free the slot, and get the verdict and the decision.
+      description: A wait that the answer asks for has paused the whole fleet by the time this returns.
+      requestBody:
+        required: true
+        description: At most 4 MiB.
+        content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+      responses:
+        "200":
+          description: The ruling.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Ruling"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/fleet:
     get:
       operationId: getFleet
@@ -331,7 +365,7 @@ components:
         code:
           type: string
           description: >-
-            invalid or invalid_key (400), unauthorized (401), forbidden (403), no_job, no_source or no_object (404),
+            invalid or invalid_key (400), unauthorized (401), forbidden or robots_disallowed (403), no_job, no_source or no_object (404),
             conflict (409), too_large (413), internal (500), unavailable (503), full (507).
         message: {type: string}
 
@@ -400,6 +434,7 @@ components:
         created: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
         deadline: {$ref: "#/components/schemas/Time"}
+        receiving: {type: boolean, description: "More input may come, so it cannot finish until it is sealed."}
         discovered: {type: integer, description: The sum of the next four.}
         completed: {type: integer}
         failed: {type: integer}
@@ -488,6 +523,95 @@ components:
         until: {$ref: "#/components/schemas/Time"}
         rate: {type: number}
 
+    Request:
+      type: object
+      required: [url]
+      additionalProperties: false
+      properties:
+        url: {type: string}
+        method: {type: string, default: GET}
+        idempotent: {type: boolean, description: "It may be repeated whatever its method, as with an Idempotency-Key."}
+        conditional: {type: boolean, description: "It has If-None-Match or If-Modified-Since, so a 304 is a good answer."}
+        progress: {type: string, description: "For a retry, the last ruling's progress. A retry draws on the source's retry budget."}
+
+    Ask:
+      type: object
+      required: [request]
+      additionalProperties: false
+      properties:
+        request: {$ref: "#/components/schemas/Request"}
+        wait_ms: {type: integer, format: int64, minimum: 0, maximum: 50000, default: 20000, description: How long the call may wait for a turn.}
+        timeout_ms:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 3600000
+          description: How long the request may take. Absent or 0, it is the source's timeout.total.
+
+    Grant:
+      type: object
+      required: [id, source, timeout_ms, expires]
+      properties:
+        id: {type: string}
+        source: {type: string}
+        timeout_ms: {type: integer, format: int64, description: The permit expires 3 seconds after this.}
+        expires: {$ref: "#/components/schemas/Time"}
+
+    NoTurn:
+      type: object
+      required: [source, code, message, retry_after_ms]
+      properties:
+        source: {type: string}
+        class: {type: string, description: "The class of the answers that lead to such a wait, if any do."}
+        code: {type: string, description: "As in a Wait, such as pace, paused, circuit_open, blocked, retry_budget or no_workers."}
+        message: {type: string}
+        until: {$ref: "#/components/schemas/Time"}
+        retry_after_ms: {type: integer, format: int64, description: "When to ask again: at `until`, or if there is none, soon."}
+
+    Report:
+      type: object
+      description: It has a status, an error, or both if the answer broke off.
+      required: [request]
+      additionalProperties: false
+      properties:
+        request: {$ref: "#/components/schemas/Request"}
+        status: {type: integer, minimum: 100, maximum: 999}
+        headers:
+          type: object
+          additionalProperties: {type: array, items: {type: string}}
+          description: The response's. They are judged and then dropped. Leave out Set-Cookie.
+        body: {type: string, format: byte, description: "Its first MiB, in base64, still in the Content-Encoding that `headers` names."}
+        partial: {type: boolean, description: The body is longer than what is given.}
+        final_url: {type: string, description: "The URL that answered, if the sender followed redirects."}
+        error:
+          type: string
+          description: A permit that was not used is reported as cancelled.
+          enum: [bad_certificate, bad_url, cancelled, connect_failed, connection_reset, cut_body, dns_failed, no_network,
+                 out_of_resources, proxy_failed, timeout, tls_failed, transport_error]
+        reading:
+          type: boolean
+          description: The body is still coming. If the ruling's permit is `open`, report again without this once it has ended.
+        latency_ms: {type: number, minimum: 0, description: From sending the request to the answer's head. A source that slows down is given a slower pace.}
+        duration_ms: {type: number, minimum: 0, description: "To the answer's end. It counts toward retry.deadline."}
+        bytes: {type: integer, format: int64, minimum: 0, description: The whole body's size as it came. It counts toward the source's bandwidth.}
+
+    Ruling:
+      type: object
+      required: [decision, class, permit]
+      properties:
+        decision: {type: string, enum: [accept, retry, give_up]}
+        class: {type: string}
+        code: {type: string}
+        reason: {type: string}
+        retry_after_ms: {type: integer, format: int64, description: "The delay before a retry, or else the wait that the server asked for."}
+        progress: {type: string, description: "With retry: hand it back in the request, unchanged."}
+        permit:
+          type: string
+          enum: [redeemed, open, unknown]
+          description: >-
+            redeemed: the slot is free, and the source has learned from the report. open: the slot is kept.
+            unknown: the permit had expired, been reported or ended with its scheduler, so the report was only judged.
+
     Fleet:
       type: object
       required: [slots_wanted]
@@ -496,6 +620,7 @@ components:
         slots_wanted: {type: integer}
         tabs_wanted: {type: integer}
         config_error: {type: string, description: Why the latest config was refused. The one before it is in force.}
+        trace_url: {type: string, description: "The config's `trace_url`, in which `{id}` stands for a trace id."}
 
     Worker:
       type: object

@@ -12,6 +12,7 @@ import (
 
 	"github.com/heed/heed/internal/delivery"
 	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/permit"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/status"
 )
@@ -70,6 +71,8 @@ func TestEveryFieldIsDescribed(t *testing.T) {
 		"Retried": fieldsOf(t, Retried{}), "StoreInfo": fieldsOf(t, StoreInfo{}), "Object": fieldsOf(t, Object{}),
 		"Job": fieldsOf(t, status.Job{Forecast: 1e9}), "Source": fieldsOf(t, status.Source{VolumeWindow: 1e9}),
 		"Wait": fieldsOf(t, status.Wait{}), "Fleet": fieldsOf(t, status.Fleet{}), "Worker": fieldsOf(t, status.Worker{}),
+		"Request": fieldsOf(t, permit.Request{}), "Ask": fieldsOf(t, permit.Ask{}), "Grant": fieldsOf(t, permit.Grant{}),
+		"NoTurn": fieldsOf(t, permit.NoTurn{}), "Report": fieldsOf(t, permit.Report{}), "Ruling": fieldsOf(t, permit.Ruling{}),
 		"Change": fieldsOf(t, journal.Change{}), "Task": fieldsOf(t, journal.Task{}.Task), "Result": fieldsOf(t, delivery.Result{}),
 	} {
 		if described := slices.Sorted(maps.Keys(schemas[name].Value.Properties)); !slices.Equal(fields, described) {

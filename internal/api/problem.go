@@ -33,6 +33,7 @@ var problems = []struct {
 	{store.ErrBadKey, "invalid_key", http.StatusBadRequest},
 	{ErrUnauthorized, "unauthorized", http.StatusUnauthorized},
 	{errForbidden, "forbidden", http.StatusForbidden},
+	{scheduler.ErrDisallowed, "robots_disallowed", http.StatusForbidden},
 	{scheduler.ErrNoJob, "no_job", http.StatusNotFound},
 	{scheduler.ErrNoSource, "no_source", http.StatusNotFound},
 	{store.ErrNotFound, "no_object", http.StatusNotFound},

@@ -1,0 +1,175 @@
+package heedhttp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/heed/heed/internal/client/permits"
+	"github.com/heed/heed/internal/permit"
+	"github.com/heed/heed/pkg/classify"
+)
+
+const (
+	// longestPoll is how long one call waits for a turn, and how long a wait goes unchecked, in case
+	// an operator has ended it.
+	longestPoll = 20 * time.Second
+	// margin is how long before a deadline a wait for a turn is given up, so that the fleet's reason
+	// arrives in time. It is never more than a quarter of the time left.
+	margin      = 500 * time.Millisecond
+	restartPoll = 250 * time.Millisecond
+)
+
+// A trip is one call of RoundTrip.
+type trip struct {
+	*Transport
+	req     *http.Request
+	request permit.Request
+	body    io.ReadCloser // for the next attempt; nil once Base has it
+	failure Error         // what to return if the trip ends here
+}
+
+func (x *trip) dropBody() {
+	if x.body != nil {
+		_ = x.body.Close()
+	}
+}
+
+func (x *trip) awaitTurn() (permit.Grant, error) {
+	ctx := x.req.Context()
+	limit, cause := x.limit()
+	limit = limit.Add(-min(margin, time.Until(limit)/4))
+	for ctx.Err() == nil {
+		poll := max(min(time.Until(limit), longestPoll), 0)
+		grant, err := x.fleet.Ask(ctx, permit.Ask{Request: x.request, WaitMS: new(poll.Milliseconds())})
+		if err == nil {
+			return grant, nil
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		again, passing := x.note(err)
+		if !passing {
+			return grant, x.fail(nil)
+		}
+		if time.Until(limit) < again {
+			return grant, x.fail(cause)
+		}
+		sleep(ctx, min(again, longestPoll))
+	}
+	return permit.Grant{}, x.interrupted()
+}
+
+// report gets the ruling on an attempt, and leaves the attempt described in x.failure.
+func (x *trip) report(a *attempt) (permit.Ruling, error) {
+	ctx := x.req.Context()
+	x.failure = Error{Attempts: x.failure.Attempts + 1, Body: a.report.Body, cause: a.err}
+	if a.resp != nil {
+		x.failure.Status, x.failure.Header = a.resp.StatusCode, a.resp.Header
+	}
+	limit, cause := x.limit()
+	for ctx.Err() == nil {
+		ruling, err := x.fleet.Report(ctx, a.id, a.report)
+		if err == nil {
+			x.failure.Class, x.failure.Code, x.failure.Reason = ruling.Class, ruling.Code, ruling.Reason
+			if ruling.Decision == permit.Retry || ruling.RetryAfterMS > 0 {
+				x.failure.RetryAt = time.Now().Add(milliseconds(ruling.RetryAfterMS))
+			}
+			return ruling, nil
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		again, passing := x.note(err)
+		if !passing {
+			return ruling, x.fail(nil)
+		}
+		if time.Until(limit) < again {
+			return ruling, x.fail(cause)
+		}
+		sleep(ctx, again)
+	}
+	a.finish(nil)
+	return permit.Ruling{}, x.interrupted()
+}
+
+// prepareRetry returns nil once the request may ask for another turn.
+func (x *trip) prepareRetry(ruling permit.Ruling) error {
+	if ruling.Decision != permit.Retry {
+		return x.fail(nil)
+	}
+	if limit, cause := x.limit(); x.failure.RetryAt.After(limit) {
+		return x.fail(cause)
+	}
+	if x.body = x.req.Body; x.body != nil && x.body != http.NoBody {
+		x.body = nil
+		if x.req.GetBody == nil {
+			x.failure.Reason += "; with no GetBody, the request cannot be sent again"
+			return x.fail(nil)
+		}
+		body, err := x.req.GetBody()
+		if err != nil {
+			x.failure.Reason += "; GetBody failed: " + err.Error()
+			return x.fail(err)
+		}
+		x.body = body
+	}
+	x.request.Progress = ruling.Progress
+	sleep(x.req.Context(), time.Until(x.failure.RetryAt))
+	return nil
+}
+
+// note takes in why a call to the fleet failed, and says when to make it again, if at all.
+func (x *trip) note(err error) (again time.Duration, passing bool) {
+	f := &x.failure
+	f.Reason, f.RetryAt = err.Error(), time.Time{}
+	if failed, ok := errors.AsType[*permits.Failure](err); ok {
+		f.Code = failed.Code
+		return restartPoll, failed.Passing
+	}
+	wait, _ := errors.AsType[*permit.NoTurn](err)
+	f.Code, f.Reason, again = wait.Code, "no turn at "+wait.Source+": "+wait.Message, milliseconds(wait.RetryAfterMS)
+	if f.Attempts == 0 {
+		f.Class = wait.Class
+	}
+	if !wait.Until.IsZero() {
+		f.RetryAt = time.Now().Add(again) // by this machine's clock
+	}
+	return again, true
+}
+
+// limit returns when a wait that starts now must end, and what the context will say by then.
+func (x *trip) limit() (time.Time, error) {
+	limit := time.Now().Add(x.patience)
+	if deadline, ok := x.req.Context().Deadline(); ok && deadline.Before(limit) {
+		return deadline, context.DeadlineExceeded
+	}
+	return limit, nil
+}
+
+func (x *trip) fail(cause error) error {
+	e := x.failure
+	e.cause = errors.Join(e.cause, cause)
+	return &e
+}
+
+func (x *trip) interrupted() error {
+	ctx, f := x.req.Context(), &x.failure
+	if f.Code == "" {
+		f.Code, f.Reason = classify.JudgeError(ctx.Err()).Code, ctx.Err().Error()
+	} else {
+		f.Reason += "; " + ctx.Err().Error()
+	}
+	return x.fail(errors.Join(ctx.Err(), context.Cause(ctx)))
+}
+
+func milliseconds(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -37,7 +37,7 @@ earlier runs learned of it. It sends nothing.
 
 Exit codes: 0 all is well; 2 a bad config, list or line, or a variable that is not set.`,
 		Example: "  heed check urls.txt\n  heed check products.csv --config heed.yaml --max-rate 5/s\n  heed check --config heed.yaml",
-		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE:    f.run,
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` to check, and to forecast under")
 	parsedFlag(cmd, &f.overrides.Rate, "rate", "the `pace` for each source, as for run", config.ParseRate)
@@ -48,7 +48,7 @@ Exit codes: 0 all is well; 2 a bad config, list or line, or a variable that is n
 	return cmd
 }
 
-func (f checkFlags) run(cmd *cobra.Command, args []string) error {
+func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 && f.config == "" {
 		return exit.Usagef("there is nothing to check: give a list, --config, or both")
 	}

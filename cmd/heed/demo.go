@@ -11,6 +11,7 @@ import (
 	"github.com/heed/heed/internal/demo"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/report"
 	"github.com/heed/heed/internal/run"
 )
 
@@ -28,12 +29,12 @@ a delivery to look at. It takes about 15 seconds, and nothing leaves this machin
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		display := progress.New(cmd.ErrOrStderr())
 		display.Notice("Fetching from simulated sites on this machine, for about 15 seconds.")
-		report, err := demo.Run(cmd.Context(), *out, display)
+		played, err := demo.Run(cmd.Context(), *out, display)
 		display.Clear()
 		if err == nil {
-			err = show(cmd, report, demoText(report))
+			err = show(cmd, played, demoText(played))
 		}
-		if err == nil && report.Stopped == run.Interrupted {
+		if err == nil && played.Stopped == run.Interrupted {
 			return exit.Deferred
 		}
 		return err
@@ -53,6 +54,8 @@ func demoText(r demo.Report) string {
 	config := filepath.Join(r.Out, demo.ConfigFile)
 	return "\n" + table(rows) + "\n" + progress.Reconciliation(r.Summary, r.Out) + end + ".\n\nNext:\n" + table([][]string{
 		{"  See the data:", "head " + filepath.Join(r.Out, delivery.TableFile)},
+		{"  Read the report:", "open " + filepath.Join(r.Out, report.File) + " in a browser"},
+		{"  Ask what happened:", "heed explain --source outage --out " + r.Out},
 		{"  Extract more:", "uncomment stock in " + config + ", and run"},
 		{"", "heed recheck --out " + r.Out + " --config " + config},
 		{"  Fetch your own:", "heed run urls.txt"},

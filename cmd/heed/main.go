@@ -27,7 +27,7 @@ func root() *cobra.Command {
 	}
 	group(cmd, "Fetching", demoCommand(), checkCommand(), runCommand(), recheckCommand())
 	group(cmd, "A fleet's jobs", submitCommand(), jobsCommand(), statusCommand(), exportCommand(), retryCommand(), cancelCommand(), deleteCommand())
-	group(cmd, "Sources", sourcesCommand(), sourceCommand(), drillCommand())
+	group(cmd, "Sources and their trouble", sourcesCommand(), sourceCommand(), explainCommand(), drillCommand())
 	cmd.AddCommand(schemaCommand(), versionCommand())
 	return cmd
 }

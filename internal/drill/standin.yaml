@@ -25,10 +25,12 @@ defaults:
     max_cooldown: {{time .Breaker.MaxCooldown}}
   refusal: {action: {{if eq .Refusal.Action "slow"}}slow{{else}}hold{{end}}, cooldown: {{time .Refusal.Cooldown}}}
 {{- end}}
+{{- with .Signals}}
   classify:
-  {{- range .Signals}}
+  {{- range .}}
     - {status: [{{range .Status}}{{.}}, {{end}}], class: {{.Class}}{{if .Wait}}, wait: {{time .Wait}}{{end}}}
   {{- end}}
+{{- end}}
 sources:
 {{- range $name, $site := .Sites}}
   {{$name}}: {hosts: ["{{$site.Host}}"]}

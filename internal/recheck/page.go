@@ -106,6 +106,13 @@ func (r *rechecker) read(ctx context.Context, p *page) ([]byte, error) {
 		sum := sha256.Sum256(data)
 		return int64(len(data)) == p.Answer.Size && hex.EncodeToString(sum[:]) == p.Answer.SHA256
 	}
+	readAll := func(from io.ReadCloser, err error) ([]byte, error) {
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = from.Close() }()
+		return io.ReadAll(io.LimitReader(from, p.Answer.Size+1))
+	}
 	if p.Answer.Body == "" {
 		return nil, nil
 	}
@@ -114,24 +121,13 @@ func (r *rechecker) read(ctx context.Context, p *page) ([]byte, error) {
 		return nil, err
 	}
 	p.path = place.Path
-	data, err := readUpTo(place.Size + 1)(os.Open(filepath.Join(r.Out, filepath.FromSlash(place.Path))))
+	data, err := readAll(os.Open(filepath.Join(r.Out, filepath.FromSlash(place.Path))))
 	if p.whole = err == nil && served(data); !p.whole && place.Key != "" {
-		data, err = readUpTo(place.Size)(bodies.Reader{Store: r.record}.Open(ctx, place))
+		data, err = readAll(bodies.Reader{Store: r.record}.Open(ctx, place))
 		p.whole = err == nil && served(data)
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
 	return data, err
-}
-
-// readUpTo returns a function that reads and closes what has just been opened.
-func readUpTo(limit int64) func(io.ReadCloser, error) ([]byte, error) {
-	return func(from io.ReadCloser, err error) ([]byte, error) {
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = from.Close() }()
-		return io.ReadAll(io.LimitReader(from, limit))
-	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/heed/heed/internal/delivery"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/report"
 	"github.com/heed/heed/internal/run"
 	"github.com/heed/heed/internal/store"
 )
@@ -57,16 +58,16 @@ type Example struct {
 }
 
 // Run judges the delivery in o.Out under its lock, and writes it again.
-func Run(ctx context.Context, o Options) (report Report, err error) {
+func Run(ctx context.Context, o Options) (changed Report, err error) {
 	err = run.Amend(o.Out, func(job string, local bool) error {
 		r := &rechecker{Options: o, report: Report{Job: job, OnFleet: !local}, job: job, loose: bodies.NewLoose(o.Out)}
-		defer func() { report = r.report }()
+		defer func() { changed = r.report }()
 		if local {
 			return r.locally(ctx)
 		}
 		return r.overFleet(ctx)
 	})
-	return report, err
+	return changed, err
 }
 
 // A rechecker is one recheck.
@@ -137,5 +138,5 @@ func (r *rechecker) recheck(ctx context.Context, o delivery.Options) error {
 			return err
 		}
 	}
-	return nil
+	return report.Write(ctx, r.Out, r.record, summary)
 }

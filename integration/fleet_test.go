@@ -73,6 +73,7 @@ func (f *fleet) start(workers int) *fleet {
 func (f *fleet) addScheduler() *member {
 	m := f.add("scheduler", "--config", f.config, "--spool", f.t.TempDir())
 	f.schedulers = append(f.schedulers, m)
+	m.WaitListening(strings.TrimPrefix(m.url, "http://"))
 	return m
 }
 

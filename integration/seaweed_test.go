@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -35,6 +36,8 @@ func startSeaweed(l *launcher) *minio.Client {
 			_, port, err := net.SplitHostPort(addr)
 			check(t, err)
 			args = append(args, "-"+name+"."+flag+"="+port)
+			// It also serves gRPC on a socket that no flag moves, and leaves that behind when killed.
+			t.Cleanup(func() { _ = os.Remove("/tmp/seaweedfs-" + name + "-grpc-" + port + ".sock") })
 		}
 	}
 	cmd := exec.Command(testkit.Need(t, "weed"), args...)

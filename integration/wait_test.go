@@ -130,11 +130,11 @@ func TestRetryAfterOutlivesALocalRun(t *testing.T) {
 	urls := s.URLs("/page/", 20)
 	r := newLocalRun(t, oneByOne, urls)
 	first := r.start("--max-time", "1h")
-	awaitOutput(t, first, "429")
+	awaitOutput(t, first, "HTTP 429")
 	first.Kill()
 
-	s.wantSilence("on resuming", r.deliver(4, "--max-time", "2s").results[urls[served]].NextAt)
-	s.wantSilence("with --fresh", r.deliver(4, "--max-time", "2s", "--fresh").results[urls[0]].NextAt)
+	s.wantSilence("on resuming", r.deliver(4).results[urls[served]].NextAt)
+	s.wantSilence("with --fresh", r.deliver(4, "--fresh").results[urls[0]].NextAt)
 }
 
 func TestWaitingIsFree(t *testing.T) {

@@ -79,7 +79,7 @@ func (p *Process) Signal(sig os.Signal) {
 func (p *Process) Offer(sig os.Signal) { _ = p.cmd.Process.Signal(sig) }
 
 // Wait returns the exit code once the process has exited, or -1 if a signal
-// ended it. It fails the test after a minute.
+// ended it. It fails the test if that takes minutes.
 func (p *Process) Wait() int {
 	p.t.Helper()
 	Eventually(p.t, p.name+" to exit", p.Exited)

@@ -17,7 +17,7 @@ import (
 const (
 	// patience bounds every wait. It is long because it is only ever spent in
 	// full by a failing test, and a loaded machine must not fail a good one.
-	patience = time.Minute
+	patience = 3 * time.Minute
 	interval = 10 * time.Millisecond
 )
 
@@ -77,8 +77,8 @@ func tryListening(addr string) error {
 	return listener.Close()
 }
 
-// Eventually waits until done reports true, and fails the test after a minute.
-// what completes the sentence "timed out waiting for".
+// Eventually waits until done reports true, and fails the test if that takes
+// minutes. what completes the sentence "timed out waiting for".
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(patience)

@@ -82,7 +82,7 @@ func launch(life context.Context, path string, patience time.Duration) (*process
 
 // watch stops a Chromium that has hung, and clears up after one that has died.
 func (p *process) watch() {
-	for p.alive() {
+	for p.answersWithin(p.patience) {
 		select {
 		case <-time.After(pingEvery):
 		case <-p.ctx.Done():
@@ -90,9 +90,9 @@ func (p *process) watch() {
 	}
 }
 
-// alive asks Chromium itself, which no page's script can keep busy, and stops it unless it answers.
-func (p *process) alive() bool {
-	ctx, cancel := context.WithTimeout(p.ctx, p.patience)
+// answersWithin asks Chromium itself, which no page's script can keep busy, and stops it unless it answers.
+func (p *process) answersWithin(limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(p.ctx, limit)
 	defer cancel()
 	if _, err := cdp.Call(ctx, p.cdp, browser.GetVersion, cdp.Empty{}); err != nil {
 		p.stop()

@@ -140,7 +140,7 @@ func (t *Tab) explain(err error) error {
 	switch {
 	case cause != nil && !judged:
 		return t.open.Err()
-	case t.process != nil && !t.process.alive():
+	case t.process != nil && !t.process.answersWithin(t.process.patience):
 		return errDied
 	case cause != nil:
 		return cause

@@ -19,6 +19,13 @@ type walk struct {
 	tickets []*modelled
 	byToken map[ticket.Token]*modelled
 	unsaved []*modelled // their reports have been read, and are still in the ledger
+	visits  []modelledVisit
+}
+
+type modelledVisit struct {
+	Visit
+	source string
+	holder *Lease
 }
 
 type modelled struct {
@@ -38,7 +45,7 @@ func TestEveryTicketEndsOnceAndNoSlotLeaks(t *testing.T) {
 	onBothEngines(t, func(r *rig) {
 		for seed := range uint64(4) {
 			w := &walk{rig: r, seed: seed, random: rand.New(rand.NewPCG(seed, 1)), byToken: map[ticket.Token]*modelled{}}
-			w.run(700)
+			w.run(800)
 		}
 	})
 }
@@ -52,7 +59,7 @@ func (w *walk) run(steps int) {
 	}
 	moves := slices.Concat(
 		slices.Repeat([]func(){w.releaseOne, w.enter, w.enter, w.report, w.report}, 4),
-		slices.Repeat([]func(){w.leave, w.recall, w.forget}, 2),
+		slices.Repeat([]func(){w.leave, w.recall, w.forget, w.walkIn, w.walkOut}, 2),
 		[]func(){w.loseLease, w.haunt, w.newTerm},
 	)
 	w.releaseOne()
@@ -102,6 +109,11 @@ func (w *walk) pick() (*modelled, *Lease) {
 func (w *walk) taken(source string) (n int) {
 	for _, m := range w.tickets {
 		if m.slot && m.Source == source {
+			n++
+		}
+	}
+	for _, v := range w.visits {
+		if v.source == source {
 			n++
 		}
 	}
@@ -170,6 +182,29 @@ func (w *walk) enter() {
 	}
 }
 
+func (w *walk) walkIn() {
+	m, worker := w.pick()
+	full := w.taken(m.Source) == walkSlots
+	v, stop, err := worker.WalkIn(m.Source, false)
+	if err != nil || full != (stop != nil) {
+		w.Fatalf("seed %d: a visit got %+v, %v at a gate whose being full is %v", w.seed, stop, err, full)
+	}
+	if !full {
+		w.visits = append(w.visits, modelledVisit{v, m.Source, worker})
+	}
+}
+
+// walkOut ends a visit twice, which must free one slot.
+func (w *walk) walkOut() {
+	if len(w.visits) > 0 {
+		v := w.visits[0]
+		w.visits = w.visits[1:]
+		v.holder.WalkOut(v.Visit, 100, time.Millisecond)
+		v.holder.WalkOut(v.Visit, 100, time.Millisecond)
+		settle(v.holder)
+	}
+}
+
 func (w *walk) leave() {
 	m, worker := w.pick()
 	worker.Leave(m.Token, Well, 100, time.Millisecond)
@@ -217,6 +252,7 @@ func (w *walk) loseWorker(i int) {
 	lost := w.workers[i]
 	w.workers, w.dead = slices.Delete(w.workers, i, i+1), append(w.dead, lost)
 	w.lapse(lost)
+	w.visits = slices.DeleteFunc(w.visits, func(v modelledVisit) bool { return v.holder == lost })
 	for _, m := range w.tickets {
 		if m.holder == lost {
 			m.finish("lost")
@@ -238,6 +274,9 @@ func (w *walk) haunt() {
 // newTerm voids what was released, and forgets the reports that had not been saved.
 func (w *walk) newTerm() {
 	w.lead()
+	if slices.ContainsFunc(w.term.Running, func(t ticket.Token) bool { return w.byToken[t] == nil }) {
+		w.Fatalf("seed %d: a visit was inherited among %v", w.seed, w.term.Running)
+	}
 	for _, m := range w.unsaved {
 		m.told = ""
 	}

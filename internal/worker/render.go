@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/heed/heed/internal/bodies"
 	"github.com/heed/heed/internal/browser"
+	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -55,6 +57,13 @@ func (s *shift) startBrowser() *ticket.Stop {
 func (s *shift) render(x *exchange) {
 	switch v := x.report.Verdict; {
 	case x.report.Redirect != nil || !x.showable():
+	case x.response.Body.Size() > browser.MaxBody:
+		if x.loadable() {
+			x.overrule(classify.Verdict{
+				Class: classify.Permanent, Scope: classify.ScopeRequest, Code: fetch.CodeTooLarge,
+				Reason: fmt.Sprintf("the document is larger than the %d MiB that a browser takes", browser.MaxBody>>20),
+			})
+		}
 	case x.loadable():
 		s.load(x)
 	case v.Class != classify.OK && v.Scope != classify.ScopeWorker && x.ticket.Kind == ticket.Page:
@@ -64,7 +73,7 @@ func (s *shift) render(x *exchange) {
 
 // showable reports whether the answer is HTML that a browser would display.
 func (x *exchange) showable() bool {
-	if x.response == nil || x.err != nil || x.response.Body.Size() == 0 || x.response.Body.Size() > browser.MaxBody {
+	if x.response == nil || x.err != nil || x.response.Body.Size() == 0 {
 		return false
 	}
 	kind := strings.ToLower(x.response.Header.Get("Content-Type"))

@@ -115,7 +115,7 @@ func TestPages(t *testing.T) {
 			const a = await (await fetch("/a")).text()
 			const b = await (await fetch("/b", {method: "POST", body: "\u00e9=1"})).text()
 			document.body.append(a + b + navigator.userAgent) })()</script>`), "<!DOCTYPE html>", "/a/btester/1")
-		if s.want(t, "/a", "/b"); s.asked[1].Method != "POST" || s.asked[1].Body != "é=1" {
+		if s.want(t, "/a", "/b"); s.asked[1].Method != http.MethodPost || s.asked[1].Body != "é=1" {
 			t.Errorf("got %+v", s.asked[1])
 		}
 		shot, err := tab.Screenshot()

@@ -232,7 +232,8 @@ func (r *rig) wantUnsent(report ticket.Report, cause ticket.Cause) *ticket.Stop 
 
 func (r *rig) wantNothingStored() {
 	r.Helper()
-	for key := range r.opts.Store.List(r.Context(), "jobs/") {
+	for key, err := range r.opts.Store.List(r.Context(), "jobs/") {
+		r.must(err)
 		r.Errorf("the store holds %s", key)
 	}
 }

@@ -9,17 +9,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/client"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/dashboard"
 	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/local"
 	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/service"
 	"github.com/heed/heed/internal/status"
 )
 
 type runFlags struct {
 	run.Options
 	config    string
+	listen    string
 	overrides config.Overrides
 	maxFailed run.Tolerance
 }
@@ -40,7 +45,7 @@ Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothin
   heed run urls.txt --since monday --out tuesday
   heed run urls.txt --server http://localhost:8080 --job nightly`,
 		Args: needsLists,
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE: f.run,
 	}
 	deliveryFlags(cmd, &f.Out, &f.Bodies)
 	cmd.Flags().StringVar(&f.config, "config", "", "a YAML `file`: the policy, or with --server the job's own rules")
@@ -52,6 +57,7 @@ Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothin
 	parsedFlag(cmd, &f.maxFailed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
 	cmd.Flags().BoolVar(&f.Fresh, "fresh", false, "start over: delete the job and its delivery first")
 	cmd.Flags().BoolVar(&f.RetryFailed, "retry-failed", false, "try the failed tasks again")
+	cmd.Flags().StringVar(&f.listen, "listen", "", "serve the dashboard at this `address` while the run lasts, such as 127.0.0.1:8080")
 	sinceFlag(cmd, &f.Since, refreshUsage)
 	listFlags(cmd, &f.Lists)
 	serverFlag(cmd)
@@ -59,7 +65,7 @@ Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothin
 	return cmd
 }
 
-func (f runFlags) run(cmd *cobra.Command, args []string) error {
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	display := progress.New(cmd.ErrOrStderr())
 	f.Watcher, f.Lists.Options.Notice = display, display.Notice
 	f.Lists.Args, f.Lists.Stdin = args, cmd.InOrStdin()
@@ -85,7 +91,7 @@ func (f runFlags) run(cmd *cobra.Command, args []string) error {
 	return result.Code(f.maxFailed)
 }
 
-func (f runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Result, error) {
+func (f *runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Result, error) {
 	if f.Spec.Name != "" {
 		return run.Result{}, exit.Usagef("--job needs --server: a local run is known by its --out")
 	}
@@ -99,12 +105,41 @@ func (f runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Resu
 		}
 	}
 	o.Log = display.Logger()
+	if f.listen != "" {
+		if err := listenForDashboard(&o, f.listen); err != nil {
+			return run.Result{}, err
+		}
+		defer func() { _ = o.Dashboard.Close() }()
+		display.Notice(fmt.Sprintf("The dashboard is at http://%s/", o.Dashboard.Addr()))
+	}
 	return run.Local(cmd.Context(), o, f.Options)
 }
 
-func (f runFlags) remote(cmd *cobra.Command, fleet *client.Client) (_ run.Result, err error) {
+// listenForDashboard comes before the run, so that an address that cannot be used changes nothing.
+func listenForDashboard(o *local.Options, address string) error {
+	text, err := service.Env("token")
+	if err != nil {
+		return err
+	}
+	tokens := &api.Tokens{}
+	if text != "" {
+		if err := tokens.Set(text); err != nil {
+			return exit.Usagef("HEED_TOKEN: %w", err)
+		}
+	}
+	o.Tokens = tokens
+	if o.Dashboard, err = dashboard.Listen(address, tokens); err != nil {
+		return exit.Usagef("--listen: %w", err)
+	}
+	return nil
+}
+
+func (f *runFlags) remote(cmd *cobra.Command, fleet *client.Client) (_ run.Result, err error) {
 	if f.overrides != (config.Overrides{}) {
 		return run.Result{}, exit.Usagef("--rate, --max-rate and --concurrency do not go with --server: a fleet's limits are in its scheduler's --config")
+	}
+	if f.listen != "" {
+		return run.Result{}, exit.Usagef("--listen does not go with --server: a fleet's dashboard is at its scheduler's address")
 	}
 	if f.Spec.Rules, err = loadRules(f.config); err != nil {
 		return run.Result{}, err

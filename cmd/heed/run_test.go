@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,6 +51,29 @@ func TestARunThatStopsEarlyStillDelivers(t *testing.T) {
 	}
 }
 
+func TestALocalRunCanBeWatchedAndLeavesAReport(t *testing.T) {
+	u, site, hook, addr := newUser(t), newSite(t), newSite(t), testkit.FreeAddr(t)
+	u.write("urls.txt", testkit.NewSite(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }).URLs("/", 50)...)
+	u.write("heed.yaml", "alerts: {webhook: "+hook.URL+"}", "defaults: {robots: ignore, rate: 50/s}")
+	running := u.start("heed run urls.txt " + site.URL + " --config heed.yaml --listen " + addr)
+	reaches(t, hook, 1)
+
+	resp, err := http.Get("http://" + addr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if page, _ := io.ReadAll(resp.Body); !strings.Contains(string(page), hostOf(site)) {
+		t.Errorf("the dashboard shows %s", page)
+	}
+	u.run("heed run urls.txt --out other --listen "+addr, exit.BadUsage, addr)
+	running.Signal(os.Interrupt)
+	u.ends(running, exit.Deferred, "http://"+addr)
+	if page, err := os.ReadFile(u.path("heed-out/report.html")); !strings.Contains(string(page), hostOf(site)) {
+		t.Errorf("the report is %q, %v", page, err)
+	}
+}
+
 func TestALongWaitEndsTheRunAndOutlastsIt(t *testing.T) {
 	u, site := newUser(t), newSite(t)
 	u.run("heed run "+site.URL+"/busy", exit.Deferred, "--patience", "Work can go on at")
@@ -72,7 +97,7 @@ func TestASourceStaysPausedInTheStateFolder(t *testing.T) {
 
 func TestAKilledRunTakesItsRedisWithItAndResumesOnTheOtherEngine(t *testing.T) {
 	testkit.Need(t, "redis-server")
-	temp, err := os.MkdirTemp("", "") // t.TempDir can be too long for a socket
+	temp, err := os.MkdirTemp("", "") //nolint:usetesting // t.TempDir can be too long for a socket
 	if err != nil {
 		t.Fatal(err)
 	}

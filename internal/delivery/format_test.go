@@ -59,8 +59,9 @@ func TestSampleStoreStillDeliversAndResumes(t *testing.T) {
 	}
 	for name, want := range storetest.Files(t, sample+"/delivery") {
 		got := r.read(name)
-		if got != want && !(name == SummaryFile && covers([]byte(got), []byte(want))) &&
-			!(filepath.Ext(name) == ".jsonl" && covers(asList(got), asList(want))) {
+		kept := got == want || name == SummaryFile && covers([]byte(got), []byte(want)) ||
+			filepath.Ext(name) == ".jsonl" && covers(asList(got), asList(want))
+		if !kept {
 			t.Errorf("%s is now\n%s\nand was\n%s", name, got, want)
 		}
 	}

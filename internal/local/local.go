@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/heed/heed/internal/bodies"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/dashboard"
 	"github.com/heed/heed/internal/delivery"
 	"github.com/heed/heed/internal/earlier"
 	"github.com/heed/heed/internal/fetch"
@@ -26,6 +28,7 @@ import (
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/telemetry"
 	"github.com/heed/heed/internal/worker"
 )
 
@@ -43,12 +46,16 @@ type Options struct {
 	Engine    Engine
 	Log       *slog.Logger // nil for none
 	Observers []scheduler.Observer
-	Direct    bool // ignore the environment's proxies
+	Isolated  bool // take no proxy from the environment, and send no trace or alert
 
 	// Packed keeps bodies in the store, as a fleet does, and not as files of the delivery.
 	Packed bool
 	// Earlier is the folder of the delivery that the job refreshes, if it does.
 	Earlier string
+
+	// Dashboard, unless nil, is where the dashboard is served until Stop. Tokens are its passwords.
+	Dashboard net.Listener
+	Tokens    dashboard.Tokens
 }
 
 // A Fleet is a scheduler that leads, and the store that it writes.
@@ -110,13 +117,16 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		return nil, err
 	}
 
-	f.Scheduler = scheduler.New(scheduler.Options{
+	schedule, err := f.newScheduler(ctx, fetching && !o.Isolated, scheduler.Options{
 		Ledger: live, Store: record, Memory: memory, Config: o.Config, Local: true, Log: log, Observers: o.Observers,
 	})
+	if err != nil {
+		return nil, err
+	}
 	leading, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	f.stops = append(f.stops, spawn(func(ctx context.Context) error {
-		err := f.Run(ctx)
+		err := schedule(ctx)
 		giveUp(err)
 		return err
 	}).stop)
@@ -126,7 +136,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 			keep = bodies.NewPacker(record)
 		}
 		proxy := fetch.EnvironmentProxy()
-		if o.Direct {
+		if o.Isolated {
 			proxy = nil
 		}
 		w := worker.New(worker.Options{
@@ -138,7 +148,25 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 	if err := f.Wait(leading); err != nil {
 		return nil, cmp.Or(context.Cause(leading), err)
 	}
+	if o.Dashboard != nil {
+		f.stops = append(f.stops, dashboard.Serve(o.Dashboard, dashboard.Options{Scheduler: f.Scheduler, Store: record, Tokens: o.Tokens, Dir: dir, Log: log}))
+	}
 	return f, nil
+}
+
+// newScheduler gives f its scheduler, and returns what runs it. One that fetches nothing has
+// nothing to trace, and must not alert on what it only remembers.
+func (f *Fleet) newScheduler(ctx context.Context, watch bool, o scheduler.Options) (run func(context.Context) error, err error) {
+	if !watch {
+		f.Scheduler = scheduler.New(o)
+		return f.Run, nil
+	}
+	watched, err := telemetry.New(ctx, o, nil)
+	if err != nil {
+		return nil, err
+	}
+	f.Scheduler = watched.Scheduler
+	return watched.Run, nil
 }
 
 // Feed adds a batch of rows to a job.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/delivery"
+	"github.com/heed/heed/internal/report"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/store"
@@ -73,5 +74,8 @@ func (r *runner) deliver(ctx context.Context, since time.Time, why delivery.Wait
 		summary, err = delivery.Write(ctx, r.Out, r.fleet, r.Spec.Name, o)
 		return err
 	})
-	return summary, err
+	if err != nil {
+		return summary, err
+	}
+	return summary, r.persist(ctx, patience, func() error { return report.Write(ctx, r.Out, r.fleet, summary) })
 }

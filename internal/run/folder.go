@@ -15,6 +15,7 @@ import (
 	"github.com/heed/heed/internal/delivery"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/report"
 	"github.com/heed/heed/internal/store"
 )
 
@@ -27,7 +28,7 @@ const (
 // delivered is all that a fresh start removes. Whatever else is in the folder is the user's.
 var delivered = []string{
 	delivery.SummaryFile, delivery.ResultsFile, delivery.AttemptsFile, delivery.DuplicatesFile,
-	delivery.RecordsFile, delivery.TableFile, "report.html", bodies.Folder, bodies.EvidenceFolder,
+	delivery.RecordsFile, delivery.TableFile, report.File, bodies.Folder, bodies.EvidenceFolder,
 }
 
 // A folder is the place of one job's delivery, locked against other runs. The lock ends with

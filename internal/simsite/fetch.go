@@ -12,7 +12,7 @@ import (
 )
 
 // Fetch runs a list of simulated pages through the real pipeline, cut off from the user's
-// surroundings: it takes no proxy from the environment, has no observer to send traces or alerts,
+// surroundings: it takes no proxy from the environment, sends no trace or alert,
 // and forgets what it learns of sources.
 func Fetch(ctx context.Context, c *config.Config, urls []string, o run.Options) (run.Result, error) {
 	state, err := os.MkdirTemp("", "heed-")
@@ -21,5 +21,5 @@ func Fetch(ctx context.Context, c *config.Config, urls []string, o run.Options) 
 	}
 	defer func() { _ = os.RemoveAll(state) }()
 	o.Lists = intake.Lists{Args: []string{"-"}, Stdin: strings.NewReader(strings.Join(urls, "\n"))}
-	return run.Local(ctx, local.Options{Config: c, StateDir: state, Engine: local.Builtin, Direct: true}, o)
+	return run.Local(ctx, local.Options{Config: c, StateDir: state, Engine: local.Builtin, Isolated: true}, o)
 }

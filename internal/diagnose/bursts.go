@@ -29,12 +29,11 @@ func window(l history.Load) (Finding, bool) {
 	}
 	period := quantile(gaps, 0.5, time.Duration.Abs)
 	even := len(slices.DeleteFunc(slices.Clone(gaps), func(gap time.Duration) bool { return (gap - period).Abs() > period/10 }))
-	// heed's own probes of a rate limit are regular too, but each meets only a refusal or two.
 	shut := quantile(bursts, 0.5, func(b history.Burst) time.Duration { return b.End.Sub(b.Start) })
-	turned := quantile(bursts, 0.5, func(b history.Burst) int { return b.Turned })
-	calm := quantile(bursts, 0.5, func(b history.Burst) time.Duration { return b.Calm })
-	brief := float64(shut) < 4*float64(calm)/float64(max(1, quantile(bursts, 0.5, func(b history.Burst) int { return b.Before })))
-	if !most(even, len(gaps)) || turned < 3 && (brief || shut < period/20) {
+	// heed's own probes of a rate limit are regular too, but each meets only a refusal or two, at its fastest.
+	probes := quantile(bursts, 0.5, func(b history.Burst) int { return b.Turned }) < 3 &&
+		(shut < period/20 || trendOf(l.ByPace()).z >= tentativeZ)
+	if !most(even, len(gaps)) || probes {
 		return Finding{}, false
 	}
 
@@ -43,7 +42,11 @@ func window(l history.Load) (Finding, bool) {
 	for _, b := range bursts {
 		retries, all = retries+b.Retries, all+b.Turned
 	}
-	if most(retries, all) {
+	// The probes of a window that is shut may be retries too, but they come more slowly than usual.
+	rush := quantile(bursts, 0.5, func(b history.Burst) float64 {
+		return float64(b.Turned-1) / max(b.Last.Sub(b.Start), time.Millisecond).Seconds()
+	})
+	if 2*retries > all && rush >= widePaces*quantile(bursts, 0.5, calmPace) {
 		return Finding{
 			Pattern: RetriesInStep, Title: "Retries come back in step, every " + progress.Span(period),
 			Evidence: fmt.Sprintf("%s, and %s requests refused in them were retries.", evidence, of(retries, all)),

@@ -91,13 +91,14 @@ func incidents(s *history.Source) (findings []Finding) {
 		})
 	}
 	if t := s.Turns(plan.ChangeCircuitOpen); t.Count > 0 {
-		title := "An outage, now over"
-		if !s.Turns(plan.ChangeCircuitClosed).Last.At.After(t.Last.At) {
-			title = "An outage"
+		closed := s.Turns(plan.ChangeCircuitClosed)
+		title, outages := "An outage, now over", closed.Count
+		if !closed.Last.At.After(t.Last.At) {
+			title, outages = "An outage", outages+1
 		}
 		findings = append(findings, Finding{
 			Pattern: Outage, Title: title,
-			Evidence: fmt.Sprintf("The circuit opened %s. The last: %s.", times(t.Count), t.Last.Reason),
+			Evidence: fmt.Sprintf("The circuit opened %s. What last held it open: %s.", times(outages), t.Last.Reason),
 			Advice:   "Nothing needs changing: tasks wait while the circuit is open, and lose no attempts to it.",
 		})
 	}

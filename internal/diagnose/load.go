@@ -113,7 +113,12 @@ func sustained(l history.Load, pace trend) float64 {
 	if len(calms) == 0 {
 		return onset
 	}
-	return min(quantile(calms, 0.75, calmPace), onset)
+	return min(onset, quantile(calms, 0.5, func(b history.Burst) float64 {
+		if b.Turned > 1 && b.End.After(b.Start) { // the source stayed shut, so that time was part of its allowance
+			b.Calm += b.End.Sub(b.Start)
+		}
+		return calmPace(b)
+	}))
 }
 
 func calmPace(b history.Burst) float64 {

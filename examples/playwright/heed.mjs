@@ -7,6 +7,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 const JUDGED = 1 << 20; // bytes of a body
+const BODY_WAIT = 5_000;
 const LONGEST_POLL = 20_000;
 
 // Playwright's errors differ only in their text: Chromium's names, or Node's for route.fetch.
@@ -48,15 +49,16 @@ export class Heed {
   }
 
   /** page.goto, in its turn and with retries. The page and its redirects take one turn together. */
-  goto(page, url, options = {}) {
-    return this.#fetch({ url }, async (timeout) => {
+  async goto(page, url, { waitUntil = "load", ...options } = {}) {
+    // The slot is given back before the page loads, since its routed requests may need that slot.
+    const answer = await this.#fetch({ url }, async (timeout) => {
       let response;
       const note = (r) => {
         if (r.request().isNavigationRequest() && r.frame() === page.mainFrame()) response = r;
       };
       page.on("response", note);
       try {
-        return await page.goto(url, { timeout, ...options });
+        return await page.goto(url, { timeout, ...options, waitUntil: "commit" });
       } catch (error) {
         // Chromium shows a page of its own for an error status with no body, such as a bare 429.
         if (!response || !error.message.includes("ERR_HTTP_RESPONSE_CODE_FAILURE")) throw error;
@@ -66,6 +68,8 @@ export class Heed {
         page.off("response", note);
       }
     });
+    if (waitUntil !== "commit") await page.waitForLoadState(waitUntil, { timeout: options.timeout });
+    return answer;
   }
 
   /** A handler for page.route. It must not match what is given to goto, which would take two slots. */
@@ -150,7 +154,8 @@ async function describe(response) {
     // Playwright has undone the encoding already.
     if (!/^(set-cookie|content-encoding)$/i.test(name)) (headers[name] ??= []).push(value);
   }
-  const body = await response.body().catch(() => null); // the browser does not keep every body
+  // The browser does not keep every body, and a page's script can hold one up.
+  const body = await Promise.race([response.body().catch(() => null), sleep(BODY_WAIT, null, { ref: false })]);
   const timing = response.request?.().timing();
   return {
     status: response.status(),

@@ -44,7 +44,7 @@ func check(t *testing.T, err error) {
 func startFleet(t *testing.T) (string, func() time.Time) {
 	c, err := config.Parse("test", []byte(policy), config.Overrides{})
 	check(t, err)
-	fleet, err := local.Start(t.Context(), t.TempDir(), local.Options{Config: c, StateDir: t.TempDir(), Direct: true})
+	fleet, err := local.Start(t.Context(), t.TempDir(), local.Options{Config: c, StateDir: t.TempDir()})
 	check(t, err)
 	t.Cleanup(func() { _ = fleet.Stop() })
 	tokens := &api.Tokens{}

@@ -47,7 +47,7 @@ func (x *trip) send(grant permit.Grant) *attempt {
 
 	req := x.req.WithContext(ctx)
 	req.Body, x.body = x.body, nil
-	a.resp, a.err = x.base.RoundTrip(req)
+	a.resp, a.err = x.base.RoundTrip(req) //nolint:bodyclose // discard closes it, or else the caller
 	a.report.LatencyMS = a.elapsed()
 	if a.err == nil {
 		a.look(min(peekTime, (timeout-time.Since(a.sent))/2))

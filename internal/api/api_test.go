@@ -88,7 +88,10 @@ func (f *fleet) ask(request, body string, want int) []byte {
 	f.t.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	req := must(http.NewRequestWithContext(f.t.Context(), method, f.url+path, strings.NewReader(body)))
-	resp := must(http.DefaultClient.Do(req))
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		f.t.Fatal(err)
+	}
 	defer func() { _ = resp.Body.Close() }()
 	answer := must(io.ReadAll(resp.Body))
 	if resp.StatusCode != want {

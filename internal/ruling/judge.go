@@ -85,10 +85,10 @@ func judgeAnswer(p *config.Policy, page content.Page, r permit.Report) classify.
 		return classify.Verdict{Class: classify.OK}
 	}
 	response, err := fetch.Received(page.URL, page.Status, page.Header, r.Body, r.Partial)
-	defer response.Close()
 	if err != nil {
 		return fetch.Judge(err)
 	}
+	defer response.Close()
 	page.Body, page.Partial = response.Body.Head()
 	_, redirected, err := fetch.Redirect(page.Method, response)
 	if err != nil {

@@ -84,7 +84,9 @@ func (l *latency) accept(b batch) {
 // source with a queue answers as fast as it can, so its limit is the rate of the batch.
 func (p *Pace) judgeLatency(b batch, now time.Time) (changed bool) {
 	l := &p.latency
-	if !l.swollen(b) {
+	// With less than one request in flight on average, ours cannot be queueing behind each other.
+	queueing := b.served*b.mean >= 1
+	if !l.swollen(b) || !queueing && l.before == 0 {
 		l.accept(b)
 		return false
 	}
@@ -96,7 +98,7 @@ func (p *Pace) judgeLatency(b batch, now time.Time) (changed bool) {
 	switch {
 	case l.before == 0:
 		l.before, l.served = sending, limit
-	case sending > l.served/2:
+	case queueing && sending > l.served/2:
 		limit *= firstCut
 	default:
 		p.undo(l.before, now, fmt.Sprintf("answers take %s at any pace", mean))

@@ -182,3 +182,18 @@ func TestQuotaCountsRequestsInFlight(t *testing.T) {
 		t.Error("a cancelled turn still counts")
 	}
 }
+
+func TestSlowerAnswersWithNoQueueCutNothing(t *testing.T) {
+	p := ratelimit.NewPace(flatOut(5), ratelimit.Memory{}, epoch)
+	for i := range 300 {
+		at, latency := p.Next(epoch), 20*ms
+		if i > 100 {
+			latency = 90 * ms // still over before the next request goes
+		}
+		p.Take(at, 1, 0)
+		p.Observe(ratelimit.Observation{Sent: at, Received: at.Add(latency), Latency: latency})
+	}
+	if changes := p.Changes(); len(changes) > 0 {
+		t.Errorf("the pace changed: %+v", changes)
+	}
+}

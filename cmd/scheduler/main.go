@@ -13,6 +13,7 @@ import (
 	"github.com/heed/heed/internal/alert"
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/dashboard"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/service"
@@ -86,6 +87,7 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 		})
 	}
 	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Store: s.Store, Tokens: tokens, Log: s.Log}))
+	s.Mux.Handle("/", dashboard.New(dashboard.Options{Scheduler: sched, Store: s.Store, Tokens: tokens, Log: s.Log}))
 	return s.Serve(ctx, watched.Run, sched.Ready)
 }
 

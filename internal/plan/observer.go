@@ -16,7 +16,7 @@ const (
 	ChangeUnreachable   = "unreachable"
 	ChangeBlocked       = "blocked"
 	ChangeUnblocked     = "unblocked"
-	ChangeVolume        = "volume"
+	ChangeVolume        = journal.ChangeVolume
 	ChangeContract      = "contract_broken"
 	ChangeContractKept  = "contract_kept"
 	ChangeLogin         = "login"

@@ -57,6 +57,8 @@ type Scheduler struct {
 	owner string
 	led   chan struct{} // closed when its first term has begun, or Run has returned
 
+	complaint string // the last that Run logged
+
 	mu          sync.Mutex
 	config      *config.Config
 	configError string
@@ -83,7 +85,6 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 		s.update(func() { s.fatal = err })
 		begun()
 	}()
-	complaint := ""
 	for pause := time.Duration(0); sleep(ctx, pause); pause = campaignEvery {
 		err := s.campaign(ctx, begun)
 		var format *store.FormatError
@@ -96,9 +97,9 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 		case s.opts.Local && errors.As(err, &unreadable):
 			return err
 		case err == nil:
-			complaint = ""
-		case err.Error() != complaint:
-			complaint = err.Error()
+			s.complaint = ""
+		case err.Error() != s.complaint:
+			s.complaint = err.Error()
 			s.opts.Log.Warn("not leading; will try again", "error", err)
 		}
 	}
@@ -120,7 +121,8 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 			s.term = t
 			t.configure(s.config) // it may have been reloaded during the replay
 		})
-		s.opts.Log.Info("leading", "term", lease.ID())
+		s.complaint = ""
+		s.opts.Log.Info("leading", "term", lease.ID(), "replay_took", time.Since(asked).Round(time.Millisecond).String())
 		begun()
 	})
 }

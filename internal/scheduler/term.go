@@ -159,14 +159,16 @@ func (t *term) start(ctx context.Context) (err error) {
 	return nil
 }
 
+// renew rides out failed calls for as long as the term lasts, so that one costs no replay.
 func (t *term) renew(ctx context.Context) {
 	for sleep(ctx, renewEvery) {
 		asked := time.Now()
-		if err := t.lease.Renew(ctx); err != nil {
+		switch err := t.lease.Renew(ctx); {
+		case err == nil:
+			t.renewed(asked)
+		case errors.Is(err, ledger.ErrDeposed) || t.fenced():
 			t.end(err)
-			return
 		}
-		t.renewed(asked)
 	}
 }
 

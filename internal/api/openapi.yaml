@@ -610,7 +610,7 @@ components:
           enum: [redeemed, open, unknown]
           description: >-
             redeemed: the slot is free, and the source has learned from the report. open: the slot is kept.
-            unknown: the permit had expired, been reported or ended with its scheduler, so the report was only judged.
+            unknown: the permit had expired, been reported or ended with its scheduler, so only a stated wait counts.
 
     Fleet:
       type: object

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -55,7 +54,7 @@ func (s *server) askPermit(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if gone := r.Context().Err(); gone != nil {
-		return s.redeem(r.Context(), p.ID, ticket.Report{Verdict: classify.JudgeError(gone)})
+		return s.Scheduler.Redeem(r.Context(), p.ID, wish.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
 	}
 	timeout := permit.Milliseconds(wish.Life - reportGrace)
 	return reply(w, http.StatusCreated, permit.Grant{ID: p.ID, Source: p.Source, TimeoutMS: timeout, Expires: p.Expires})
@@ -101,7 +100,7 @@ func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
 		result.Permit = permit.Open
 		return reply(w, http.StatusOK, result)
 	}
-	switch err := s.redeem(r.Context(), r.PathValue("permit"), facts); {
+	switch err := s.Scheduler.Redeem(r.Context(), r.PathValue("permit"), report.Request.URL, facts); {
 	case err == nil:
 		result.Permit = permit.Redeemed
 	case errors.Is(err, scheduler.ErrNoPermit):
@@ -110,10 +109,6 @@ func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
 		return problem(scheduler.ErrNotLeading, "the report could not be recorded: %v", err)
 	}
 	return reply(w, http.StatusOK, result)
-}
-
-func (s *server) redeem(ctx context.Context, id string, facts ticket.Report) error {
-	return s.Scheduler.Redeem(ctx, id, func(scheduler.PermitRequest, *config.Policy) ticket.Report { return facts })
 }
 
 func readJSON[T any](r *http.Request) (value T, err error) {

@@ -36,7 +36,7 @@ func (p *Planner) Hear(now time.Time, news ledger.News) {
 		f := p.land(r.Token)
 		switch {
 		case f == nil:
-			p.overhear(r)
+			p.Overhear(now, r.Answer.FinalURL, r.Answered(), r.Verdict)
 		case r.Lost:
 			p.lost(f)
 		case r.Unsent != nil:
@@ -126,12 +126,14 @@ func (p *Planner) lostErrand(f *flight) {
 	p.enqueue(it)
 }
 
-// overhear keeps the wait in a report that is otherwise of no use, such as an earlier term's errand.
-func (p *Planner) overhear(r *ticket.Report) {
-	until := r.Answered().Add(r.Verdict.Wait)
-	if u, err := weburl.Parse(r.Answer.FinalURL); err == nil && r.Verdict.Wait > 0 && until.After(p.now) {
+// Overhear keeps the wait in an answer that is otherwise of no use, such as one to an earlier term's
+// errand or to a permit that has expired.
+func (p *Planner) Overhear(now time.Time, address string, answered time.Time, v classify.Verdict) {
+	p.now = now
+	until := answered.Add(v.Wait)
+	if u, err := weburl.Parse(address); err == nil && v.Wait > 0 && until.After(now) {
 		s := p.sourceOf(u)
-		s.gatePause, s.pauseReason, s.sample = later(s.gatePause, until), r.Verdict.Reason, u
+		s.gatePause, s.pauseReason, s.sample = later(s.gatePause, until), v.Reason, u
 		p.recallAll(s)
 		p.touch(s)
 	}

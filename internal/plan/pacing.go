@@ -127,7 +127,7 @@ func (s *source) spendBudget(now, at time.Time) {
 func (p *Planner) retune(s *source) {
 	pace := s.pace.Plan(p.now)
 	hold, _ := s.hold(p.now)
-	t := ledger.Tuning{Source: s.name, PausedUntil: pace.PausedUntil, Limits: ledger.Limits{
+	t := ledger.Tuning{Source: s.name, PausedUntil: later(pace.PausedUntil, s.gatePause), Limits: ledger.Limits{
 		Rate: min(gateMargin*pace.Rate, s.ceiling()), Slots: pace.Concurrency, Hold: hold,
 		Circuit: s.circuit.State(p.now), BarePause: pace.BarePause,
 		RetryRate: s.retryRate(p.now), RetryReserve: s.retryReserve(),

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/status"
@@ -52,11 +51,10 @@ type desk struct {
 }
 
 type issued struct {
-	request PermitRequest
-	ticket  *ticket.Ticket
-	lease   *ledger.Lease
-	at      time.Time
-	expiry  *time.Timer
+	ticket *ticket.Ticket
+	lease  *ledger.Lease
+	at     time.Time
+	expiry *time.Timer
 }
 
 // Permit waits for a turn and a slot at the URL's source. Each Permit should be followed by Redeem.
@@ -139,7 +137,7 @@ func (t *term) present(ctx context.Context, r PermitRequest, tk *ticket.Ticket) 
 	id, now := rand.Text(), t.Ledger.Now()
 	t.desk.mu.Lock()
 	defer t.desk.mu.Unlock()
-	t.desk.out[id] = &issued{r, tk, lease, now, time.AfterFunc(r.Life, func() {
+	t.desk.out[id] = &issued{tk, lease, now, time.AfterFunc(r.Life, func() {
 		if t.desk.take(id) != nil {
 			_ = lease.Report(&ticket.Report{Token: tk.Token, Lost: true}) // a lease that is lost says the same
 		}
@@ -147,20 +145,20 @@ func (t *term) present(ctx context.Context, r PermitRequest, tk *ticket.Ticket) 
 	return Permit{ID: id, Source: tk.Source, Expires: now.Add(r.Life)}, nil
 }
 
-// Redeem frees a permit's slot and tells its source what judge makes of the answer. A wait has
-// paused the whole fleet by the time it returns.
-func (s *Scheduler) Redeem(_ context.Context, id string, judge func(PermitRequest, *config.Policy) ticket.Report) error {
+// Redeem frees a permit's slot and tells its source of the answer from address. A wait has paused the
+// whole fleet by the time it returns. Of a permit that is unknown, only the wait counts.
+func (s *Scheduler) Redeem(_ context.Context, id, address string, r ticket.Report) error {
 	t, err := s.leading()
 	if err != nil {
 		return err
 	}
 	p := t.desk.take(id)
 	if p == nil {
+		t.with(func(now time.Time) { t.planner.Overhear(now, address, now, r.Verdict) })
 		return ErrNoPermit
 	}
 	p.expiry.Stop()
 	now := t.Ledger.Now()
-	r := judge(p.request, s.Config().Policy(p.ticket.Source))
 	r.Token, r.Sent, r.Duration = p.ticket.Token, p.at, now.Sub(p.at)
 	if v := r.Verdict; v.Class == classify.Throttled || v.Wait > 0 && v.Class != classify.Route {
 		p.lease.Pause(p.ticket.Source, v.Wait)

@@ -180,7 +180,7 @@ func TestAPermitThatIsNeverReportedExpires(t *testing.T) {
 	if late.Permit != permit.Unknown || late.Decision != permit.Accept {
 		t.Errorf("a late report: got %+v", late)
 	}
-	throttle := permit.Report{Request: request, Status: http.StatusTooManyRequests, Headers: http.Header{"Retry-After": {"3600"}}}
+	throttle := permit.Report{Request: request, Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"3600"}}}
 	must(forgetful.Report(t.Context(), grant.ID, throttle))
 	if wait := must(f.Source(t.Context(), f.sourceName())).Wait; wait == nil || time.Until(wait.Until) < 59*time.Minute {
 		t.Errorf("after a late report of a wait, the source waits for %+v", wait)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -36,7 +37,7 @@ type quarantine struct {
 	until   time.Time
 	trial   bool // that request is out
 	reason  string
-	source  string // where it was noticed
+	source  string // where it was first noticed
 	sample  status.Sample
 }
 
@@ -116,7 +117,7 @@ func (p *Planner) strike(f *flight, r *ticket.Report, q *quarantine, trial bool)
 }
 
 func (p *Planner) quarantine(s *source, q *quarantine, r *route, sample status.Sample, reason string, wait time.Duration) {
-	q.since, q.until, q.source, q.sample = sooner(q.since, p.now), p.now.Add(wait), s.name, sample
+	q.since, q.until, q.source, q.sample = sooner(q.since, p.now), p.now.Add(wait), cmp.Or(q.source, s.name), sample
 	q.rounds++
 	scope := "for this source"
 	if q == &r.quarantine {

@@ -1,0 +1,215 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+)
+
+func (l *lab) judgeMemory(who string, p *process, limit int) {
+	l.judge("peak RSS of "+who, megabytes(p.memory()), "under "+megabytes(limit), p.memory() < limit)
+}
+
+func (f *fleet) judgeMemory(client string, p *process) {
+	f.lab.judgeMemory("Redis", f.redis, 1000*megabyte)
+	f.lab.judgeMemory("the scheduler", f.scheduler, 500*megabyte)
+	f.lab.judgeMemory("the worker", f.workers[0], 500*megabyte)
+	f.lab.judgeMemory(client, p, 500*megabyte)
+}
+
+// admit uses the default policy, so the fleet fetches while the list is read.
+func admit(l *lab) error {
+	n, hosts := l.size(10_000_000, 10_000), l.size(100_000, 100)
+	s, err := l.startListed(tinyPages, hosts, n)
+	if err != nil {
+		return err
+	}
+	f, err := l.startFleet(fleetOptions{})
+	if err != nil {
+		return err
+	}
+	client, err := f.submit(n)
+	if err != nil {
+		return err
+	}
+	if err := f.awaitCompleted(0); err != nil {
+		return err
+	}
+	rows, first := float64(n)/client.took.Seconds(), s.began.Add(s.log()[0]).Sub(client.began)
+	l.judge(fmt.Sprintf("admitting %s URLs on %s hosts", count(n), count(hosts)), count(rows)+"/s", "100,000/s or more", rows >= 100_000)
+	l.judge("time to the first page, robots.txt included", seconds(first), "10 s or less", first <= 10*time.Second)
+	f.judgeMemory("`heed submit`", client)
+	return f.takeover(s, n)
+}
+
+func (f *fleet) awaitCompleted(above int) error {
+	return f.lab.await("a page was completed", f.scheduler, func() bool {
+		job, err := f.job()
+		return err == nil && job.Completed > above
+	})
+}
+
+// takeover times a standby from the leader's death until it has the whole job, and fetches again.
+func (f *fleet) takeover(s *site, n int) error {
+	standby, server, err := f.startScheduler()
+	if err != nil {
+		return err
+	}
+	killed := time.Now()
+	f.scheduler.kill()
+	f.scheduler, f.server = standby, server
+	var job progress
+	err = f.lab.await("it had the whole job", standby, func() bool {
+		var err error
+		job, err = f.job()
+		return err == nil && job.Discovered == n
+	})
+	if err != nil {
+		return err
+	}
+	if job.Deferred == 0 {
+		return errors.New("the job finished before the takeover")
+	}
+	asked := len(s.log())
+	if err := f.lab.await("it fetched", standby, func() bool { return len(s.log()) > asked }); err != nil {
+		return err
+	}
+	took := time.Since(killed)
+	if err := f.awaitCompleted(job.Completed); err != nil {
+		return err
+	}
+	f.lab.note("takeover: from `kill -9` until a standby fetches", seconds(took))
+	f.lab.judgeMemory("that standby", standby, 500*megabyte)
+	return nil
+}
+
+// manyHosts ignores robots.txt, which would double the requests.
+func manyHosts(l *lab) error {
+	n := l.size(1_000_000, 500)
+	s, err := l.startListed(tinyPages, n, n)
+	if err != nil {
+		return err
+	}
+	f, err := l.startFleet(fleetOptions{policy: "robots: ignore"})
+	if err != nil {
+		return err
+	}
+	client, err := f.fetch(s, n, "none")
+	if err != nil {
+		return err
+	}
+	l.judge(count(n)+" hosts with one URL each, robots.txt ignored", fmt.Sprintf("%s (%s/s while fetching)", seconds(client.took), count(pace(s.log()))), "finishes", true)
+	f.judgeMemory("`heed run`", client)
+	files := int(f.workers[0].peakFiles.Load())
+	l.judge("peak open files of the worker", count(files), "bounded: under 10,000", files < 10_000)
+	return nil
+}
+
+var tenfoldSteps = [...]string{
+	"run",
+	"resume: a new scheduler, and the same command",
+	"export, as WARC",
+	"report: an export with no bodies",
+}
+
+func tenfold(l *lab) error {
+	n := l.size(100_000, 200)
+	var small, large [len(tenfoldSteps)]time.Duration
+	if err := l.within(func(l *lab) error { return timeSteps(l, n, small[:]) }); err != nil {
+		return err
+	}
+	if err := l.within(func(l *lab) error { return timeSteps(l, 10*n, large[:]) }); err != nil {
+		return err
+	}
+	for i, step := range tenfoldSteps {
+		ratio := float64(large[i]) / float64(small[i])
+		l.judge(step, fmt.Sprintf("%s for %s pages, %s for %s: %.1f×", seconds(small[i]), count(n), seconds(large[i]), count(10*n), ratio), "12× or less", ratio <= 12)
+	}
+	return nil
+}
+
+// timeSteps fills took with the time of each of tenfoldSteps.
+func timeSteps(l *lab, n int, took []time.Duration) error {
+	s, err := l.startListed(tinyPages, 100, n)
+	if err != nil {
+		return err
+	}
+	f, err := l.startFleet(fleetOptions{policy: fullSpeed})
+	if err != nil {
+		return err
+	}
+	p, err := f.fetch(s, n, "none")
+	if err != nil {
+		return err
+	}
+	took[0] = p.took
+
+	asked := len(s.log())
+	if err := errors.Join(f.scheduler.cmd.Process.Signal(syscall.SIGTERM), f.scheduler.wait()); err != nil {
+		return err
+	}
+	began := time.Now()
+	if f.scheduler, f.server, err = f.startScheduler(); err != nil {
+		return err
+	}
+	if p, err = f.fetch(s, n, "none"); err != nil {
+		return err
+	}
+	took[1] = p.began.Sub(began) + p.took
+	if again := len(s.log()) - asked; again > 0 {
+		return fmt.Errorf("resuming a finished job fetched %d pages", again)
+	}
+
+	for i, bodies := range []string{"warc", "none"} {
+		out := l.path("export")
+		if p, err = l.run(l.heed(), "export", jobName, "--server", f.server, "--out", out, "--bodies", bodies); err != nil {
+			return err
+		}
+		if err := errors.Join(checkDelivery(out, s, n), os.RemoveAll(out)); err != nil {
+			return err
+		}
+		took[2+i] = p.took
+	}
+	return nil
+}
+
+// idle allows each source one request an hour, and measures once each has had it.
+func idle(l *lab) error {
+	n, hosts := l.size(1_000_000, 1000), l.size(1000, 10)
+	s, err := l.startListed(tinyPages, hosts, n)
+	if err != nil {
+		return err
+	}
+	f, err := l.startFleet(fleetOptions{policy: "rate: 1/h, robots: ignore"})
+	if err != nil {
+		return err
+	}
+	if _, err := f.submit(n); err != nil {
+		return err
+	}
+	if err := f.awaitCompleted(hosts - 1); err != nil {
+		return err
+	}
+	window := time.Duration(l.size(20, 2)) * time.Second
+	if err := l.sleep(window / 4); err != nil {
+		return err
+	}
+	parts := []*process{f.redis, f.scheduler, f.workers[0]}
+	asked := len(s.log())
+	before, errBefore := cpu(parts...)
+	errSleep := l.sleep(window)
+	after, errAfter := cpu(parts...)
+	job, errJob := f.job()
+	if err := errors.Join(errBefore, errSleep, errAfter, errJob); err != nil {
+		return err
+	}
+	if sent := len(s.log()) - asked; sent > 0 || job.Deferred != n-asked {
+		return fmt.Errorf("the fleet was not idle with its backlog: it sent %d requests, and holds %d tasks", sent, job.Deferred)
+	}
+	share := float64(after-before) / float64(window)
+	l.judge(fmt.Sprintf("CPU of Redis, scheduler and worker, with %s tasks on %s hosts", count(job.Deferred), count(hosts)),
+		percent(share)+" of a core", "under 2%", share < 0.02)
+	return nil
+}

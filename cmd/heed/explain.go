@@ -44,7 +44,7 @@ It reads the local run in --out, or a fleet's job, while that runs or afterwards
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE: f.run,
 	}
 	cmd.Flags().StringVar(&f.source, "source", "", "the `source` to diagnose")
 	cmd.Flags().StringVar(&f.out, "out", "heed-out", "the `folder` of the delivery")
@@ -68,7 +68,7 @@ type explained struct {
 	wait func(source string) (*status.Wait, error)
 }
 
-func (f explainFlags) run(cmd *cobra.Command, args []string) error {
+func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 	policy, err := config.Load(f.config, config.Overrides{})
 	if err != nil {
 		return exit.Usage(err)

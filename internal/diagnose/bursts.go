@@ -99,6 +99,9 @@ func volume(l history.Load) (Finding, bool) {
 			progress.Plural(len(blocks), "block"), progress.Count(least), progress.Count(greatest), progress.Pace(slowest), progress.Pace(fastest))
 		return f, true
 	}
+	if last := blocks[len(blocks)-1]; !last.End.IsZero() && last.End.Sub(last.Start) < blockWait {
+		return Finding{}, false // a rate limit, too, can stay shut for some seconds
+	}
 	f.Tentative, f.Title = true, fmt.Sprintf("Perhaps a volume budget of about %s requests", progress.Count(least))
 	f.Evidence = fmt.Sprintf("It blocked %s, after %s requests at %s. One pace cannot tell a budget from a ban on that pace.",
 		times(len(blocks)), progress.Count(least), progress.Pace(fastest))

@@ -56,7 +56,7 @@ func (d *Digest) Add(e journal.Event) {
 	switch {
 	case e.Attempt != nil:
 		a := d.place(e.Attempt)
-		d.Record.attempt(a)
+		d.attempt(a)
 		weight := 1
 		if !a.ok() {
 			weight = troubleWeight
@@ -70,12 +70,12 @@ func (d *Digest) Add(e journal.Event) {
 		if e.End.Outcome != tasks.Completed {
 			weight = 1
 		}
-		d.Record.end(e.End, last)
+		d.end(e.End, last)
 		if s := d.roster.note(e.End.Task.Source, weight); s != nil {
 			s.end(e.End, last)
 		}
 	case e.Change != nil:
-		d.Record.change(e.Change)
+		d.change(e.Change)
 		if s := d.roster.note(e.Change.Source, 1); s != nil {
 			s.change(e.Change)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -62,6 +63,7 @@ func (m *meter) add(a attempt) {
 	switch v := a.Verdict; {
 	case a.At.IsZero(), v.Class == classify.Route, v.Scope == classify.ScopeWorker:
 		return
+	case v.Code == ticket.CodeGateShut: // heed held it back; the source said nothing
 	case v.Class == classify.Throttled:
 		r.answer = throttled
 	case a.refused():

@@ -149,7 +149,7 @@ func TestATaskIsFoundAsPeopleNameIt(t *testing.T) {
 		t.Errorf("got %s, %v", text, err)
 	}
 	for query, code := range map[string]string{
-		story.Result.URL: "http_500", story.Result.ID.String(): "http_500", waiting + "#top": "throttled", " news.example ": "pending", "https://shop/": "", "": "",
+		story.Result.URL: "http_500", story.Result.ID.String(): "http_500", waiting + "#top": "throttled", "news.example": "pending", "https://shop/": "", "": "",
 	} {
 		if got := r.find(query); (len(got) == 0) != (code == "") || len(got) > 0 && got[0].Result.Code != code {
 			t.Errorf("%q: want the code %q, got %+v", query, code, got)

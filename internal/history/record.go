@@ -45,7 +45,7 @@ type Reason struct {
 }
 
 func (r *Record) attempt(a attempt) {
-	r.Stats.add(a)
+	r.add(a)
 	if !a.At.IsZero() {
 		if r.First.IsZero() || a.At.Before(r.First) {
 			r.First = a.At

@@ -77,8 +77,8 @@ func NewChart(t *history.Timeline, spells []history.Spell, now time.Time) *Chart
 	if length > 20*time.Hour {
 		layout = "Jan 2 15:04"
 	}
-	for i := range time.Duration(xLabels) {
-		c.X = append(c.X, start.Add(length/(xLabels-1)*i).Local().Format(layout))
+	for i := range xLabels {
+		c.X = append(c.X, start.Add(length/(xLabels-1)*time.Duration(i)).Local().Format(layout))
 	}
 	return c
 }

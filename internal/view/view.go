@@ -84,6 +84,8 @@ func Latency(d time.Duration) string {
 		return "<1 ms"
 	case d < time.Second:
 		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d >= time.Minute:
+		return progress.Span(d)
 	}
 	return fmt.Sprintf("%.1f s", d.Seconds())
 }

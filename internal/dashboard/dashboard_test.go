@@ -113,7 +113,7 @@ func TestWhoMayLook(t *testing.T) {
 	}
 	listener, err := dashboard.Listen("127.0.0.1:0", r.options.Tokens)
 	r.check(err)
-	stop, open := dashboard.Serve(listener, r.options), "http://"+listener.Addr().String()
+	stop, open := dashboard.Serve(listener, dashboard.New(r.options)), "http://"+listener.Addr().String()
 	r.ask(open, func(req *http.Request) { req.Header.Del("Authorization") }, http.StatusOK, "nightly")
 	r.ask(open, func(req *http.Request) { req.Host = "elsewhere.example" }, http.StatusForbidden)
 	r.check(stop())

@@ -25,9 +25,9 @@ func Listen(address string, tokens Tokens) (net.Listener, error) {
 }
 
 // Serve serves a dashboard until stop is called, which closes the listener.
-func Serve(listener net.Listener, o Options) (stop func() error) {
+func Serve(listener net.Listener, pages http.Handler) (stop func() error) {
 	server := &http.Server{
-		Handler: New(o), ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+		Handler: pages, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: time.Minute,
 	}
 	done := make(chan struct{})

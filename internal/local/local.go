@@ -12,11 +12,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/heed/heed/internal/bodies"
 	"github.com/heed/heed/internal/config"
@@ -117,7 +121,11 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		return nil, err
 	}
 
-	schedule, err := f.newScheduler(ctx, fetching && !o.Isolated, scheduler.Options{
+	var registry *prometheus.Registry
+	if o.Dashboard != nil {
+		registry = prometheus.NewRegistry()
+	}
+	schedule, err := f.newScheduler(ctx, fetching && !o.Isolated, registry, scheduler.Options{
 		Ledger: live, Store: record, Memory: memory, Config: o.Config, Local: true, Log: log, Observers: o.Observers,
 	})
 	if err != nil {
@@ -149,19 +157,22 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		return nil, cmp.Or(context.Cause(leading), err)
 	}
 	if o.Dashboard != nil {
-		f.stops = append(f.stops, dashboard.Serve(o.Dashboard, dashboard.Options{Scheduler: f.Scheduler, Store: record, Tokens: o.Tokens, Dir: dir, Log: log}))
+		pages := http.NewServeMux()
+		pages.Handle("/", dashboard.New(dashboard.Options{Scheduler: f.Scheduler, Store: record, Tokens: o.Tokens, Dir: dir, Log: log}))
+		pages.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+		f.stops = append(f.stops, dashboard.Serve(o.Dashboard, pages))
 	}
 	return f, nil
 }
 
 // newScheduler gives f its scheduler, and returns what runs it. One that fetches nothing has
 // nothing to trace, and must not alert on what it only remembers.
-func (f *Fleet) newScheduler(ctx context.Context, watch bool, o scheduler.Options) (run func(context.Context) error, err error) {
+func (f *Fleet) newScheduler(ctx context.Context, watch bool, registry *prometheus.Registry, o scheduler.Options) (run func(context.Context) error, err error) {
 	if !watch {
 		f.Scheduler = scheduler.New(o)
 		return f.Run, nil
 	}
-	watched, err := telemetry.New(ctx, o, nil)
+	watched, err := telemetry.New(ctx, o, registry)
 	if err != nil {
 		return nil, err
 	}

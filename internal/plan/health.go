@@ -66,7 +66,8 @@ func (p *Planner) judgeHealth(f *flight, r *ticket.Report, probe bool) {
 		}
 		p.well(s, r.Sent, it.isTask())
 	case failed(v):
-		h.since, h.failing = sooner(h.since, r.Sent), p.sampleOf(f, r)
+		h.since = sooner(h.since, r.Sent)
+		p.resample(&h.failing, f, r)
 	case !probe || r.Answer.Status == 0:
 		return // a throttle or a refusal counts only as a sign of life
 	}
@@ -172,6 +173,16 @@ func (h *health) doubts(it *item, v classify.Verdict, d tasks.Decision) bool {
 
 func (h *health) throttled(sample status.Sample) {
 	h.throttledAt, h.throttle = sooner(h.throttledAt, sample.At), sample
+}
+
+// resample keeps the latest failure, except that a probe's does not replace a task's from the same
+// run of them: only a task has evidence and a trace.
+func (p *Planner) resample(sample *status.Sample, f *flight, r *ticket.Report) {
+	if f.item.isTask() || sample.Job == "" || sample.At.Before(f.source.health.wellAt) {
+		*sample = p.sampleOf(f, r)
+	} else {
+		sample.At = r.Answered()
+	}
 }
 
 func (p *Planner) sampleOf(f *flight, r *ticket.Report) status.Sample {

@@ -108,7 +108,7 @@ func (p *Planner) judgeAccess(f *flight, r *ticket.Report, probe bool) {
 	case served(r):
 		p.admitted(f, r, probe)
 	case refusal(v):
-		a.sample = p.sampleOf(f, r)
+		p.resample(&a.sample, f, r)
 		if v.Class == classify.Auth && !probe && p.staleCredential(it) {
 			it.mendable = true
 			return

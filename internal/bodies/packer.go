@@ -19,10 +19,15 @@ const (
 	packSize    = 8 << 20 // a pack takes no more bodies once it holds this much
 	packWrites  = 2       // packs of one job that are written at once
 	packTimeout = 2 * time.Minute
+
+	// An object costs far more than a small body in it, so a pack waits this long for more, unless
+	// it has enough: each body that waits holds one of the worker's slots.
+	packWait   = 20 * time.Millisecond
+	packEnough = 96
 )
 
-// A Packer is a fleet's Writer. While the store is busy with one pack, new bodies gather in the
-// next, so a busy worker writes few objects and an idle one adds no delay.
+// A Packer is a fleet's Writer. Bodies gather in a pack for a moment, and for as long as the store
+// is busy with the ones before, so a busy worker writes few objects.
 type Packer struct {
 	store store.Store
 
@@ -40,7 +45,9 @@ type pack struct {
 	name   string
 	bodies [][]byte
 	size   int64
+	taken  bool // by a writer, though more may join it until it is due
 
+	due  *time.Timer // fires when it has waited enough
 	done chan struct{}
 	err  error // set before done closes
 }
@@ -85,7 +92,7 @@ func (p *Packer) add(ctx context.Context, job string, data []byte) (to *pack, of
 		p.jobs[job] = l
 	}
 	if len(l.packs) == 0 || l.packs[len(l.packs)-1].size >= packSize {
-		l.packs = append(l.packs, &pack{name: packName(), done: make(chan struct{})})
+		l.packs = append(l.packs, &pack{name: packName(), due: time.NewTimer(packWait), done: make(chan struct{})})
 		if l.writers < packWrites {
 			l.writers++
 			go p.write(ctx, job)
@@ -94,7 +101,9 @@ func (p *Packer) add(ctx context.Context, job string, data []byte) (to *pack, of
 	to = l.packs[len(l.packs)-1]
 	offset = to.size
 	to.bodies = append(to.bodies, data)
-	to.size += int64(len(data))
+	if to.size += int64(len(data)); len(to.bodies) == packEnough || to.size >= packSize {
+		to.due.Reset(0)
+	}
 	return to, offset
 }
 
@@ -108,20 +117,25 @@ func (p *Packer) write(ctx context.Context, job string) {
 	}
 }
 
-// take hands a writer the oldest waiting pack, or retires it.
+// take hands a writer the oldest pack that no other has, once it is due, or retires the writer.
 func (p *Packer) take(job string) *pack {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	l := p.jobs[job]
-	if len(l.packs) == 0 {
+	i := slices.IndexFunc(l.packs, func(k *pack) bool { return !k.taken })
+	if i < 0 {
 		if l.writers--; l.writers == 0 {
 			delete(p.jobs, job)
 		}
 		return nil
 	}
-	oldest := l.packs[0]
-	l.packs = slices.Delete(l.packs, 0, 1)
-	return oldest
+	next := l.packs[i]
+	next.taken = true
+	p.mu.Unlock()
+	<-next.due.C
+	p.mu.Lock()
+	l.packs = slices.DeleteFunc(l.packs, func(k *pack) bool { return k == next })
+	return next
 }
 
 // packName is unique across the fleet. A folder for each hour keeps any one from growing huge.

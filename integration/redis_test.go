@@ -82,6 +82,25 @@ func TestRedisRewound(t *testing.T) {
 	s.wantLimits(20, inFlight)
 }
 
+func TestRedisRewoundToBeforeRequestsInFlight(t *testing.T) {
+	t.Parallel()
+	s, f := newShop(t, 40), newFleet(t, steady).start(2)
+	s.hold()
+	f.prove("before")
+
+	// The snapshot has the workers' leases and the scheduler's term, and knows of no slot in use.
+	rewind := f.snapshotRedis()
+	f.submit("job", s.list)
+	s.awaitHeld(inFlight)
+	rewind()
+	f.prove("after")
+	s.release()
+
+	s.wantSurvived(f.finish("job"))
+	s.wantRepeats(2 * inFlight)
+	s.wantLimits(20, inFlight)
+}
+
 func TestSentinelFailover(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 100), newFleet(t, steady)

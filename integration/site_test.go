@@ -29,6 +29,7 @@ type site struct {
 	gate         chan struct{} // nil while it answers
 	held         int
 	flying, peak int
+	peakAt       time.Time
 }
 
 // newSite serves handler, or ordinary pages if that is nil.
@@ -59,8 +60,10 @@ func (s *site) linger(r *http.Request) bool {
 	var gate chan struct{}
 	var delay time.Duration
 	s.locked(func() {
-		s.flying++
-		gate, delay, s.peak = s.gate, s.delay, max(s.peak, s.flying)
+		if s.flying++; s.flying > s.peak {
+			s.peak, s.peakAt = s.flying, time.Now()
+		}
+		gate, delay = s.gate, s.delay
 		if gate != nil {
 			s.held++
 		}
@@ -173,7 +176,7 @@ func (s *site) wantLimits(perSecond float64, concurrency int) {
 	}
 	s.locked(func() {
 		if s.peak > concurrency {
-			s.t.Errorf("%d requests were in flight at once, want at most %d", s.peak, concurrency)
+			s.t.Errorf("%d requests were in flight at %s, want at most %d", s.peak, s.peakAt.Format(time.StampMilli), concurrency)
 		}
 	})
 }

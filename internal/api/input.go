@@ -1,12 +1,13 @@
 package api
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"net/http"
 
 	"github.com/heed/heed/internal/input"
@@ -60,13 +61,16 @@ func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[jour
 // crawl are not the client's to choose.
 func decodeRows(from io.Reader) iter.Seq2[journal.Task, error] {
 	return func(yield func(journal.Task, error) bool) {
-		decoder := json.NewDecoder(from)
-		for n := 1; ; n++ {
-			var given journal.Task
-			if err := decoder.Decode(&given); err != nil {
-				if !errors.Is(err, io.EOF) {
-					yield(journal.Task{}, fmt.Errorf("row %d: %w", n, err))
-				}
+		lines := bufio.NewScanner(from)
+		lines.Buffer(make([]byte, 64<<10), math.MaxInt32) // the request's own limit bounds a row
+		n := 1
+		for ; lines.Scan(); n++ {
+			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+				continue
+			}
+			given, err := journal.DecodeTask(lines.Bytes())
+			if err != nil {
+				yield(journal.Task{}, fmt.Errorf("row %d: %w", n, cmp.Or(lines.Err(), err)))
 				return
 			}
 			row := journal.Task{ID: given.ID, Task: given.Task, Line: given.Line, Problem: given.Problem}
@@ -76,6 +80,9 @@ func decodeRows(from io.Reader) iter.Seq2[journal.Task, error] {
 			if !yield(row, nil) {
 				return
 			}
+		}
+		if err := lines.Err(); err != nil {
+			yield(journal.Task{}, fmt.Errorf("row %d: %w", n, err))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"iter"
+	"slices"
 
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/scheduler"
@@ -65,6 +66,9 @@ type pile struct {
 }
 
 func (p *pile) add(row journal.Task) {
+	if len(p.rows) == 64 { // a list this long usually fills its batches
+		p.rows = slices.Grow(p.rows, batchRows-len(p.rows))
+	}
 	p.rows = append(p.rows, row)
 	p.bytes += len(row.URL) + len(row.Body) + len(row.Meta)
 	for name, values := range row.Header {

@@ -61,11 +61,11 @@ type Job struct {
 	Attempts  int       `json:"attempts,omitzero"`
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?$`)
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`)
 
 // ValidName accepts the names that are safe in a key, a file name and a URL.
 func ValidName(name string) error {
-	if !namePattern.MatchString(name) {
+	if len(name) > 128 || !namePattern.MatchString(name) {
 		return fmt.Errorf("invalid job name %.140q: use up to 128 letters, digits, dots, dashes and underscores, "+
 			"with a letter or digit first and no dot last", name)
 	}

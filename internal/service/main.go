@@ -16,6 +16,7 @@ import (
 // Main runs a program's root command and exits. The first SIGINT or SIGTERM ends
 // the command's context; a second one ends the process.
 func Main(root *cobra.Command) {
+	paceCollector()
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)
 	os.Exit(int(Execute(ctx, root)))

@@ -38,7 +38,11 @@ func (l *Lease) Enter(t *ticket.Ticket) (*ticket.Stop, error) {
 	}
 	token := t.Token.String()
 	l.hold(token, true)
-	return l.call("enter", token, t.Source, flags, t.Expires.UnixMilli())
+	stop, err := l.call("enter", token, t.Source, flags, t.Expires.UnixMilli())
+	if stop == nil && err == nil {
+		l.use(token, true)
+	}
+	return stop, err
 }
 
 // Pause silences a source for wait, or for its own bare pause if wait is 0. It returns at once,
@@ -56,6 +60,7 @@ func (l *Lease) Leave(token ticket.Token, sign Sign, bytes int64, took time.Dura
 // Report ends a ticket. It tries until the ledger has answered or the lease is lost.
 func (l *Lease) Report(r *ticket.Report) error {
 	token, unsent := r.Token.String(), ""
+	l.use(token, false)
 	defer l.hold(token, false)
 	text, err := json.Marshal(r)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,8 +47,9 @@ type Lease struct {
 
 	mu      sync.Mutex
 	member  Member
-	expires time.Time           // on the local clock, less abortAhead
-	held    map[string]struct{} // tickets and visits that a caller has yet to end
+	expires time.Time            // on the local clock, less abortAhead
+	held    map[string]struct{}  // tickets and visits that a caller has yet to end
+	passed  map[string]time.Time // of those, when each that is in use passed the gate
 }
 
 // Join starts a lease. It outlives ctx, which bounds only the call.
@@ -67,7 +69,7 @@ func (l *Ledger) Join(ctx context.Context, m Member) (*Lease, error) {
 }
 
 func (l *Ledger) newLease(ctx context.Context, m Member) *Lease {
-	lease := &Lease{ledger: l, member: m, steps: make(chan *step, stepsAtOnce), held: map[string]struct{}{}}
+	lease := &Lease{ledger: l, member: m, steps: make(chan *step, stepsAtOnce), held: map[string]struct{}{}, passed: map[string]time.Time{}}
 	lease.ctx, lease.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	return lease
 }
@@ -131,8 +133,8 @@ func (l *Lease) keep() {
 		asked := time.Now()
 		running, err := l.extend(l.ctx, "renew", LeaseLength, nil)
 		switch {
-		case errors.Is(err, ErrLeaseLost):
-			l.end(err)
+		case errors.Is(err, ErrLeaseLost), err == nil && l.forgotten(running, asked):
+			l.end(ErrLeaseLost)
 		case err == nil:
 			watchdog.Reset(LeaseLength - abortAhead - time.Since(asked))
 			l.disown(running)
@@ -157,6 +159,31 @@ func (l *Lease) disown(running []string) {
 				l.send(&step{args: [5]any{"report", token, text, "", ""}})
 			}
 		}
+	}
+}
+
+// forgotten reports whether Redis, when asked, had no record of a request that it had let through.
+// It has then been rewound, and would give that request's slot to another.
+func (l *Lease) forgotten(running []string, asked time.Time) bool {
+	slices.Sort(running)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for name, at := range l.passed {
+		if _, known := slices.BinarySearch(running, name); !known && at.Before(asked) {
+			return true
+		}
+	}
+	return false
+}
+
+// use notes that a ticket or visit has passed the gate, or is about to end.
+func (l *Lease) use(name string, inUse bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if inUse {
+		l.passed[name] = time.Now()
+	} else {
+		delete(l.passed, name)
 	}
 }
 

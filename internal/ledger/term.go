@@ -30,6 +30,7 @@ type Term struct {
 
 	ledger *Ledger
 	id     string
+	began  time.Time
 	tick   int
 	roster int64
 	read   int // reports that Exchange has returned and Redis still holds
@@ -50,6 +51,7 @@ func (l *Ledger) Lead(ctx context.Context, owner, address string) (term *Term, l
 	if r.number(0) == 0 {
 		return nil, r.text(1), nil
 	}
+	t.began = l.Now()
 	if t.Running, err = parseTokens(r.texts(1)); err != nil {
 		return nil, "", err
 	}

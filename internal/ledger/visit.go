@@ -28,12 +28,14 @@ func (l *Lease) WalkIn(source string, probe bool) (Visit, *ticket.Stop, error) {
 		l.hold(v.name, false) // if it got in unheard, the next renewal ends it
 		return Visit{}, stop, err
 	}
+	l.use(v.name, true)
 	return v, nil, nil
 }
 
 // WalkOut frees a visit's slot, and counts its bytes. It returns at once; should it fail, the
 // lease's next renewal frees the slot.
 func (l *Lease) WalkOut(v Visit, bytes int64, took time.Duration) {
+	l.use(v.name, false)
 	l.send(&step{args: [5]any{"walk_out", v.name, bytes, took.Milliseconds(), ""}})
 	l.hold(v.name, false)
 }

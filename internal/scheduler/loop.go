@@ -104,7 +104,7 @@ func (t *term) hear(ctx context.Context, news ledger.News) {
 	}
 }
 
-func (t *term) open() bool { return !t.congested() && !time.Now().Before(t.opens) }
+func (t *term) open() bool { return !t.congested() && !t.unsettled }
 
 // congested reports whether the store has failed or fallen behind, so that nobody may fetch.
 func (t *term) congested() bool {

@@ -55,7 +55,6 @@ type term struct {
 	sender  *carrier.Sender
 	spool   *backlog.Spool
 	expires atomic.Pointer[time.Time] // on this machine's clock
-	opens   time.Time                 // likewise; nothing is released before it
 	end     context.CancelCauseFunc
 	ended   <-chan struct{}
 	nudge   chan struct{} // wakes the loop
@@ -74,6 +73,7 @@ type term struct {
 	heard     int      // reports whose events the saver has not taken yet
 	saved     int      // reports that Redis may drop
 	stall     *status.Wait
+	unsettled bool // workers may hold slots that Redis has forgotten
 }
 
 func newTerm(o Options, lease *ledger.Term, c *config.Config, asked time.Time) *term {
@@ -98,6 +98,7 @@ func (t *term) serve(parent context.Context, begun func()) error {
 	started := err == nil
 	if started {
 		begun()
+		helpers.Go(func() { t.settle(ctx) })
 		helpers.Go(func() { t.keepSaving(ctx) })
 		helpers.Go(func() { t.keepTidy(ctx) })
 		err = t.loop(ctx)
@@ -130,15 +131,11 @@ func (t *term) start(ctx context.Context) (err error) {
 		Config: t.Options.Config, Notes: t.memory.Notes(), Spool: t.spool, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Term: t.lease.ID(), Local: t.Local, Traced: t.Traced, Observers: t.Observers,
 	})
-	quiet, err := t.lease.Quiet(ctx)
-	if err != nil {
-		return err
-	}
-	opens := time.Now().Add(quiet)
 	names, err := journal.Names(ctx, t.Store)
 	if err != nil {
 		return err
 	}
+	inherited := false
 	for _, name := range names {
 		record, err := journal.LoadJob(ctx, t.Store, name)
 		if err != nil {
@@ -150,13 +147,19 @@ func (t *term) start(ctx context.Context) (err error) {
 			if err := t.replay(ctx, j, t.inherited()); err != nil {
 				return err
 			}
-			if !t.Local { // whose workers died with its Redis
-				t.opens = opens
-			}
+			inherited = !t.Local // whose workers died with its Redis
 		}
 	}
-	t.lease.Running, t.lease.Reported = nil, nil
+	t.lease.Running, t.lease.Reported, t.unsettled = nil, nil, inherited
 	return nil
+}
+
+func (t *term) settle(ctx context.Context) {
+	if err := t.lease.Settle(ctx, t.unsettled); err != nil {
+		t.end(err)
+		return
+	}
+	t.with(func(time.Time) { t.unsettled = false })
 }
 
 // renew rides out failed calls for as long as the term lasts, so that one costs no replay.

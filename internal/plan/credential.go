@@ -16,6 +16,8 @@ const (
 	renewShare = 10
 	renewAhead = time.Minute
 	loginTries = 3
+	// shortestLife is how long a grant is surely good for, unless it says otherwise.
+	shortestLife = time.Minute
 )
 
 // credential is a source's token or login. One errand gets it for the whole fleet, while the tasks
@@ -24,6 +26,7 @@ type credential struct {
 	grant      *ticket.Grant
 	generation int
 	renewAt    time.Time
+	freshUntil time.Time // a 401 before then is not for its age
 	waiting    waitlist
 	asking     bool
 	tries      int
@@ -33,6 +36,9 @@ type credential struct {
 	// wary is set once a new grant has failed to open a page. From then on a 401 is taken for a
 	// private page until a control shows otherwise, so that such pages cannot cause a login each.
 	wary bool
+	// balked is set by a 401, and cleared when the source accepts a grant. Meanwhile no grant is
+	// replaced merely for its age, so that logins cannot repeat.
+	balked bool
 
 	failed *status.Wait
 	since  time.Time
@@ -101,10 +107,11 @@ func (p *Planner) loggedIn(s *source, address string, r *ticket.Report) {
 	sample := status.Sample{At: p.now, URL: weburl.Redact(address), Status: r.Answer.Status, Class: v.Class, Reason: v.Reason}
 	switch {
 	case r.Grant != nil:
-		*c = credential{grant: r.Grant, generation: c.generation + 1, waiting: c.waiting, wary: c.wary}
+		*c = credential{grant: r.Grant, generation: c.generation + 1, waiting: c.waiting, wary: c.wary, balked: c.balked}
 		if life := r.Grant.ExpiresIn; life > 0 {
 			c.renewAt = r.Sent.Add(life - min(life/renewShare, renewAhead))
 		}
+		c.freshUntil = sooner(r.Sent.Add(shortestLife), c.renewAt)
 		p.change(s, ChangeLogin, "it has a new credential", c.renewAt)
 		p.unpark(&c.waiting)
 	case v.Class == classify.Route || v.Scope == classify.ScopeWorker:
@@ -159,11 +166,29 @@ func (p *Planner) staleCredential(it *item) bool {
 	case it.renewed:
 		c.wary = true
 		return false
+	case !c.served && c.lapsed(p.now): // it grew old while the source was waiting
 	case c.wary || !c.served:
 		return false
 	}
 	it.renewed, c.grant = true, nil
 	p.recallAll(s)
+	return true
+}
+
+// lapsed takes in a 401 for the present grant, and reports whether its age may be the cause.
+func (c *credential) lapsed(now time.Time) bool {
+	first := !c.balked
+	c.balked = true
+	return first && now.After(c.freshUntil)
+}
+
+// staleProbe drops a credential that has lapsed during a block, or no probe could ever be served.
+func (p *Planner) staleProbe(it *item) bool {
+	s := it.home
+	if s.policy.Auth == nil || !s.access.blocked() || !s.login.lapsed(p.now) {
+		return false
+	}
+	s.login.grant = nil
 	return true
 }
 

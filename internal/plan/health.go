@@ -61,8 +61,12 @@ func (p *Planner) judgeHealth(f *flight, r *ticket.Report, probe bool) {
 	h := &s.health
 	switch {
 	case served(r):
-		if v.Class == classify.OK && it.at == it.home && it.kind == ticket.Page && it.probeworthy() {
+		switch {
+		case v.Class != classify.OK || it.kind != ticket.Page || !it.probeworthy():
+		case s == it.home:
 			h.worked = &worked{tasks.Task{URL: it.URL, Header: it.Header, Location: it.Location}, it.own, it.browser}
+		case s == it.home.twin: // elsewhere, a redirect's target may be good only once
+			h.worked = &worked{tasks.Task{URL: it.url.String(), Location: it.Location}, it.url, it.browser}
 		}
 		p.well(s, r.Sent, it.isTask())
 	case failed(v):
@@ -81,8 +85,8 @@ func (p *Planner) judgeHealth(f *flight, r *ticket.Report, probe bool) {
 }
 
 // well notes that a source has served a request, which settles the doubt about the tasks that
-// failed before it. If several were failing together, or were only throttled, a real page's success
-// suggests that the trouble has passed, and each gets one more try.
+// failed before it. Each gets one more try if it was only throttled, or if several were failing
+// together and a real page's success suggests that the trouble has passed.
 func (p *Planner) well(s *source, sent time.Time, page bool) {
 	h := &s.health
 	if sent.After(h.throttledAt) {
@@ -96,7 +100,7 @@ func (p *Planner) well(s *source, sent time.Time, page bool) {
 	h.doubted = nil
 	h.endStreak(false)
 	for _, it := range doubted {
-		if page && !it.pardoned && (together || it.last.class == classify.Throttled) {
+		if !it.pardoned && (page && together || it.last.class == classify.Throttled) {
 			it.pardoned = true
 			p.again([]*item{it})
 		} else {

@@ -198,6 +198,9 @@ func (p *Planner) redirected(f *flight, r *ticket.Report) bool {
 	next := p.sourceOf(u)
 	if next != f.source {
 		p.judgeSource(f, r) // it has done all that was asked of it
+		if f.source == it.home && it.isTask() && twins(it.url, u) {
+			it.home.twin = next
+		}
 	}
 	it.chain = r.Redirect
 	p.point(it, u, next)

@@ -109,9 +109,12 @@ func (p *Planner) judgeAccess(f *flight, r *ticket.Report, probe bool) {
 		p.admitted(f, r, probe)
 	case refusal(v):
 		p.resample(&a.sample, f, r)
-		if v.Class == classify.Auth && !probe && p.staleCredential(it) {
+		if v.Class == classify.Auth && (probe && p.staleProbe(it) || !probe && p.staleCredential(it)) {
 			it.mendable = true
 			return
+		}
+		if v.Class == classify.Refused && probe {
+			s.login.balked = false // it got past the login
 		}
 		p.refused(f, v, probe)
 	case probe && a.check != nil:
@@ -126,7 +129,7 @@ func (p *Planner) admitted(f *flight, r *ticket.Report, probe bool) {
 	it, s := f.item, f.source
 	a := &s.access
 	if it.at == it.home && it.grant == s.login.generation {
-		s.login.served = true
+		s.login.served, s.login.balked = true, false
 	}
 	if it.kind != ticket.Control {
 		a.served++

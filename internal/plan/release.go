@@ -181,7 +181,7 @@ func (p *Planner) nextTask(s *source, at time.Time) *item {
 			return s.retries.pop()
 		}
 	}
-	if s.parked < p.parking(s) && s.away < mostParked {
+	if s.parked < p.parking(s) && !s.backedUp() {
 		it, until := p.fresh(s)
 		if it != nil {
 			return it

@@ -160,7 +160,12 @@ func (p *Planner) recollect(r *Replay, name string) {
 // resume goes on from a task's last attempt. A refusal is not repeated, unless a block has lifted since.
 func (p *Planner) resume(it *item, last *journal.Attempt) {
 	s, v := it.home, last.Verdict
-	if last.Decision != decideHold || !refusal(v) || last.At.Before(s.access.liftedAt) || s.policy.Auth != nil || last.Route != "" {
+	if n := len(last.Redirects); n > 0 && last.Decision == decideHold {
+		if u, err := weburl.Parse(last.Redirects[n-1]); err == nil {
+			s = p.sourceOf(u) // only the source that refused can settle it
+		}
+	}
+	if last.Decision != decideHold || !refusal(v) || last.At.Before(s.access.liftedAt) || it.home.policy.Auth != nil || last.Route != "" {
 		p.postpone(it, last.NextAt)
 		return
 	}

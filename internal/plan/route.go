@@ -27,6 +27,7 @@ type route struct {
 type path struct {
 	quarantine
 	failingSince time.Time
+	wellAt       time.Time // when the latest request that it served was sent
 }
 
 // quarantine keeps a route out of use. When its time is up, one request tries it.
@@ -78,6 +79,7 @@ func misplaced(v classify.Verdict) bool { return v.Code == content.CodeLocation 
 func (p *Planner) judgeRoute(f *flight, r *ticket.Report) {
 	it, s, route, v := f.item, f.source, f.route, r.Verdict
 	if route == nil {
+		p.judgeUnpooled(s, v)
 		return
 	}
 	way := s.path(route)
@@ -98,14 +100,28 @@ func (p *Planner) judgeRoute(f *flight, r *ticket.Report) {
 		it.session = nil
 		p.strike(f, r, &way.quarantine, trial)
 	case v.Class == classify.Transport:
-		if way.failingSince = sooner(way.failingSince, r.Sent); s.health.wellAt.After(way.failingSince) {
+		if way.failingSince = sooner(way.failingSince, r.Sent); s.health.wellAt.After(later(way.failingSince, way.wellAt)) {
 			p.strike(f, r, &way.quarantine, trial) // the other routes work
 		}
 	case refusal(v) && trial && way.shut():
 		p.quarantine(s, &way.quarantine, route, p.sampleOf(f, r), "it is still refused: "+v.Reason, s.policy.Refusal.Cooldown)
 	case served(r) && it.kind != ticket.Robots:
-		way.failingSince = time.Time{}
+		way.failingSince, way.wellAt = time.Time{}, later(way.wellAt, r.Sent)
 		p.restore(s, &way.quarantine, route, trial)
+	}
+}
+
+// judgeUnpooled makes a source wait while a proxy that is in no pool, such as the environment's, keeps
+// failing. There is no other route to try, and its failures never use up a task's attempts.
+func (p *Planner) judgeUnpooled(s *source, v classify.Verdict) {
+	if v.Class != classify.Route || misplaced(v) {
+		s.proxyFailures = 0
+		return
+	}
+	if s.proxyFailures++; s.proxyFailures >= strikesInRow {
+		wait := doubled(time.Second, s.proxyFailures-strikesInRow, longestQuarantine)
+		s.stop = ticket.Stop{Cause: ticket.Unfit, Until: p.now.Add(wait), Detail: "the proxy keeps failing: " + v.Reason}
+		p.recallAll(s)
 	}
 }
 

@@ -59,7 +59,7 @@ func (p *Planner) settle(f *flight, r *ticket.Report) {
 		answer: r.Answer, listingEnd: r.ListingEnd,
 	}
 	it.lastAt = r.Answered()
-	if hold, _ := s.hold(p.now); hold == "" {
+	if hold, _ := s.hold(p.now); hold == "" && v.Class != classify.Route {
 		it.lane.job.progress = p.now
 	}
 	p.judgeContract(it, v)

@@ -227,7 +227,7 @@ func (s *sim) send(t *simTicket) *ticket.Report {
 		}
 	}
 	report.Answer.FinalURL = address
-	report.Token, report.Worker, report.Sent, report.Latency, report.Duration = t.Token, t.holder, s.now, latency, latency
+	report.Token, report.Worker, report.Sent, report.Latency, report.Duration = t.Token, t.holder, s.now, latency, max(latency, report.Duration)
 	return &report
 }
 

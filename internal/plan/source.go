@@ -2,6 +2,7 @@ package plan
 
 import (
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/heed/heed/internal/config"
@@ -43,15 +44,17 @@ type controls struct {
 	stranded      waitlist // for a route
 	strandedUntil time.Time
 	nextPath      int
+	proxyFailures int // in a row, with no pool
 
 	errands, front queue[*item]
 	retries        agenda[*item]
 	permits        []*item
 	permitsTurn    bool
 	flights        []*flight
-	parked         int  // items on waitlists
-	obstructed     bool // some of those will be there for long
-	away           int  // its items that a redirect has taken to other sources
+	parked         int     // items on waitlists
+	obstructed     bool    // some of those will be there for long
+	away           int     // its items that a redirect has taken to other sources
+	twin           *source // the same site with or without www., once a page has redirected there
 	nextLane       int
 	probe          *item
 
@@ -184,6 +187,20 @@ func (s *source) backlog() (n int) {
 // busy reports whether the source has requests to come, whatever becomes of its held tasks.
 func (s *source) busy() bool {
 	return s.errands.len()+s.front.len()+s.retries.len()+len(s.permits)+len(s.flights)+s.parked > 0 || s.backlog() > 0
+}
+
+// backedUp reports whether so many of the source's tasks wait where redirects took them that it should
+// send no more after them. A twin is the same server, so its waits are kept almost at once.
+func (s *source) backedUp() bool {
+	if s.away < burst {
+		return false
+	}
+	t := s.twin
+	return s.away >= mostParked || t != nil && t.controls != nil && t.front.len()+t.parked >= burst
+}
+
+func twins(a, b *url.URL) bool {
+	return strings.TrimPrefix(a.Host, "www.") == strings.TrimPrefix(b.Host, "www.")
 }
 
 func (s *source) hasWork() bool { return len(s.lanes) > 0 || s.away > 0 || s.busy() || s.held() > 0 }

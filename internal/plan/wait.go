@@ -68,7 +68,7 @@ func (p *Planner) needWait(s *source) *status.Wait {
 		return &w
 	}
 	if s.stop.Cause == ticket.Unfit {
-		return &status.Wait{Code: "misconfigured", Reason: s.stop.Detail}
+		return &status.Wait{Code: "misconfigured", Reason: s.stop.Detail, Until: s.stop.Until}
 	}
 	if len(s.stranded) > 0 {
 		return &status.Wait{Code: "no_healthy_route", Reason: "no healthy route is left" + p.routeTrouble(s), Until: s.strandedUntil}
@@ -112,7 +112,7 @@ func (p *Planner) laneWait(l *lane) *status.Wait {
 	if c := l.contract; w == nil && c.broken() && c.until.After(p.now) {
 		w = &status.Wait{Source: s.name, Code: ChangeContract, Reason: c.reason(), Until: c.until}
 	}
-	if w == nil && s.away > 0 && len(s.flights) == 0 && (s.away >= mostParked || !s.busy()) {
+	if w == nil && s.away > 0 && len(s.flights) == 0 && (s.backedUp() || !s.busy()) {
 		w = p.awayWait(l)
 	}
 	if w != nil {

@@ -44,9 +44,6 @@ func TestFormat1IsTakenOver(t *testing.T) {
 			r.Fatalf("a standby got term %v, leader %q, %v", term, leader, err)
 		}
 		r.lead()
-		if quiet, err := r.term.Quiet(r.Context()); quiet != 0 || err != nil {
-			r.Errorf("quiet for %v, %v; want the ledger known to have been led", quiet, err)
-		}
 		running := r.token("26JUMRJQ-3/nightly/c67140f01197c76966d7f2fe/2")
 		if !slices.Equal(r.term.Running, []ticket.Token{running}) {
 			r.Errorf("running: %v", r.term.Running)

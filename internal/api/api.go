@@ -8,8 +8,11 @@ package api
 import (
 	_ "embed" // for the description
 	"encoding/json"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/scheduler"
@@ -109,6 +112,20 @@ func describe(w http.ResponseWriter, _ *http.Request) error {
 	w.Header().Set("Content-Type", "application/yaml")
 	_, _ = w.Write(description)
 	return nil
+}
+
+// readJSON reads a request's body strictly. needs is what it must at least hold, for the error.
+func readJSON[T any](r *http.Request, needs string) (value T, err error) {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&value)
+	if bad, ok := errors.AsType[*time.ParseError](err); ok {
+		return value, invalid(fmt.Errorf("%.40q is no time: want RFC 3339, such as 2030-01-31T06:00:00Z", bad.Value))
+	}
+	if err != nil {
+		return value, invalid(fmt.Errorf("want a JSON object with %s: %w", needs, err))
+	}
+	return value, nil
 }
 
 // reply sends value as JSON. It returns nil, as a handler that has answered must.

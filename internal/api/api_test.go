@@ -238,6 +238,7 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 		{"POST /v1/jobs", `{"name":"../a"}`, 400, "job name"},
 		{"POST /v1/jobs", `{"nmae":"a"}`, 400, "nmae"},
 		{"POST /v1/jobs", `{"name":"b","rules":"defaults: {rate: 1000/s}"}`, 400, "rate"},
+		{"POST /v1/jobs", `{"name":"b","deadline":"1h"}`, 400, "RFC 3339"},
 		{"DELETE /v1/jobs/a", "", 409, "cancel it first"},
 		{"POST /v1/jobs", `{"name":"` + strings.Repeat("a", 2<<20) + `"}`, 413, "bytes"},
 		{"POST /v1/jobs/a/input", "", 400, "the list"},

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -17,11 +16,9 @@ func (s *server) listJobs(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
-	var spec Spec
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&spec); err != nil {
-		return invalid(fmt.Errorf("want a JSON object with a name: %w", err))
+	spec, err := readJSON[Spec](r, "a name")
+	if err != nil {
+		return err
 	}
 	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline})
 	switch {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -38,7 +37,7 @@ var waitClasses = map[string]classify.Class{
 }
 
 func (s *server) askPermit(w http.ResponseWriter, r *http.Request) error {
-	ask, err := readJSON[permit.Ask](r)
+	ask, err := readJSON[permit.Ask](r, "a request")
 	if err != nil {
 		return err
 	}
@@ -87,7 +86,7 @@ func noTurn(w http.ResponseWriter, wait status.Wait) error {
 }
 
 func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
-	report, err := readJSON[permit.Report](r)
+	report, err := readJSON[permit.Report](r, "a request")
 	if err != nil {
 		return err
 	}
@@ -109,13 +108,4 @@ func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
 		return problem(scheduler.ErrNotLeading, "the report could not be recorded: %v", err)
 	}
 	return reply(w, http.StatusOK, result)
-}
-
-func readJSON[T any](r *http.Request) (value T, err error) {
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&value); err != nil {
-		return value, invalid(fmt.Errorf("want a JSON object with a request: %w", err))
-	}
-	return value, nil
 }

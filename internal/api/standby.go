@@ -27,28 +27,32 @@ var toLeader = &http.Transport{
 // led makes a handler the leader's: a standby passes its requests on.
 func (s *server) led(handle handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		address, self := s.Scheduler.Leader()
-		if self {
-			return handle(w, r)
+		if leader, self := s.Scheduler.Leader(); !self {
+			return Forward(w, r, leader, s.Log)
 		}
-		leader, err := url.Parse(address)
-		if address == "" || err != nil || r.Header.Get(forwardedHeader) != "" {
-			return scheduler.ErrNotLeading
-		}
-		proxy := httputil.ReverseProxy{
-			Transport: toLeader,
-			ErrorLog:  slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
-			Rewrite: func(p *httputil.ProxyRequest) {
-				p.SetURL(leader)
-				p.Out.Header.Set(forwardedHeader, "1")
-			},
-			ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
-				if err = invalid(cause); !errors.Is(err, errTooLarge) {
-					err = problem(scheduler.ErrNotLeading, "the leading scheduler does not answer: %v", cause)
-				}
-			},
-		}
-		proxy.ServeHTTP(w, r)
-		return err
+		return handle(w, r)
 	}
+}
+
+// Forward passes a request on to the leader at address, or returns why not before it has written anything.
+func Forward(w http.ResponseWriter, r *http.Request, address string, log *slog.Logger) error {
+	leader, err := url.Parse(address)
+	if address == "" || err != nil || r.Header.Get(forwardedHeader) != "" {
+		return scheduler.ErrNotLeading
+	}
+	proxy := httputil.ReverseProxy{
+		Transport: toLeader,
+		ErrorLog:  slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		Rewrite: func(p *httputil.ProxyRequest) {
+			p.SetURL(leader)
+			p.Out.Header.Set(forwardedHeader, "1")
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
+			if err = invalid(cause); !errors.Is(err, errTooLarge) {
+				err = problem(scheduler.ErrNotLeading, "%v: the last leader does not answer: %v", scheduler.ErrNotLeading, cause)
+			}
+		},
+	}
+	proxy.ServeHTTP(w, r)
+	return err
 }

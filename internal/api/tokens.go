@@ -9,7 +9,8 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"unicode"
+
+	"github.com/heed/heed/internal/client/address"
 )
 
 // Tokens are the secrets that the API accepts. The zero value has none, and then admits whoever is
@@ -18,15 +19,10 @@ type Tokens struct {
 	digests atomic.Pointer[[][sha256.Size]byte]
 }
 
-// SplitTokens returns the tokens in text, which separates them by commas or white space.
-func SplitTokens(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
 // Set replaces the tokens with those in text. It refuses to leave none, which would open the API.
 func (t *Tokens) Set(text string) error {
 	var digests [][sha256.Size]byte
-	for _, token := range SplitTokens(text) {
+	for _, token := range address.Tokens(text) {
 		digests = append(digests, sha256.Sum256([]byte(token)))
 	}
 	if len(digests) == 0 {
@@ -66,12 +62,19 @@ func (t *Tokens) admit(r *http.Request) error {
 // fromThisMachine turns away what a web page can make a browser here send to loopback: a request
 // from another origin, or one under a name that was pointed at us.
 func fromThisMachine(r *http.Request) error {
-	host := (&url.URL{Host: r.Host}).Hostname()
-	if ip, _ := netip.ParseAddr(host); !ip.IsLoopback() && !strings.EqualFold(host, "localhost") {
+	if !NamesLoopback(r) {
 		return problem(errForbidden, "with no token set, the scheduler answers only as localhost or a loopback address")
 	}
 	if err := new(http.CrossOriginProtection).Check(r); err != nil {
 		return problem(errForbidden, "%v", err)
 	}
 	return nil
+}
+
+// NamesLoopback reports whether a request was sent to localhost or a loopback address, and not to a
+// name that a web page may have pointed at this machine.
+func NamesLoopback(r *http.Request) bool {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }

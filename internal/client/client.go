@@ -15,11 +15,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/client/address"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/version"
 )
@@ -39,20 +39,13 @@ type Client struct {
 
 // New returns a client of the scheduler at a URL, or at HOST:PORT. Of several tokens it sends the first.
 func New(server, tokens string) (*Client, error) {
-	if !strings.Contains(server, "://") {
-		server = "http://" + server
+	base, token, err := address.Parse(server, tokens)
+	if err != nil {
+		return nil, fmt.Errorf("%w, with its token in HEED_TOKEN", err)
 	}
-	u, err := url.Parse(server)
-	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("want the scheduler's URL, such as http://localhost:8080, with its token in HEED_TOKEN")
-	}
-	c := &Client{base: strings.TrimRight(u.String(), "/"), transport: &http.Transport{
+	return &Client{base: base, token: token, transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: dial, MaxIdleConnsPerHost: 16, IdleConnTimeout: stallTimeout / 4,
-	}}
-	if all := api.SplitTokens(tokens); len(all) > 0 {
-		c.token = all[0]
-	}
-	return c, nil
+	}}, nil
 }
 
 // Close closes the connections that are idle.
@@ -166,8 +159,8 @@ func (a answer) Close() error {
 	return a.body.Close()
 }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+func dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, addr)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/status"
@@ -104,7 +105,7 @@ func New(o Options) http.Handler {
 			return
 		}
 		if leader, self := s.Scheduler.Leader(); !self {
-			s.fail(w, r, s.forward(w, r, leader))
+			s.fail(w, r, api.Forward(w, r, leader, s.Log))
 			return
 		}
 		mux.ServeHTTP(w, r)

@@ -12,7 +12,9 @@ import (
 	"testing"
 
 	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/dashboard"
+	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/store"
 	"github.com/heed/heed/internal/testkit"
 )
@@ -68,6 +70,31 @@ func TestItSaysWhatIsWrongAndWhatToType(t *testing.T) {
 	r.get("/jobs/nightly/task?q="+url.QueryEscape(r.gone()), "permanent", "404", "evidence")
 	r.get("/jobs/nightly/task?q="+url.QueryEscape(r.fence.URLs("/item/", 20)[19]), "deferred", "blocked")
 	r.ask(r.url+"/jobs/nightly", func(req *http.Request) { req.Method = http.MethodPost }, http.StatusMethodNotAllowed)
+}
+
+// traced is a fleet whose incidents have traces.
+type traced struct {
+	dashboard.Scheduler
+	config *config.Config
+}
+
+func (s traced) Config() *config.Config { return s.config }
+
+func (s traced) Troubles(ctx context.Context) ([]status.Trouble, error) {
+	troubles, err := s.Scheduler.Troubles(ctx)
+	for i := range troubles {
+		troubles[i].Sample.TraceID = "0af7"
+	}
+	return troubles, err
+}
+
+func TestAnIncidentLeadsToItsTrace(t *testing.T) {
+	r := newRig(t, true)
+	policy, err := config.Parse("test", []byte("trace_url: https://jaeger.example/trace/{id}"), config.Overrides{})
+	r.check(err)
+	o := r.options
+	o.Scheduler = traced{r.fleet, policy}
+	r.ask(r.serve(o), nil, http.StatusOK, `href="https://jaeger.example/trace/0af7"`)
 }
 
 // counting counts the objects that are read.

@@ -21,7 +21,8 @@ const (
 
 type incident struct {
 	status.Trouble
-	Todo todo
+	Todo  todo
+	Trace string // a link to the sample's trace, if it has one
 }
 
 type jobCard struct {
@@ -95,7 +96,11 @@ func (s *server) incidents(troubles []status.Trouble) (incidents []incident) {
 		if job == "" && len(t.Jobs) > 0 {
 			job = t.Jobs[0]
 		}
-		incidents = append(incidents, incident{t, s.cure(t.Kind, t.Source, job)})
+		i := incident{Trouble: t, Todo: s.cure(t.Kind, t.Source, job)}
+		if id := t.Sample.TraceID; id != "" {
+			i.Trace = strings.ReplaceAll(s.Scheduler.Config().TraceURL, "{id}", id)
+		}
+		incidents = append(incidents, i)
 	}
 	return incidents
 }

@@ -9,17 +9,15 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
-	"unicode"
 
+	"github.com/heed/heed/internal/client/address"
 	"github.com/heed/heed/internal/permit"
 )
 
@@ -52,21 +50,14 @@ func (f *Failure) Error() string { return f.Message }
 
 // New returns a client of the scheduler at a URL, or at HOST:PORT. Of several tokens it sends the first.
 func New(server, tokens string) (*Client, error) {
-	if !strings.Contains(server, "://") {
-		server = "http://" + server
+	base, token, err := address.Parse(server, tokens)
+	if err != nil {
+		return nil, err
 	}
-	u, err := url.Parse(server)
-	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("want the scheduler's URL, such as http://localhost:8080")
-	}
-	c := &Client{base: strings.TrimRight(u.String(), "/"), transport: &http.Transport{
+	return &Client{base: base, token: token, transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		MaxIdleConnsPerHost: 128, IdleConnTimeout: 30 * time.Second,
-	}}
-	if all := strings.FieldsFunc(tokens, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }); len(all) > 0 {
-		c.token = all[0]
-	}
-	return c, nil
+	}}, nil
 }
 
 // CloseIdleConnections closes the connections that are not in use.

@@ -109,7 +109,7 @@ func (a Alert) words() string {
 	}
 	if a.Kind == Recovered {
 		lasted := a.LastSeen.Sub(a.FirstSeen).Round(time.Second)
-		return chatMarkup.Replace(fmt.Sprintf("heed: %s of %s is over after %s: %s.", a.Was, subject, lasted, a.Reason))
+		return chatMarkup.Replace(fmt.Sprintf("heed: the incident at %s (%s) is over after %s: %s.", subject, a.Was, lasted, a.Reason))
 	}
 	text := fmt.Sprintf("heed: %s %s: %s. Tasks waiting: %d.", subject, cmp.Or(kinds[a.Kind].headline, "is in trouble"), a.Reason, a.Queued)
 	if !a.NextProbe.IsZero() {

@@ -11,6 +11,7 @@ import (
 	"github.com/heed/heed/internal/history"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/pkg/classify"
 )
 
 const seeds = 20
@@ -165,5 +166,21 @@ func TestIncidentsAreNamed(t *testing.T) {
 		if got := diagnose.Source(d.Source("shop")); len(got) != 1 || got[0].Title != want {
 			t.Errorf("after %v, want %q, got %+v", kinds, want, got)
 		}
+	}
+}
+
+func TestAnEarlyBlockIsCalledOne(t *testing.T) {
+	var d history.Digest
+	for i := range 20 {
+		a := journal.Attempt{Source: "shop", Number: 1, At: epoch.Add(time.Duration(i) * time.Second), Status: 200, Verdict: classify.Verdict{Class: classify.OK}}
+		if i >= 15 {
+			a.Status, a.Verdict.Class = 403, classify.Refused
+		}
+		d.Add(journal.Event{Attempt: &a})
+	}
+	d.Add(journal.Event{Change: &journal.Change{At: epoch.Add(time.Minute), Source: "shop", Kind: plan.ChangeBlocked}})
+	got := diagnose.Source(d.Source("shop"))
+	if len(got) != 1 || got[0].Pattern != diagnose.TooLittle || got[0].Title != "A block, with too little evidence to name its cause" {
+		t.Errorf("got %+v", got)
 	}
 }

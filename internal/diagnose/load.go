@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/history"
+	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/progress"
 )
 
@@ -51,6 +52,13 @@ func turnedAway(s *history.Source, l history.Load) Finding {
 			Pattern: RateLimit, Tentative: true, Limit: rate, Title: "Perhaps a rate limit, at about " + progress.Pace(rate),
 			Evidence: fmt.Sprintf("%s requests were throttled while it served %s, but it was never asked much more slowly.", of(l.Turned, l.Turned+l.Served), progress.Pace(rate)),
 			Advice:   "Set a ceiling under that, and see whether the throttles stop.", Setting: maxRate(rate),
+		}
+	}
+	if s.Turns(plan.ChangeBlocked).Count > 0 {
+		return Finding{
+			Pattern: TooLittle, Title: "A block, with too little evidence to name its cause",
+			Evidence: fmt.Sprintf("%s requests were throttled or refused, which does not tell a budget from a ban on the pace or on the client.", of(l.Turned, l.Turned+l.Served)),
+			Advice:   "Read the evidence of a refused page. Once the block lifts, run at half the pace: if it comes after as many requests, set volume under that number.",
 		}
 	}
 	return Finding{

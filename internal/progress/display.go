@@ -50,6 +50,16 @@ func isTerminal(w io.Writer) bool {
 	return term.IsTerminal(int(f.Fd())) && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
 }
 
+// size is the terminal's as it is now, or the customary one if it will not say.
+func (d *Display) size() (columns, rows int) {
+	if f, ok := d.to.(*os.File); ok {
+		if columns, rows, err := term.GetSize(int(f.Fd())); err == nil && columns > 0 && rows > 1 {
+			return columns, rows
+		}
+	}
+	return 80, 24
+}
+
 // Progress shows how a job stands. It may be called at any rate.
 func (d *Display) Progress(j status.Job) {
 	d.mu.Lock()
@@ -59,11 +69,15 @@ func (d *Display) Progress(j status.Job) {
 	switch {
 	case d.live && now.Sub(d.shown) >= redrawEvery:
 		d.shown = now
+		columns, rows := d.size()
 		block := []string{d.paint(green, bar(j)) + " " + headline(j, pace)}
 		for _, w := range waits(j) {
-			block = append(block, d.paint(yellow, "  "+Wait(w, now)))
+			for _, row := range fold(Wait(w, now), columns) {
+				block = append(block, d.paint(yellow, row))
+			}
 		}
-		d.draw("", block)
+		// A row that has scrolled off the top cannot be redrawn.
+		d.draw("", block[:min(len(block), rows-1)])
 	case d.live:
 	case d.shown.IsZero():
 		d.shown = now

@@ -99,6 +99,19 @@ func TestATerminalKeepsNoticesAboveTheLiveLines(t *testing.T) {
 	}
 }
 
+func TestALongWaitIsFoldedToTheTerminal(t *testing.T) {
+	for text, want := range map[string]string{
+		"shop is waiting":                                           "  shop is waiting",
+		"shop is waiting: it asked for a wait":                      "  shop is waiting:\n    it asked for a\n    wait",
+		"shop is waiting: it asked for a wait that is far too long": "  shop is waiting:\n    it asked for a\n    wait that is fa…",
+		"www.käse-und-wein.example is waiting":                      "  www.käse-und-wein…\n    is waiting",
+	} {
+		if got := strings.Join(fold(text, 20), "\n"); got != want {
+			t.Errorf("got:\n%s\nwant:\n%s", got, want)
+		}
+	}
+}
+
 func TestReconciliation(t *testing.T) {
 	got := Reconciliation(delivery.Summary{
 		Counts:     journal.Counts{Discovered: 1003, Completed: 1000, Failed: 3},

@@ -67,7 +67,10 @@ func single[T any](schema jsonschema.Schema, parse func(string) (T, error)) form
 	}}
 }
 
-const noValue = "the value is missing: if it starts with # or &, put it in quotes"
+const (
+	noValue    = "the value is missing: if it starts with # or &, put it in quotes"
+	nothingSet = "nothing is set here: give it a value, or null to unset it"
+)
 
 // scalar is single for a value that takes no variables. One that is written
 // there is refused, since it would otherwise be used as plain text.
@@ -85,7 +88,7 @@ func scalar[T any](schema jsonschema.Schema, parse func(string) (T, error)) form
 func optional[T any](f form[T]) form[*T] {
 	return form[*T]{schema: f.schema, read: func(n *node, into **T) {
 		if n.blank() {
-			n.fail("nothing is set here: give it a value, or null to unset it")
+			n.fail(nothingSet)
 			return
 		}
 		value := f.fresh()
@@ -105,6 +108,10 @@ func list[T any](item form[T]) form[[]T] {
 		schema: jsonschema.Schema{AnyOf: []*jsonschema.Schema{&array, &item.schema}},
 		read: func(n *node, into *[]T) {
 			*into = nil
+			if n.blank() && slices.Contains(item.schema.Types, "object") {
+				n.fail(nothingSet)
+				return
+			}
 			for _, child := range n.items() {
 				value := item.fresh()
 				item.read(child, &value)

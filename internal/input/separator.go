@@ -1,6 +1,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,7 @@ func (p *parser) readLines(lines *lineReader) error {
 	case best.strength == evenlySplit && best.regular > 1:
 		p.notice("every line has a %q: reading each as one URL; if this is a table, give --url-column 1", best.separator)
 	}
-	if err := wantURL(lines.ahead[:size]); err != nil && lines.err == nil {
+	if err := p.wantURL(lines.ahead[:size]); err != nil && lines.err == nil {
 		return err
 	}
 	return p.readText(lines)
@@ -83,7 +84,7 @@ func showsURL(text string, first bool) bool {
 
 // wantURL refuses text that is no list at all, rather than fail its every line.
 // A short list of nothing but mistyped URLs is still a list.
-func wantURL(sample []line) error {
+func (p *parser) wantURL(sample []line) error {
 	headings, mistyped := 0, 0
 	for _, l := range sample {
 		text := entry(l.text)
@@ -100,6 +101,9 @@ func wantURL(sample []line) error {
 		return nil
 	}
 	first := sample[slices.IndexFunc(sample, func(l line) bool { return entry(l.text) != "" })]
+	if ext := strings.ToLower(filepath.Ext(p.name)); ext == ".yaml" || ext == ".yml" {
+		return errors.New("this is no list of URLs: if it is a config, put --config before it")
+	}
 	return fmt.Errorf("found no URL in lines %d to %d, which start with %q", first.number, sample[len(sample)-1].number, excerpt(first.text))
 }
 

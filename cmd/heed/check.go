@@ -40,9 +40,7 @@ Exit codes: 0 all is well; 2 a bad config, list or line, or a variable that is n
 		RunE:    f.run,
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` to check, and to forecast under")
-	parsedFlag(cmd, &f.overrides.Rate, "rate", "the `pace` for each source, as for run", config.ParseRate)
-	parsedFlag(cmd, &f.overrides.MaxRate, "max-rate", "the ceiling of each source's `pace`", config.ParseRate)
-	parsedFlag(cmd, &f.overrides.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
+	limitFlags(cmd, &f.overrides)
 	listFlags(cmd, &f.lists)
 	jsonFlag(cmd)
 	return cmd

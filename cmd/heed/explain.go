@@ -81,7 +81,7 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 		defer fleet.Close()
 	}
 	var e explained
-	switch held, local := run.Held(f.out); {
+	switch held, local := run.JobIn(f.out); {
 	case local && f.job == "" && !cmd.Flag("server").Changed:
 		e, err = explainLocal(f.out, held)
 	case fleet == nil && cmp.Or(f.job, held) == "":

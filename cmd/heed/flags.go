@@ -14,6 +14,7 @@ import (
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/intake"
 	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/run"
 	"github.com/heed/heed/internal/scheduler"
 )
 
@@ -25,6 +26,16 @@ func parsedFlag[T any](cmd *cobra.Command, into *T, name, usage string, parse fu
 		*into, err = parse(text)
 		return err
 	})
+}
+
+func limitFlags(cmd *cobra.Command, o *config.Overrides) {
+	parsedFlag(cmd, &o.Rate, "rate", "the `pace` for each source, such as 5/s or 30/m; alone, also its ceiling", config.ParseRate)
+	parsedFlag(cmd, &o.MaxRate, "max-rate", "the ceiling of each source's `pace`", config.ParseRate)
+	parsedFlag(cmd, &o.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
+}
+
+func maxFailedFlag(cmd *cobra.Command, allowed *run.Tolerance) {
+	parsedFlag(cmd, allowed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
 }
 
 func listFlags(cmd *cobra.Command, l *intake.Lists) {

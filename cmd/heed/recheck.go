@@ -36,7 +36,7 @@ Exit codes are those of run; a dry run exits 0.`,
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` with the new rules, which replace the old ones whole")
 	deliveryFlags(cmd, &f.Out, &f.Bodies)
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "say what would change, and change nothing")
-	parsedFlag(cmd, &f.maxFailed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
+	maxFailedFlag(cmd, &f.maxFailed)
 	serverFlag(cmd)
 	jsonFlag(cmd)
 	return cmd

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,9 +16,9 @@ import (
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/local"
 	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/report"
 	"github.com/heed/heed/internal/run"
 	"github.com/heed/heed/internal/service"
-	"github.com/heed/heed/internal/status"
 )
 
 type runFlags struct {
@@ -49,12 +49,10 @@ Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothin
 	}
 	deliveryFlags(cmd, &f.Out, &f.Bodies)
 	cmd.Flags().StringVar(&f.config, "config", "", "a YAML `file`: the policy, or with --server the job's own rules")
-	parsedFlag(cmd, &f.overrides.Rate, "rate", "the `pace` for each source, such as 5/s or 30/m; alone, also its ceiling", config.ParseRate)
-	parsedFlag(cmd, &f.overrides.MaxRate, "max-rate", "the ceiling of each source's `pace`", config.ParseRate)
-	parsedFlag(cmd, &f.overrides.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
+	limitFlags(cmd, &f.overrides)
 	parsedFlag(cmd, &f.MaxTime, "max-time", "stop after this `duration`", config.ParseDuration)
 	parsedFlag(cmd, &f.Patience, "patience", "with no --max-time, stop when nothing can be tried for this `duration` (default 15m)", config.ParseDuration)
-	parsedFlag(cmd, &f.maxFailed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
+	maxFailedFlag(cmd, &f.maxFailed)
 	cmd.Flags().BoolVar(&f.Fresh, "fresh", false, "start over: delete the job and its delivery first")
 	cmd.Flags().BoolVar(&f.RetryFailed, "retry-failed", false, "try the failed tasks again")
 	cmd.Flags().StringVar(&f.listen, "listen", "", "serve the dashboard at this `address` while the run lasts, such as 127.0.0.1:8080")
@@ -84,7 +82,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	text := progress.Reconciliation(result.Summary, f.Out) + ending(result, fleet != nil, time.Now())
+	text := progress.Reconciliation(result.Summary, f.Out) + "Report: " + filepath.Join(f.Out, report.File) + "\n" +
+		ending(result, fleet != nil, time.Now()) + f.recheckHint(result)
 	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
 		return err
 	}
@@ -145,36 +144,4 @@ func (f *runFlags) remote(cmd *cobra.Command, fleet *client.Client) (_ run.Resul
 		return run.Result{}, err
 	}
 	return run.Remote(cmd.Context(), fleet, f.Options)
-}
-
-// ending says how a run ended, and what can be done next.
-func ending(r run.Result, onFleet bool, now time.Time) string {
-	switch {
-	case !r.AlreadyFinished.IsZero():
-		return fmt.Sprintf("Nothing was left to do: this job ended at %s. --fresh starts over, and --retry-failed tries the failed tasks again.\n",
-			progress.Clock(r.AlreadyFinished, now))
-	case r.Job.State == status.Cancelled:
-		return fmt.Sprintf("Job %s was cancelled.\n", r.Job.Name)
-	case r.Stopped == "" && onFleet:
-		return fmt.Sprintf("Job %s finished in %s.\n", r.Job.Name, progress.Span(r.Took))
-	case r.Stopped == "":
-		return fmt.Sprintf("Finished in %s.\n", progress.Span(r.Took))
-	}
-	lines := []string{fmt.Sprintf("Stopped after %s: %s.", progress.Span(r.Took), r.Stopped.Reason())}
-	lines = append(lines, waitLines(r.Job, now)...)
-	if r.Unread {
-		lines = append(lines, "The list was not read to its end, so the delivery lacks the rest of it.")
-	}
-	if onFleet {
-		lines = append(lines, fmt.Sprintf("Job %s goes on without this run.", r.Job.Name))
-	}
-	switch next := r.Job.NextTry; {
-	case r.Stopped == run.StoreFull:
-		lines = append(lines, "Make room, and run the same command again.")
-	case next.Sub(now) > time.Second:
-		lines = append(lines, fmt.Sprintf("Work can go on at %s, in %s: run the same command again.", progress.Clock(next, now), progress.Span(next.Sub(now))))
-	default:
-		lines = append(lines, "Run the same command again to go on.")
-	}
-	return strings.Join(lines, "\n") + "\n"
 }

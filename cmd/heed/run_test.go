@@ -35,6 +35,21 @@ func TestTheSameCommandGoesOnFromWhereItWas(t *testing.T) {
 	}
 }
 
+func TestARunNamesRecheckWhenOnlyThatCanHelp(t *testing.T) {
+	u, site := newUser(t), newSite(t)
+	u.write("urls.txt", site.URLs("/item/", 40)...)
+	const command, recheck = "heed run urls.txt --config heed.yaml --rate 100/s --patience 1m", "heed recheck --config heed.yaml --out heed-out"
+
+	u.write("heed.yaml", "defaults: {expect: {css: .nowhere}}")
+	u.run(command, exit.Deferred, "If the rule is wrong", recheck)
+	u.write("heed.yaml", "defaults: {expect: {contains: item}}")
+	u.run(recheck, exit.Deferred, "0 still failing")
+	if out := u.run(command, exit.OK, "40 completed", "report.html"); strings.Contains(out, recheck) {
+		t.Errorf("a good run says:\n%s", out)
+	}
+	u.run(command, exit.OK, "Nothing was left to do", recheck)
+}
+
 func TestARunThatStopsEarlyStillDelivers(t *testing.T) {
 	u, site := newUser(t), newSite(t)
 	urls := site.URLs("/item/", 200)
@@ -134,6 +149,7 @@ func TestBadUsageGetsOneMessageAndChangesNothing(t *testing.T) {
 		"heed run":                                        "want a list",
 		"heed run missing.txt":                            "missing.txt",
 		"heed run empty.txt":                              "empty.txt",
+		"heed check typo.yaml":                            "--config",
 		"heed run urls.txt --rate fast":                   "5/s",
 		"heed run urls.txt --shard 0/2":                   "from 1",
 		"heed run urls.txt --bodies zip":                  "warc",
@@ -158,4 +174,5 @@ func TestBadUsageGetsOneMessageAndChangesNothing(t *testing.T) {
 		t.Error("a refused run made its folder")
 	}
 	u.run("heed run urls.txt"+nobody, exit.Error, "cannot reach the scheduler")
+	u.run("heed run urls.txt", exit.OK)
 }

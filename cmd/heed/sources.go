@@ -16,8 +16,8 @@ func sourcesCommand() *cobra.Command {
 		Use:   "sources [SOURCE]",
 		Short: "Show each source's pace, limits and waits",
 		Long: `Shows each source's pace, learned limit, circuit, retry budget, volume and backlog, and what it
-is waiting for. Given one source, it also shows the latest changes and their reasons.
-With no --server, it shows what local runs have learned.`,
+is waiting for. Given one source of a fleet, it also shows the latest changes and their reasons.
+With no --server, it shows what local runs have learned; "heed explain --source" has their changes.`,
 		Example: "  heed sources\n  heed sources shop.example.com --server http://localhost:8080",
 		Args:    cobra.MaximumNArgs(1),
 	}

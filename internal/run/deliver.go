@@ -12,9 +12,6 @@ import (
 	"github.com/heed/heed/internal/store"
 )
 
-// lastPatience is how long each step of a delivery waits for a scheduler that is out of reach.
-const lastPatience = 5 * time.Second
-
 // Export writes the delivery of a job as it stands now. Of o it takes the job's name, Out, Bodies,
 // and Since, to count changes against.
 func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, error) {

@@ -60,14 +60,32 @@ func lockFolder(dir string) (*folder, error) {
 	case !f.lock.Locked():
 		return nil, exit.Usagef("another heed is using %s: wait for it, or choose another --out", dir)
 	}
-	name, err := os.ReadFile(f.own(jobFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := f.read(); err != nil {
 		f.unlock()
 		return nil, err
 	}
-	_, err = os.Stat(f.own("jobs"))
-	f.job, f.local = strings.TrimSpace(string(name)), err == nil
 	return f, nil
+}
+
+// read finds out which job the folder delivers.
+func (f *folder) read() error {
+	_, err := os.Stat(f.own("jobs"))
+	f.local = err == nil
+	name, err := os.ReadFile(f.own(jobFile))
+	if f.job = strings.TrimSpace(string(name)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// JobIn names the job that dir delivers, and says whether that is a local run's, whose record is then
+// in dir too. The name is empty if there is none. It changes nothing, and works while a run is going.
+func JobIn(dir string) (job string, local bool) {
+	f := folder{dir: dir}
+	if _ = f.read(); f.local {
+		return localJob, true
+	}
+	return f.job, false
 }
 
 func (f *folder) own(name string) string { return filepath.Join(f.dir, delivery.StoreFolder, name) }

@@ -108,10 +108,15 @@ func Remote(ctx context.Context, fleet Fleet, o Options) (Result, error) {
 	return within(ctx, o, func(r *runner, out *folder) (Result, error) {
 		r.fleet = fleet
 		r.Spec.Name = cmp.Or(o.Spec.Name, out.job, randomName(o.Lists))
-		if o.Fresh {
-			if err := r.forget(ctx); err != nil {
-				return Result{}, err
-			}
+		var err error
+		switch {
+		case o.Fresh:
+			err = r.forget(ctx)
+		case out.job == "" && !out.local: // a mistyped server or token must not tie the folder to a fleet
+			_, err = r.find(ctx)
+		}
+		if err != nil {
+			return Result{}, err
 		}
 		if err := out.useFor(r.Spec.Name, o.Fresh); err != nil {
 			return Result{}, err
@@ -177,18 +182,13 @@ func (r *runner) run(ctx context.Context) (Result, error) {
 
 // open readies the job for input, and returns how it stood before, if it was there.
 func (r *runner) open(ctx context.Context) (before status.Job, err error) {
-	name := r.Spec.Name
-	err = r.persist(ctx, r.patience(), func() (err error) {
-		if before, err = r.fleet.Job(ctx, name); err != nil && !errors.Is(err, scheduler.ErrNoJob) {
-			return err
-		}
-		_, _, err = r.fleet.Open(ctx, r.Spec)
-		return err
-	})
-	if err == nil {
-		err = r.publishEarlier(ctx)
+	if before, err = r.find(ctx); err != nil {
+		return status.Job{}, err
 	}
-	if err != nil {
+	if err := r.attach(ctx, r.Spec); err != nil {
+		return status.Job{}, err
+	}
+	if err := r.publishEarlier(ctx); err != nil {
 		return status.Job{}, err
 	}
 	if before.Deferred > 0 {
@@ -198,10 +198,30 @@ func (r *runner) open(ctx context.Context) (before status.Job, err error) {
 		return before, nil
 	}
 	return before, r.persist(ctx, r.patience(), func() error {
-		n, err := r.fleet.Retry(ctx, name, scheduler.Filter{})
+		n, err := r.fleet.Retry(ctx, r.Spec.Name, scheduler.Filter{})
 		if err == nil {
 			r.Watcher.Notice(fmt.Sprintf("Retrying %d of the %d tasks that failed.", n, before.Failed))
 		}
+		return err
+	})
+}
+
+// find returns the job, which has no name if the fleet does not have it.
+func (r *runner) find(ctx context.Context) (job status.Job, err error) {
+	err = r.persist(ctx, r.patience(), func() (err error) {
+		job, err = r.fleet.Job(ctx, r.Spec.Name)
+		return err
+	})
+	if errors.Is(err, scheduler.ErrNoJob) {
+		return status.Job{}, nil
+	}
+	return job, err
+}
+
+// attach creates the job, or opens it for more input.
+func (r *runner) attach(ctx context.Context, spec scheduler.Spec) error {
+	return r.persist(ctx, r.patience(), func() error {
+		_, _, err := r.fleet.Open(ctx, spec)
 		return err
 	})
 }
@@ -231,35 +251,4 @@ func (r *runner) send(ctx context.Context) error {
 		}
 	}
 	return r.persist(ctx, r.patience(), func() error { return r.fleet.Seal(ctx, r.Spec.Name) })
-}
-
-// patience is how long a fleet may be out of reach.
-func (r *runner) patience() time.Duration {
-	if r.MaxTime > 0 {
-		return max(r.MaxTime, lastPatience)
-	}
-	return r.Patience
-}
-
-// persist repeats call for as long as no scheduler leads, up to limit.
-func (r *runner) persist(ctx context.Context, limit time.Duration, call func() error) error {
-	var failing time.Time
-	for pause, told := 20*time.Millisecond, false; ; pause = min(2*pause, 500*time.Millisecond) {
-		err := call()
-		if failing.IsZero() {
-			failing = time.Now()
-		}
-		if !errors.Is(err, scheduler.ErrNotLeading) || time.Since(failing) >= limit {
-			return err
-		}
-		if !told && time.Since(failing) > time.Second {
-			told = true
-			r.Watcher.Notice("Waiting for the scheduler: " + err.Error())
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
 }

@@ -53,10 +53,7 @@ func (r *runner) publishEarlier(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("give the job the delivery in %s: %w", r.Since, err)
 	}
-	return r.persist(ctx, r.patience(), func() error {
-		_, _, err := r.fleet.Open(ctx, spec)
-		return err
-	})
+	return r.attach(ctx, spec)
 }
 
 func (r *runner) putEarlier(ctx context.Context) error {

@@ -38,10 +38,7 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 	}
 	defer r.feed.Close()
 	r.fleet = fleet
-	if err := r.persist(ctx, r.patience(), func() error {
-		_, _, err := fleet.Open(ctx, r.Spec)
-		return err
-	}); err != nil {
+	if err := r.attach(ctx, r.Spec); err != nil {
 		return job, err
 	}
 	if err := r.publishEarlier(ctx); err != nil {

@@ -1,0 +1,43 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/heed/heed/internal/scheduler"
+)
+
+// lastPatience is how long each step of a delivery waits for a scheduler that is out of reach.
+const lastPatience = 5 * time.Second
+
+// patience is how long a fleet may be out of reach.
+func (r *runner) patience() time.Duration {
+	if r.MaxTime > 0 {
+		return max(r.MaxTime, lastPatience)
+	}
+	return r.Patience
+}
+
+// persist repeats call for as long as no scheduler leads, up to limit.
+func (r *runner) persist(ctx context.Context, limit time.Duration, call func() error) error {
+	var failing time.Time
+	for pause, told := 20*time.Millisecond, false; ; pause = min(2*pause, 500*time.Millisecond) {
+		err := call()
+		if failing.IsZero() {
+			failing = time.Now()
+		}
+		if !errors.Is(err, scheduler.ErrNotLeading) || time.Since(failing) >= limit {
+			return err
+		}
+		if !told && time.Since(failing) > time.Second {
+			told = true
+			r.Watcher.Notice("Waiting for the scheduler: " + err.Error())
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}

@@ -71,8 +71,9 @@ func tryInTurn(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPCo
 	var first error
 	for i, addr := range addrs {
 		dialer := net.Dialer{Timeout: max(leastTry, time.Until(deadline)/time.Duration(len(addrs)-i))}
-		socket, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, port))
-		if err == nil {
+		// DialTCP would bind a local port first, which then serves no other host for a minute.
+		dialled, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(addr, port).String())
+		if socket, ok := dialled.(*net.TCPConn); ok {
 			return socket, nil
 		}
 		if first == nil {

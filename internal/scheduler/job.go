@@ -100,6 +100,15 @@ func (t *term) govern(now time.Time, j *job, rules *config.JobRules) {
 	t.planner.Govern(now, j.live, j.record, rules)
 }
 
+// unload takes a job out of the planner. The caller holds admin and the term's mu.
+func (t *term) unload(j *job) {
+	if j.live != nil {
+		t.planner.Drop(j.live)
+	}
+	j.live, j.writer, j.input = nil, nil, nil
+	delete(t.live, j)
+}
+
 // revive brings a job into the planner, and then saves it as change leaves its record.
 func (t *term) revive(ctx context.Context, j *job, change func(*journal.Job)) error {
 	if j.live == nil {

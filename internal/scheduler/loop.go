@@ -91,7 +91,7 @@ func (t *term) hear(ctx context.Context, news ledger.News) {
 		if t.planner.Urgent() || t.congested() {
 			signal(t.hurry)
 		}
-		for _, j := range t.jobs {
+		for j := range t.live {
 			if j.done() {
 				signal(t.hurry)
 			}
@@ -109,10 +109,8 @@ func (t *term) open() bool { return !t.congested() && !t.unsettled }
 // congested reports whether the store has failed or fallen behind, so that nobody may fetch.
 func (t *term) congested() bool {
 	unwritten := 0
-	for _, j := range t.jobs {
-		if j.live != nil {
-			unwritten += j.live.Unwritten()
-		}
+	for j := range t.live {
+		unwritten += j.live.Unwritten()
 	}
 	return t.stall != nil || unwritten > mostUnwritten
 }

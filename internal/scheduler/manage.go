@@ -3,7 +3,6 @@ package scheduler
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/journal"
@@ -59,12 +58,8 @@ func (s *Scheduler) Delete(ctx context.Context, name string) error {
 // delete keeps a job's name taken until the store is rid of it. The caller holds admin.
 func (t *term) delete(ctx context.Context, j *job) error {
 	t.saving.Lock()
-	t.with(func(time.Time) {
-		if j.live != nil {
-			t.planner.Drop(j.live)
-		}
-		j.live, j.writer, j.input, j.unsaved = nil, nil, nil, nil
-	})
+	t.with(func(time.Time) { t.unload(j) })
+	j.unsaved = nil
 	t.saving.Unlock()
 	if err := journal.DeleteJob(ctx, t.Store, j.record.Name); err != nil {
 		return err
@@ -104,19 +99,31 @@ func (s *Scheduler) Retry(ctx context.Context, name string, f Filter) (n int, er
 		if _, err := t.write(ctx, false); err != nil {
 			return storeError(err)
 		}
-		var ends []*journal.End
-		for e, err := range journal.Events(ctx, t.Store, name) {
-			if err != nil {
-				return err
-			}
-			if e.End != nil && f.matches(e.End) {
-				e.End.Answer = journal.Answer{}
-				ends = append(ends, e.End)
-			}
-		}
-		n, err = t.reopen(ctx, j, ends)
+		n, err = t.retry(ctx, j, f)
 		return err
 	})
+	return n, err
+}
+
+// retry reopens the failures that are in the journal as it begins, some at a time.
+func (t *term) retry(ctx context.Context, j *job, f Filter) (n int, err error) {
+	var ends []*journal.End
+	reopen := func() error {
+		reopened, err := t.reopen(ctx, j, ends)
+		n, ends = n+reopened, nil
+		return err
+	}
+	for e, err := range journal.Events(ctx, t.Store, j.record.Name) {
+		if err == nil && e.End != nil && f.matches(e.End) {
+			if ends = append(ends, e.End); len(ends) == rowsAtOnce {
+				err = reopen()
+			}
+		}
+		if err != nil {
+			return n, err
+		}
+	}
+	err = reopen()
 	return n, err
 }
 
@@ -124,22 +131,14 @@ func (t *term) reopen(ctx context.Context, j *job, ends []*journal.End) (n int, 
 	if len(ends) == 0 {
 		return 0, nil
 	}
-	err = t.revive(ctx, j, func(record *journal.Job) {
+	if err := t.revive(ctx, j, func(record *journal.Job) {
 		if record.Finished = (time.Time{}); record.Deadline.Before(t.Ledger.Now()) {
 			record.Deadline = time.Time{}
 		}
-	})
-	for some := range slices.Chunk(ends, rowsAtOnce) {
-		if err != nil {
-			break
-		}
-		t.with(func(now time.Time) {
-			var reopened int
-			reopened, err = t.planner.Reopen(now, j.live, some)
-			n += reopened
-		})
+	}); err != nil {
+		return 0, err
 	}
-	if err == nil {
+	if t.with(func(now time.Time) { n, err = t.planner.Reopen(now, j.live, ends) }); err == nil {
 		_, err = t.write(ctx, false)
 	}
 	return n, storeError(err)

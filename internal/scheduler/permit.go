@@ -45,9 +45,12 @@ func (e *WaitError) Error() string { return fmt.Sprintf("no turn at %s: %s", e.S
 
 // A desk stands at the gate for those who hold permits, as a worker with no slots of its own.
 type desk struct {
-	mu    sync.Mutex
-	lease *ledger.Lease
-	out   map[string]*issued
+	joining sync.Mutex
+	lease   *ledger.Lease
+	closed  bool
+
+	mu  sync.Mutex
+	out map[string]*issued
 }
 
 type issued struct {
@@ -169,16 +172,16 @@ func (s *Scheduler) Redeem(_ context.Context, id, address string, r ticket.Repor
 }
 
 func (d *desk) open(ctx context.Context, l *ledger.Ledger) (_ *ledger.Lease, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.joining.Lock()
+	defer d.joining.Unlock()
+	if d.closed {
+		return nil, ErrNotLeading
+	}
 	if d.lease != nil && d.lease.Valid() {
 		return d.lease, nil
 	}
 	if d.lease != nil {
 		go d.lease.Close()
-	}
-	if d.out == nil {
-		d.out = map[string]*issued{}
 	}
 	d.lease, err = l.Join(ctx, ledger.Member{Name: "permits"})
 	return d.lease, err
@@ -193,9 +196,9 @@ func (d *desk) take(id string) *issued {
 
 // close ends the desk's lease, which frees the slots of the permits that are still out.
 func (d *desk) close() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.lease != nil {
+	d.joining.Lock()
+	defer d.joining.Unlock()
+	if d.closed = true; d.lease != nil {
 		d.lease.Close()
 	}
 }

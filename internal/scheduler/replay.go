@@ -45,14 +45,11 @@ func (t *term) replay(ctx context.Context, j *job, tickets []ticket.Token) (err 
 	}
 
 	t.look(func(now time.Time) {
-		j.live, j.writer = r.Job, writer
+		j.live, j.writer, t.live[j] = r.Job, writer, struct{}{}
 		t.govern(now, j, rules)
 	})
 	if err = r.restore(ctx, j.record.Name); err != nil {
-		t.with(func(time.Time) {
-			t.planner.Drop(j.live)
-			j.live = nil
-		})
+		t.with(func(time.Time) { t.unload(j) })
 	}
 	return err
 }

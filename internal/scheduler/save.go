@@ -87,10 +87,8 @@ func (t *term) write(ctx context.Context, closing bool) (done []*job, err error)
 	t.look(func(now time.Time) {
 		heard, at = t.heard, now
 		t.notes = append(t.notes, t.planner.TakeNotes(now, closing)...)
-		for _, j := range t.jobs {
-			if j.live != nil {
-				j.unsaved, writers[j] = append(j.unsaved, j.live.TakeEvents()...), j.writer
-			}
+		for j := range t.live {
+			j.unsaved, writers[j] = append(j.unsaved, j.live.TakeEvents()...), j.writer
 			if j.done() {
 				done = append(done, j)
 			}
@@ -133,8 +131,8 @@ func (t *term) finish(ctx context.Context, j *job) error {
 		return err
 	}
 	t.with(func(time.Time) {
-		t.planner.Drop(j.live)
-		j.record, j.live, j.writer, j.input = record, nil, nil, nil
+		t.unload(j)
+		j.record = record
 	})
 	t.Log.Info("job finished", "job", record.Name, "completed", record.Counts.Completed, "failed", record.Counts.Failed)
 	return nil

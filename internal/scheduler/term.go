@@ -69,9 +69,10 @@ type term struct {
 	mu        sync.Mutex
 	planner   *plan.Planner
 	jobs      map[string]*job
-	documents [][]byte // that workers must be able to read before the next tickets go
-	heard     int      // reports whose events the saver has not taken yet
-	saved     int      // reports that Redis may drop
+	live      map[*job]struct{} // those in the planner
+	documents [][]byte          // that workers must be able to read before the next tickets go
+	heard     int               // reports whose events the saver has not taken yet
+	saved     int               // reports that Redis may drop
 	stall     *status.Wait
 	unsettled bool // workers may hold slots that Redis has forgotten
 }
@@ -81,7 +82,8 @@ func newTerm(o Options, lease *ledger.Term, c *config.Config, asked time.Time) *
 	t := &term{
 		Options: o, lease: lease, sender: carrier.NewSender(o.Ledger.Redis()), spool: backlog.NewSpool(o.SpoolDir),
 		nudge: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
-		jobs: map[string]*job{}, documents: [][]byte{c.Text()},
+		desk: desk{out: map[string]*issued{}},
+		jobs: map[string]*job{}, live: map[*job]struct{}{}, documents: [][]byte{c.Text()},
 	}
 	t.renewed(asked)
 	return t

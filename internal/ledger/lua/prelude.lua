@@ -1,6 +1,9 @@
 -- Starts every script. ARGV[1] is the time in microseconds, or empty for Redis's own clock.
 -- All other times are whole milliseconds.
 --
+--   heed:format            number  the version of these keys
+--   heed:documents         hash    key -> a config, or a job's rules
+--   heed:led               flag    a term has begun since Redis was last empty
 --   heed:leader            hash    the active scheduler: owner, term, address, tick
 --   heed:leases            zset    holder -> when its lease ends
 --   heed:members           hash    holder -> what it says of itself

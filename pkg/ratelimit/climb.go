@@ -9,7 +9,7 @@ const (
 	climbStep  = math.Ln2 // added for each success, which doubles the pace every second
 	climbShare = 0.25     // but no one success adds more than this share
 	restShare  = 0.98     // of the measured limit, where the pace rests
-	probeStep  = 0.01     // what a probe has added after its first unit
+	probeStep  = 0.01     // what a probe from a close measure has added after its first unit
 	restUnits  = 1.5      // until then the pace is under the limit
 	quickUnits = 3.5      // from then on the limit has probably moved, and units are short
 	goneUnits  = 7        // a probe that lasts this long has shown the limit to be gone
@@ -21,6 +21,7 @@ const (
 // and gets away quickly if there is none.
 type probe struct {
 	base        float64 // 0 while climbing freely
+	step        float64 // the share of the base that its first unit adds
 	unit, quick time.Duration
 	units       float64 // gone by, counting only time spent at the pace
 	outgrown    bool
@@ -38,7 +39,7 @@ func (p *Pace) raise(now time.Time) {
 		unit = pr.quick
 	}
 	pr.units += 1 / (p.rate * unit.Seconds())
-	p.rate = min(pr.base*(1+probeStep*(math.Exp2(pr.units)-1)), p.settings.Ceiling)
+	p.rate = min(pr.base*(1+pr.step*(math.Exp2(pr.units)-1)), p.settings.Ceiling)
 	if pr.units >= goneUnits && p.limit > 0 {
 		p.record(now, "the limit of "+perSecond(p.limit)+" no longer holds")
 		p.limit, pr.outgrown = 0, true
@@ -59,7 +60,7 @@ func (p *Pace) forget(now time.Time) {
 // restAt sets the pace and starts a probe from it.
 func (p *Pace) restAt(rate float64, unit time.Duration) {
 	p.rate = min(max(rate, slowest), p.settings.Ceiling)
-	p.probe = probe{base: p.rate, unit: unit, quick: unit}
+	p.probe = probe{base: p.rate, step: probeStep, unit: unit, quick: unit}
 }
 
 // learn rests under a newly measured limit. Each time the limit is found where

@@ -9,6 +9,11 @@ const (
 	firstCut   = 0.7  // what is kept of the pace when there is nothing to measure by
 	deepestCut = 0.25 // the least that any one cut keeps
 	firstUnit  = 600 * time.Millisecond
+
+	closeShare = 0.85 // of the refused pace: a measure under it leaves the limit in doubt
+	guessShare = 0.6  // of the way from such a measure to the refused pace
+	guessStep  = 0.2  // of what then remains, which a probe adds in its first unit
+	unitWaits  = 3    // a probe's unit lasts this many stated waits, since being refused costs one
 )
 
 // cycle runs from the end of one incident to the end of the next. The source
@@ -53,6 +58,16 @@ func (g *gauge) probeRefused(accepted, refused float64) (limit float64) {
 	return (accepted + refused) / 2
 }
 
+// waitedOut guesses at the limit after a stated wait. What was accepted counts
+// the wait as time in which allowance built up. That is right for a window that
+// ends with the wait, and far too little for a small bucket, which is full long
+// before. The two look alike, but a guess that is too high is soon refused and
+// narrows the range, while one that is too low goes unnoticed.
+func (g *gauge) waitedOut(accepted, refused float64) (limit float64) {
+	g.proven = accepted
+	return accepted + guessShare*(refused-accepted)
+}
+
 // restRefused gives up a guess or, if there was none, the old measure.
 func (g *gauge) restRefused(accepted, refused float64) (limit float64) {
 	if g.proven > 0 {
@@ -72,6 +87,7 @@ func (p *Pace) recovered(o Observation) {
 	}
 	p.cycle = cycle{begun: o.Sent, drained: true}
 	p.noise.excess = 0
+	p.turns.forgetSlack()
 	found := fmt.Sprintf("%s at %s", in.cause(), perSecond(in.rate))
 
 	if !ended.drained && !in.repeated {
@@ -90,7 +106,12 @@ func (p *Pace) recovered(o Observation) {
 	if p.reconsider(in, ended, o.Received) {
 		return
 	}
+	waited := in.stated && !in.repeated // and the wait may have been longer than needed
+	step := probeStep
 	switch {
+	case waited && limit < closeShare*in.rate:
+		limit = p.gauge.waitedOut(limit, in.rate)
+		step = max(step, guessStep*(in.rate/limit-1))
 	case !ended.drained || p.limit == 0 && !p.probe.outgrown:
 		p.gauge.proven = 0
 	case p.probe.units >= restUnits:
@@ -99,5 +120,8 @@ func (p *Pace) recovered(o Observation) {
 		limit = p.gauge.restRefused(limit, in.rate)
 	}
 	p.learn(limit, restShare, p.gauge.horizon/2)
+	if waited {
+		p.probe.step, p.probe.unit = step, max(p.probe.unit, seconds(unitWaits*refusal.Seconds()))
+	}
 	p.record(o.Received, found+"; the source accepts about "+perSecond(p.limit))
 }

@@ -11,15 +11,19 @@ const (
 	widenAfter    = 100  // clean answers that win back some concurrency
 	acquitAfter   = 1000 // clean answers that show a cut has worked
 	mostThrottles = 0.05 // a larger share of throttles is always meant
+	soonerShare   = 0.8  // a cycle that accepts less than this of the one before was refused sooner
 )
 
 // doubt asks whether cuts help. A real limit is silent while the pace is under
-// it, so each incident at a pace that was measured to be safe is a strike.
+// it, so each incident at a pace that was measured to be safe is a strike. It
+// also takes longer to reach at a lower pace, so a guess that is refused sooner
+// than the pace before it is a strike too.
 type doubt struct {
 	strikes         float64
 	before          float64 // the highest pace that was cut
 	answers, failed int     // since the first strike
 	clean           int     // answers since the last incident
+	accepted        int     // in the last cycle
 	slots           int     // the concurrency left, or 0 if it is not cut
 }
 
@@ -55,7 +59,9 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 	}
 	d.answers += ended.accepted + ended.failed
 	d.failed += ended.failed
-	if p.venturing() || in.repeated || p.limit == 0 {
+	sooner := in.stated && p.probe.units < restUnits && float64(ended.accepted) < soonerShare*float64(d.accepted)
+	d.accepted = ended.accepted
+	if p.venturing() && !sooner || in.repeated || p.limit == 0 {
 		d.strikes = max(d.strikes-0.25, 0)
 		return false
 	}

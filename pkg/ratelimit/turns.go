@@ -47,6 +47,14 @@ func (t *turns) fill() float64 {
 // of work, of slots or of quota.
 func (t *turns) binding() bool { return t.fill() >= bindingFill }
 
+// forgetSlack follows a cut to under what was being sent. The turns that the old
+// pace left unused would otherwise keep the new one from rising.
+func (t *turns) forgetSlack() {
+	if !t.binding() {
+		t.offered = t.taken
+	}
+}
+
 // sending is the rate at which requests really go out.
 func (p *Pace) sending() float64 {
 	if p.turns.binding() {

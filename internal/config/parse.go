@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/heed/heed/internal/version"
 )
@@ -174,14 +175,14 @@ func (f *file) checkLevels(levels ...*node) {
 	}
 }
 
-const maxPools = 1000
+const maxPools, maxPoolName = 1000, 64
 
-var poolName = regexp.MustCompile(`^[\pL\pN_.-]{1,64}$`)
+var poolName = regexp.MustCompile(`^[\pL\pN_.-]+$`)
 
 func (f *file) readPools(n *node, poolForm form[Pool]) {
 	f.Pools, f.proxies = map[string]*Pool{}, map[string]Proxy{}
 	for _, entry := range n.entries(maxPools) {
-		if !poolName.MatchString(entry.key) {
+		if !poolName.MatchString(entry.key) || utf8.RuneCountInString(entry.key) > maxPoolName {
 			entry.fail("a pool's name is a word of letters, digits, - and _")
 			continue
 		}

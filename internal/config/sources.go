@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const maxSources = 10_000
@@ -28,14 +29,18 @@ func sourceForm[T any](o object[T]) form[source[T]] {
 	return outer.form()
 }
 
+// maxSourceName fits a host and its port. It is checked apart from the pattern, since a counted
+// repeat of Unicode classes takes megabytes to compile.
+const maxSourceName = 261
+
 // sourceName leaves out ~, which [Config.SourceOf] keeps for itself.
-var sourceName = regexp.MustCompile(`^[\pL\pN_*\[][\pL\pN_.:\[\]-]{0,260}$`)
+var sourceName = regexp.MustCompile(`^[\pL\pN_*\[][\pL\pN_.:\[\]-]*$`)
 
 // readSources reads each source over a copy of base, and enters its hosts in table.
 func readSources[T any](n *node, f form[source[T]], base T, table hostTable) map[string]*T {
 	sources := map[string]*T{}
 	for _, entry := range n.entries(maxSources) {
-		if !sourceName.MatchString(entry.key) {
+		if !sourceName.MatchString(entry.key) || utf8.RuneCountInString(entry.key) > maxSourceName {
 			entry.fail("a source's name is a host, or a word of letters, digits, - and _")
 			continue
 		}

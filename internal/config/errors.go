@@ -89,8 +89,8 @@ func showName(key string) string {
 	return "the key " + strconv.Quote(key)
 }
 
-// nearest returns the choice that word is most likely a slip for, or "".
-func nearest(word string, choices []string) string {
+// Nearest returns the choice that word is most likely a slip for, or "".
+func Nearest(word string, choices []string) string {
 	if len(word) > 64 {
 		return ""
 	}
@@ -109,7 +109,7 @@ func nearest(word string, choices []string) string {
 
 // advise offers the choice nearest to word, or else all of them.
 func advise(word string, choices []string) string {
-	if near := nearest(word, choices); near != "" {
+	if near := Nearest(word, choices); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	return "want " + either(choices)

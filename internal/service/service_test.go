@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -135,4 +136,24 @@ func TestWatchReportsEachSettledChangeOnce(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})
+}
+
+func TestAnUnknownFlagGetsItsNearestSpelling(t *testing.T) {
+	for flag, want := range map[string]string{"--stor": "did you mean --store?", "-redis": "did you mean --redis?", "--zzz": "--zzz\n"} {
+		if code, out := execute(t.Context(), nil, flag); code != exit.BadUsage || !strings.Contains(out, want) {
+			t.Errorf("%s: got %d, %q", flag, code, out)
+		}
+	}
+}
+
+// A repeat that is not ignored ends the test's own process.
+func TestASignalThatIsRepeatedAtOnceIsIgnored(t *testing.T) {
+	ctx := untilSignal()
+	for range 3 {
+		if err := syscall.Kill(os.Getpid(), syscall.SIGTERM); err != nil {
+			t.Fatal(err)
+		}
+		<-ctx.Done()
+		time.Sleep(time.Millisecond) // or the kernel may merge the signals
+	}
 }

@@ -441,6 +441,7 @@ components:
         excluded: {type: integer}
         deferred: {type: integer, description: "Every task that has not ended, in flight or not."}
         in_flight: {type: integer}
+        probes: {type: integer, description: Those in flight that were released to a held source.}
         attempts: {type: integer}
         last_progress: {$ref: "#/components/schemas/Time"}
         next_try: {$ref: "#/components/schemas/Time"}

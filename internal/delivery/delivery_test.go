@@ -22,7 +22,7 @@ func TestDeferredTasksAreExplained(t *testing.T) {
 	r.list("list", paused, retrying, untried)
 	for i, task := range []journal.Task{paused, retrying} {
 		r.append(journal.Event{Attempt: &journal.Attempt{
-			ID: task.ID, Number: 1, At: noon.Add(time.Duration(i) * time.Second), Status: 500, NextAt: noon.Add(time.Minute),
+			ID: task.ID, Number: 1, At: noon.Add(time.Duration(i) * time.Second), Status: 500, NextAt: noon.Add(time.Minute), TraceID: "abc",
 			Verdict: classify.Verdict{Class: classify.Server, Code: "http_500", Reason: "status 500"},
 		}})
 	}
@@ -37,6 +37,9 @@ func TestDeferredTasksAreExplained(t *testing.T) {
 	var got []Wait
 	for _, line := range lines[Result](r, ResultsFile) {
 		got = append(got, Wait{line.Code, line.Reason, line.NextAt})
+		if (line.TraceID == "abc") != (line.Attempts > 0) {
+			t.Errorf("after %d attempts, the trace is %q", line.Attempts, line.TraceID)
+		}
 	}
 	if !slices.Equal(got, want) || summary.FetchedThisRun != 1 {
 		t.Errorf("got %v with %d fetched this run, want %v with 1", got, summary.FetchedThisRun, want)

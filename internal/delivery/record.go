@@ -102,6 +102,7 @@ type lastAttempt struct {
 	number, status int
 	at             time.Time
 	class          classify.Class
+	traceID        string
 	wait           Wait // empty if a new round has begun since
 }
 
@@ -132,7 +133,7 @@ func (w *walk) event(e journal.Event, rounds map[tasks.ID]int) error {
 	switch {
 	case e.Attempt != nil:
 		a := AttemptOf(e.Attempt)
-		last := lastAttempt{number: a.Attempt, status: a.Status, at: a.At, class: a.Class}
+		last := lastAttempt{number: a.Attempt, status: a.Status, at: a.At, class: a.Class, traceID: e.Attempt.TraceID}
 		if e.Attempt.Round == rounds[a.ID] {
 			last.wait = Wait{Code: a.Code, Reason: a.Reason, Until: a.NextAt}
 		}
@@ -211,6 +212,7 @@ func (w *walk) deferTask(t journal.Task) error {
 	}
 	r := resultOf(t)
 	r.Outcome, r.Class, r.Status, r.Attempts, r.triedAt = tasks.Deferred, last.class, last.status, last.number, last.at
+	r.TraceID = last.traceID
 	for _, why := range []Wait{source, last.wait, w.options.Default, notTried} {
 		if why.Code != "" {
 			r.Code, r.Reason, r.NextAt = why.Code, cmp.Or(why.Reason, why.Code), why.Until.UTC()

@@ -156,3 +156,14 @@ func TestATaskIsFoundAsPeopleNameIt(t *testing.T) {
 		}
 	}
 }
+
+func TestADeferredTaskLinksToItsTrace(t *testing.T) {
+	const url = "https://shop/a"
+	r, attempt := newRecord(t), tried(url, 1, classify.Server)
+	attempt.Attempt.TraceID = "abc"
+	r.add(attempt)
+	story := r.find(url)[0]
+	if story.Link("/trace/{id}"); story.Result.Outcome != tasks.Deferred || story.Trace != "/trace/abc" {
+		t.Errorf("got %+v", story)
+	}
+}

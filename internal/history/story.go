@@ -141,6 +141,7 @@ func (s *search) event(e journal.Event) {
 			r := &story.Result
 			r.Class, r.Status, r.Attempts, r.NextAt = a.Class, a.Status, a.Attempt, a.NextAt
 			r.Code, r.Reason = cmp.Or(a.Code, r.Code), cmp.Or(a.Reason, r.Reason)
+			r.TraceID = cmp.Or(e.Attempt.TraceID, r.TraceID)
 		}
 	case e.End != nil:
 		if story := s.story(e.End.Task.ID, e.End.Task.URL, e.End.Task.Source); story != nil && s.tally.Admit(e) {

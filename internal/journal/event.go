@@ -44,7 +44,8 @@ type Attempt struct {
 	Latency  time.Duration `json:"latency,omitzero"` // to the first byte
 	Location string        `json:"location,omitzero"`
 	Sticky   bool          `json:"sticky,omitzero"`
-	Cost     float64       `json:"cost,omitzero"` // at its pool's price
+	Cost     float64       `json:"cost,omitzero"`     // at its pool's price
+	TraceID  string        `json:"trace_id,omitzero"` // only if the task goes on: otherwise its End has it
 }
 
 // An End is a task's outcome in one round. Rounds count from 0.

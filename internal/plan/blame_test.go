@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -186,5 +187,40 @@ func TestLostRequests(t *testing.T) {
 	wantBetween(t, "GETs", len(s.requests("poison")), 3, 3)
 	if code := j.ends()[0].Code; code != tasks.CodeOutcomeUnknown {
 		t.Errorf("the POST failed with %s", code)
+	}
+}
+
+func TestProxyThatFailsOneSourceStillServesTheOthers(t *testing.T) {
+	s := newSim(t, `defaults: {rate: 5/s, pool: p, robots: ignore}
+pools: {p: {proxies: ["http://only:1"]}}
+sources: {a.test: {rate: 50/s}}`, func(r request) ticket.Report {
+		if r.url.Host == "a.test" {
+			return noAnswer(classify.Route, classify.CodeProxy)
+		}
+		return site(healthy)(r)
+	})
+	j := s.submit(append(pages("a.test/", 50), pages("b.test/", 200)...)...)
+	s.run(2 * time.Minute)
+	s.want(j, 200, 0, 0, 50)
+	s.wantWait(j, "no_healthy_route")
+	wantBetween(t, "requests to the source that it fails", len(s.requests("a.test")), 3, 20)
+}
+
+func TestAHeldSourcesTasksAreTracedAndItsProbesToldApart(t *testing.T) {
+	s := newSim(t, "defaults: {robots: ignore}", func(request) ticket.Report { return answer(http.StatusInternalServerError) })
+	s.planner.Traced = true
+	j := s.submit(pages("a.test/", 50)...)
+	var now status.Job
+	for end := s.now.Add(5 * time.Minute); now.Probes == 0 && s.now.Before(end); {
+		s.run(10 * time.Millisecond)
+		s.planner.Progress(s.now, j.Job, &now)
+	}
+	if now.Probes != 1 || now.InFlight != 1 {
+		t.Fatalf("%d probes among %d in flight", now.Probes, now.InFlight)
+	}
+	for _, e := range j.events {
+		if a := e.Attempt; a != nil && (a.TraceID == "") != (a.Decision == "fail") {
+			t.Fatalf("an attempt with the decision %s has the trace %q", a.Decision, a.TraceID)
+		}
 	}
 }

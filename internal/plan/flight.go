@@ -27,6 +27,7 @@ type flight struct {
 	generation       uint64 // the circuit's
 	index            int    // in source.flights
 	recalled, trial  bool
+	probe            bool // a task that was released to a held source
 }
 
 func (p *Planner) unique() string {
@@ -102,6 +103,10 @@ func (p *Planner) launch(it *item, token ticket.Token) *flight {
 	p.flights[token.Serial] = f
 	if it.isTask() {
 		it.lane.job.flying++
+		if hold, _ := s.hold(p.now); hold != "" {
+			f.probe = true
+			it.lane.job.probes++
+		}
 	}
 	return f
 }
@@ -121,6 +126,9 @@ func (p *Planner) land(token ticket.Token) *flight {
 	it.flight = nil
 	if it.isTask() {
 		it.lane.job.flying--
+	}
+	if f.probe {
+		it.lane.job.probes--
 	}
 	if f.worker != nil {
 		f.worker.gave(it)

@@ -202,6 +202,9 @@ func (p *Planner) redirected(f *flight, r *ticket.Report) bool {
 			it.home.twin = next
 		}
 	}
+	if hold, _ := f.source.hold(p.now); hold == "" && it.isTask() {
+		it.lane.job.progress = p.now // at a slow pace, a chain may outlast a run's patience
+	}
 	it.chain = r.Redirect
 	p.point(it, u, next)
 	p.enqueue(it)

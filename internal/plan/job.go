@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/idset"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/pkg/tasks"
@@ -28,17 +27,18 @@ type Job struct {
 	deadline    time.Time
 	ending      *ending // what every open task is to end with
 
-	seen     idset.Set
+	frontier Frontier
 	rounds   map[tasks.ID]int // above 0
 	earlier  map[tasks.ID]int // attempts in earlier rounds, of tasks that are still in lanes
 	lanes    map[*lane]struct{}
 	dormant  queue[*source]
 	items    map[*item]struct{}
-	crawl    crawl
+	sessions map[tasks.ID]*session // that a listing's next page must keep, by that page
 	events   []journal.Event
 	counts   journal.Counts
 	attempts int
 	flying   int
+	probes   int // of flying
 	progress time.Time
 	outlook  outlook
 }

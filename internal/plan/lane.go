@@ -49,7 +49,7 @@ func (p *Planner) Admit(now time.Time, j *Job, rows []Row) (added int, err error
 	p.now = now
 	for i := range rows {
 		r := &rows[i]
-		if j.seen.Has(r.ID) {
+		if j.frontier.seen.Has(r.ID) {
 			continue
 		}
 		if err := p.admit(j, r); err != nil {
@@ -63,7 +63,7 @@ func (p *Planner) Admit(now time.Time, j *Job, rows []Row) (added int, err error
 
 func (p *Planner) admit(j *Job, r *Row) error {
 	if r.Problem != "" {
-		j.seen.Add(r.ID)
+		j.frontier.seen.Add(r.ID)
 		p.journalEnd(j, r.Task, 0, ending{outcome: tasks.Failed, class: classify.Permanent, code: classify.CodeBadURL, reason: r.Problem})
 		return nil
 	}
@@ -81,9 +81,7 @@ func (p *Planner) admit(j *Job, r *Row) error {
 
 // enrol counts a task as open, and returns its lane.
 func (p *Planner) enrol(j *Job, r *Row) *lane {
-	if j.seen.Add(r.ID) && !r.Trail.Sitemap && p.countsPages(j, r.Source) {
-		j.crawl.count(r.Source, 1)
-	}
+	j.frontier.Add(&r.Task, func(source string) bool { return p.countsPages(j, source) })
 	j.counts.Add(tasks.Deferred, 1)
 	s := p.source(r.Source)
 	if r.Parent == (tasks.ID{}) {

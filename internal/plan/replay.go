@@ -51,13 +51,13 @@ func NewReplay(c *config.Config, record journal.Job, rounds map[tasks.ID]int, ti
 // Event takes in the journal's next event. Repeats do no harm.
 func (r *Replay) Event(e journal.Event) {
 	j := r.Job
-	if a := e.Attempt; a != nil && !j.seen.Has(a.ID) {
+	if a := e.Attempt; a != nil && !j.frontier.seen.Has(a.ID) {
 		if last := r.last[a.ID]; last == nil || a.Number > last.Number {
 			r.last[a.ID] = a
 			j.attempts++
 		}
 	}
-	if end := e.End; end != nil && end.Round == j.rounds[end.Task.ID] && j.seen.Add(end.Task.ID) {
+	if end := e.End; end != nil && end.Round == j.rounds[end.Task.ID] && j.frontier.seen.Add(end.Task.ID) {
 		j.counts.Add(end.Outcome, 1)
 		delete(r.last, end.Task.ID)
 		r.ended(end)
@@ -83,7 +83,7 @@ func (r *Replay) ended(e *journal.End) {
 	}
 	if (r.ruled || r.config.Policy(name).Follow != nil) && e.Outcome == tasks.Completed {
 		if final, err := weburl.Parse(cmp.Or(e.Answer.FinalURL, t.URL)); err == nil {
-			r.Job.crawl.alias(t, final)
+			r.Job.frontier.Alias(t, final)
 		}
 	}
 	if t.Parent == (tasks.ID{}) {
@@ -93,7 +93,7 @@ func (r *Replay) ended(e *journal.End) {
 
 // Open reports whether a task had not ended when the journal did, and has not been restored yet.
 // It must be called as the Planner's own methods are.
-func (r *Replay) Open(id tasks.ID) bool { return !r.Job.seen.Has(id) }
+func (r *Replay) Open(id tasks.ID) bool { return !r.Job.frontier.seen.Has(id) }
 
 // Restore puts open tasks back where the journal left them.
 func (p *Planner) Restore(now time.Time, r *Replay, rows []Row) error {
@@ -153,7 +153,7 @@ func (p *Planner) recollect(r *Replay, name string) {
 		s.known = past.worked
 	}
 	if p.countsPages(r.Job, name) {
-		r.Job.crawl.count(name, past.pages)
+		r.Job.frontier.count(name, past.pages)
 	}
 }
 

@@ -15,18 +15,21 @@ const (
 	strikesInRow      = 3
 	firstQuarantine   = 10 * time.Second
 	longestQuarantine = 5 * time.Minute
+	headStart         = 2 * time.Second // longer than a stranded source takes to look again
 )
 
 // A route is one proxy. Its own quarantine holds for every source.
 type route struct {
 	name string
 	quarantine
+	answeredAt time.Time // when the latest request that got an answer through it was sent
 }
 
 // A path is one source's experience of one route.
 type path struct {
 	quarantine
 	failingSince time.Time
+	struckSince  time.Time // when the proxy itself began to fail this source; zero after an answer
 	wellAt       time.Time // when the latest request that it served was sent
 }
 
@@ -45,6 +48,19 @@ type quarantine struct {
 func (q *quarantine) shut() bool { return !q.since.IsZero() }
 
 func (q *quarantine) usable(now time.Time) bool { return !q.shut() || !q.trial && !now.Before(q.until) }
+
+// turn is when a source may try a quarantined route. After a failed trial, the sources that the route
+// has not failed go first, or one that it always fails would keep it shut for all.
+func (r *route) turn(way *path) time.Time {
+	if r.rounds > 1 && !way.struckSince.IsZero() {
+		return r.until.Add(headStart)
+	}
+	return r.until
+}
+
+func (r *route) usableBy(way *path, now time.Time) bool {
+	return r.usable(now) && way.usable(now) && !now.Before(r.turn(way))
+}
 
 func (q *quarantine) hasten(now time.Time) {
 	if q.shut() {
@@ -90,9 +106,14 @@ func (p *Planner) judgeRoute(f *flight, r *ticket.Report) {
 		return
 	case v.Class == classify.Route && !misplaced(v):
 		it.session = nil
-		p.strike(f, r, &route.quarantine, trial)
+		blamed := &route.quarantine
+		if way.struckSince = sooner(way.struckSince, r.Sent); route.answeredAt.After(way.struckSince) {
+			blamed = &way.quarantine // it has worked for another source since
+		}
+		p.strike(f, r, blamed, trial)
 		return
 	case r.Answer.Status != 0:
+		route.answeredAt, way.struckSince = later(route.answeredAt, r.Sent), time.Time{}
 		p.restore(s, &route.quarantine, route, trial)
 	}
 	switch {

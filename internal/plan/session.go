@@ -103,7 +103,7 @@ func (p *Planner) fits(it *item, pool *config.Pool, r *route) bool {
 		return pool == nil && r == nil
 	}
 	listed := slices.ContainsFunc(pool.Proxies, func(x config.Proxy) bool { return x.Name == r.name })
-	return listed && r.usable(p.now) && it.at.path(r).usable(p.now)
+	return listed && r.usableBy(it.at.path(r), p.now)
 }
 
 // pickRoute takes a pool's routes in turn. If none will do, it says when one may.
@@ -117,13 +117,13 @@ func (p *Planner) pickRoute(it *item, pool *config.Pool) (_ *route, wake time.Ti
 		proxy := pool.Proxies[s.nextPath]
 		r := p.route(proxy.Name)
 		way := s.path(r)
-		switch usable := r.usable(p.now) && way.usable(p.now); {
+		switch usable := r.usableBy(way, p.now); {
 		case !within(proxy.Location, it.Location):
 			elsewhere = elsewhere || usable
 		case usable:
 			return r, time.Time{}
 		default:
-			wake = sooner(wake, later(later(r.until, way.until), p.now))
+			wake = sooner(wake, later(later(r.turn(way), way.until), p.now))
 		}
 	}
 	s.obstructed = s.obstructed || elsewhere // tasks for other locations may be behind this one

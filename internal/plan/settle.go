@@ -178,6 +178,9 @@ func (p *Planner) attempt(f *flight, r *ticket.Report) *journal.Attempt {
 func (p *Planner) journalAttempt(it *item, a *journal.Attempt, r *ticket.Report) {
 	j := it.lane.job
 	a.Number, a.Progress = it.progress.Attempts, it.progress
+	if a.Decision == decideRetry || a.Decision == decideHold {
+		a.TraceID = p.traceID(j, it.ID)
+	}
 	j.record(journal.Event{Attempt: a})
 	j.attempts++
 	if len(p.Observers) == 0 {

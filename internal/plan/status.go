@@ -32,6 +32,7 @@ func (p *Planner) Progress(now time.Time, j *Job, s *status.Job) {
 		j.outlook = p.look(j)
 	}
 	s.Counts, s.Attempts, s.InFlight, s.LastProgress = j.counts, j.attempts, j.flying, j.progress
+	s.Probes = j.probes
 	if j.counts.Deferred > 0 {
 		s.Waits, s.NextTry, s.Forecast, s.Stalled = j.outlook.waits, j.outlook.nextTry, j.outlook.forecast, p.stalled()
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/pkg/ratelimit"
 )
 
@@ -30,6 +31,19 @@ type Ceiling struct {
 	Until    time.Time     `json:"until"`
 }
 
+// Budget is the requests that a source with this ceiling and setting may be sent in each window, or 0 for no bound.
+func (c Ceiling) Budget(v config.Volume, now time.Time) int {
+	switch {
+	case !v.Auto:
+		return v.Limit
+	case !now.Before(c.Until):
+		return 0
+	case v.Window < c.Span:
+		return max(1, int(float64(c.Requests)*v.Window.Seconds()/c.Span.Seconds()))
+	}
+	return c.Requests
+}
+
 func (v *volume) count(at time.Time, n int) {
 	v.window.Add(at, n)
 	v.counted += n
@@ -49,19 +63,7 @@ func (s *source) fitVolume() {
 	}
 }
 
-// volumeLimit is the budget in force, or 0.
-func (s *source) volumeLimit(now time.Time) int {
-	c, v := s.volume.ceiling, s.policy.Volume
-	switch {
-	case !v.Auto:
-		return v.Limit
-	case !now.Before(c.Until):
-		return 0
-	case v.Window < c.Span:
-		return max(1, int(float64(c.Requests)*v.Window.Seconds()/c.Span.Seconds()))
-	}
-	return c.Requests
-}
+func (s *source) volumeLimit(now time.Time) int { return s.volume.ceiling.Budget(s.policy.Volume, now) }
 
 // learnCeiling takes the volume that led up to a block, less a margin, as the source's budget.
 func (p *Planner) learnCeiling(s *source, spent int) {

@@ -2,30 +2,26 @@ package recheck
 
 import (
 	"context"
-	"net/url"
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/content"
 	"github.com/heed/heed/internal/idset"
 	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/store"
 	"github.com/heed/heed/internal/weburl"
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A frontier is a job's tasks. It admits what a rescued page leads to, by the rules that package
-// plan applies to a page that has just been fetched.
+// A frontier is a job's tasks, as its record has them. It admits what a rescued page leads to.
 type frontier struct {
-	config  *config.Config
-	seen    idset.Set
-	aliases idset.Set      // other addresses of pages that have been fetched
-	cut     idset.Set      // links that a limit has left out, so that each counts once
-	turned  idset.Set      // pages whose next page is a task already
-	pages   map[string]int // by source, where follow.max_pages applies
+	plan.Frontier
+	config *config.Config
+	turned idset.Set // pages whose next page is a task already
 }
 
 func readFrontier(ctx context.Context, c *config.Config, from store.Reader, job string, snapshot *journal.Snapshot) (*frontier, error) {
-	f := &frontier{config: c, pages: map[string]int{}}
+	f := &frontier{config: c}
 	input, _, err := journal.ReadInput(ctx, from, job)
 	if err != nil {
 		return nil, err
@@ -48,7 +44,7 @@ func readFrontier(ctx context.Context, c *config.Config, from store.Reader, job 
 			f.add(*e.Found)
 		case e.End != nil && e.End.Outcome == tasks.Completed:
 			if final, err := weburl.Parse(e.End.Answer.FinalURL); err == nil {
-				f.alias(e.End.Task, final)
+				f.Alias(e.End.Task, final)
 			}
 		}
 	}
@@ -59,19 +55,11 @@ func (f *frontier) add(t journal.Task) {
 	if t.Trail.Page > 0 {
 		f.turned.Add(t.Parent)
 	}
-	if !f.seen.Add(t.ID) || t.Trail.Sitemap {
-		return
-	}
-	source := f.sourceOf(t.URL)
-	if follow := f.config.Policy(source).Follow; follow != nil && follow.MaxPages > 0 {
-		f.pages[source]++
-	}
-}
-
-func (f *frontier) alias(t journal.Task, answered *url.URL) {
-	if u, err := weburl.Resolve(answered, answered.RequestURI()); err == nil && u.String() != t.URL {
-		f.aliases.Add(tasks.Task{URL: u.String(), Header: t.Header, Location: t.Location}.ID())
-	}
+	t.Source = f.sourceOf(t.URL) // the config may have moved it
+	f.Add(&t, func(source string) bool {
+		follow := f.config.Policy(source).Follow
+		return follow != nil && follow.MaxPages > 0
+	})
 }
 
 // sourceOf is empty for what is no URL.
@@ -100,26 +88,21 @@ func (f *frontier) extend(p *page) (found []journal.Task, listingEnd string, cut
 	case f.turned.Has(p.Task.ID):
 	case next == nil:
 		listingEnd = p.found.ListingEnd
-	case f.seen.Has(next.Task.ID()):
-		listingEnd = content.EndCycle
 	default:
-		admit(child(*next))
-	}
-
-	home := f.config.SourceOf(p.asked)
-	rule, listed := f.config.Policy(home).Follow, p.Task.Parent == tasks.ID{}
-	f.alias(p.Task, p.final)
-	for _, link := range p.found.Links {
-		switch t := child(link); {
-		case f.seen.Has(t.ID), f.aliases.Has(t.ID):
-		case t.Source != home && (t.Source != f.config.SourceOf(p.final) || !listed):
-		case t.Trail.Depth > rule.Depth, rule.MaxPages > 0 && f.pages[t.Source] >= rule.MaxPages:
-			if f.cut.Add(t.ID) {
-				cut++
-			}
-		default:
-			admit(t)
+		if listingEnd = f.ListingEnd(next.Task.ID()); listingEnd == "" {
+			admit(child(*next))
 		}
 	}
+
+	links := make([]journal.Task, len(p.found.Links))
+	for i, link := range p.found.Links {
+		links[i] = child(link)
+	}
+	home := f.config.SourceOf(p.asked)
+	from := plan.Referrer{
+		Home: home, Answered: f.config.SourceOf(p.final), Listed: p.Task.Parent == tasks.ID{}, Rule: f.config.Policy(home).Follow,
+	}
+	f.Alias(p.Task, p.final)
+	cut = f.Follow(f.config, from, links, admit)
 	return found, listingEnd, cut
 }

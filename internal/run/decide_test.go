@@ -25,6 +25,8 @@ func TestWhenToStop(t *testing.T) {
 		"young":                          {after: time.Minute},
 		"idle past patience":             {after: 16 * time.Minute, want: OutOfPatience},
 		"a long request is in flight":    {after: 16 * time.Minute, job: status.Job{InFlight: 1}},
+		"only a probe is in flight":      {after: 16 * time.Minute, job: status.Job{InFlight: 1, Probes: 1}, want: OutOfPatience},
+		"a probe may end a long wait":    {job: status.Job{InFlight: 1, Probes: 1, NextTry: start.Add(time.Hour)}},
 		"the list is still coming":       {after: 16 * time.Minute, reading: true},
 		"progress by a clock that's off": {after: 16 * time.Minute, job: status.Job{LastProgress: start.Add(-time.Hour)}},
 		"a wait within patience":         {job: status.Job{NextTry: start.Add(14 * time.Minute)}},
@@ -38,6 +40,15 @@ func TestWhenToStop(t *testing.T) {
 		if got := v.judge(c.job, c.reading, start.Add(c.after)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestRequestsThatComeToNothingDoNotRenewPatience(t *testing.T) {
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	v := vigil{began: start, moved: start, patience: DefaultPatience}
+	v.judge(status.Job{InFlight: 1}, false, start.Add(DefaultPatience-time.Minute))
+	if got := v.judge(status.Job{}, false, start.Add(DefaultPatience)); got != OutOfPatience {
+		t.Errorf("got %q", got)
 	}
 }
 

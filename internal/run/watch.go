@@ -86,8 +86,10 @@ type vigil struct {
 	moved    time.Time // when it was last seen to move, by ours
 }
 
+// judge counts no probe of a held source as progress, or a source that stays shut would keep a run
+// for ever. A probe that is out may still shorten a long wait.
 func (v *vigil) judge(job status.Job, reading bool, now time.Time) Stop {
-	if reading || job.InFlight > 0 || !job.LastProgress.Equal(v.progress) {
+	if reading || !job.LastProgress.Equal(v.progress) {
 		v.progress, v.moved = job.LastProgress, now
 	}
 	switch {
@@ -95,9 +97,9 @@ func (v *vigil) judge(job status.Job, reading bool, now time.Time) Stop {
 		return StoreFull
 	case v.maxTime > 0 && now.Sub(v.began) >= v.maxTime:
 		return OutOfTime
-	case v.maxTime > 0, reading, job.InFlight > 0:
+	case v.maxTime > 0, reading, job.InFlight > job.Probes:
 		return ""
-	case now.Sub(v.moved) >= v.patience, job.NextTry.Sub(now) > v.patience:
+	case now.Sub(v.moved) >= v.patience, job.InFlight == 0 && job.NextTry.Sub(now) > v.patience:
 		return OutOfPatience
 	}
 	return ""

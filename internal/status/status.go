@@ -48,9 +48,11 @@ type Job struct {
 	Receiving bool `json:"receiving,omitzero"`
 	journal.Counts
 	InFlight int `json:"in_flight"`
+	// Probes are those of InFlight that were released to a held source.
+	Probes   int `json:"probes,omitzero"`
 	Attempts int `json:"attempts"`
 
-	// LastProgress is the last attempt or ending, or when work was added or resumed.
+	// LastProgress is the last attempt, redirect or ending, or when work was added or resumed.
 	LastProgress time.Time `json:"last_progress,omitzero"`
 	// NextTry is zero when something can be tried now, or nobody knows when.
 	NextTry time.Time `json:"next_try,omitzero"`

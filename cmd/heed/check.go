@@ -127,10 +127,13 @@ func between(least, most string) string {
 }
 
 func problemText(r check.Report) string {
-	if r.OK {
+	if r.OK && len(r.Warnings) == 0 {
 		return "No problem was found.\n"
 	}
 	var b strings.Builder
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(&b, "Warning: %s.\n", progress.Line(warning))
+	}
 	if len(r.UnsetVariables) > 0 {
 		fmt.Fprintf(&b, "The config reads variables that are not set: %s.\n", strings.Join(r.UnsetVariables, ", "))
 	}

@@ -50,7 +50,7 @@ It reads the local run in --out, or a fleet's job, while that runs or afterwards
 	cmd.Flags().StringVar(&f.out, "out", "heed-out", "the `folder` of the delivery")
 	cmd.Flags().StringVar(&f.config, "config", "", "a YAML `file` whose trace_url makes trace ids into links (default: a fleet's own)")
 	serverFlag(cmd)
-	parsedFlag(cmd, &f.job, "job", "the `name` of the fleet's job (default: the one that --out delivers)", func(name string) (string, error) {
+	parsedFlag(cmd, &f.job, "job", "the `name` of the fleet's job (default: the one that --out delivers, or the fleet's only one)", func(name string) (string, error) {
 		return name, journal.ValidName(name)
 	})
 	jsonFlag(cmd)
@@ -89,7 +89,7 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 	case fleet == nil:
 		err = exit.Usagef("job %s is on a fleet: give --server or set HEED_SERVER", cmp.Or(f.job, held))
 	case f.job == "" && (local || held == ""):
-		err = exit.Usagef("name the fleet's job with --job; `heed jobs` lists them")
+		e, err = explainOnlyJob(cmd.Context(), fleet)
 	default:
 		if e, err = explainFleet(cmd.Context(), fleet, cmp.Or(f.job, held)); !local && e.job == held {
 			e.dir = f.out
@@ -134,6 +134,19 @@ func deliveredWait(dir, source string) (*status.Wait, error) {
 		}
 	}
 	return nil, nil
+}
+
+func explainOnlyJob(ctx context.Context, c *client.Client) (explained, error) {
+	switch jobs, err := c.Jobs(ctx, "", 2); {
+	case err != nil:
+		return explained{}, err
+	case len(jobs) == 0:
+		return explained{}, exit.Usagef("the fleet has no jobs")
+	case len(jobs) > 1:
+		return explained{}, exit.Usagef("name the fleet's job with --job; `heed jobs` lists them")
+	default:
+		return explainFleet(ctx, c, jobs[0].Name)
+	}
 }
 
 func explainFleet(ctx context.Context, c *client.Client, job string) (explained, error) {

@@ -57,6 +57,8 @@ func TestExplainAFleetsJob(t *testing.T) {
 	}
 	u.run("heed explain --job nightly --source "+hostOf(site)+server, exit.OK, "1 completed, 1 failed")
 	u.run("heed explain x --out shop", exit.BadUsage, "job nightly is on a fleet")
+	u.run("heed explain "+site.URL+"/gone"+server, exit.OK, "http_404")
+	u.run("heed submit urls.txt --job second"+server, exit.OK)
 	u.run("heed explain x"+server, exit.BadUsage, "--job")
 	u.run("heed explain x --job other"+server, exit.BadUsage, "no such job")
 }

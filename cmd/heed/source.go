@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/scheduler"
 )
 
@@ -37,6 +38,12 @@ With no --server, the change is made in the state folder, for the local runs tha
 	}
 	return sourceVerb(cmd, func(c controls, args []string) error {
 		chosen, source := sourceCommands[args[0]], args[1]
+		if chosen.command == scheduler.Pause {
+			// Asked first, since a pause makes the source known. Command reports any other error.
+			if _, err := c.Source(cmd.Context(), source); errors.Is(err, scheduler.ErrNoSource) {
+				progress.New(cmd.ErrOrStderr()).Notice(fmt.Sprintf("Warning: %s is not in the config, and nothing is known of it. Check the name against `heed sources`.", source))
+			}
+		}
 		if err := c.Command(cmd.Context(), source, chosen.command); err != nil {
 			return err
 		}

@@ -39,10 +39,20 @@ func showJob(cmd *cobra.Command, j status.Job) error {
 		head += ", with about " + progress.Span(j.Forecast) + " left"
 	}
 	lines := []string{head + ".", progress.Sum(j.Counts), fmt.Sprintf("%s, %s in flight", progress.Plural(j.Attempts, "attempt"), progress.Count(j.InFlight))}
+	if j.State == status.Running && j.Receiving {
+		lines = append(lines, receivingLine(j))
+	}
 	if j.State == status.Running && !j.Deadline.IsZero() {
 		lines = append(lines, "Its deadline is "+progress.Clock(j.Deadline, now)+".")
 	}
 	return show(cmd, j, strings.Join(append(lines, waitLines(j, now)...), "\n")+"\n")
+}
+
+func receivingLine(j status.Job) string {
+	if j.Deferred > 0 {
+		return "It is still receiving its list."
+	}
+	return "It is running only because it is still receiving: its list is not sealed. If the submission was cut short, repeat it or cancel the job."
 }
 
 func waitLines(j status.Job, now time.Time) (lines []string) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,8 @@ type Report struct {
 	UnsetVariables []string `json:"unset_variables,omitempty"`
 	BadLines       int      `json:"bad_lines"`
 	Problems       []string `json:"problems,omitempty"` // of the first bad lines
+	// Warnings are the first of the settings that are valid but unlikely to work. They leave OK as it is.
+	Warnings []string `json:"warnings,omitempty"`
 
 	Tasks      int `json:"tasks"`
 	Duplicates int `json:"duplicates"`
@@ -59,13 +62,16 @@ func Run(ctx context.Context, o Options) (Report, error) {
 			r.UnsetVariables = append(r.UnsetVariables, name)
 		}
 	}
+	sources := o.Config.Names()
 	if len(o.Lists.Args) > 0 {
 		counts, err := r.read(ctx, o)
 		if err != nil {
 			return Report{}, err
 		}
 		r.forecast(o, counts)
+		sources = slices.AppendSeq(slices.Clip(sources), maps.Keys(counts))
 	}
+	r.Warnings = volumeWarnings(o.Config, sources)
 	r.OK = len(r.UnsetVariables) == 0 && r.BadLines == 0
 	return r, nil
 }

@@ -98,3 +98,15 @@ func TestAReportIsBoundedAndNamesWhatIsWrong(t *testing.T) {
 		t.Errorf("the slowest are %+v", r.Slowest)
 	}
 }
+
+func TestAVolumeTooSmallForOnePageIsWarnedOf(t *testing.T) {
+	const login = `, auth: {login: {url: "https://example.com/login", form: {user: me}}}`
+	for settings, want := range map[string]int{
+		"volume: 1/1h": 1, "volume: 2/1h": 0, "volume: 1/1h, robots: ignore": 0, "volume: 3/1h" + login: 1, "volume: 4/1h" + login: 0,
+	} {
+		r := run(t, "sources: {shop: {hosts: [example.com], "+settings+"}}", pages("example.com", 1))
+		if len(r.Warnings) != want || !r.OK {
+			t.Errorf("%s: got %+v", settings, r)
+		}
+	}
+}

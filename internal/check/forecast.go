@@ -47,7 +47,7 @@ func forecast(source string, tasks int, p *config.Policy, n plan.Note, now time.
 	if s.hours != nil {
 		f.limit("hours %s", s.hours)
 	}
-	s.volume, s.window = volumeOf(p.Volume, n.Ceiling, now), p.Volume.Window
+	s.volume, s.window = n.Ceiling.Budget(p.Volume, now), p.Volume.Window
 	if s.volume > 0 {
 		f.volume(&s, p.Volume.Auto, n.Volume, now)
 	}
@@ -91,19 +91,6 @@ func (f *Forecast) wait(n plan.Note, now time.Time) time.Time {
 		}
 	}
 	return start
-}
-
-// volumeOf is the budget in force, or 0.
-func volumeOf(v config.Volume, learned plan.Ceiling, now time.Time) int {
-	switch {
-	case !v.Auto:
-		return v.Limit
-	case !now.Before(learned.Until):
-		return 0
-	case v.Window < learned.Span:
-		return max(1, int(float64(learned.Requests)*v.Window.Seconds()/learned.Span.Seconds()))
-	}
-	return learned.Requests
 }
 
 func (f *Forecast) volume(s *schedule, learned bool, spent *ratelimit.Window, now time.Time) {

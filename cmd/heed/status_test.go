@@ -22,11 +22,11 @@ func TestStatusSaysThatAJobIsUnsealed(t *testing.T) {
 
 func TestPausingAnUnknownSourceWarns(t *testing.T) {
 	const warning = "is not in the config"
-	newOperator(t).run("heed source pause nosuch", exit.OK, warning, "nosuch is paused")
-	u := newUser(t)
-	u.write("heed.yaml", "sources: {shop: {hosts: [shop.example]}}")
-	u.run("heed source pause shpo --config heed.yaml", exit.OK, warning, "shpo is paused")
-	if out := u.run("heed source pause shop --config heed.yaml", exit.OK); strings.Contains(out, warning) {
+	u := newOperator(t)
+	u.run("heed source pause nosuch", exit.OK, warning, "nosuch is paused")
+	u.write("local.yaml", "sources: {shop: {hosts: [shop.example]}}")
+	u.run("heed source pause shpo --config local.yaml --server=", exit.OK, warning, "shpo is paused")
+	if out := u.run("heed source pause shop --config local.yaml --server=", exit.OK); strings.Contains(out, warning) {
 		t.Error(out)
 	}
 }

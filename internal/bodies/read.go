@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -113,7 +114,7 @@ func (e *exact) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := e.from.Read(p[:min(int64(len(p)), e.left)])
-	if e.left -= int64(n); err == io.EOF && e.left > 0 {
+	if e.left -= int64(n); errors.Is(err, io.EOF) && e.left > 0 {
 		err = fmt.Errorf("the stored body lacks its last %d bytes: %w", e.left, io.ErrUnexpectedEOF)
 	}
 	return n, err

@@ -60,8 +60,8 @@ func (s *Sender) Send(ctx context.Context, holder string, tickets []ticket.Ticke
 // queue with an active task, which is just what a killed worker leaves.
 func (s *Sender) Discard(ctx context.Context, holder string) error {
 	keys := s.rdb.Scan(ctx, 0, "asynq:{"+queueOf(holder)+"}:*", 1000).Iterator()
-	for keys.Next(ctx) {
-		if err := s.rdb.Del(ctx, keys.Val()).Err(); err != nil {
+	for key := range keys.Vals(ctx) {
+		if err := s.rdb.Del(ctx, key).Err(); err != nil {
 			return err
 		}
 	}

@@ -74,7 +74,7 @@ func (c *Client) list(ctx context.Context, prefix string, yield func(key string)
 	for decoder := json.NewDecoder(resp.Body); ; {
 		var object api.Object
 		switch err := decoder.Decode(&object); {
-		case err == io.EOF: //nolint:errorlint // one that is wrapped is a broken connection
+		case err == io.EOF: // one that is wrapped is a broken connection
 			return nil
 		case err != nil:
 			return err

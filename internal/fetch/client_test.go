@@ -89,10 +89,10 @@ func TestTimeoutsAndCancelling(t *testing.T) {
 		req := get(o.URL + "/drip")
 		req.OnHead = func(int, http.Header) { cancel() }
 		resp, err := c.Do(ctx, req)
-		defer resp.Close()
 		if v := Judge(err); v.Code != classify.CodeCancelled || v.NotActedOn || resp.Status != http.StatusOK {
 			t.Errorf("cancelled: got %d and %+v", resp.Status, v)
 		}
+		resp.Close()
 
 		for _, test := range []struct {
 			path, names string

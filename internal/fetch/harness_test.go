@@ -74,9 +74,10 @@ func newOrigin(t testing.TB, handler http.HandlerFunc) *origin {
 	o := &origin{Server: httptest.NewUnstartedServer(handler)}
 	o.Config.ErrorLog = log.New(io.Discard, "", 0)
 	o.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			o.opened.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			o.closed.Add(1)
 		}
 	}

@@ -28,7 +28,8 @@ func TestSetAgreesWithMap(t *testing.T) {
 		model := map[tasks.ID]bool{}
 		for step := range 100_000 {
 			id := numbered(random.IntN(universe))
-			want, got := model[id], false
+			want := model[id]
+			var got bool
 			switch random.IntN(4) {
 			case 0:
 				got = set.Has(id)

@@ -130,7 +130,10 @@ func TestSplitBoundsABatchByItsBytes(t *testing.T) {
 		}
 	}
 	var sizes []int
-	for batch := range Split(rows) {
+	for batch, err := range Split(rows) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		sizes = append(sizes, len(batch))
 	}
 	if !slices.Equal(sizes, []int{2, 2, 1}) {

@@ -116,7 +116,7 @@ func (p *Planner) touch(s *source) {
 
 // attend brings the gate and the note of each touched source up to date, and lines it up for a visit.
 func (p *Planner) attend() {
-	for i := 0; i < len(p.touched); i++ { // the list grows meanwhile
+	for i := 0; i < len(p.touched); i++ { //nolint:intrange // the list grows meanwhile
 		s := p.touched[i]
 		s.touched = false
 		p.weighHeld(s)

@@ -213,7 +213,8 @@ func TestRetentionDeletesFinishedJobs(t *testing.T) {
 		_, err := s.Job(t.Context(), "job")
 		return errors.Is(err, scheduler.ErrNoJob)
 	})
-	for key := range r.store.List(t.Context(), journal.Prefix("job")) {
+	for key, err := range r.store.List(t.Context(), journal.Prefix("job")) {
+		check(t, err)
 		t.Errorf("%s is left", key)
 	}
 }

@@ -130,7 +130,7 @@ func (t *term) start(ctx context.Context) (err error) {
 		return err
 	}
 	t.planner = plan.New(t.Ledger.Now(), plan.Options{
-		Config: t.Options.Config, Notes: t.memory.Notes(), Spool: t.spool, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+		Config: t.Config, Notes: t.memory.Notes(), Spool: t.spool, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Term: t.lease.ID(), Local: t.Local, Traced: t.Traced, Observers: t.Observers,
 	})
 	names, err := journal.Names(ctx, t.Store)

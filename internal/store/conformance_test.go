@@ -127,7 +127,10 @@ func listing(t *testing.T, s store.Store) {
 	wantKeys(t, s, "j/a", keys[:5]...)
 	wantKeys(t, s, "j/a/", keys[2:4]...)
 	wantKeys(t, s, "nothing/")
-	for range s.List(t.Context(), "j/") {
+	for _, err := range s.List(t.Context(), "j/") {
+		if err != nil {
+			t.Error(err)
+		}
 		break // the runtime panics if the listing goes on
 	}
 }

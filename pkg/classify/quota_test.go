@@ -8,8 +8,8 @@ import (
 	"github.com/heed/heed/pkg/classify"
 )
 
-func quota(limit, remaining int, reset, window time.Duration) classify.Quota {
-	return classify.Quota{Limit: limit, Remaining: remaining, Reset: reset * time.Second, Window: window * time.Second}
+func quota(limit, remaining, reset, window int) classify.Quota {
+	return classify.Quota{Limit: limit, Remaining: remaining, Reset: time.Duration(reset) * time.Second, Window: time.Duration(window) * time.Second}
 }
 
 // quotas holds header lines and the quota that they state, with times in seconds.

@@ -122,7 +122,7 @@ func sustained(l history.Load, pace trend) float64 {
 		return onset
 	}
 	return min(onset, quantile(calms, 0.5, func(b history.Burst) float64 {
-		if b.Turned > 1 && b.End.After(b.Start) { // the source stayed shut, so that time was part of its allowance
+		if (b.Turned > 1 || b.Wait > 0) && b.End.After(b.Start) { // the source stayed shut, so that time was part of its allowance
 			b.Calm += b.End.Sub(b.Start)
 		}
 		return calmPace(b)

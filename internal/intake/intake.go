@@ -15,7 +15,7 @@ import (
 // A batch is full at either of these. They depend on the rows alone, so a list that is given again
 // falls into the same batches and is stored once.
 const (
-	batchRows  = 4096
+	batchRows  = 16384
 	batchBytes = 4 << 20
 )
 

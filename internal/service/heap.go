@@ -7,10 +7,10 @@ import (
 	"runtime/metrics"
 )
 
-// The heap may grow by this much between collections, or by a fifth if that is more.
+// The heap may grow by this much between collections, or by a tenth if that is more.
 const (
 	headroom      = 64 << 20
-	leastPercent  = 20
+	leastPercent  = 10
 	smallestHeap  = 4 << 20 // which the runtime also scales by the percentage
 	liveHeapBytes = "/gc/heap/live:bytes"
 )

@@ -26,6 +26,10 @@ const Format = 1
 const (
 	taskType  = "heed:tickets"
 	pollEvery = 30 * time.Millisecond
+
+	// A queue that has been empty for dozeAfter is asked only every dozeFor, well within a ticket's life.
+	dozeAfter = 3 * time.Second
+	dozeFor   = 250 * time.Millisecond
 )
 
 type payload struct {

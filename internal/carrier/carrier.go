@@ -75,6 +75,7 @@ func (s *Sender) Discard(ctx context.Context, holder string) error {
 // Listen passes each ticket for holder to take, which must not block, until stop is called.
 func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take func(*ticket.Ticket)) (stop func(), err error) {
 	client := &patient{UniversalClient: rdb}
+	client.stir()
 	server := asynq.NewServerFromRedisClient(client, asynq.Config{
 		Queues:            map[string]int{queueOf(holder): 1},
 		Concurrency:       4,
@@ -83,6 +84,7 @@ func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take fun
 		LogLevel:          asynq.FatalLevel, // the lease reports a lost Redis, once
 	})
 	err = server.Start(asynq.HandlerFunc(func(_ context.Context, task *asynq.Task) error {
+		client.stir()
 		tickets, err := decode(task.Payload())
 		if err != nil {
 			log.Error("tickets refused", "error", err)
@@ -110,13 +112,16 @@ func decode(text []byte) ([]ticket.Ticket, error) {
 	return p.Tickets, nil
 }
 
-// patient waits after a failed script. Asynq polls again at once after an error, and would spin
-// for as long as Redis was away. It also bounds the calls that Asynq makes to shut down, each of
-// which would wait out a timeout of its own on a Redis that has hung.
+// patient slows Asynq's polling, which has one fixed pace and none at all after an error: it would be
+// most of an idle fleet's work, and spin for as long as Redis was away. It also bounds the calls that
+// Asynq makes to shut down, each of which would wait out a timeout of its own on a Redis that has hung.
 type patient struct {
 	redis.UniversalClient
 	deadline atomic.Pointer[time.Time] // nil until shutdown
+	stirred  atomic.Pointer[time.Time] // when tickets last came
 }
+
+func (p *patient) stir() { p.stirred.Store(new(time.Now())) }
 
 func (p *patient) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	if deadline := p.deadline.Load(); deadline != nil {
@@ -135,7 +140,12 @@ func (p *patient) EvalSha(ctx context.Context, sha string, keys []string, args .
 	ctx, cancel := p.bound(ctx)
 	defer cancel()
 	cmd := p.UniversalClient.EvalSha(ctx, sha, keys, args...)
-	if err := cmd.Err(); err != nil && !errors.Is(err, redis.Nil) && !redis.HasErrorPrefix(err, "NOSCRIPT") {
+	switch err := cmd.Err(); {
+	case errors.Is(err, redis.Nil):
+		if time.Since(*p.stirred.Load()) > dozeAfter {
+			time.Sleep(dozeFor)
+		}
+	case err != nil && !redis.HasErrorPrefix(err, "NOSCRIPT"):
 		time.Sleep(3 * pollEvery)
 	}
 	return cmd

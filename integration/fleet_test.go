@@ -112,6 +112,7 @@ func (f *fleet) heed(args ...string) *testkit.Process {
 
 func (f *fleet) submit(job string, list []string) {
 	f.t.Helper()
+	watch(f, "/fleet", "a scheduler to lead", func(apiFleet) bool { return true }) // it may have just restarted
 	wantExit(f.t, f.heed("submit", f.write("list", list...), "--job", job), 0)
 }
 

@@ -56,9 +56,9 @@ func TestForecasts(t *testing.T) {
 		{"a volume", "rate: 1/s, volume: 40/1h", plan.Note{}, 2*h + 20*s, 2*h + 20*s, "volume 40/1h"},
 		{"a volume that is spent", "rate: 1/s, volume: 150/64m", spent, 34*m + 100*s, 34*m + 100*s, "150 spent"},
 		{"hours", `rate: 1/m, hours: "22:00-23:00 UTC"`, plan.Note{}, 34*h + 40*m, 34*h + 40*m, "hours 22:00"},
-		{"a learned limit", "", note(plan.Lessons{Pace: ratelimit.Memory{Limit: 5}}), 20 * s, 20 * s, "learned limit"},
-		{"a pause", "rate: 1/s", note(plan.Lessons{Pace: ratelimit.Memory{PausedUntil: noon.Add(h)}}), h + 100*s, h + 100*s, "paused until"},
-		{"a pause that is over", "rate: 1/s", note(plan.Lessons{Pace: ratelimit.Memory{PausedUntil: noon.Add(-h)}}), 100 * s, 100 * s, ""},
+		{"a learned limit", "", note(plan.Lessons{Pace: ratelimit.Snapshot{Limit: 5}}), 20 * s, 20 * s, "learned limit"},
+		{"a pause", "rate: 1/s", note(plan.Lessons{Pace: ratelimit.Snapshot{PausedUntil: noon.Add(h)}}), h + 100*s, h + 100*s, "paused until"},
+		{"a pause that is over", "rate: 1/s", note(plan.Lessons{Pace: ratelimit.Snapshot{PausedUntil: noon.Add(-h)}}), 100 * s, 100 * s, ""},
 		{"a block", "", note(plan.Lessons{Block: plan.Block{NextProbe: noon.Add(m)}, Slowed: 1}), m + 100*s, m + 100*s, "blocked until"},
 		{"a learned volume", "rate: 1/s", note(plan.Lessons{Ceiling: plan.Ceiling{Requests: 100, Span: h, Until: noon.Add(h)}}), h, h, "learned volume"},
 		{"an operator's pause", "", note(plan.Lessons{Suspended: true}), 10 * s, 50 * s, "operator"},
@@ -76,7 +76,7 @@ func TestForecasts(t *testing.T) {
 func TestOnlyAPauseFollowsAURLToAnotherSource(t *testing.T) {
 	r := run(t, "sources: {shop: {hosts: [example.com], rate: 1/s}}", pages("example.com", 10), plan.Note{
 		Source: "example.com", URL: "https://example.com/1",
-		Lessons: plan.Lessons{Pace: ratelimit.Memory{Limit: 0.1, PausedUntil: noon.Add(time.Minute)}},
+		Lessons: plan.Lessons{Pace: ratelimit.Snapshot{Limit: 0.1, PausedUntil: noon.Add(time.Minute)}},
 	})
 	if r.SlowestMS != 70_000 {
 		t.Errorf("got %+v", r)

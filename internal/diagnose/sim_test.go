@@ -71,7 +71,7 @@ func (w *world) ask(n int, paces ...float64) {
 
 // adapt sends n requests under heed's own pace control.
 func (w *world) adapt(n int, ceiling float64) {
-	pace := ratelimit.NewPace(ratelimit.Settings{Start: min(2, ceiling), Ceiling: ceiling, Concurrency: 4}, ratelimit.Memory{}, w.now)
+	pace := ratelimit.NewPace(ratelimit.Settings{Start: min(2, ceiling), Ceiling: ceiling, Concurrency: 4}, ratelimit.Snapshot{}, w.now)
 	w.latency = 4 * time.Millisecond
 	for range n {
 		w.now = pace.Next(w.now)

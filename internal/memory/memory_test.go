@@ -26,7 +26,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func save(t *testing.T, m *memory.Memory, source string, at time.Time, pace ratelimit.Memory) {
+func save(t *testing.T, m *memory.Memory, source string, at time.Time, pace ratelimit.Snapshot) {
 	t.Helper()
 	if err := m.Save(t.Context(), at, []plan.Note{{Source: source, At: at, Lessons: plan.Lessons{Pace: pace}}}); err != nil {
 		t.Fatal(err)
@@ -36,11 +36,11 @@ func save(t *testing.T, m *memory.Memory, source string, at time.Time, pace rate
 func TestNewestNoteCountsButNoPauseIsShortened(t *testing.T) {
 	s := storetest.Folder(t)
 	one, other := must(memory.Open(t.Context(), s)), must(memory.Open(t.Context(), s))
-	save(t, one, "shop", noon, ratelimit.Memory{Limit: 5, PausedUntil: noon.Add(time.Hour)})
-	save(t, other, "shop", noon.Add(time.Second), ratelimit.Memory{Limit: 7})
+	save(t, one, "shop", noon, ratelimit.Snapshot{Limit: 5, PausedUntil: noon.Add(time.Hour)})
+	save(t, other, "shop", noon.Add(time.Second), ratelimit.Snapshot{Limit: 7})
 
 	notes := must(memory.Open(t.Context(), s)).Notes()
-	if want := (ratelimit.Memory{Limit: 7, PausedUntil: noon.Add(time.Hour)}); len(notes) != 1 || notes[0].Pace != want {
+	if want := (ratelimit.Snapshot{Limit: 7, PausedUntil: noon.Add(time.Hour)}); len(notes) != 1 || notes[0].Pace != want {
 		t.Errorf("notes are %+v, want one with %+v", notes, want)
 	}
 }
@@ -49,10 +49,10 @@ func TestMergingKeepsOthersNotesAndDropsStaleOnes(t *testing.T) {
 	dir := t.TempDir()
 	s := must(store.OpenFolder(dir))
 	busy := must(memory.Open(t.Context(), s))
-	save(t, busy, "stale", noon.AddDate(-1, 0, 0), ratelimit.Memory{Limit: 1})
-	save(t, must(memory.Open(t.Context(), s)), "other", noon, ratelimit.Memory{Limit: 2})
+	save(t, busy, "stale", noon.AddDate(-1, 0, 0), ratelimit.Snapshot{Limit: 1})
+	save(t, must(memory.Open(t.Context(), s)), "other", noon, ratelimit.Snapshot{Limit: 2})
 	for i := range 70 {
-		save(t, busy, "shop", noon.Add(time.Duration(i)*time.Second), ratelimit.Memory{Limit: float64(i)})
+		save(t, busy, "shop", noon.Add(time.Duration(i)*time.Second), ratelimit.Snapshot{Limit: float64(i)})
 	}
 	limits := map[string]float64{}
 	for _, n := range must(memory.Open(t.Context(), s)).Notes() {

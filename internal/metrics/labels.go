@@ -63,7 +63,7 @@ func statusLabel(status int) string {
 
 // codeLabel groups the codes that only repeat the status, which a site chooses. The rest are heed's own few.
 func codeLabel(a *journal.Attempt) string {
-	if a.Verdict.Code == classify.StatusCode(a.Status) {
+	if a.Verdict.Code == classify.CodeForStatus(a.Status) {
 		return "http_status"
 	}
 	return a.Verdict.Code

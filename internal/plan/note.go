@@ -32,13 +32,13 @@ type Note struct {
 
 // Lessons is the part of a Note that changes only when something is learned.
 type Lessons struct {
-	Pace      ratelimit.Memory `json:"pace,omitzero"`
-	Circuit   breaker.Snapshot `json:"circuit,omitzero"`
-	Block     Block            `json:"block,omitzero"`
-	LiftedAt  time.Time        `json:"lifted_at,omitzero"` // the latest block's end
-	Slowed    float64          `json:"slowed,omitzero"`
-	Ceiling   Ceiling          `json:"ceiling,omitzero"`
-	Suspended bool             `json:"suspended,omitzero"`
+	Pace      ratelimit.Snapshot `json:"pace,omitzero"`
+	Circuit   breaker.Snapshot   `json:"circuit,omitzero"`
+	Block     Block              `json:"block,omitzero"`
+	LiftedAt  time.Time          `json:"lifted_at,omitzero"` // the latest block's end
+	Slowed    float64            `json:"slowed,omitzero"`
+	Ceiling   Ceiling            `json:"ceiling,omitzero"`
+	Suspended bool               `json:"suspended,omitzero"`
 }
 
 func (n Note) blank() bool { return n.Lessons == Lessons{} && n.Volume == nil }
@@ -102,7 +102,7 @@ func (p *Planner) equip(s *source, n Note) {
 // note marks what has been learned of a source to be saved, if that is worth doing now.
 func (p *Planner) note(s *source, final bool) {
 	l := Lessons{
-		Pace: s.pace.Memory(), Block: s.access.block, LiftedAt: s.access.liftedAt, Slowed: s.access.slowed,
+		Pace: s.pace.Snapshot(), Block: s.access.block, LiftedAt: s.access.liftedAt, Slowed: s.access.slowed,
 		Ceiling: s.volume.ceiling, Suspended: s.suspended,
 	}
 	if l.Pace.PausedUntil = later(l.Pace.PausedUntil, s.gatePause); !l.Pace.PausedUntil.After(p.now) {
@@ -150,6 +150,6 @@ func (p *Planner) forget(s *source) {
 	}
 	s.access.slowed, s.volume.ceiling, s.stop = 0, Ceiling{}, ticket.Stop{}
 	s.circuit.Reset()
-	s.pace = ratelimit.NewPace(s.paceSettings(), ratelimit.Memory{PausedUntil: s.pace.Memory().PausedUntil}, p.now)
+	s.pace = ratelimit.NewPace(s.paceSettings(), ratelimit.Snapshot{PausedUntil: s.pace.Snapshot().PausedUntil}, p.now)
 	p.mend(s)
 }

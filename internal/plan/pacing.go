@@ -74,14 +74,14 @@ func (p *Planner) observePace(f *flight, r *ticket.Report) {
 	if signal == ratelimit.Success && f.item.kind == ticket.Robots {
 		signal = ratelimit.Neutral // a static file says little of the pages' latency
 	}
-	before := s.pace.Plan(p.now).PausedUntil
+	before := s.pace.State(p.now).PausedUntil
 	s.pace.Observe(ratelimit.Observation{
 		Sent: r.Sent, Received: r.Answered(), Latency: r.Latency, Signal: signal, Wait: v.Wait, Quota: v.Quota,
 	})
 	if signal == ratelimit.Throttle {
 		s.health.throttled(p.sampleOf(f, r))
 	}
-	if until := s.pace.Plan(p.now).PausedUntil; until.After(before) {
+	if until := s.pace.State(p.now).PausedUntil; until.After(before) {
 		s.pauseReason = v.Reason
 		f.item.leaveSample()
 		p.recallAll(s)
@@ -99,7 +99,7 @@ func (s *source) retryRate(now time.Time) float64 {
 	if b := s.policy.RetryBudget; b.Rate.N > 0 {
 		return b.Rate.PerSecond()
 	}
-	return s.policy.RetryBudget.Share * s.pace.Plan(now).Rate
+	return s.policy.RetryBudget.Share * s.pace.State(now).Rate
 }
 
 func (s *source) retryReserve() int {
@@ -125,7 +125,7 @@ func (s *source) spendBudget(now, at time.Time) {
 
 // retune orders new limits for a source's gate, if they differ enough from those that it has.
 func (p *Planner) retune(s *source) {
-	pace := s.pace.Plan(p.now)
+	pace := s.pace.State(p.now)
 	hold, _ := s.hold(p.now)
 	t := ledger.Tuning{Source: s.name, PausedUntil: later(pace.PausedUntil, s.gatePause), Limits: ledger.Limits{
 		Rate: min(gateMargin*pace.Rate, s.ceiling()), Slots: pace.Concurrency, Hold: hold,

@@ -241,7 +241,7 @@ func (p *Planner) block(f *flight, reason string, cached bool) {
 	}
 	a.served = 0
 	if policy.Action == config.Slow {
-		a.slowed = slowShare * s.pace.Plan(p.now).Rate
+		a.slowed = slowShare * s.pace.State(p.now).Rate
 		s.pace.Configure(s.paceSettings())
 		p.change(s, ChangePace, "after the block it will go on at "+perSecond(a.slowed), time.Time{})
 	}

@@ -113,7 +113,7 @@ func (p *Planner) visit(s *source) (steps int) {
 // turn returns the source's next turn, if that is near. If not, the source will be touched when it is.
 func (p *Planner) turn(s *source) (at, expires time.Time, ok bool) {
 	hold, probeAt := s.hold(p.now)
-	if hold == ledger.HoldOperator || len(s.flights) >= s.window(hold, s.pace.Plan(p.now)) {
+	if hold == ledger.HoldOperator || len(s.flights) >= s.window(hold, s.pace.State(p.now)) {
 		return at, expires, false
 	}
 	at = later(later(s.pace.Next(p.now), probeAt), later(s.stop.Until, s.gatePause))
@@ -131,7 +131,7 @@ func (p *Planner) turn(s *source) (at, expires time.Time, ok bool) {
 }
 
 // window is how many tickets a source may have out: enough to keep its slots busy, and no more.
-func (s *source) window(hold ledger.Hold, pace ratelimit.Plan) int {
+func (s *source) window(hold ledger.Hold, pace ratelimit.State) int {
 	switch {
 	case hold != "":
 		return 1
@@ -142,7 +142,7 @@ func (s *source) window(hold ledger.Hold, pace ratelimit.Plan) int {
 }
 
 // flow is how many requests a second the source's pace and slots allow together.
-func (s *source) flow(pace ratelimit.Plan) float64 {
+func (s *source) flow(pace ratelimit.State) float64 {
 	if s.duration == 0 {
 		return pace.Rate
 	}

@@ -44,7 +44,7 @@ func (p *Planner) settle(f *flight, r *ticket.Report) {
 		it.progress.Spent += attempt.Duration
 	}
 	var d tasks.Decision
-	it.progress, d = it.home.policy.Retry.Decide(it.Task.Task, it.progress, v, free, p.Rand.Float64())
+	it.progress, d = it.home.policy.Retry.Decide(it.Task.Task, it.progress, tasks.Attempt{Verdict: v, Free: free}, p.Rand.Float64())
 	if it.progress.Charged != charges {
 		s.health.charged(it, charges)
 	}
@@ -66,7 +66,7 @@ func (p *Planner) settle(f *flight, r *ticket.Report) {
 
 	attempt.Decision = p.decision(f, r.Verdict, d)
 	if attempt.Decision == decideRetry {
-		attempt.NextAt = later(r.Answered().Add(d.Delay), s.pace.Plan(p.now).PausedUntil)
+		attempt.NextAt = later(r.Answered().Add(d.Delay), s.pace.State(p.now).PausedUntil)
 		if !free {
 			it.progress.Spent += max(d.Delay-v.Wait, 0)
 		}
@@ -83,7 +83,7 @@ func (p *Planner) excused(f *flight, v classify.Verdict) bool {
 	}
 	strained := v.Class == classify.Server || v.Code == classify.CodeTimeout
 	learning := v.Code == fetch.CodeHTTP2 // each worker must find out for itself
-	if (learning || strained && !s.pace.Plan(p.now).PausedUntil.IsZero()) && it.excuses < mostExcuses {
+	if (learning || strained && !s.pace.State(p.now).PausedUntil.IsZero()) && it.excuses < mostExcuses {
 		it.excuses++
 		return true
 	}
@@ -112,7 +112,7 @@ func (p *Planner) decision(f *flight, v classify.Verdict, d tasks.Decision) stri
 		return decideExclude
 	case it.lane.job.ending != nil:
 		return decideFail
-	case it.mendable && (it.repeatable() || v.Code == classify.StatusCode(http.StatusUnauthorized) && f.firstHop()):
+	case it.mendable && (it.repeatable() || v.Code == classify.CodeForStatus(http.StatusUnauthorized) && f.firstHop()):
 		return decideRetry
 	case refusal(v) && it.repeatable(), it.at.health.doubts(it, v, d):
 		return decideHold

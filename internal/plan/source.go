@@ -207,7 +207,7 @@ func (s *source) hasWork() bool { return len(s.lanes) > 0 || s.away > 0 || s.bus
 
 // change records a turn in how a source is treated, in the journal of every job that it concerns.
 func (p *Planner) change(s *source, kind, reason string, until time.Time) {
-	c := journal.Change{At: p.now, Source: s.name, Kind: kind, Reason: reason, Until: until, Rate: s.pace.Plan(p.now).Rate}
+	c := journal.Change{At: p.now, Source: s.name, Kind: kind, Reason: reason, Until: until, Rate: s.pace.State(p.now).Rate}
 	s.changes = append(s.changes[max(0, len(s.changes)-changesKept+1):], c)
 	for _, l := range s.lanes {
 		l.job.record(journal.Event{Change: &c})

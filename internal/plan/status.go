@@ -71,7 +71,7 @@ func (p *Planner) look(j *Job) outlook {
 
 // steadyFlow is the mean rate at which a source could get through some requests.
 func (s *source) steadyFlow(now time.Time, requests int) float64 {
-	flow := s.flow(s.pace.Plan(now))
+	flow := s.flow(s.pace.State(now))
 	if limit := s.volumeLimit(now); limit > 0 && requests > limit-s.volume.window.Count(now) {
 		flow = min(flow, float64(limit)/s.policy.Volume.Window.Seconds())
 	}
@@ -135,7 +135,7 @@ func (p *Planner) Source(now time.Time, name string) (status.Source, bool) {
 		p.equip(stand, note)
 		s = stand
 	}
-	pace := s.pace.Plan(now)
+	pace := s.pace.State(now)
 	return status.Source{
 		Name: name, Pace: pace.Rate, Ceiling: s.ceiling(), LearnedLimit: pace.Limit, Concurrency: pace.Concurrency,
 		InFlight: len(s.flights), Backlog: s.backlog() + s.front.len() + s.parked + s.held(), Retrying: s.retries.len(),
@@ -179,7 +179,7 @@ func (p *Planner) Fleet(now time.Time) status.Fleet {
 			continue
 		}
 		work := s.backlog() + s.front.len() + s.errands.len() + s.retries.len() + len(s.flights)
-		use := min(float64(work), s.flow(s.pace.Plan(now))*cmp.Or(s.duration, time.Second/4).Seconds())
+		use := min(float64(work), s.flow(s.pace.State(now))*cmp.Or(s.duration, time.Second/4).Seconds())
 		if slots += use; s.policy.Browser != nil && s.policy.Browser.Enabled {
 			tabs += use
 		}

@@ -21,7 +21,7 @@ func (p *Planner) wait(s *source) *status.Wait {
 
 func (p *Planner) holdWait(s *source) *status.Wait {
 	hold, until := s.hold(p.now)
-	paused := later(s.pace.Plan(p.now).PausedUntil, s.gatePause)
+	paused := later(s.pace.State(p.now).PausedUntil, s.gatePause)
 	switch {
 	case hold == ledger.HoldOperator:
 		return &status.Wait{Code: "paused_by_operator", Reason: "an operator paused the source; `heed source resume` ends that"}

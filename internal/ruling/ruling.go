@@ -72,7 +72,7 @@ func decide(p tasks.Policy, request Request, v classify.Verdict, draw float64) p
 	if v.Class == classify.Route || v.Scope == classify.ScopeWorker {
 		v.Class, v.Scope = classify.Transport, classify.ScopeRequest
 	}
-	progress, d := p.Decide(request.Task, request.progress, v, false, draw)
+	progress, d := p.Decide(request.Task, request.progress, tasks.Attempt{Verdict: v}, draw)
 	ruling.Code, ruling.Reason = cmp.Or(d.Code, v.Code), cmp.Or(d.Reason, v.Reason)
 	switch d.Outcome {
 	case tasks.Completed:

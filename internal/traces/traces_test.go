@@ -46,7 +46,7 @@ func attempted(trace, number, status int) plan.Attempted {
 	sent := epoch.Add(time.Duration(number) * time.Minute)
 	v := classify.Verdict{Class: classify.OK}
 	if status != http.StatusOK {
-		v = classify.Verdict{Class: classify.Server, Code: classify.StatusCode(status), Reason: "bad \xff gateway"}
+		v = classify.Verdict{Class: classify.Server, Code: classify.CodeForStatus(status), Reason: "bad \xff gateway"}
 	}
 	return plan.Attempted{
 		Attempt: &journal.Attempt{URL: address, Source: "shop", Number: number, At: sent, Duration: time.Second, Status: status, Verdict: v},

@@ -19,7 +19,7 @@ const (
 )
 
 // Codes for an answer that is not what its status says. One that is judged by
-// its status alone has the code that [StatusCode] gives.
+// its status alone has the code that [CodeForStatus] gives.
 const (
 	CodeChallenge   = "challenge"
 	CodeConsentWall = "consent_wall"
@@ -33,6 +33,6 @@ const (
 	CodeBrokenJSON  = "broken_json"
 )
 
-// StatusCode returns the code of a verdict that rests on an HTTP status, such
+// CodeForStatus returns the code of a verdict that rests on an HTTP status, such
 // as "http_404".
-func StatusCode(status int) string { return "http_" + strconv.Itoa(status) }
+func CodeForStatus(status int) string { return "http_" + strconv.Itoa(status) }

@@ -97,7 +97,7 @@ func (c complaint) judge(r *Response, l limits) (Verdict, bool) {
 	code := CodeRateLimited
 	switch {
 	case statusClass(r.Status) == Throttled:
-		code = StatusCode(r.Status)
+		code = CodeForStatus(r.Status)
 	case l.spent:
 		code = CodeQuotaSpent
 	case told || c.throttles():

@@ -105,7 +105,7 @@ func TestStatuses(t *testing.T) {
 			if v.Class != class || v.Scope != class.Scope() || v.NotActedOn != (status == 429) {
 				t.Errorf("%d: got %+v, want %s", status, v, class)
 			}
-			if class != classify.OK && v.Code != classify.StatusCode(status) {
+			if class != classify.OK && v.Code != classify.CodeForStatus(status) {
 				t.Errorf("%d: got the code %q", status, v.Code)
 			}
 			checkSound(t, r, v)

@@ -44,7 +44,7 @@ func judgeStatus(r *Response, l limits) Verdict {
 	if status/100 == 2 || status == http.StatusNotModified && r.Conditional {
 		return Verdict{Class: OK}
 	}
-	class, code, reason := statusClass(status), StatusCode(status), statusLine(status)
+	class, code, reason := statusClass(status), CodeForStatus(status), statusLine(status)
 	switch {
 	case class == Throttled:
 	case status == http.StatusNotModified:

@@ -10,7 +10,7 @@ import (
 // A real caller sleeps until each turn. This one moves its own clock.
 func ExamplePace() {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	pace := ratelimit.NewPace(ratelimit.Settings{Start: 10, Ceiling: 10, Concurrency: 4}, ratelimit.Memory{}, now)
+	pace := ratelimit.NewPace(ratelimit.Settings{Start: 10, Ceiling: 10, Concurrency: 4}, ratelimit.Snapshot{}, now)
 
 	for _, o := range []ratelimit.Observation{
 		{Signal: ratelimit.Success},

@@ -19,7 +19,7 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // fleet drives a Pace and a Breaker against a modelled site in virtual time, as heed's
 // scheduler, gate and workers do. Turns are taken ahead of their time, the gate
-// enforces the latest plan and pauses at once on a throttle, and observations
+// enforces the latest state and pauses at once on a throttle, and observations
 // come late and out of order. It always has work.
 type fleet struct {
 	site    site
@@ -37,7 +37,7 @@ type fleet struct {
 	alarm       time.Time
 
 	// The gate.
-	plan        ratelimit.Plan
+	state       ratelimit.State
 	ceiling     float64
 	pausedUntil time.Time
 	allowed     time.Time        // the token bucket, as its theoretical arrival time
@@ -53,7 +53,7 @@ func simulate(s ratelimit.Settings, site site, length time.Duration, seed uint64
 	f := &fleet{site: site, ceiling: s.Ceiling, random: rand.New(rand.NewPCG(seed, 1))}
 	f.start = epoch.Add(f.upTo(time.Hour))
 	f.now, f.observed = f.start, f.start
-	f.pace = ratelimit.NewPace(s, ratelimit.Memory{}, f.now)
+	f.pace = ratelimit.NewPace(s, ratelimit.Snapshot{}, f.now)
 	f.circuit = breaker.New(breaker.Settings{Failures: 5, Ratio: 0.5, Successes: 3, Cooldown: second, MaxCooldown: 5 * time.Minute})
 	f.run.seconds = make([]tally, length/second+1)
 	f.schedule()
@@ -72,12 +72,12 @@ func (f *fleet) upTo(d time.Duration) time.Duration {
 func (f *fleet) at(t time.Time, do func()) { heap.Push(&f.agenda, event{t, do}) }
 
 func (f *fleet) schedule() {
-	f.plan = f.pace.Plan(f.now)
-	if f.plan.PausedUntil.After(f.pausedUntil) {
-		f.pausedUntil = f.plan.PausedUntil
+	f.state = f.pace.State(f.now)
+	if f.state.PausedUntil.After(f.pausedUntil) {
+		f.pausedUntil = f.state.PausedUntil
 	}
 	f.run.cuts += len(f.pace.Changes())
-	room := f.plan.Concurrency + int(f.throughput*lookahead.Seconds())
+	room := f.state.Concurrency + int(f.throughput*lookahead.Seconds())
 	probe := f.circuit.State(f.now) != breaker.Closed
 	if probe {
 		room = 1
@@ -108,10 +108,10 @@ func (f *fleet) admit() {
 			f.report(f.pace.Cancel)
 			continue
 		}
-		if f.busy >= f.plan.Concurrency {
+		if f.busy >= f.state.Concurrency {
 			return
 		}
-		gap := time.Duration(float64(second) / min(1.05*f.plan.Rate, f.ceiling))
+		gap := time.Duration(float64(second) / min(1.05*f.state.Rate, f.ceiling))
 		if free := f.allowed.Add(-gap - 20*ms); free.After(f.now) {
 			if !f.knocking {
 				f.knocking = true
@@ -141,7 +141,7 @@ func (f *fleet) send(ticket breaker.Result) {
 func (f *fleet) receive(ticket breaker.Result, o ratelimit.Observation) {
 	wait := o.Wait
 	if wait == 0 && o.Signal == ratelimit.Throttle {
-		wait = f.plan.BarePause
+		wait = f.state.BarePause
 	}
 	if until := f.now.Add(wait); until.After(f.pausedUntil) {
 		f.pausedUntil = until

@@ -36,17 +36,17 @@ type Pace struct {
 	changes  []Change
 }
 
-// NewPace returns a Pace that starts just under the remembered limit, or else
-// at s.Start, and keeps a remembered pause.
-func NewPace(s Settings, m Memory, now time.Time) *Pace {
+// NewPace returns a Pace that starts just under the saved limit, or else at
+// s.Start, and keeps a saved pause. A first run passes the zero Snapshot.
+func NewPace(s Settings, saved Snapshot, now time.Time) *Pace {
 	p := &Pace{settings: s.usable(), cycle: cycle{begun: now}}
 	p.rate = p.settings.Start
-	if m.Limit > 0 {
-		p.limit = m.Limit
-		p.restAt(restShare*m.Limit, shortestUnit(m.Limit, 0))
+	if saved.Limit > 0 {
+		p.limit = saved.Limit
+		p.restAt(restShare*saved.Limit, shortestUnit(saved.Limit, 0))
 	}
-	if m.PausedUntil.After(now) {
-		p.pausedUntil = m.PausedUntil
+	if saved.PausedUntil.After(now) {
+		p.pausedUntil = saved.PausedUntil
 	}
 	return p
 }
@@ -63,8 +63,8 @@ func (p *Pace) Configure(s Settings) {
 	p.rate = min(p.rate, s.Ceiling)
 }
 
-// Memory returns what the next run should know.
-func (p *Pace) Memory() Memory { return Memory{Limit: p.limit, PausedUntil: p.pausedUntil} }
+// Snapshot returns what the next run should know.
+func (p *Pace) Snapshot() Snapshot { return Snapshot{Limit: p.limit, PausedUntil: p.pausedUntil} }
 
 // Next returns the earliest time, not before now, at which the next request may
 // be sent. Any observation can move it, either way.
@@ -132,23 +132,23 @@ func (p *Pace) accepted(o Observation) {
 	}
 }
 
-// Plan returns what holds at now.
-func (p *Pace) Plan(now time.Time) Plan {
+// State returns what holds at now.
+func (p *Pace) State(now time.Time) State {
 	p.expirePause(now)
-	plan := Plan{
+	state := State{
 		Rate:        p.rate,
 		Limit:       p.limit,
 		Concurrency: p.doubt.concurrency(p.settings.Concurrency),
 		PausedUntil: p.pausedUntil,
 		BarePause:   p.barePause(),
 	}
-	if plan.Limit == 0 {
-		plan.Limit = p.quota.rate
+	if state.Limit == 0 {
+		state.Limit = p.quota.rate
 	}
 	if p.incident.open() {
-		plan.Concurrency = 1
+		state.Concurrency = 1
 	}
-	return plan
+	return state
 }
 
 // Changes returns the changes since the last call, oldest first. The steps of a

@@ -17,7 +17,7 @@ type caller struct {
 }
 
 func newCaller(s ratelimit.Settings) *caller {
-	return &caller{ratelimit.NewPace(s, ratelimit.Memory{}, epoch), epoch}
+	return &caller{ratelimit.NewPace(s, ratelimit.Snapshot{}, epoch), epoch}
 }
 
 func (c *caller) send(times int, a answer) {
@@ -29,7 +29,7 @@ func (c *caller) send(times int, a answer) {
 	}
 }
 
-func (c *caller) plan() ratelimit.Plan { return c.Plan(c.now) }
+func (c *caller) state() ratelimit.State { return c.State(c.now) }
 
 func (c *caller) reasons() (all string) {
 	for _, change := range c.Changes() {
@@ -47,18 +47,18 @@ func TestOnlySuccessesAtFullPaceRaiseIt(t *testing.T) {
 	c := newCaller(roomy)
 	c.send(50, answer{Signal: ratelimit.Neutral})
 	c.send(50, answer{Signal: ratelimit.Failure})
-	if rate := c.plan().Rate; rate != 2 {
+	if rate := c.state().Rate; rate != 2 {
 		t.Errorf("errors moved the pace to %g", rate)
 	}
 	for range 200 {
 		c.now = c.now.Add(second / 2)
 		c.send(1, served)
 	}
-	if rate := c.plan().Rate; rate > 10 {
+	if rate := c.state().Rate; rate > 10 {
 		t.Errorf("two requests a second raised the pace to %g", rate)
 	}
 	c.send(2000, served)
-	if rate := c.plan().Rate; rate != roomy.Ceiling {
+	if rate := c.state().Rate; rate != roomy.Ceiling {
 		t.Errorf("the pace is %g, want the ceiling", rate)
 	}
 }
@@ -68,17 +68,17 @@ func TestThrottlesPauseEverLongerAndCutOnce(t *testing.T) {
 	c.send(500, served)
 	for _, want := range []time.Duration{250 * ms, 500 * ms, second, 2 * second} {
 		c.send(1, throttled)
-		if plan := c.plan(); plan.PausedUntil.Sub(c.now) != want || plan.Concurrency != 1 {
-			t.Errorf("paused for %s with concurrency %d, want %s and 1", plan.PausedUntil.Sub(c.now), plan.Concurrency, want)
+		if state := c.state(); state.PausedUntil.Sub(c.now) != want || state.Concurrency != 1 {
+			t.Errorf("paused for %s with concurrency %d, want %s and 1", state.PausedUntil.Sub(c.now), state.Concurrency, want)
 		}
 	}
 	c.send(20, throttled)
-	if pause := c.plan().PausedUntil.Sub(c.now); pause != 2*minute {
+	if pause := c.state().PausedUntil.Sub(c.now); pause != 2*minute {
 		t.Errorf("the pause grew to %s", pause)
 	}
 	c.send(1, served)
-	if plan, cuts := c.plan(), len(c.Changes()); cuts != 1 || plan.Rate >= 100 || plan.Concurrency != 16 {
-		t.Errorf("%d cuts led to %+v", cuts, plan)
+	if state, cuts := c.state(), len(c.Changes()); cuts != 1 || state.Rate >= 100 || state.Concurrency != 16 {
+		t.Errorf("%d cuts led to %+v", cuts, state)
 	}
 }
 
@@ -86,11 +86,11 @@ func TestLateRefusalsDoNotCutAgain(t *testing.T) {
 	c := newCaller(flatOut(100))
 	c.send(1, throttled)
 	c.send(1, served)
-	rate := c.plan().Rate
+	rate := c.state().Rate
 	c.Observe(answer{Signal: ratelimit.Throttle, Sent: epoch, Received: c.now})
 	c.send(1, served)
-	if cuts := len(c.Changes()); cuts != 1 || c.plan().Rate < rate {
-		t.Errorf("%d cuts took the pace from %g to %g", cuts, rate, c.plan().Rate)
+	if cuts := len(c.Changes()); cuts != 1 || c.state().Rate < rate {
+		t.Errorf("%d cuts took the pace from %g to %g", cuts, rate, c.state().Rate)
 	}
 }
 
@@ -114,34 +114,34 @@ func TestUselessCutsNarrowConcurrencyAndAreThenUndone(t *testing.T) {
 		reasons += c.reasons()
 	}
 	narrowed, undone := strings.Index(reasons, "concurrency is cut to 8"), strings.Index(reasons, "fail at any pace; the cuts are undone")
-	if plan := c.plan(); narrowed < 0 || undone < narrowed || plan.Rate != 10 || plan.Concurrency != 16 || plan.Limit != 0 {
-		t.Errorf("ended at %+v after:\n%s", plan, reasons)
+	if state := c.state(); narrowed < 0 || undone < narrowed || state.Rate != 10 || state.Concurrency != 16 || state.Limit != 0 {
+		t.Errorf("ended at %+v after:\n%s", state, reasons)
 	}
 }
 
 func TestMemoryCarriesLimitAndPause(t *testing.T) {
-	m := ratelimit.Memory{Limit: 30, PausedUntil: epoch.Add(hour)}
+	m := ratelimit.Snapshot{Limit: 30, PausedUntil: epoch.Add(hour)}
 	p := ratelimit.NewPace(roomy, m, epoch)
-	if rate := p.Plan(epoch).Rate; rate < 27 || rate >= 30 || !p.Next(epoch).Equal(m.PausedUntil) || p.Memory() != m {
-		t.Errorf("starts at %g/s at %s, remembering %+v", rate, p.Next(epoch), p.Memory())
+	if rate := p.State(epoch).Rate; rate < 27 || rate >= 30 || !p.Next(epoch).Equal(m.PausedUntil) || p.Snapshot() != m {
+		t.Errorf("starts at %g/s at %s, remembering %+v", rate, p.Next(epoch), p.Snapshot())
 	}
 	later := epoch.Add(2 * hour)
-	if plan := ratelimit.NewPace(defaults, m, later).Plan(later); plan.Rate != defaults.Ceiling || !plan.PausedUntil.IsZero() {
-		t.Errorf("under a lower ceiling, after the pause: %+v", plan)
+	if state := ratelimit.NewPace(defaults, m, later).State(later); state.Rate != defaults.Ceiling || !state.PausedUntil.IsZero() {
+		t.Errorf("under a lower ceiling, after the pause: %+v", state)
 	}
 }
 
 func TestConfigure(t *testing.T) {
 	c := newCaller(defaults)
 	for _, rate := range []float64{50, 5} {
-		if c.Configure(flatOut(rate)); c.plan().Rate != rate {
-			t.Errorf("the pace is %g, want %g", c.plan().Rate, rate)
+		if c.Configure(flatOut(rate)); c.state().Rate != rate {
+			t.Errorf("the pace is %g, want %g", c.state().Rate, rate)
 		}
 	}
 	c.send(1, throttled)
 	c.send(1, served)
-	if c.Configure(flatOut(50)); c.plan().Rate > 5 {
-		t.Errorf("a higher start overrode a cut: %g", c.plan().Rate)
+	if c.Configure(flatOut(50)); c.state().Rate > 5 {
+		t.Errorf("a higher start overrode a cut: %g", c.state().Rate)
 	}
 }
 
@@ -150,8 +150,8 @@ func TestUnusableSettingsStillGiveTurns(t *testing.T) {
 	for _, s := range []ratelimit.Settings{{}, {Start: -1, Ceiling: -1, Concurrency: -1, Jitter: -1}, {Start: nan, Ceiling: nan, Jitter: nan}} {
 		c := newCaller(s)
 		c.send(2, served)
-		if gap := c.now.Sub(epoch).Round(ms); gap != minute || c.plan().Concurrency != 1 {
-			t.Errorf("%+v: a gap of %s and %+v", s, gap, c.plan())
+		if gap := c.now.Sub(epoch).Round(ms); gap != minute || c.state().Concurrency != 1 {
+			t.Errorf("%+v: a gap of %s and %+v", s, gap, c.state())
 		}
 	}
 }
@@ -184,7 +184,7 @@ func TestQuotaCountsRequestsInFlight(t *testing.T) {
 }
 
 func TestSlowerAnswersWithNoQueueCutNothing(t *testing.T) {
-	p := ratelimit.NewPace(flatOut(5), ratelimit.Memory{}, epoch)
+	p := ratelimit.NewPace(flatOut(5), ratelimit.Snapshot{}, epoch)
 	for i := range 300 {
 		at, latency := p.Next(epoch), 20*ms
 		if i > 100 {

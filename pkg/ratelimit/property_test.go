@@ -31,7 +31,7 @@ func TestCeilingAndWaitsHoldWhateverIsAnswered(t *testing.T) {
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		s := ratelimit.Settings{Start: 100 * r.Float64(), Ceiling: 0.01 + 100*r.Float64(), Concurrency: 1 + r.IntN(16), Jitter: float64(r.IntN(3)) / 2}
-		p := ratelimit.NewPace(s, ratelimit.Memory{Limit: float64(r.IntN(2)) * 200 * r.Float64()}, epoch)
+		p := ratelimit.NewPace(s, ratelimit.Snapshot{Limit: float64(r.IntN(2)) * 200 * r.Float64()}, epoch)
 		trouble := r.Float64() * r.Float64()
 		now, waitEnd := epoch, epoch
 		var drained time.Time // when a bucket that leaks at the ceiling is empty
@@ -65,12 +65,12 @@ func TestCeilingAndWaitsHoldWhateverIsAnswered(t *testing.T) {
 					waitEnd = end
 				}
 			}
-			plan := p.Plan(now)
-			if !(plan.Rate > 0 && plan.Rate <= s.Ceiling && plan.Limit >= 0) || plan.Concurrency < 1 || plan.Concurrency > s.Concurrency {
-				t.Fatalf("seed %d step %d: %+v is outside %+v", seed, step, plan, s)
+			state := p.State(now)
+			if !(state.Rate > 0 && state.Rate <= s.Ceiling && state.Limit >= 0) || state.Concurrency < 1 || state.Concurrency > s.Concurrency {
+				t.Fatalf("seed %d step %d: %+v is outside %+v", seed, step, state, s)
 			}
-			if waitEnd.After(now) && (plan.PausedUntil.Before(waitEnd) || p.Memory().PausedUntil.Before(waitEnd)) {
-				t.Fatalf("seed %d step %d: a wait until %s was shortened to %s", seed, step, waitEnd, plan.PausedUntil)
+			if waitEnd.After(now) && (state.PausedUntil.Before(waitEnd) || p.Snapshot().PausedUntil.Before(waitEnd)) {
+				t.Fatalf("seed %d step %d: a wait until %s was shortened to %s", seed, step, waitEnd, state.PausedUntil)
 			}
 		}
 	}

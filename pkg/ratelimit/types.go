@@ -53,8 +53,9 @@ type Observation struct {
 	Quota          classify.Quota // what it advertised, if anything
 }
 
-// Plan is what a gate should enforce for now.
-type Plan struct {
+// State is what a Pace allows for now. [Pace.Next] holds to the rate and the
+// pause; holding to the concurrency is the caller's work.
+type State struct {
 	Rate        float64       // requests a second; an advertised quota may space turns more widely
 	Limit       float64       // the source's learned or advertised limit, or 0
 	Concurrency int           // 1 until a request succeeds after a pause
@@ -69,8 +70,8 @@ type Change struct {
 	Reason string
 }
 
-// Memory is what a Pace hands on to the next run. It is zero if nothing was learned.
-type Memory struct {
+// Snapshot is the part of a Pace that outlives a process. It is zero if nothing was learned.
+type Snapshot struct {
 	Limit       float64   `json:"limit,omitzero"` // requests a second
 	PausedUntil time.Time `json:"paused_until,omitzero"`
 }

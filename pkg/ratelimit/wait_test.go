@@ -98,10 +98,10 @@ func TestSlowCallerSoonRegainsItsPace(t *testing.T) {
 	c.now = c.now.Add(gap)
 	c.send(1, answer{Signal: ratelimit.Throttle, Wait: 3 * second})
 	c.send(1, served)
-	if kept := c.plan().Rate * gap.Seconds(); kept < 0.69 {
+	if kept := c.state().Rate * gap.Seconds(); kept < 0.69 {
 		t.Errorf("the cut kept %.0f%% of what was sent", 100*kept)
 	}
-	if sendSlowly(12); c.plan().Rate*gap.Seconds() < 1 {
-		t.Errorf("a pace of %g still holds the caller back", c.plan().Rate)
+	if sendSlowly(12); c.state().Rate*gap.Seconds() < 1 {
+		t.Errorf("a pace of %g still holds the caller back", c.state().Rate)
 	}
 }

@@ -15,7 +15,7 @@ func ExamplePolicy_Decide() {
 	var progress tasks.Progress
 	for {
 		var decision tasks.Decision
-		progress, decision = policy.Decide(task, progress, verdict, false, 0.5) // a program passes rand.Float64()
+		progress, decision = policy.Decide(task, progress, tasks.Attempt{Verdict: verdict}, 0.5) // a program passes rand.Float64()
 		if decision.Outcome != tasks.Deferred {
 			fmt.Printf("%s: %s\n", decision.Outcome, decision.Reason)
 			break
@@ -34,11 +34,11 @@ func ExamplePolicy_Decide_unsafe() {
 	order := tasks.Task{Method: "POST", URL: "https://example.com/orders"}
 	lost := classify.Verdict{Class: classify.Transport, Code: "reset", Reason: "connection reset"}
 
-	_, decision := tasks.DefaultPolicy().Decide(order, tasks.Progress{}, lost, false, 0.5)
+	_, decision := tasks.DefaultPolicy().Decide(order, tasks.Progress{}, tasks.Attempt{Verdict: lost}, 0.5)
 	fmt.Println(decision.Outcome, decision.Code)
 
 	order.IdempotencyKey = "order-17"
-	_, decision = tasks.DefaultPolicy().Decide(order, tasks.Progress{}, lost, false, 0.5)
+	_, decision = tasks.DefaultPolicy().Decide(order, tasks.Progress{}, tasks.Attempt{Verdict: lost}, 0.5)
 	fmt.Println(decision.Outcome, decision.Delay)
 	// Output:
 	// failed outcome_unknown

@@ -60,6 +60,15 @@ type Progress struct {
 	LastDelay time.Duration `json:"last_delay,omitzero"`
 }
 
+// Attempt is how one sending of a task ended.
+type Attempt struct {
+	Verdict classify.Verdict
+	// Free says that it failed in a source's incident or through the caller's
+	// own fault, as one of class route or scope worker always has. It is then
+	// not charged, and is retried even under NoRetry.
+	Free bool
+}
+
 // Decision is what follows an attempt.
 type Decision struct {
 	// Outcome is Completed, Failed, or Deferred, which means retry after Delay.
@@ -71,20 +80,16 @@ type Decision struct {
 	Exhausted bool
 }
 
-// Decide counts an attempt that ended in v and says what follows. draw is
-// uniform in [0,1).
+// Decide counts an attempt and says what follows. draw is uniform in [0,1).
 //
-// free says that the attempt failed in a source's incident or through the
-// caller's own fault, as one of class route or scope worker always has. It is
-// not charged, and is retried even under NoRetry. The classes auth, refused,
-// invalid and permanent fail regardless: a caller that can mend their cause
-// requeues the task itself.
+// The classes auth, refused, invalid and permanent fail even when Free: a
+// caller that can mend their cause requeues the task itself.
 //
 // A request that is not repeatable is retried only if it provably was not
-// acted on. Delay is never below v.Wait, and that wait never counts toward
-// the deadline.
-func (p Policy) Decide(t Task, before Progress, v classify.Verdict, free bool, draw float64) (Progress, Decision) {
-	after := before
+// acted on. Delay is never below the verdict's Wait, and that wait never
+// counts toward the deadline.
+func (p Policy) Decide(t Task, before Progress, a Attempt, draw float64) (Progress, Decision) {
+	v, after := a.Verdict, before
 	after.Attempts++
 	if v.Class == classify.OK {
 		return after, Decision{Outcome: Completed}
@@ -98,7 +103,7 @@ func (p Policy) Decide(t Task, before Progress, v classify.Verdict, free bool, d
 		return after, unrepeatable(t, v)
 	}
 
-	if !free && v.Class != classify.Route && v.Scope != classify.ScopeWorker {
+	if !a.Free && v.Class != classify.Route && v.Scope != classify.ScopeWorker {
 		*charged++
 		switch {
 		case t.NoRetry:

@@ -21,7 +21,7 @@ func TestAttemptsOfEachClass(t *testing.T) {
 		var progress tasks.Progress
 		d := tasks.Decision{Outcome: tasks.Deferred}
 		for d.Outcome == tasks.Deferred && progress.Attempts < 100 {
-			progress, d = tasks.DefaultPolicy().Decide(tasks.Task{}, progress, failure(class), false, 0.5)
+			progress, d = tasks.DefaultPolicy().Decide(tasks.Task{}, progress, tasks.Attempt{Verdict: failure(class)}, 0.5)
 		}
 		if progress.Attempts != attempts || d.Outcome != tasks.Failed || d.Code != "code" || d.Exhausted != (attempts > 1) {
 			t.Errorf("%s: %+v after %d attempts, want a failure after %d", class, d, progress.Attempts, attempts)
@@ -77,7 +77,7 @@ func TestDecide(t *testing.T) {
 	} {
 		p := tasks.DefaultPolicy()
 		p.LocationDeadline, p.Idempotent = time.Minute, c.idempotent
-		_, got := p.Decide(c.task, c.before, c.verdict, c.free, 0.5)
+		_, got := p.Decide(c.task, c.before, tasks.Attempt{Verdict: c.verdict, Free: c.free}, 0.5)
 		if got.Reason = ""; got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
@@ -102,7 +102,7 @@ func TestPromisesHoldInAnyHistory(t *testing.T) {
 			if v.NotActedOn = sometimes(); sometimes() {
 				v.Wait = time.Duration(random.Int64N(int64(time.Hour)))
 			}
-			after, d := p.Decide(task, before, v, free, random.Float64())
+			after, d := p.Decide(task, before, tasks.Attempt{Verdict: v, Free: free}, random.Float64())
 			again, c := d.Outcome == tasks.Deferred, after.Charged
 			for promise, broken := range map[string]bool{
 				"every attempt is counted":          after.Attempts != before.Attempts+1,
@@ -111,7 +111,7 @@ func TestPromisesHoldInAnyHistory(t *testing.T) {
 				"never early":                       again && d.Delay < v.Wait,
 				"only a server's wait passes a cap": again && d.Delay > max(v.Wait, p.Throttled.Cap),
 				"no retry past the deadline":        again && before.Spent+d.Delay-v.Wait >= p.Deadline,
-				"a POST is not acted on twice":      again && !task.Safe() && !v.NotActedOn,
+				"a POST is not acted on twice":      again && !task.Repeatable(false) && !v.NotActedOn,
 				"retry: false allows one charge":    again && task.NoRetry && c != tasks.Charges{},
 				"no retry past an allowance":        again && (c.Transport >= 3 || c.Server >= 3 || c.Corrupt >= 2 || c.Throttled >= 8),
 			} {

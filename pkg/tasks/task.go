@@ -13,7 +13,8 @@ import (
 	"time"
 )
 
-// Task is one request, with how it is to be scheduled and retried.
+// Task is one request, with how it is to be scheduled and retried. Its JSON is
+// the form in which heed stores it, and not that of a line in a list.
 type Task struct {
 	// URL is sent as given, less its fragment.
 	URL string `json:"url,omitzero"`
@@ -35,8 +36,8 @@ type Task struct {
 	Meta json.RawMessage `json:"meta,omitzero"`
 }
 
-// Safe reports whether the task's method only reads (RFC 9110, section 9.2.1).
-func (t Task) Safe() bool {
+// safe reports whether the task's method only reads (RFC 9110, section 9.2.1).
+func (t Task) safe() bool {
 	switch t.method() {
 	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
 		return true
@@ -45,10 +46,10 @@ func (t Task) Safe() bool {
 }
 
 // Repeatable reports whether the request may be sent again after the server
-// may have acted on it. sourceIdempotent is the source's word that all its
-// requests may.
+// may have acted on it. That is so if its method only reads, if it has an
+// IdempotencyKey, or if sourceIdempotent says so of all its source's requests.
 func (t Task) Repeatable(sourceIdempotent bool) bool {
-	return sourceIdempotent || t.IdempotencyKey != "" || t.Safe()
+	return sourceIdempotent || t.IdempotencyKey != "" || t.safe()
 }
 
 func (t Task) method() string {

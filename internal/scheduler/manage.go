@@ -13,23 +13,15 @@ import (
 
 // Flush returns once all that has happened to a job is in the store.
 func (s *Scheduler) Flush(ctx context.Context, name string) error {
-	t, err := s.leading()
-	if err != nil {
-		return err
-	}
 	if _, err := s.Job(ctx, name); err != nil {
 		return err
 	}
-	return storeError(t.save(ctx, false))
+	return s.inTerm(ctx, func(ctx context.Context, t *term) error { return storeError(t.save(ctx, false)) })
 }
 
 // Cancel excludes all of a job's tasks that have not ended. Requests in flight run their course.
 func (s *Scheduler) Cancel(ctx context.Context, name string) error {
-	t, err := s.leading()
-	if err != nil {
-		return err
-	}
-	return t.administer(name, func(j *job) error {
+	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error {
 		if j.live == nil {
 			return nil
 		}
@@ -41,11 +33,7 @@ func (s *Scheduler) Cancel(ctx context.Context, name string) error {
 
 // Delete removes a job that has finished or been cancelled, with all that it fetched.
 func (s *Scheduler) Delete(ctx context.Context, name string) error {
-	t, err := s.leading()
-	if err != nil {
-		return err
-	}
-	return t.administer(name, func(j *job) error {
+	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error {
 		var running bool
 		t.look(func(time.Time) { running = j.live != nil && !j.done() && !j.record.Cancelled })
 		if running {
@@ -88,11 +76,7 @@ func (f Filter) matches(e *journal.End) bool {
 
 // Retry gives a job's failed tasks a new round, and counts them. A deadline that has passed is dropped.
 func (s *Scheduler) Retry(ctx context.Context, name string, f Filter) (n int, err error) {
-	t, err := s.leading()
-	if err != nil {
-		return 0, err
-	}
-	err = t.administer(name, func(j *job) error {
+	err = s.administer(ctx, name, func(ctx context.Context, t *term, j *job) (err error) {
 		if j.record.Cancelled {
 			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
 		}
@@ -156,16 +140,14 @@ const (
 
 // Command carries out an operator's order on a source, durably.
 func (s *Scheduler) Command(ctx context.Context, source string, c Command) error {
-	t, err := s.leading()
-	if err != nil {
-		return err
-	}
 	if c != Pause && c != Resume && c != Forget {
 		return fmt.Errorf("%w: %q is not pause, resume or forget", ErrInvalid, c)
 	}
-	var known bool
-	if t.with(func(now time.Time) { known = t.planner.Command(now, source, c) }); !known {
-		return fmt.Errorf("%w: %s", ErrNoSource, source)
-	}
-	return storeError(t.save(ctx, false))
+	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
+		var known bool
+		if t.with(func(now time.Time) { known = t.planner.Command(now, source, c) }); !known {
+			return fmt.Errorf("%w: %s", ErrNoSource, source)
+		}
+		return storeError(t.save(ctx, false))
+	})
 }

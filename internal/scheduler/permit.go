@@ -104,7 +104,7 @@ func (t *term) await(ctx context.Context, r PermitRequest, wish *plan.Permit, an
 		select {
 		case <-ctx.Done():
 			return Permit{}, context.Cause(ctx)
-		case <-t.ended:
+		case <-t.life.Done():
 			return Permit{}, ErrNotLeading
 		case <-ticker.C:
 			var wait *status.Wait

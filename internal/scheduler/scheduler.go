@@ -196,6 +196,34 @@ func (s *Scheduler) leading() (*term, error) {
 	return s.term, nil
 }
 
+// inTerm runs a call that writes to the store. Its term does not close until it returns. If the term
+// ends meanwhile, the next may have read the store too early, so the caller is told to call again.
+func (s *Scheduler) inTerm(ctx context.Context, call func(context.Context, *term) error) error {
+	t, err := s.leading()
+	if err != nil {
+		return err
+	}
+	t.calls.RLock()
+	defer t.calls.RUnlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.life, cancel)()
+	if t.valid() {
+		err = call(ctx, t)
+	}
+	if !t.valid() && (err == nil || errors.Is(err, context.Canceled)) {
+		return ErrNotLeading
+	}
+	return err
+}
+
+// administer runs change in the term, with sole charge of a job's record.
+func (s *Scheduler) administer(ctx context.Context, name string, change func(context.Context, *term, *job) error) error {
+	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
+		return t.administer(name, func(j *job) error { return change(ctx, t, j) })
+	})
+}
+
 // sleep reports whether d passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {

@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -92,13 +93,16 @@ func (r *rig) submit(s *scheduler.Scheduler, urls []string) {
 	r.t.Helper()
 	ctx := r.t.Context()
 	check(r.t, s.Wait(ctx))
-	var rows []journal.Task
+	_, _, err := s.Open(ctx, scheduler.Spec{Name: "job"})
+	check(r.t, errors.Join(err, s.Add(ctx, "job", "list", rowsOf(urls)), s.Seal(ctx, "job")))
+}
+
+func rowsOf(urls []string) (rows []journal.Task) {
 	for _, u := range urls {
 		task := tasks.Task{URL: u}
 		rows = append(rows, journal.Task{ID: task.ID(), Task: task})
 	}
-	_, _, err := s.Open(ctx, scheduler.Spec{Name: "job"})
-	check(r.t, errors.Join(err, s.Add(ctx, "job", "list", rows), s.Seal(ctx, "job")))
+	return rows
 }
 
 func (r *rig) until(s *scheduler.Scheduler, what string, holds func(status.Job) bool) (job status.Job) {
@@ -203,6 +207,33 @@ func TestReloadRegroupsSourcesAndKeepsAGoodConfig(t *testing.T) {
 	}
 	s.Reload(parse(brisk+`sources: {named: {hosts: ["127.0.0.1:*"]}}`), nil)
 	r.finished(s, 20, 0)
+}
+
+func TestCallThatOutlivesItsTermIsToBeRepeated(t *testing.T) {
+	r, site, ctx := newRig(t), testkit.NewSite(t, nil), t.Context()
+	var s *scheduler.Scheduler
+	var regroup atomic.Pointer[config.Config] // ends the term during the next write
+	hooked := storetest.Faulty{Store: r.store, Hook: func(_ string, do func() error) error {
+		if c := regroup.Swap(nil); c != nil {
+			s.Reload(c, nil)
+		}
+		return do()
+	}}
+	s = scheduler.New(scheduler.Options{Ledger: r.ledger, Store: hooked, Memory: r.store, Config: parse("defaults: {rate: 1/h}")})
+	r.spawn(s.Run)
+	check(t, s.Wait(ctx))
+	for i, call := range []func() error{
+		func() error { _, _, err := s.Open(ctx, scheduler.Spec{Name: "job"}); return err },
+		func() error { return s.Add(ctx, "job", "list", rowsOf(site.URLs("/p", 3))) },
+	} {
+		regroup.Store(parse(brisk + fmt.Sprintf(`sources: {s%d: {hosts: ["127.0.0.1:*"]}}`, i)))
+		if err := call(); !errors.Is(err, scheduler.ErrNotLeading) {
+			t.Fatalf("call %d got %v, want ErrNotLeading", i, err)
+		}
+		testkit.Eventually(t, "the next term", func() bool { return call() == nil })
+	}
+	check(t, s.Seal(ctx, "job"))
+	r.finished(s, 3, 0)
 }
 
 func TestRetentionDeletesFinishedJobs(t *testing.T) {

@@ -25,24 +25,23 @@ type Spec struct {
 
 // Open creates a job or attaches to it. Either way the job cannot finish until Seal.
 func (s *Scheduler) Open(ctx context.Context, spec Spec) (_ status.Job, created bool, err error) {
-	t, err := s.leading()
-	if err != nil {
-		return status.Job{}, false, err
-	}
 	if err := journal.ValidName(spec.Name); err != nil {
 		return status.Job{}, false, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	if _, err := parseRules(spec.Rules); err != nil {
 		return status.Job{}, false, err
 	}
-	if created, err = t.create(ctx, spec); err == nil && !created {
-		err = t.administer(spec.Name, func(j *job) error {
+	err = s.inTerm(ctx, func(ctx context.Context, t *term) (err error) {
+		if created, err = t.create(ctx, spec); err != nil || created {
+			return err
+		}
+		return t.administer(spec.Name, func(j *job) error {
 			if j.record.Cancelled {
 				return fmt.Errorf("%w: job %s was cancelled; delete it, or choose another name", ErrConflict, spec.Name)
 			}
 			return t.revive(ctx, j, spec.apply)
 		})
-	}
+	})
 	if err != nil {
 		return status.Job{}, false, err
 	}
@@ -86,36 +85,40 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 
 // Add durably adds rows to one of a job's lists. Adding the same rows again changes nothing.
 func (s *Scheduler) Add(ctx context.Context, name, list string, listed []journal.Task) error {
-	t, err := s.leading()
+	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
+		var c *config.Config
+		t.look(func(time.Time) { c = t.planner.Config })
+		rows := make([]plan.Row, len(listed))
+		for i, task := range listed {
+			task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
+			rows[i] = plan.NewRow(c, task)
+		}
+		return t.administer(name, func(j *job) error { return t.add(ctx, j, list, rows) })
+	})
+}
+
+// add stores rows, and then admits them. The caller holds admin.
+func (t *term) add(ctx context.Context, j *job, list string, rows []plan.Row) (err error) {
+	switch {
+	case j.record.Cancelled:
+		return fmt.Errorf("%w: job %s was cancelled", ErrConflict, j.record.Name)
+	case !j.record.Receiving:
+		err = t.revive(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
+	}
+	if err == nil && j.input == nil {
+		j.input, err = journal.OpenInput(ctx, t.Store, j.record.Name)
+	}
 	if err != nil {
 		return err
 	}
-	var c *config.Config
-	t.look(func(time.Time) { c = t.planner.Config })
-	rows, encoded := make([]plan.Row, len(listed)), make([][]byte, len(listed))
-	for i, task := range listed {
-		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
-		rows[i] = plan.NewRow(c, task)
+	encoded := make([][]byte, len(rows))
+	for i := range rows {
 		encoded[i] = rows[i].Encoded
 	}
-	return t.administer(name, func(j *job) (err error) {
-		switch {
-		case j.record.Cancelled:
-			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
-		case !j.record.Receiving:
-			err = t.revive(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
-		}
-		if err == nil && j.input == nil {
-			j.input, err = journal.OpenInput(ctx, t.Store, name)
-		}
-		if err != nil {
-			return err
-		}
-		if _, err := j.input.Add(ctx, list, encoded); err != nil {
-			return storeError(err)
-		}
-		return t.admit(j, rows)
-	})
+	if _, err := j.input.Add(ctx, list, encoded); err != nil {
+		return storeError(err)
+	}
+	return t.admit(j, rows)
 }
 
 // admit gives the planner rows that are in the store. If it cannot take them all, only a replay can
@@ -127,19 +130,12 @@ func (t *term) admit(j *job, rows []plan.Row) (err error) {
 			return storeError(err)
 		}
 	}
-	if !t.valid() {
-		return ErrNotLeading // the next term may have read the input before these were in it
-	}
 	return nil
 }
 
 // Seal says that a job's input is whole, so that it can finish.
 func (s *Scheduler) Seal(ctx context.Context, name string) error {
-	t, err := s.leading()
-	if err != nil {
-		return err
-	}
-	return t.administer(name, func(j *job) error {
+	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error {
 		if !j.record.Receiving {
 			return nil
 		}

@@ -47,7 +47,7 @@ func unsaved(err error) error {
 
 // A term is one unbroken time in the lead, and all the state that goes with it.
 //
-// Locks are taken in the order of the fields: a job's own, then saving, then mu. Only mu is never
+// Locks are taken in the order of the fields: calls, a job's own, saving, then mu. Only mu is never
 // held across a call to Redis or the store.
 type term struct {
 	Options
@@ -55,12 +55,13 @@ type term struct {
 	sender  *carrier.Sender
 	spool   *backlog.Spool
 	expires atomic.Pointer[time.Time] // on this machine's clock
+	life    context.Context           // ends with the term
 	end     context.CancelCauseFunc
-	ended   <-chan struct{}
 	nudge   chan struct{} // wakes the loop
 	hurry   chan struct{} // wakes the saver
 
-	desk desk
+	desk  desk
+	calls sync.RWMutex // shared by the calls in hand; see Scheduler.inTerm
 
 	saving sync.Mutex
 	memory *memory.Memory
@@ -92,7 +93,7 @@ func newTerm(o Options, lease *ledger.Term, c *config.Config, asked time.Time) *
 // serve replays the store, calls begun, and leads until ctx ends or the term does.
 func (t *term) serve(parent context.Context, begun func()) error {
 	ctx, end := context.WithCancelCause(parent)
-	t.end, t.ended = end, ctx.Done()
+	t.life, t.end = ctx, end
 	var helpers sync.WaitGroup
 	helpers.Go(func() { t.renew(ctx) })
 
@@ -110,6 +111,8 @@ func (t *term) serve(parent context.Context, begun func()) error {
 	end(err)
 	helpers.Wait()
 	t.desk.close()
+	t.calls.Lock()
+	defer t.calls.Unlock()
 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(parent), closingTime)
 	defer cancel()
@@ -185,14 +188,7 @@ func (t *term) renewed(asked time.Time) {
 // fenced reports whether another scheduler may have taken over, as after this process was frozen.
 func (t *term) fenced() bool { return time.Now().After(*t.expires.Load()) }
 
-func (t *term) valid() bool {
-	select {
-	case <-t.ended:
-		return false
-	default:
-		return !t.fenced()
-	}
-}
+func (t *term) valid() bool { return t.life.Err() == nil && !t.fenced() }
 
 // with runs use under the planner's lock, and has the loop look at what it did.
 func (t *term) with(use func(now time.Time)) {

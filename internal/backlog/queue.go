@@ -1,8 +1,8 @@
 package backlog
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
-	"slices"
 )
 
 // Queue orders refs: higher priority first, and first in, first out within a priority. The zero
@@ -16,8 +16,8 @@ type Queue struct {
 // that gives every task a priority of its own still costs logarithmic time.
 type level struct {
 	priority      int
-	refs          []Ref // refs[head:] are waiting
-	head          int
+	first, last   Ref
+	gaps          []byte // from each ref to the next, as varints: half the size of the refs, or less
 	weight        uint32 // random; no level outweighs its parent
 	lower, higher *level
 }
@@ -46,12 +46,12 @@ func (q *Queue) Pop() (Ref, bool) {
 	}
 	link := q.highest()
 	l := *link
-	ref := l.refs[l.head]
-	l.head++
-	if l.head == len(l.refs) {
+	ref := l.first
+	if len(l.gaps) == 0 {
 		*link = l.lower
-	} else if l.head > 64 && l.head > len(l.refs)/2 {
-		l.refs, l.head = slices.Clone(l.refs[l.head:]), 0
+	} else {
+		gap, size := binary.Uvarint(l.gaps)
+		l.first, l.gaps = ref+Ref(gap), l.gaps[size:]
 	}
 	q.len--
 	return ref, true
@@ -64,11 +64,16 @@ func (q *Queue) PopLast() (Ref, bool) {
 	}
 	link := q.lowest()
 	l := *link
-	last := len(l.refs) - 1
-	ref := l.refs[last]
-	l.refs = l.refs[:last]
-	if l.head == last {
+	ref := l.last
+	if len(l.gaps) == 0 {
 		*link = l.higher
+	} else {
+		start := len(l.gaps) - 1
+		for start > 0 && l.gaps[start-1] >= 0x80 { // which marks every byte of a varint but its last
+			start--
+		}
+		gap, _ := binary.Uvarint(l.gaps[start:])
+		l.last, l.gaps = ref-Ref(gap), l.gaps[:start]
 	}
 	q.len--
 	return ref, true
@@ -94,7 +99,7 @@ func (q *Queue) lowest() **level {
 func (l *level) with(ref Ref, priority int) *level {
 	switch {
 	case l == nil:
-		return &level{priority: priority, refs: []Ref{ref}, weight: rand.Uint32()}
+		return &level{priority: priority, first: ref, last: ref, weight: rand.Uint32()}
 	case priority < l.priority:
 		child := l.lower.with(ref, priority)
 		if l.lower = child; child.weight > l.weight {
@@ -108,7 +113,7 @@ func (l *level) with(ref Ref, priority int) *level {
 			return child
 		}
 	default:
-		l.refs = append(l.refs, ref)
+		l.last, l.gaps = ref, binary.AppendUvarint(l.gaps, uint64(ref-l.last))
 	}
 	return l
 }

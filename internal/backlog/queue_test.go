@@ -19,7 +19,7 @@ func TestQueueAgreesWithSortedSlice(t *testing.T) {
 		for step := range 20_000 {
 			filling := step/2000%2 == 0
 			if random.IntN(4) > 0 == filling {
-				e := entry{Ref(step + 1), random.IntN(priorities) - 1}
+				e := entry{Ref(1 + random.Uint64()>>(1+random.IntN(63))), random.IntN(priorities) - 1}
 				queue.Push(e.ref, e.priority)
 				at := sort.Search(len(model), func(i int) bool { return model[i].priority < e.priority })
 				model = slices.Insert(model, at, e)

@@ -1,5 +1,5 @@
 // Package backlog keeps the tasks that wait for their turn. Their rows lie in a [Spool], on disk,
-// and a [Queue] orders references to them, so a waiting task costs about eight bytes of memory.
+// and a [Queue] orders references to them, so a waiting task costs a few bytes of memory.
 // Nothing here is durable: a backlog is rebuilt from the store.
 package backlog
 

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/testkit"
 )
@@ -164,7 +165,7 @@ func TestPages(t *testing.T) {
 	run("cookies go in and come back", func(t *testing.T, s *shop) {
 		p := s.page(`<iframe src="http://other.example/frame"></iframe><script>document.body.append("[" + document.cookie + "]")
 			document.cookie = "old=; max-age=0"; document.cookie = "new=3"; localStorage.x = 1; fetch("/api")</script>`)
-		p.Cookies = fetch.Cookies{
+		p.Cookies = cookies.Jar{
 			{Name: "login", Value: "1", Domain: "shop.example", Path: "/", HTTPOnly: true},
 			{Name: "old", Value: "2", Domain: "shop.example", Path: "/"},
 			{Name: "__Host-refused", Value: "4", Domain: "shop.example", Path: "/item"},

@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/storage"
 
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 )
 
 // setCookies gives them one by one, since Chromium refuses a whole batch for one that it dislikes.
@@ -37,22 +37,22 @@ func (t *Tab) setCookies(ctx context.Context) error {
 
 // Cookies returns jar as the page has left it. Of the cookies that are new to it, it takes only
 // those that go to one of hosts, so that other parties' cannot crowd out the session's own.
-func (t *Tab) Cookies(jar fetch.Cookies, hosts []string) (fetch.Cookies, error) {
+func (t *Tab) Cookies(jar cookies.Jar, hosts []string) (cookies.Jar, error) {
 	ctx, cancel := context.WithTimeout(t.open, t.process.patience)
 	defer cancel()
 	held, err := cdp.Call(ctx, t.process.cdp, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: t.context})
 	if err != nil {
 		return jar, t.explain(err)
 	}
-	var now fetch.Cookies
+	var now cookies.Jar
 	for _, c := range jar { // deleted, unless Chromium still has it
 		c.Value, c.Expires = "", 1
 		now = append(now, c)
 	}
 	for _, h := range held.Cookies {
-		c := fetch.Cookie{Name: h.Name, Value: h.Value, Path: h.Path, Secure: h.Secure, HTTPOnly: h.HTTPOnly, Expires: max(int64(h.Expires), 0)}
+		c := cookies.Cookie{Name: h.Name, Value: h.Value, Path: h.Path, Secure: h.Secure, HTTPOnly: h.HTTPOnly, Expires: max(int64(h.Expires), 0)}
 		c.Domain, c.Subdomains = strings.CutPrefix(strings.Trim(h.Domain, "[]"), ".")
-		known := slices.ContainsFunc(jar, func(k fetch.Cookie) bool { return k.Domain == c.Domain && k.Name == c.Name })
+		known := slices.ContainsFunc(jar, func(k cookies.Cookie) bool { return k.Domain == c.Domain && k.Name == c.Name })
 		goesTo := func(host string) bool {
 			return host == c.Domain || c.Subdomains && strings.HasSuffix(host, "."+c.Domain)
 		}

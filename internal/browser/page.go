@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 )
 
 // MaxBody is the largest body that can be handed to Chromium, whose messages are limited.
@@ -16,7 +16,7 @@ const MaxBody = 64 << 20
 type Page struct {
 	URL       string
 	Document  Response
-	Cookies   fetch.Cookies // as they were before the document's answer
+	Cookies   cookies.Jar // as they were before the document's answer
 	UserAgent string
 	Rules     config.Browser
 

@@ -13,9 +13,9 @@ import (
 	"crypto/tls"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/cookies"
 )
 
 // tlsSessions is how many hosts' TLS sessions are kept for resuming.
@@ -29,8 +29,8 @@ type Request struct {
 	Timeout     config.Timeout
 	MaxBody     int64 // after decoding
 	Guard       Guard
-	Proxy       *url.URL // nil is direct
-	Cookies     Cookies  // never changed
+	Proxy       *url.URL    // nil is direct
+	Cookies     cookies.Jar // never changed
 
 	// Once is for a request that must never be sent twice. It gets a new
 	// connection, so that a stale one cannot leave its outcome unknown.
@@ -41,28 +41,6 @@ type Request struct {
 
 	// OnHead is called with the origin's status and headers before the body is read.
 	OnHead func(status int, h http.Header)
-}
-
-// A Response is what came of a request. It must be closed.
-type Response struct {
-	URL    *url.URL    // as requested, user info included; nil if it could not be read
-	Status int         // 0 unless the origin answered
-	Header http.Header // as served, with canonical keys
-
-	Cookies        Cookies // the request's jar, with what the answer set
-	CookiesChanged bool
-
-	Body      *Body // with its Content-Encoding undone
-	WireBytes int64 // the head and the body as served
-
-	DNS, Connect, TLS time.Duration // zero on a reused connection
-	Latency           time.Duration // from sending the request to its head, or to giving up
-}
-
-// Close frees the body. Nothing that the body returned may be used afterwards.
-func (r *Response) Close() {
-	r.Body.free()
-	r.Body = nil
 }
 
 // A Client sends requests. It is safe for concurrent use.

@@ -102,7 +102,7 @@ func (x *exchange) receive(status int, h http.Header, body io.Reader, length int
 	r := &x.resp
 	r.Status, r.Header = status, h
 	if lines := h["Set-Cookie"]; len(lines) > 0 {
-		r.Cookies = x.req.Cookies.with(r.URL, lines, time.Now())
+		r.Cookies = x.req.Cookies.With(r.URL, lines, time.Now())
 		r.CookiesChanged = !slices.Equal(r.Cookies, x.req.Cookies)
 	}
 	if x.req.OnHead != nil {

@@ -87,8 +87,8 @@ func (x *exchange) addDefaultFields() {
 		return
 	}
 	if own := x.field("Cookie"); own != nil {
-		own.value = x.req.Cookies.header(x.resp.URL, own.value, time.Now())
-	} else if line := x.req.Cookies.header(x.resp.URL, "", time.Now()); line != "" {
+		own.value = x.req.Cookies.Header(x.resp.URL, own.value, time.Now())
+	} else if line := x.req.Cookies.Header(x.resp.URL, "", time.Now()); line != "" {
 		x.fields = append(x.fields, field{"Cookie", line})
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
 	"github.com/heed/heed/pkg/classify"
@@ -71,7 +71,7 @@ func (s Step) readForm(r classify.Response) Result {
 
 // readWelcome reads the page at which a posted form ends. Past a redirect, that page need not
 // exist: many sites send a new user to a home page that only a browser can use.
-func (s Step) readWelcome(r classify.Response, jar fetch.Cookies) Result {
+func (s Step) readWelcome(r classify.Response, jar cookies.Jar) Result {
 	if v := classify.Judge(r); saysNothing(v) {
 		return Result{Verdict: v}
 	}
@@ -81,7 +81,7 @@ func (s Step) readWelcome(r classify.Response, jar fetch.Cookies) Result {
 		return failed("the site answered the login with a password form again; check auth.login.form")
 	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden, r.Status/100 != 2 && s.stage() == ticket.Posting:
 		return failed("the site answered the login with HTTP %d; check auth.login.form", r.Status)
-	case !slices.ContainsFunc(jar, func(c fetch.Cookie) bool { return c.Value != "" }):
+	case !slices.ContainsFunc(jar, func(c cookies.Cookie) bool { return c.Value != "" }):
 		return failed("the site set no cookie at login; check auth.login.form")
 	}
 	return granted(ticket.Grant{Cookies: jar})

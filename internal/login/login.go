@@ -12,6 +12,7 @@ import (
 	"net/url"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
@@ -91,7 +92,7 @@ func (s Step) Redirected(hop fetch.Hop) Result {
 }
 
 // Answered reads an answer that is no redirect. jar holds the login's cookies so far.
-func (s Step) Answered(r classify.Response, jar fetch.Cookies) Result {
+func (s Step) Answered(r classify.Response, jar cookies.Jar) Result {
 	r.Asked = r.URL // a login page is what was asked for, and no wall
 	switch {
 	case s.auth().OAuth2 != nil:

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -29,7 +30,7 @@ func newStep(t testing.TB, auth string, stage ticket.Stage) Step {
 	return Step{Config: cfg, Source: "shop", Start: &url.URL{Scheme: "https", Host: "id.example", Path: "/in"}, Chain: &ticket.Chain{Stage: stage}}
 }
 
-func (s Step) answer(status int, body string, jar fetch.Cookies) Result {
+func (s Step) answer(status int, body string, jar cookies.Jar) Result {
 	kind := "text/html"
 	if strings.HasPrefix(body, "{") {
 		kind = "application/json"
@@ -105,7 +106,7 @@ func TestFindingTheForm(t *testing.T) {
 }
 
 func TestJudgingAPostedForm(t *testing.T) {
-	jar := fetch.Cookies{{Name: "sid", Value: "1"}}
+	jar := cookies.Jar{{Name: "sid", Value: "1"}}
 	posted, landed := newStep(t, byForm, ticket.Posting), newStep(t, byForm, ticket.Finishing)
 	const granted = "granted  for 0s with 1 cookies"
 	want(t, posted.answer(200, `<h1>Welcome</h1>`, jar), granted)
@@ -113,7 +114,7 @@ func TestJudgingAPostedForm(t *testing.T) {
 	want(t, landed.answer(200, `<form><input type=password name=old><input type=password name=new></form>`, jar), granted)
 	want(t, landed.answer(200, `<form>`+signIn, jar), "auth: the site answered the login with a password form again...")
 	want(t, posted.answer(422, ``, jar), "auth: the site answered the login with HTTP 422...")
-	want(t, posted.answer(200, `<h1>Welcome</h1>`, fetch.Cookies{{Name: "sid", Expires: 1}}), "auth: the site set no cookie...")
+	want(t, posted.answer(200, `<h1>Welcome</h1>`, cookies.Jar{{Name: "sid", Expires: 1}}), "auth: the site set no cookie...")
 	want(t, posted.answer(429, ``, jar), "throttled: ...")
 }
 

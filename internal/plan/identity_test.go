@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -158,7 +158,7 @@ func TestStickySessionKeepsItsCookiesThroughTrouble(t *testing.T) {
 		report := answer(http.StatusOK)
 		switch n++; n {
 		case 1:
-			report.Cookies = fetch.Cookies{{Name: "sid", Value: "1", Domain: "a.test", Path: "/"}}
+			report.Cookies = cookies.Jar{{Name: "sid", Value: "1", Domain: "a.test", Path: "/"}}
 		case 5:
 			return noAnswer(classify.Transport, classify.CodeTimeout)
 		case 10:

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -21,7 +21,7 @@ const CodeNoRoute = "no_such_location"
 type session struct {
 	name    string
 	route   *route // nil is direct
-	cookies fetch.Cookies
+	cookies cookies.Jar
 	grant   int // the generation of the credential that the cookies belong with
 	sticky  bool
 	expires time.Time

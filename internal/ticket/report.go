@@ -3,6 +3,7 @@ package ticket
 import (
 	"time"
 
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/robots"
@@ -32,7 +33,7 @@ type Report struct {
 	Redirect *Chain        `json:"redirect,omitzero"` // the attempt goes on with this
 	Robots   *robots.Rules `json:"robots,omitzero"`
 	Grant    *Grant        `json:"grant,omitzero"`
-	Cookies  fetch.Cookies `json:"cookies,omitzero"` // the session's jar, if the answer changed it
+	Cookies  cookies.Jar   `json:"cookies,omitzero"` // the session's jar, if the answer changed it
 
 	// Where a valid page leads. Each has its ID, Task and Trail.
 	Links      []journal.Task `json:"links,omitempty"`
@@ -54,7 +55,7 @@ type Phases struct {
 // A Grant is the credential that a login's last step obtained.
 type Grant struct {
 	Bearer    string        `json:"bearer,omitzero"`
-	Cookies   fetch.Cookies `json:"cookies,omitzero"`
+	Cookies   cookies.Jar   `json:"cookies,omitzero"`
 	ExpiresIn time.Duration `json:"expires_in,omitzero"` // 0 if not stated
 }
 

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -54,22 +54,22 @@ type Ticket struct {
 
 // An Identity is who a request goes as. Its secrets are for the task's own source alone.
 type Identity struct {
-	Route   string        `json:"route,omitzero"`   // a proxy's name in the config; empty is direct
-	Session string        `json:"session,omitzero"` // set if the cookies are wanted back
-	Cookies fetch.Cookies `json:"cookies,omitzero"` // the login's, and over them the session's
-	Bearer  string        `json:"bearer,omitzero"`
+	Route   string      `json:"route,omitzero"`   // a proxy's name in the config; empty is direct
+	Session string      `json:"session,omitzero"` // set if the cookies are wanted back
+	Cookies cookies.Jar `json:"cookies,omitzero"` // the login's, and over them the session's
+	Bearer  string      `json:"bearer,omitzero"`
 }
 
 // A Chain is an attempt part way through its redirects. It holds cookies, so it is never stored.
 type Chain struct {
-	Hops     []string      `json:"hops"` // where each redirect led; the last is requested next
-	Method   string        `json:"method"`
-	KeepBody bool          `json:"keep_body,omitzero"`
-	Cookies  fetch.Cookies `json:"cookies,omitzero"`
-	Form     url.Values    `json:"form,omitzero"` // a login form's own fields, to be posted with the config's
-	Stage    Stage         `json:"stage,omitzero"`
-	Began    time.Time     `json:"began"`
-	Bytes    int64         `json:"bytes,omitzero"`
+	Hops     []string    `json:"hops"` // where each redirect led; the last is requested next
+	Method   string      `json:"method"`
+	KeepBody bool        `json:"keep_body,omitzero"`
+	Cookies  cookies.Jar `json:"cookies,omitzero"`
+	Form     url.Values  `json:"form,omitzero"` // a login form's own fields, to be posted with the config's
+	Stage    Stage       `json:"stage,omitzero"`
+	Began    time.Time   `json:"began"`
+	Bytes    int64       `json:"bytes,omitzero"`
 }
 
 // A Stage is how far a login has come. Only workers read it.

@@ -12,6 +12,7 @@ import (
 	"github.com/heed/heed/internal/browser"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/content"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
@@ -92,7 +93,7 @@ func (l *loading) request(asked browser.Request, target *url.URL) (*request, err
 	t.Chain = &ticket.Chain{Hops: []string{target.String()}, Method: asked.Method}
 	for pair := range strings.SplitSeq(asked.Header.Get("Cookie"), "; ") {
 		if name, value, ok := strings.Cut(pair, "="); ok {
-			t.Chain.Cookies = append(t.Chain.Cookies, fetch.Cookie{Name: name, Value: value, Domain: strings.TrimSuffix(target.Hostname(), "."), Path: "/"})
+			t.Chain.Cookies = append(t.Chain.Cookies, cookies.Cookie{Name: name, Value: value, Domain: strings.TrimSuffix(target.Hostname(), "."), Path: "/"})
 		}
 	}
 	r, err := newRequest(&t, page.config, nil, l.opts.Proxy)

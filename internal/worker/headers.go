@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
 )
@@ -106,7 +106,7 @@ func (r *request) setCookies() {
 	}
 	if t.Kind != ticket.Login && (r.away() || r.downgraded()) {
 		private := t.Identity.Cookies.For(r.target)
-		var rest fetch.Cookies
+		var rest cookies.Jar
 		for _, c := range r.Cookies {
 			if slices.ContainsFunc(private, func(p *http.Cookie) bool { return p.Name == c.Name }) {
 				r.withheld = append(r.withheld, c)

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/login"
 	"github.com/heed/heed/internal/testkit"
@@ -36,7 +36,7 @@ sources:
 	if err != nil {
 		t.Fatal(err)
 	}
-	jar := fetch.Cookies{{Name: "sid", Value: "1", Domain: "shop.example", Subdomains: true, Path: "/"}}
+	jar := cookies.Jar{{Name: "sid", Value: "1", Domain: "shop.example", Subdomains: true, Path: "/"}}
 	for hop, want := range map[string]string{
 		"https://shop.example/b":      "Accept Authorization User-Agent X-Api-Key X-Plain X-Shop X-View sid",
 		"https://www.shop.example/b":  "Accept Authorization User-Agent X-Plain X-Shop X-View sid",
@@ -70,7 +70,7 @@ func TestCookiesComeBackFromAnotherSource(t *testing.T) {
 	paths["/out"] = redirect(302, away.URL)
 	r := newRig(t, "")
 	r.follow(r.ticket(home.URL+"/out", func(t *ticket.Ticket) {
-		t.Identity.Cookies = fetch.Cookies{{Name: "sid", Value: "1", Domain: "127.0.0.1", Path: "/"}}
+		t.Identity.Cookies = cookies.Jar{{Name: "sid", Value: "1", Domain: "127.0.0.1", Path: "/"}}
 	}))
 	if there, back := away.Hits()[0].Header.Get("Cookie"), home.Hits()[1].Header.Get("Cookie"); there != "" || back != "sid=1" {
 		t.Errorf("the other source got %q, and the task's own %q", there, back)
@@ -89,7 +89,7 @@ func TestEchoedSecretsAreKeptNowhere(t *testing.T) {
 	}.site(t)
 	r := newRig(t, named(site)+`    headers: {X-Shop: "${HEED_TEST_SECRET}"}`)
 	report, _ := r.follow(r.ticket(site.URL+"/a", func(t *ticket.Ticket) {
-		t.Identity = ticket.Identity{Bearer: "sesame-token", Cookies: fetch.Cookies{{Name: "sid", Value: "sesame-cookie", Domain: "127.0.0.1", Path: "/"}}}
+		t.Identity = ticket.Identity{Bearer: "sesame-token", Cookies: cookies.Jar{{Name: "sid", Value: "sesame-cookie", Domain: "127.0.0.1", Path: "/"}}}
 	}))
 	r.wantVerdict(report, classify.Invalid, classify.CodeErrorBody)
 	for _, kept := range []string{r.body(report), report.Verdict.Reason, report.Answer.FinalURL, report.Answer.Header.Get("X-Seen")} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heed/heed/internal/content"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/ledger"
@@ -99,7 +100,7 @@ func (x *exchange) redirect(address string, next ticket.Chain) classify.Verdict 
 }
 
 // jar is the attempt's cookies after this answer.
-func (x *exchange) jar() fetch.Cookies {
+func (x *exchange) jar() cookies.Jar {
 	if len(x.withheld) == 0 {
 		return x.response.Cookies
 	}

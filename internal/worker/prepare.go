@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/earlier"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/login"
@@ -26,7 +27,7 @@ type request struct {
 	asked  *url.URL       // the task's URL
 	target *url.URL       // this hop's
 
-	withheld fetch.Cookies // of the jar, but not for this hop
+	withheld cookies.Jar // of the jar, but not for this hop
 	secrets  secrets
 	before   *earlier.Page // what a 304 would stand for
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/heed/heed/internal/browser"
-	"github.com/heed/heed/internal/fetch"
+	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/testkit"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -83,7 +83,7 @@ func TestPagesInTheBrowser(t *testing.T) {
 		}
 	}
 	session := func(t *ticket.Ticket) {
-		t.Identity = ticket.Identity{Session: "s", Bearer: "the-token", Cookies: fetch.Cookies{{Name: "login", Value: "0", Domain: "127.0.0.1", Path: "/"}}}
+		t.Identity = ticket.Identity{Session: "s", Bearer: "the-token", Cookies: cookies.Jar{{Name: "login", Value: "0", Domain: "127.0.0.1", Path: "/"}}}
 	}
 	if r.member.Tabs != 2 {
 		t.Fatalf("the worker offers %d tabs", r.member.Tabs)

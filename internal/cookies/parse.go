@@ -1,4 +1,4 @@
-package fetch
+package cookies
 
 import (
 	"net/http"
@@ -20,8 +20,8 @@ const (
 // olderDates are the forms of Expires that net/http does not read.
 var olderDates = []string{"Mon, 02-Jan-06 15:04:05 MST", "Mon, 2 Jan 06 15:04:05 MST", time.RFC850, time.ANSIC}
 
-// parseCookie reads a Set-Cookie line from u, and reports whether u may set that cookie.
-func parseCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
+// parse reads a Set-Cookie line from u, and reports whether u may set that cookie.
+func parse(line string, u *url.URL, now time.Time) (Cookie, bool) {
 	// net/http refuses values that browsers take, such as JSON, so it reads only the attributes.
 	pair, attributes, _ := strings.Cut(strings.Clone(line), ";")
 	name, value, named := strings.Cut(pair, "=")
@@ -40,7 +40,7 @@ func parseCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
 		k.Value, k.Expires = "", 1
 	}
 	var ok bool
-	k.Domain, k.Subdomains, ok = cookieDomain(cookieHost(u), parsed.Domain)
+	k.Domain, k.Subdomains, ok = domainFor(hostOf(u), parsed.Domain)
 	return k, ok && k.sendable() && k.size() <= maxCookieBytes
 }
 
@@ -69,8 +69,8 @@ func expiry(parsed *http.Cookie, now time.Time) int64 {
 	return 0
 }
 
-// cookieDomain refuses a Domain that host is not under, or that unrelated sites share.
-func cookieDomain(host, asked string) (domain string, subdomains, ok bool) {
+// domainFor refuses a Domain that host is not under, or that unrelated sites share.
+func domainFor(host, asked string) (domain string, subdomains, ok bool) {
 	asked = strings.ToLower(strings.Trim(asked, "."))
 	if asked == "" {
 		return host, false, true
@@ -82,7 +82,7 @@ func cookieDomain(host, asked string) (domain string, subdomains, ok bool) {
 	return asked, true, asked == host || isSubdomain(host, asked)
 }
 
-func cookieHost(u *url.URL) string { return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") }
+func hostOf(u *url.URL) string { return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") }
 
 func isSubdomain(host, domain string) bool {
 	front, ok := strings.CutSuffix(host, domain)
@@ -96,3 +96,5 @@ func defaultPath(u *url.URL) string {
 	}
 	return "/"
 }
+
+func trimBlanks(s string) string { return strings.Trim(s, " \t") }

@@ -1,4 +1,6 @@
-package fetch
+// Package cookies is a cookie jar that travels between workers as JSON, which
+// net/http's cannot. It follows RFC 6265.
+package cookies
 
 import (
 	"cmp"
@@ -15,9 +17,8 @@ const (
 	maxJarBytes = 32 << 10
 )
 
-// Cookies is a jar that can travel between workers as JSON, the oldest cookie
-// first. It follows RFC 6265. No method changes the jar that it is called on.
-type Cookies []Cookie
+// A Jar holds cookies, the oldest first. No exported method changes the jar that it is called on.
+type Jar []Cookie
 
 // A Cookie is one entry of a jar. One that a server deletes stays, expired and
 // empty, so that merging with an older jar does not bring it back.
@@ -32,12 +33,12 @@ type Cookie struct {
 	Expires    int64  `json:"expires,omitzero"`   // in Unix seconds; 0 is never
 }
 
-// Merge returns c with those of newer in place of its own.
-func (c Cookies) Merge(newer Cookies) Cookies {
+// Merge returns j with those of newer in place of its own.
+func (j Jar) Merge(newer Jar) Jar {
 	if len(newer) == 0 {
-		return c
+		return j
 	}
-	merged := slices.Clone(c)
+	merged := slices.Clone(j)
 	for _, cookie := range newer {
 		merged = merged.set(cookie)
 	}
@@ -46,9 +47,9 @@ func (c Cookies) Merge(newer Cookies) Cookies {
 
 // For returns the cookies that a request for u carries. A Domain starts with a
 // dot if the cookie also goes to subdomains.
-func (c Cookies) For(u *url.URL) []*http.Cookie {
-	var cookies []*http.Cookie
-	for _, k := range c.matching(u, time.Now()) {
+func (j Jar) For(u *url.URL) []*http.Cookie {
+	var sent []*http.Cookie
+	for _, k := range j.matching(u, time.Now()) {
 		cookie := &http.Cookie{Name: k.Name, Value: k.Value, Domain: k.Domain, Path: k.Path, Secure: k.Secure}
 		if k.Subdomains {
 			cookie.Domain = "." + k.Domain
@@ -56,15 +57,15 @@ func (c Cookies) For(u *url.URL) []*http.Cookie {
 		if k.Expires != 0 {
 			cookie.Expires = time.Unix(k.Expires, 0)
 		}
-		cookies = append(cookies, cookie)
+		sent = append(sent, cookie)
 	}
-	return cookies
+	return sent
 }
 
-// header returns the Cookie header for u: the jar's, and then those of own,
+// Header returns the Cookie header for u: the jar's, and then those of own,
 // the caller's header, that the jar has not replaced.
-func (c Cookies) header(u *url.URL, own string, now time.Time) string {
-	matching := c.matching(u, now)
+func (j Jar) Header(u *url.URL, own string, now time.Time) string {
+	matching := j.matching(u, now)
 	pairs := make([]string, 0, len(matching))
 	for _, k := range matching {
 		pairs = append(pairs, k.Name+"="+k.Value)
@@ -80,10 +81,10 @@ func (c Cookies) header(u *url.URL, own string, now time.Time) string {
 }
 
 // matching returns the cookies for u, the longest path first.
-func (c Cookies) matching(u *url.URL, now time.Time) Cookies {
-	host, path := cookieHost(u), cmp.Or(u.EscapedPath(), "/")
-	var found Cookies
-	for _, k := range c {
+func (j Jar) matching(u *url.URL, now time.Time) Jar {
+	host, path := hostOf(u), cmp.Or(u.EscapedPath(), "/")
+	var found Jar
+	for _, k := range j {
 		ofHost := host == k.Domain || k.Subdomains && isSubdomain(host, k.Domain)
 		if ofHost && k.covers(path) && (!k.Secure || u.Scheme == "https") && !k.expired(now) && k.sendable() {
 			found = append(found, k)
@@ -93,11 +94,11 @@ func (c Cookies) matching(u *url.URL, now time.Time) Cookies {
 	return found
 }
 
-// with returns the jar after u has answered with these Set-Cookie lines.
-func (c Cookies) with(u *url.URL, lines []string, now time.Time) Cookies {
-	jar := slices.Clone(c)
+// With returns the jar after u has answered with these Set-Cookie lines.
+func (j Jar) With(u *url.URL, lines []string, now time.Time) Jar {
+	jar := slices.Clone(j)
 	for _, line := range lines {
-		k, ok := parseCookie(line, u, now)
+		k, ok := parse(line, u, now)
 		if ok && (!k.expired(now) || slices.ContainsFunc(jar, k.replaces)) {
 			jar = jar.set(k).trim(now)
 		}
@@ -106,26 +107,26 @@ func (c Cookies) with(u *url.URL, lines []string, now time.Time) Cookies {
 }
 
 // set and trim work in place.
-func (c Cookies) set(k Cookie) Cookies {
-	if i := slices.IndexFunc(c, k.replaces); i >= 0 {
-		c[i] = k
-		return c
+func (j Jar) set(k Cookie) Jar {
+	if i := slices.IndexFunc(j, k.replaces); i >= 0 {
+		j[i] = k
+		return j
 	}
-	return append(c, k)
+	return append(j, k)
 }
 
 // trim drops expired cookies, and then the oldest, until the jar is within its limits.
-func (c Cookies) trim(now time.Time) Cookies {
+func (j Jar) trim(now time.Time) Jar {
 	size := 0
-	for _, k := range c {
+	for _, k := range j {
 		size += k.size()
 	}
-	for len(c) > maxCookies || size > maxJarBytes {
-		i := max(0, slices.IndexFunc(c, func(k Cookie) bool { return k.expired(now) }))
-		size -= c[i].size()
-		c = slices.Delete(c, i, i+1)
+	for len(j) > maxCookies || size > maxJarBytes {
+		i := max(0, slices.IndexFunc(j, func(k Cookie) bool { return k.expired(now) }))
+		size -= j[i].size()
+		j = slices.Delete(j, i, i+1)
 	}
-	return c
+	return j
 }
 
 func (k Cookie) size() int { return len(k.Name) + len(k.Value) + len(k.Domain) + len(k.Path) }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/heed/heed/internal/sized"
 	"github.com/heed/heed/internal/store"
 )
 
@@ -35,7 +35,7 @@ func (r Reader) Open(ctx context.Context, p Place) (io.ReadCloser, error) {
 	return struct {
 		io.Reader
 		io.Closer
-	}{&exact{from, p.Size}, from}, nil
+	}{&sized.Reader{From: from, Left: p.Size}, from}, nil
 }
 
 // open opens length bytes from the start of a body on.
@@ -91,31 +91,14 @@ func (r Reader) readRun(ctx context.Context, places []Place, run []int, use func
 	buffered, at := bufio.NewReaderSize(from, int(min(length, 64<<10))), first.Offset
 	for _, i := range run {
 		p := places[i]
-		body := &exact{buffered, p.Size}
+		body := &sized.Reader{From: buffered, Left: p.Size}
 		if _, err = buffered.Discard(int(p.Offset - at)); err == nil {
 			err = use(i, body)
 		}
 		if err != nil {
 			return fmt.Errorf("copy %s: %w", p.Path, err)
 		}
-		at = p.Offset + p.Size - body.left
+		at = p.Offset + p.Size - body.Left
 	}
 	return nil
-}
-
-// exact reads just so many bytes, and fails if there are fewer.
-type exact struct {
-	from io.Reader
-	left int64
-}
-
-func (e *exact) Read(p []byte) (int, error) {
-	if e.left == 0 {
-		return 0, io.EOF
-	}
-	n, err := e.from.Read(p[:min(int64(len(p)), e.left)])
-	if e.left -= int64(n); errors.Is(err, io.EOF) && e.left > 0 {
-		err = fmt.Errorf("the stored body lacks its last %d bytes: %w", e.left, io.ErrUnexpectedEOF)
-	}
-	return n, err
 }

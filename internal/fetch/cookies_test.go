@@ -25,3 +25,12 @@ func TestCookiesTravelAsJSON(t *testing.T) {
 		}
 	})
 }
+
+func TestCookiesShareOneHeader(t *testing.T) {
+	echo := func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Header.Get("Cookie")) }
+	eachProtocol(t, echo, func(t *testing.T, c *Client, o *origin) {
+		req := get(o.URL)
+		req.Header = http.Header{"Cookie": {"a=1", "b=2"}}
+		wantBody(t, c, req, "a=1; b=2")
+	})
+}

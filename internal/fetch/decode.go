@@ -17,17 +17,20 @@ const maxCodings = 4
 
 var errNotEncoded = errors.New("the data is in no known format")
 
-// codings returns the compressions that h names, in the order applied. Other
-// labels, such as "identity", "none" and "UTF-8", ask for nothing.
+// codings returns the compressions that h names, in the order applied.
 func codings(h http.Header) []string {
+	return append(compressions(h["Content-Encoding"]), compressions(h["Transfer-Encoding"])...)
+}
+
+// compressions reads one header's lines. Other labels, such as "identity",
+// "none" and "UTF-8", ask for nothing.
+func compressions(lines []string) []string {
 	var labels []string
-	for _, name := range [...]string{"Content-Encoding", "Transfer-Encoding"} {
-		for _, line := range h[name] {
-			for label := range strings.SplitSeq(line, ",") {
-				switch label = strings.TrimPrefix(strings.ToLower(trimBlanks(label)), "x-"); label {
-				case "gzip", "deflate", "br", "zstd":
-					labels = append(labels, label)
-				}
+	for _, line := range lines {
+		for label := range strings.SplitSeq(line, ",") {
+			switch label = strings.TrimPrefix(strings.ToLower(trimBlanks(label)), "x-"); label {
+			case "gzip", "deflate", "br", "zstd":
+				labels = append(labels, label)
 			}
 		}
 	}

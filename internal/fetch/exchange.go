@@ -32,7 +32,7 @@ type exchange struct {
 	target   string
 	fields   []field
 	deadline time.Time
-	sent     bool // some of the request may have left this machine
+	sent     bool // the server may have acted on the request
 	stale    bool // the connection was found closed, with no byte of an answer
 }
 
@@ -90,7 +90,6 @@ func (x *exchange) mayReplay() bool {
 
 // roundTrip sends the request on c, and gives c back to the pool.
 func (x *exchange) roundTrip(ctx context.Context, c *conn, reused bool) error {
-	x.sent = true
 	if c.http2 != nil {
 		return x.overHTTP2(ctx, c, reused)
 	}

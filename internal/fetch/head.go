@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -25,7 +24,7 @@ type head struct {
 	status    int
 	header    http.Header
 	size      int  // bytes read, also when reading failed
-	keepAlive bool // never after a malformed line, which may have hidden where the body ends
+	keepAlive bool // never when there is doubt about where the body ends
 }
 
 // readHead reads the final head, passing over interim ones. It may use scratch.
@@ -90,6 +89,9 @@ func parseHead(text string) (head, error) {
 		if line = strings.TrimRight(line, "\r\n"); line == "" {
 			break
 		}
+		if strings.IndexByte(line, '\r') >= 0 || strings.IndexByte(line, 0) >= 0 {
+			line, wellFormed = blankOut.Replace(line), false
+		}
 		if last != nil && (line[0] == ' ' || line[0] == '\t') {
 			last[len(last)-1] += " " + trimBlanks(line)
 			continue
@@ -109,11 +111,18 @@ func parseHead(text string) (head, error) {
 		header[name] = last
 	}
 
+	// RFC 9112, 6.1 and 6.3: something on the way may have framed such an answer differently.
+	if header["Transfer-Encoding"] != nil && (header["Content-Length"] != nil || version != "HTTP/1.1") {
+		wellFormed = false
+	}
 	connection := header["Connection"]
 	persistent := version == "HTTP/1.1" || httpguts.HeaderValuesContainsToken(connection, "keep-alive")
 	keepAlive := wellFormed && persistent && !httpguts.HeaderValuesContainsToken(connection, "close")
 	return head{status: status, header: header, keepAlive: keepAlive}, nil
 }
+
+// blankOut removes what RFC 9110, 5.5 forbids in a header's value.
+var blankOut = strings.NewReplacer("\r", " ", "\x00", " ")
 
 func trimBlanks(s string) string { return strings.Trim(s, " \t") }
 
@@ -145,25 +154,4 @@ func skipTrailer(r *bufio.Reader) error {
 		size += len(line)
 	}
 	return errHeadTooLarge
-}
-
-// A sizedReader reads a body of stated length, and fails if it ends early.
-type sizedReader struct {
-	from io.Reader
-	left int64
-}
-
-func (r *sizedReader) Read(p []byte) (int, error) {
-	if r.left == 0 {
-		return 0, io.EOF
-	}
-	n, err := r.from.Read(p[:min(int64(len(p)), r.left)])
-	r.left -= int64(n)
-	switch {
-	case r.left == 0:
-		return n, io.EOF
-	case errors.Is(err, io.EOF):
-		return n, fmt.Errorf("it ends %d bytes before its Content-Length", r.left)
-	}
-	return n, err
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/heed/heed/internal/sized"
 )
 
 // A wire is an exchange's use of an HTTP/1.1 connection. It owns the buffers,
@@ -20,7 +22,7 @@ type wire struct {
 	in      *bufio.Reader
 	out     *bufio.Writer
 	scratch [4 << 10]byte
-	sized   sizedReader
+	sized   sized.Reader
 }
 
 var wires = sync.Pool{New: func() any {
@@ -43,7 +45,7 @@ func (w *wire) Write(p []byte) (int, error) {
 
 func (x *exchange) overHTTP1(ctx context.Context, c *conn) error {
 	w, _ := wires.Get().(*wire)
-	w.x, w.conn = x, c
+	w.x, w.conn, x.sent = x, c, true
 	w.in.Reset(w)
 	w.out.Reset(w)
 	stop := context.AfterFunc(ctx, c.abort)
@@ -116,6 +118,8 @@ func (w *wire) readBody(h head) (delimited bool, err error) {
 	case httpguts.HeaderValuesContainsToken(h.header["Transfer-Encoding"], "chunked"):
 		err := x.receive(h.status, h.header, httputil.NewChunkedReader(w.in), -1)
 		return err == nil && skipTrailer(w.in) == nil, err
+	case len(compressions(h.header["Transfer-Encoding"])) > 0: // it outranks Content-Length
+		return false, x.receive(h.status, h.header, w.in, -1)
 	}
 	length, err := contentLength(h.header)
 	switch {
@@ -125,6 +129,6 @@ func (w *wire) readBody(h head) (delimited bool, err error) {
 	case length < 0:
 		return false, x.receive(h.status, h.header, w.in, -1)
 	}
-	w.sized = sizedReader{w.in, length}
+	w.sized = sized.Reader{From: w.in, Left: length}
 	return true, x.receive(h.status, h.header, &w.sized, length)
 }

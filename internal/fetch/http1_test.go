@@ -34,6 +34,24 @@ func TestOddAnswersAreDelivered(t *testing.T) {
 	}
 }
 
+func TestTransferEncodingOutranksLength(t *testing.T) {
+	wantBody(t, newTestClient(t), get(answering(t, okLine+"Content-Length: 2\r\nTransfer-Encoding: gzip\r\n\r\n"+pack("gzip", page))), page)
+}
+
+func TestDoubtfulFramingEndsTheConnection(t *testing.T) {
+	const chunked = "Transfer-Encoding: chunked\r\n"
+	for text, want := range map[string]bool{
+		okLine + chunked: true,
+		okLine + chunked + "Content-Length: 2\r\n":                false,
+		"HTTP/1.0 200 OK\r\nConnection: keep-alive\r\n":           true,
+		"HTTP/1.0 200 OK\r\nConnection: keep-alive\r\n" + chunked: false,
+	} {
+		if h, err := parseHead(text + "\r\n"); err != nil || h.keepAlive != want {
+			t.Errorf("%q: got %+v and %v", text, h, err)
+		}
+	}
+}
+
 func TestBrokenAnswers(t *testing.T) {
 	for name, test := range map[string]struct {
 		answer string
@@ -118,8 +136,8 @@ func TestReplay(t *testing.T) {
 }
 
 func TestHeaderValues(t *testing.T) {
-	h, err := parseHead(okLine + "x-a: 1\r\nX-B: 2\r\n\tand 3\r\nX-A:4 \r\n\r\n")
-	if err != nil || !slices.Equal(h.header["X-A"], []string{"1", "4"}) || h.header.Get("X-B") != "2 and 3" {
+	h, err := parseHead(okLine + "x-a: 1\r\nX-B: 2\r\n\tand 3\r\nX-C: a\rb\x00c\x00\r\nX-A:4 \r\n\r\n")
+	if err != nil || !slices.Equal(h.header["X-A"], []string{"1", "4"}) || h.header.Get("X-B") != "2 and 3" || h.header.Get("X-C") != "a b c" {
 		t.Errorf("got %v and %v", h.header, err)
 	}
 }
@@ -134,7 +152,7 @@ func FuzzHead(f *testing.F) {
 			t.Fatalf("got %+v", h)
 		}
 		for name, values := range h.header {
-			if name != http.CanonicalHeaderKey(name) || strings.Contains(strings.Join(values, ""), "\n") {
+			if name != http.CanonicalHeaderKey(name) || strings.ContainsAny(strings.Join(values, ""), "\r\n\x00") {
 				t.Fatalf("got %q: %q", name, values)
 			}
 		}

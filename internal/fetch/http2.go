@@ -104,6 +104,7 @@ func (x *exchange) overHTTP2(parent context.Context, c *conn, reused bool) error
 	defer s.timer.Stop()
 
 	err := s.roundTrip(ctx, c.http2)
+	x.sent = x.sent || x.resp.Status != 0 || !turnedAway(s.err)
 	if s.err == nil || parent.Err() != nil {
 		x.client.pool.release(c, true)
 		return err
@@ -123,6 +124,16 @@ func (x *exchange) overHTTP2(parent context.Context, c *conn, reused bool) error
 		return x.client.http2.giveUp(x.path.host, err)
 	}
 	return err
+}
+
+// turnedAway reports whether the server has said that it did not process a
+// stream: by refusing it, or by a GOAWAY that leaves it out (RFC 9113, 8.7).
+// net/http tells the second only by an error's text, which a test pins.
+func turnedAway(err error) bool {
+	if reset, ok := errors.AsType[http2.StreamError](err); ok {
+		return reset.Code == http2.ErrCodeRefusedStream
+	}
+	return err != nil && err.Error() == "http2: Transport received Server's graceful shutdown GOAWAY"
 }
 
 func (s *stream) roundTrip(ctx context.Context, c *http.ClientConn) error {

@@ -66,6 +66,12 @@ func (x *exchange) copyFields() error {
 				x.fields[0].value = cmp.Or(value, x.resp.URL.Host)
 			case "Connection", "Content-Length", "Expect", "Keep-Alive", "Proxy-Authorization",
 				"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
+			case "Cookie": // RFC 6265, 5.4 allows only one
+				if own := x.field(name); own != nil {
+					own.value += "; " + value
+				} else {
+					x.fields = append(x.fields, field{name, value})
+				}
 			default:
 				x.fields = append(x.fields, field{name, value})
 			}

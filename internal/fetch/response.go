@@ -43,13 +43,14 @@ func (r *Response) Refill(from io.Reader, limit int64) error {
 // Received makes a Response of an answer that another program fetched. start is its body as it
 // came, or with partial only the start of that. At most the first MiB is decoded and kept.
 //
-// The Response must be closed. An error is for [Judge].
+// The Response must be closed. An error is for [Judge]; as with [Client.Do], a body that fails
+// under a status of 300 or more is none.
 func Received(u *url.URL, status int, h http.Header, start []byte, partial bool) (*Response, error) {
 	const kept = inMemory - 1 // so that nothing spills
 	x := &exchange{req: Request{MaxBody: kept}, resp: Response{URL: u, Status: status, Header: h, Body: newBody()}}
 	partial = x.resp.Body.fill(bytes.NewReader(start), kept) != nil || partial
 	switch err := x.decode(); {
-	case partial || Judge(err).Code == CodeTooLarge:
+	case partial, Judge(err).Code == CodeTooLarge, err != nil && status >= http.StatusMultipleChoices:
 		x.resp.Body.cut = true
 	case err != nil:
 		x.resp.Close()

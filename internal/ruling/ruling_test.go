@@ -60,6 +60,7 @@ func TestRulings(t *testing.T) {
 		"packed":          {permit.Report{Request: get, Status: 200, Header: br, Body: pack(filler + "price, sold out")}, "give_up invalid forbidden_text"},
 		"packed and huge": {permit.Report{Request: get, Status: 200, Header: br, Body: pack(strings.Repeat(filler, 2000))}, "accept ok "},
 		"packed and cut":  {permit.Report{Request: get, Status: 200, Header: br, Body: pack(filler)[:12]}, "retry corrupt bad_encoding"},
+		"a cut throttle":  {permit.Report{Request: post, Status: 429, Header: br, Body: pack(filler)[:12]}, "retry throttled http_429"},
 		"a packed start":  {permit.Report{Request: get, Status: 200, Header: br, Body: pack(filler)[:12], Partial: true}, "accept ok "},
 		"a redirect":      {permit.Report{Request: get, Status: 301, Header: http.Header{"location": {"/b"}}}, "accept ok "},
 		"one to a block":  {permit.Report{Request: get, Status: 302, Header: http.Header{"location": {"/blocked"}}}, "give_up refused source_rule"},

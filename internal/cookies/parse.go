@@ -1,7 +1,7 @@
 package cookies
 
 import (
-	"net/http"
+	"cmp"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -12,61 +12,48 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
-const (
-	maxCookieBytes = 5 << 10 // browsers take 4 KiB of name and value
-	maxCookieAge   = 400 * 24 * 60 * 60
-)
+const maxCookieBytes = 5 << 10 // browsers take 4 KiB of name and value
 
-// olderDates are the forms of Expires that net/http does not read.
-var olderDates = []string{"Mon, 02-Jan-06 15:04:05 MST", "Mon, 2 Jan 06 15:04:05 MST", time.RFC850, time.ANSIC}
-
-// parse reads a Set-Cookie line from u, and reports whether u may set that cookie.
+// parse reads a Set-Cookie line from u as RFC 6265, 5.2 does, and reports whether u may set that
+// cookie. net/http's parser is stricter, and loses values, attributes and dates that browsers take.
 func parse(line string, u *url.URL, now time.Time) (Cookie, bool) {
-	// net/http refuses values that browsers take, such as JSON, so it reads only the attributes.
 	pair, attributes, _ := strings.Cut(strings.Clone(line), ";")
 	name, value, named := strings.Cut(pair, "=")
-	parsed, err := http.ParseSetCookie("n=v;" + attributes)
-	if !named || err != nil {
-		return Cookie{}, false
-	}
-	k := Cookie{
-		Name: trimBlanks(name), Value: trimBlanks(value),
-		Path: parsed.Path, Secure: parsed.Secure, HTTPOnly: parsed.HttpOnly, Expires: expiry(parsed, now),
+	k := Cookie{Name: trimBlanks(name), Value: trimBlanks(value)}
+	var domain string
+	var byAge, byDate int64
+	for attribute := range strings.SplitSeq(attributes, ";") {
+		key, text, _ := strings.Cut(attribute, "=")
+		switch text = trimBlanks(text); strings.ToLower(trimBlanks(key)) {
+		case "domain":
+			domain = cmp.Or(text, domain)
+		case "path":
+			k.Path = text
+		case "secure":
+			k.Secure = true
+		case "httponly":
+			k.HTTPOnly = true
+		case "max-age":
+			byAge = cmp.Or(expiryByAge(text, now), byAge)
+		case "expires":
+			byDate = cmp.Or(expiryByDate(text), byDate)
+		}
 	}
 	if !strings.HasPrefix(k.Path, "/") {
 		k.Path = defaultPath(u)
 	}
-	if k.expired(now) {
-		k.Value, k.Expires = "", 1
+	if k.Expires = cmp.Or(byAge, byDate); k.expired(now) {
+		k.Value, k.Expires = "", longAgo
 	}
 	var ok bool
-	k.Domain, k.Subdomains, ok = domainFor(hostOf(u), parsed.Domain)
-	return k, ok && k.sendable() && k.size() <= maxCookieBytes
+	k.Domain, k.Subdomains, ok = domainFor(hostOf(u), domain)
+	return k, named && ok && k.sendable() && k.size() <= maxCookieBytes
 }
 
 // sendable reports whether both a header and JSON can carry the cookie unchanged.
 func (k Cookie) sendable() bool {
 	fits := func(s string) bool { return httpguts.ValidHeaderFieldValue(s) && utf8.ValidString(s) }
 	return k.Name != "" && fits(k.Name) && fits(k.Value)
-}
-
-func expiry(parsed *http.Cookie, now time.Time) int64 {
-	switch {
-	case parsed.MaxAge < 0:
-		return 1
-	case parsed.MaxAge > 0:
-		return now.Unix() + int64(min(parsed.MaxAge, maxCookieAge))
-	case !parsed.Expires.IsZero():
-		return max(1, parsed.Expires.Unix())
-	case parsed.RawExpires == "":
-		return 0
-	}
-	for _, layout := range olderDates {
-		if at, err := time.Parse(layout, parsed.RawExpires); err == nil {
-			return max(1, at.Unix())
-		}
-	}
-	return 0
 }
 
 // domainFor refuses a Domain that host is not under, or that unrelated sites share.

@@ -1,6 +1,9 @@
 package robots
 
-import "strings"
+import (
+	"net/url"
+	"strings"
+)
 
 // matches reports whether target starts with pattern, in which * stands for
 // any text and a final $ for the end. Both must be canonical.
@@ -71,6 +74,28 @@ func canonicalTarget(s string) string {
 		}
 	}
 	return string(out)
+}
+
+var queryEscapes = strings.NewReplacer("%3A", ":", "%2F", "/")
+
+// bareQuery undoes the escapes of ":" and "/" after the "?" of a canonical
+// target or pattern. They delimit nothing there, and the examples of RFC 9309,
+// 2.2.2 match either spelling with the other.
+func bareQuery(s string) string {
+	path, query, _ := strings.Cut(s, "?")
+	if !strings.Contains(query, "%") {
+		return s
+	}
+	return path + "?" + queryEscapes.Replace(query)
+}
+
+// withoutDots resolves the "." and ".." segments of a canonical target.
+func withoutDots(target string) string {
+	u, err := url.ParseRequestURI(target)
+	if err != nil {
+		return target
+	}
+	return new(url.URL).ResolveReference(u).RequestURI()
 }
 
 const hexDigits = "0123456789ABCDEF"

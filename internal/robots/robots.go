@@ -6,6 +6,7 @@ package robots
 
 import (
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -38,17 +39,26 @@ func (r Rule) String() string {
 }
 
 // Allows reports whether u may be fetched, and the line that decided it, if
-// any did. /robots.txt itself is always allowed.
+// any did. /robots.txt itself is always allowed. A path with dot segments must
+// be allowed both as it is sent and as the server will resolve it.
 func (r *Rules) Allows(u *url.URL) (ok bool, rule string) {
 	if r == nil || len(r.Paths) == 0 {
 		return true, ""
 	}
 	target := canonicalTarget(u.RequestURI())
+	if ok, rule = r.decide(target); ok && strings.Contains(target, "/.") {
+		return r.decide(withoutDots(target))
+	}
+	return ok, rule
+}
+
+func (r *Rules) decide(target string) (ok bool, rule string) {
 	if target == "/robots.txt" {
 		return true, ""
 	}
+	hasQuery, bare := strings.Contains(target, "?"), bareQuery(target)
 	for _, p := range r.Paths {
-		if matches(p.Pattern, target) {
+		if matches(p.Pattern, target) || hasQuery && strings.Contains(p.Pattern, "?") && matches(bareQuery(p.Pattern), bare) {
 			return p.Allow, p.String()
 		}
 	}

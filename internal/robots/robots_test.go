@@ -41,6 +41,8 @@ var files = []struct{ name, text, allowed, disallowed string }{
 	{"wildcards", "User-agent: *\nDisallow: /*.pdf$\nDisallow: /*?*sort=", "/a.pdf?x /a.pdfs /sort=", "/a.pdf /a.pdf/b.pdf /l?p=1&sort=up"},
 	{"only the front page", "User-agent: *\nDisallow: /\nAllow: /$", "/", "/a /?a"},
 	{"escapes", "User-agent: *\nDisallow: /käse\nDisallow: /%7ejo\nDisallow: /a%2fb", "/a/b", "/k%c3%a4se /käse /~jo /%7Ejo /a%2Fb"},
+	{"a URL in a query", "User-agent: *\nDisallow: /a?u=http://x\nDisallow: /b?u=http%3a%2f%2fx\nDisallow: /*/c", "/a?u=http /d?u=%2Fc", "/a?u=http%3A%2F%2Fx /b?u=http://x /d?u=/c"},
+	{"dot segments", "User-agent: *\nDisallow: /a/", "/b/../c /b?/../a/ /.a/", "/a/../b /b/../a/ /./a/x /b/%2e%2E/a/x?q /a/x/.."},
 	{"a literal * and $", "User-agent: *\nDisallow: /a%2A\nDisallow: /b$c", "/ab /b", "/a* /b$c"},
 	{"comments and spaces", "  USER-AGENT : * # all\n\tdisallow :/a  # /b", "/b", "/a"},
 	{"line ends and a byte order mark", "\uFEFFUser-agent: *\rDisallow: /a\r\nDisallow: /b", "/", "/a /b"},

@@ -129,6 +129,8 @@ func TestReadingAToken(t *testing.T) {
 		{body: `{"access_token":"t","expires_in":-1}`, want: "granted t for 0s..."},
 		{body: `access_token=t&expires_in=5`, want: "granted t for 5s..."},
 		{body: `{"access_token":"a\nb"}`, want: "auth: the access_token cannot..."},
+		{body: `{"access_token":"t","token_type":"BearerToken"}`, want: "granted t..."},
+		{body: `{"access_token":"t","token_type":"DPoP"}`, want: "auth: the token URL gave a token of type dpop..."},
 		{body: `{"id":1}`, want: "auth: the token URL answered HTTP 200, with no access_token"},
 		{status: 400, want: "POST https://id.example/in"},
 		{stage: ticket.Posting, status: 401, body: `{"error":"invalid_client"}`, want: "auth: the token URL answered HTTP 401, invalid_client"},

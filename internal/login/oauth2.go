@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -22,6 +24,10 @@ const longestLife = 10 * 365 * 24 * time.Hour
 
 // errorCode matches an OAuth2 error that is safe to repeat. Free text might echo the secret.
 var errorCode = regexp.MustCompile(`^[a-z_]{1,40}$`)
+
+// notBearer are the token types that cannot be sent as they are (RFC 6749, 7.1). Servers have many
+// names of their own for a bearer token, so any other is taken for one.
+var notBearer = []string{"dpop", "mac", "n_a", "pop"}
 
 // tokenRequest authenticates with Basic, which RFC 6749 obliges every server to take, and at the
 // stage after that in the form, which is all that some do take.
@@ -57,6 +63,9 @@ func (s Step) readToken(r classify.Response) Result {
 	if token := field("access_token"); r.Status/100 == 2 && token != "" {
 		if !httpguts.ValidHeaderFieldValue(token) {
 			return failed("the access_token cannot be sent in a header")
+		}
+		if kind := strings.ToLower(field("token_type")); slices.Contains(notBearer, kind) {
+			return failed("the token URL gave a token of type %s, and heed can send only a bearer token", kind)
 		}
 		grant := ticket.Grant{Bearer: token}
 		if seconds, err := strconv.ParseFloat(field("expires_in"), 64); err == nil && seconds > 0 {

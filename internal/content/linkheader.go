@@ -1,14 +1,17 @@
 package content
 
 import (
+	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/heed/heed/internal/weburl"
 )
 
-// nextInLinkHeader returns the target of the first link whose relation is
-// "next" in a Link header (RFC 8288), or "". Commas and semicolons may stand
-// inside a target or a quoted parameter.
-func nextInLinkHeader(header string) string {
+// nextInLinkHeader returns the target of the first link from page whose
+// relation is "next" in a Link header (RFC 8288), or "". Commas and semicolons
+// may stand inside a target or a quoted parameter.
+func nextInLinkHeader(header string, page *url.URL) string {
 	for {
 		_, rest, opened := strings.Cut(header, "<")
 		target, rest, closed := strings.Cut(rest, ">")
@@ -17,7 +20,8 @@ func nextInLinkHeader(header string) string {
 		}
 		var params []string
 		params, header = cutParams(rest)
-		if slices.Contains(relations(params), "next") {
+		relations := strings.Fields(strings.ToLower(strings.ReplaceAll(firstParam(params, "rel"), "'", " ")))
+		if slices.Contains(relations, "next") && anchoredAt(page, firstParam(params, "anchor")) {
 			return strings.TrimSpace(target)
 		}
 	}
@@ -46,12 +50,21 @@ func cutParams(text string) (params []string, rest string) {
 	return append(params, string(param)), ""
 }
 
-// relations returns the words of the first rel parameter, in lower case.
-func relations(params []string) []string {
+// firstParam returns the value of the first parameter with a name, or "".
+func firstParam(params []string, name string) string {
 	for _, param := range params {
-		if name, text, _ := strings.Cut(strings.ToLower(param), "="); strings.TrimSpace(name) == "rel" {
-			return strings.Fields(strings.ReplaceAll(text, "'", " "))
+		if key, text, _ := strings.Cut(param, "="); strings.EqualFold(strings.TrimSpace(key), name) {
+			return text
 		}
 	}
-	return nil
+	return ""
+}
+
+// anchoredAt reports whether a link with this anchor, or none, leads from page.
+func anchoredAt(page *url.URL, anchor string) bool {
+	if anchor == "" {
+		return true
+	}
+	from, err := weburl.Resolve(page, anchor)
+	return err == nil && spell(from) == spell(page)
 }

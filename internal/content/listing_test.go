@@ -109,6 +109,8 @@ func TestLinkHeader(t *testing.T) {
 		`</1>; title="a, <b>; rel=next", </3>;REL=Next`:       "/3",
 		`<` + site + `/3>; type="text/html"; rel="last next"`: "/3",
 		`</1>; rel="next-archive"`:                            "",
+		`</1>; rel=next; anchor="/other", </3>; rel=next`:     "/3",
+		`</3>; anchor="#list"; rel=next`:                      "/3",
 		`</3; rel=next`:                                       "",
 	} {
 		var next []content.Link

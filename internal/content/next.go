@@ -50,7 +50,7 @@ func nextByLink(l config.Locator, d *document) (*tasks.Task, *fault) {
 	case !v.truthy():
 		return nil, nil
 	case l.Header == "Link":
-		ref = nextInLinkHeader(ref)
+		ref = nextInLinkHeader(ref, d.URL)
 	case l.CSS != nil:
 		ref, base = d.encodeQuery(pagerReference(v)), d.base()
 	case v.raw != "" && v.raw[0] != '"':

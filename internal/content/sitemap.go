@@ -18,12 +18,10 @@ import (
 	"github.com/heed/heed/pkg/classify"
 )
 
-// MaxSitemapSize is the protocol's limit on one sitemap, once unpacked.
-const MaxSitemapSize = 50 << 20
-
 const (
-	maxSitemapURLs = 50_000 // the protocol's
-	maxIndexLevels = 5      // the protocol allows one, and sites use more
+	maxSitemapSize = 50 << 20 // the protocol's, once unpacked
+	maxSitemapURLs = 50_000   // the protocol's
+	maxIndexLevels = 5        // the protocol allows one, and sites use more
 	maxSitemapItem = 1 << 20
 )
 
@@ -96,7 +94,7 @@ func readSitemap(body []byte, trail journal.Trail) (sitemap, error) {
 		unpacked.Multistream(false) // servers append stray bytes
 		packed = unpacked
 	}
-	whole := &boundedReader{packed, MaxSitemapSize, errTooLarge}
+	whole := &boundedReader{packed, maxSitemapSize, errTooLarge}
 	r := bufio.NewReader(transform.NewReader(whole, unicode.BOMOverride(transform.Nop)))
 
 	start, err := r.Peek(r.Size())

@@ -92,7 +92,7 @@ func TestStatuses(t *testing.T) {
 	for class, statuses := range map[classify.Class][]int{
 		classify.OK:        {200, 201, 202, 204, 206},
 		classify.Throttled: {420, 429},
-		classify.Server:    {500, 502, 503, 504, 520, 521, 522, 523, 524},
+		classify.Server:    {500, 502, 503, 504, 520, 521, 522, 523, 524, 600},
 		classify.Transport: {408},
 		classify.Auth:      {401},
 		classify.Refused:   {403, 430, 451, 999},

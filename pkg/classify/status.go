@@ -63,7 +63,7 @@ func statusClass(status int) Class {
 	if class, ok := statusClasses[status]; ok {
 		return class
 	}
-	if status/100 == 5 {
+	if status >= 500 { // RFC 9110, 15 has an invalid status taken for a 5xx
 		return Server
 	}
 	return Permanent

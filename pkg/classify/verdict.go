@@ -77,7 +77,7 @@ type Verdict struct {
 	Quota Quota `json:"quota,omitzero"`
 
 	// NotActedOn is set when the request provably had no effect: no connection
-	// was made, or the answer was a 429.
+	// was made, or the server turned it away, as with a 429.
 	NotActedOn bool `json:"not_acted_on,omitzero"`
 }
 

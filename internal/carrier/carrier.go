@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -69,10 +71,16 @@ func (s *Sender) Discard(ctx context.Context, holder string) error {
 			return err
 		}
 	}
-	return errors.Join(keys.Err(), s.rdb.SRem(ctx, "asynq:queues", queueOf(holder)).Err())
+	// Only Asynq's Inspector drops heartbeats that have run out.
+	now := strconv.FormatInt(time.Now().Unix(), 10)
+	return errors.Join(keys.Err(),
+		s.rdb.SRem(ctx, "asynq:queues", queueOf(holder)).Err(),
+		s.rdb.ZRemRangeByScore(ctx, "asynq:servers", "-inf", now).Err(),
+		s.rdb.ZRemRangeByScore(ctx, "asynq:workers", "-inf", now).Err())
 }
 
-// Listen passes each ticket for holder to take, which must not block, until stop is called.
+// Listen passes each ticket for holder to take, which must not block. Once stop has returned, which
+// takes a second at most, take is not called again.
 func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take func(*ticket.Ticket)) (stop func(), err error) {
 	client := &patient{UniversalClient: rdb}
 	client.stir()
@@ -80,10 +88,14 @@ func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take fun
 		Queues:            map[string]int{queueOf(holder): 1},
 		Concurrency:       4,
 		TaskCheckInterval: pollEvery,
-		ShutdownTimeout:   time.Second,
 		LogLevel:          asynq.FatalLevel, // the lease reports a lost Redis, once
 	})
+	var taking sync.RWMutex // stop locks it for good
 	err = server.Start(asynq.HandlerFunc(func(_ context.Context, task *asynq.Task) error {
+		if !taking.TryRLock() {
+			return nil
+		}
+		defer taking.RUnlock()
 		client.stir()
 		tickets, err := decode(task.Payload())
 		if err != nil {
@@ -94,10 +106,24 @@ func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, take fun
 		}
 		return nil // an error would only fill Asynq's archive
 	}))
-	return func() {
-		client.deadline.Store(new(time.Now().Add(time.Second)))
+	return sync.OnceFunc(func() {
+		shutDown(server)
+		taking.Lock()
+	}), err
+}
+
+// shutDown leaves Asynq to finish alone if Redis has hung: each of its last calls would wait out a
+// timeout, and its subscription has none.
+func shutDown(server *asynq.Server) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
 		server.Shutdown()
-	}, err
+	}()
+	select {
+	case <-done:
+	case <-time.After(time.Second):
+	}
 }
 
 func decode(text []byte) ([]ticket.Ticket, error) {
@@ -113,32 +139,15 @@ func decode(text []byte) ([]ticket.Ticket, error) {
 }
 
 // patient slows Asynq's polling, which has one fixed pace and none at all after an error: it would be
-// most of an idle fleet's work, and spin for as long as Redis was away. It also bounds the calls that
-// Asynq makes to shut down, each of which would wait out a timeout of its own on a Redis that has hung.
+// most of an idle fleet's work, and spin for as long as Redis was away.
 type patient struct {
 	redis.UniversalClient
-	deadline atomic.Pointer[time.Time] // nil until shutdown
-	stirred  atomic.Pointer[time.Time] // when tickets last came
+	stirred atomic.Pointer[time.Time] // when tickets last came
 }
 
 func (p *patient) stir() { p.stirred.Store(new(time.Now())) }
 
-func (p *patient) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	if deadline := p.deadline.Load(); deadline != nil {
-		return context.WithDeadline(ctx, *deadline)
-	}
-	return ctx, func() {}
-}
-
-func (p *patient) ZRem(ctx context.Context, key string, members ...any) *redis.IntCmd {
-	ctx, cancel := p.bound(ctx)
-	defer cancel()
-	return p.UniversalClient.ZRem(ctx, key, members...)
-}
-
 func (p *patient) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
-	ctx, cancel := p.bound(ctx)
-	defer cancel()
 	cmd := p.UniversalClient.EvalSha(ctx, sha, keys, args...)
 	switch err := cmd.Err(); {
 	case errors.Is(err, redis.Nil):

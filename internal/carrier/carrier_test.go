@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
 	json "github.com/goccy/go-json"
 	"github.com/redis/go-redis/v9"
 
@@ -70,6 +71,9 @@ func carry(t *testing.T, addr string) {
 		t.Errorf("took %s, and %d more", got, len(taken))
 	}
 
+	for _, roll := range []string{"asynq:servers", "asynq:workers"} {
+		rdb.ZAdd(ctx, roll, redis.Z{Score: 1, Member: "a worker that was killed"})
+	}
 	for _, holder := range []string{"other", "ours"} {
 		if err := sender.Discard(ctx, holder); err != nil {
 			t.Fatal(err)
@@ -78,4 +82,27 @@ func carry(t *testing.T, addr string) {
 	if left := rdb.Keys(ctx, "asynq:{*").Val(); len(left) > 0 || rdb.SCard(ctx, "asynq:queues").Val() > 0 {
 		t.Errorf("Discard left %v", left)
 	}
+	if n := rdb.ZCount(ctx, "asynq:servers", "1", "1").Val() + rdb.ZCount(ctx, "asynq:workers", "1", "1").Val(); n > 0 {
+		t.Errorf("Discard left %d heartbeats of a killed worker", n)
+	}
+}
+
+// Asynq waits for the answer to its SUBSCRIBE with no timeout.
+func TestStopDoesNotWaitForARedisThatHangs(t *testing.T) {
+	engine, hung := miniredis.RunT(t), make(chan struct{})
+	engine.Server().SetPreHook(func(_ *server.Peer, command string, _ ...string) bool {
+		if command == "SUBSCRIBE" {
+			close(hung)
+			<-t.Context().Done()
+		}
+		return false
+	})
+	rdb := redis.NewClient(&redis.Options{Addr: engine.Addr()})
+	defer func() { _ = rdb.Close() }()
+	stop, err := Listen(rdb, "ours", slog.Default(), func(*ticket.Ticket) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	<-hung
+	stop()
 }

@@ -103,7 +103,8 @@ func DocumentKey(text []byte) string {
 
 // Publish makes a config or a job's rules readable by workers, under its DocumentKey.
 func (l *Ledger) Publish(ctx context.Context, text []byte) error {
-	return l.rdb.HSet(ctx, documentsKey, DocumentKey(text), text).Err()
+	_, err := l.run(ctx, forceScript, "HSET", documentsKey, DocumentKey(text), text)
+	return err
 }
 
 // Document reads what Publish wrote.

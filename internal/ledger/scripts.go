@@ -22,6 +22,7 @@ var (
 	leaseScript    = join(lua("lease"))
 	leadScript     = join(lua("lead"))
 	extendScript   = join(lua("extend"))
+	forceScript    = join(lua("force"))
 )
 
 func lua(name string) string {

@@ -19,12 +19,15 @@ const (
 // this Redis, it may have been emptied of leases too, and this waits until they would have run out.
 func (t *Term) Settle(ctx context.Context, inherited bool) error {
 	l := t.ledger
-	first, err := l.rdb.SetNX(ctx, ledKey, 1, 0).Result()
-	if first && inherited {
+	r, err := l.run(ctx, forceScript, "SETNX", ledKey, 1)
+	if err != nil || !inherited {
+		return err
+	}
+	if first := r.number(0) == 1; first {
 		sleep(ctx, t.began.Add(LeaseLength-abortAhead).Sub(l.Now()))
 	}
 	score := func(at time.Time) string { return strconv.FormatInt(at.UnixMilli(), 10) }
-	for unrenewed := int64(1); err == nil && inherited && unrenewed > 0; sleep(ctx, settleEvery) {
+	for unrenewed := int64(1); err == nil && unrenewed > 0; sleep(ctx, settleEvery) {
 		unrenewed, err = l.rdb.ZCount(ctx, leasesKey, score(l.Now().Add(abortAhead)), score(t.began.Add(LeaseLength))).Result()
 	}
 	if err != nil {

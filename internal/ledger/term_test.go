@@ -175,6 +175,32 @@ func TestFull(t *testing.T) {
 	}
 }
 
+func TestAFullRedisHearsOfWorkInFlightAndCanBeDrained(t *testing.T) {
+	r := newRig(t, testkit.Redis(t))
+	ctx := r.Context()
+	r.tune(func(*Tuning) {})
+	running := r.passes(r.release())
+	r.must(r.rdb.ConfigSet(ctx, "maxmemory", "1").Err())
+
+	_, err := r.lease.extend(ctx, "renew", time.Hour, nil)
+	r.must(err)
+	r.lease.Pause(shop, time.Minute)
+	r.must(r.lease.Report(&ticket.Report{Token: running.Token}))
+	r.stopped(r.release(), ticket.Paused, time.Minute)
+	if _, err := r.lease.extend(ctx, "renew", time.Hour, nil); err == nil {
+		t.Error("an idle worker's lease was renewed")
+	}
+
+	r.lead()
+	r.must(r.term.Settle(ctx, false))
+	r.must(r.Publish(ctx, []byte("user_agent: ours")))
+	r.term.Forget(len(r.exchange(Orders{}).Reports))
+	r.exchange(Orders{})
+	if len(r.term.Reported) != 1 || r.rdb.LLen(ctx, "heed:reports").Val() != 0 {
+		t.Errorf("the next term inherited %+v, and must have trimmed it", r.term.Reported)
+	}
+}
+
 func TestClockIsNotSetBackByASlowReply(t *testing.T) {
 	var c clock
 	remote, local := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), time.Now()

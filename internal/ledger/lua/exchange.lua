@@ -11,9 +11,8 @@ local term, tick = unpack(redis.call('HMGET', 'heed:leader', 'term', 'tick'))
 if term ~= orders.term or tonumber(tick) ~= orders.tick then
   return {micros, 0}
 end
--- Trimming comes first: it frees memory, and a script that has written may finish in a full Redis.
+even_if_full()
 if orders.trim > 0 then redis.call('LTRIM', 'heed:reports', orders.trim, -1) end
-redis.call('HDEL', 'heed:leader', 'tick')
 redis.call('HSET', 'heed:leader', 'tick', orders.tick + 1)
 
 for _, source in ipairs(orders.drop or {}) do drop(source) end

@@ -6,6 +6,7 @@ local holder = ARGV[2]
 local running, leased = 'heed:running:' .. holder, has_lease(holder)
 local steps = {enter = enter, leave = leave, report = report, walk_in = walk_in, walk_out = walk_out}
 
+even_if_full()
 local reply = {micros}
 for i = 3, #ARGV, 5 do
   local name, cause, due = ARGV[i], nil, nil

@@ -21,6 +21,12 @@ if not micros then
 end
 local now = math.floor(micros / 1000)
 
+-- A Redis at its maxmemory judges a script by its first write, and never refuses a DEL. This is for
+-- finishing what is under way; new work still stops, since Redis refuses Asynq.
+local function even_if_full()
+  redis.call('DEL', 'heed:nothing')
+end
+
 local function free_slot(source)
   local gate = 'heed:gate:' .. source
   if (tonumber(redis.call('HGET', gate, 'busy')) or 0) > 0 then

@@ -30,7 +30,8 @@ type bucket struct {
 }
 
 func (b bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {
-	return b.get(ctx, key, minio.GetObjectOptions{})
+	r, _, err := b.get(ctx, key, minio.GetObjectOptions{})
+	return r, err
 }
 
 func (b bucket) GetRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
@@ -41,12 +42,18 @@ func (b bucket) GetRange(ctx context.Context, key string, offset, length int64) 
 	if err := o.SetRange(offset, offset+max(length, 1)-1); err != nil { // HTTP has no empty range
 		return nil, b.explain("read", key, err)
 	}
-	r, err := b.get(ctx, key, o)
+	r, header, err := b.get(ctx, key, o)
 	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
 		return http.NoBody, nil
 	}
 	if err != nil {
 		return nil, err
+	}
+	if header.Get("Content-Range") == "" { // HTTP lets a server or a proxy send the whole instead
+		if _, err := io.CopyN(io.Discard, r, offset); err != nil && !errors.Is(err, io.EOF) {
+			_ = r.Close()
+			return nil, b.explain("read", key, err)
+		}
 	}
 	return struct {
 		io.Reader
@@ -54,13 +61,13 @@ func (b bucket) GetRange(ctx context.Context, key string, offset, length int64) 
 	}{io.LimitReader(r, length), r}, nil
 }
 
-func (b bucket) get(ctx context.Context, key string, o minio.GetObjectOptions) (io.ReadCloser, error) {
+func (b bucket) get(ctx context.Context, key string, o minio.GetObjectOptions) (io.ReadCloser, http.Header, error) {
 	if err := ValidKey(key); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Core asks at once, where Client would wait for the first Read to find the object missing.
-	r, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+key, o)
-	return r, b.explain("read", key, err)
+	r, _, header, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+key, o)
+	return r, header, b.explain("read", key, err)
 }
 
 func (b bucket) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
@@ -202,6 +209,8 @@ func (b bucket) explain(verb, key string, err error) error {
 		return nil
 	}
 	switch answer, _ := errors.AsType[minio.ErrorResponse](err); {
+	case answer.StatusCode == http.StatusNotFound && answer.XMLName.Local == "": // minio-go calls any such page NoSuchKey
+		err = errors.New("the endpoint answered 404, and not as S3 does")
 	case answer.Code == minio.NoSuchKey:
 		err = ErrNotFound
 	case answer.StatusCode == http.StatusInsufficientStorage || fullCodes[answer.Code]:

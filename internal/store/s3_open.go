@@ -93,16 +93,18 @@ func findCredentials() (*credentials.Credentials, error) {
 	var failures strings.Builder
 	for _, provider := range providers {
 		creds := credentials.New(provider)
+		_, files := provider.(*credentials.FileAWSCredentials) // whose errors can quote a line of them
 		switch found, err := creds.GetWithContext(nil); {
 		case err == nil && found.AccessKeyID != "":
 			return creds, nil
-		case err != nil && !errors.Is(err, os.ErrNotExist):
-			// An error about the shared files can quote a line of them.
-			if _, files := provider.(*credentials.FileAWSCredentials); files {
-				failures.WriteString("; the profile in the shared AWS files gave none")
-			} else {
-				failures.WriteString("; asking for a role: " + err.Error())
-			}
+		case err == nil:
+		case files && os.Getenv("AWS_PROFILE") != "": // the machine's role would be somebody else
+			return nil, errors.New("AWS_PROFILE names a profile that the shared AWS files lack, or whose login failed")
+		case errors.Is(err, os.ErrNotExist):
+		case files:
+			failures.WriteString("; the profile in the shared AWS files gave none")
+		default:
+			failures.WriteString("; asking for a role: " + err.Error())
 		}
 	}
 	return nil, fmt.Errorf("no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run with a role%s", &failures)

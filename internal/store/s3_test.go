@@ -3,6 +3,7 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -116,6 +117,40 @@ func TestS3MissingBucket(t *testing.T) {
 	}
 }
 
+func TestS3BehindAProxyThatHasLostIt(t *testing.T) {
+	var lost atomic.Bool
+	s := open(t, storetest.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
+		if lost.Load() {
+			s3 = http.NotFoundHandler()
+		}
+		s3.ServeHTTP(w, r)
+	}))
+	put(t, s, "k", "x")
+	lost.Store(true)
+	_, reading := store.ReadAll(t.Context(), s, "k")
+	for _, err := range []error{reading, s.Delete(t.Context(), "k"), store.PutBytes(t.Context(), s, "k", nil)} {
+		if err == nil || errors.Is(err, store.ErrNotFound) || strings.Contains(err.Error(), "key") {
+			t.Errorf("%v; want an error that is not about one object", err)
+		}
+	}
+}
+
+func TestS3ThatIgnoresRanges(t *testing.T) {
+	s := open(t, storetest.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
+		r.Header.Del("Range")
+		s3.ServeHTTP(w, r)
+	}))
+	put(t, s, "k", "firstsecondthird")
+	for offset, want := range map[int64]string{5: "second", 99: ""} {
+		r, err := s.GetRange(t.Context(), "k", offset, 6)
+		check(t, err)
+		got, err := io.ReadAll(r)
+		if check(t, errors.Join(err, r.Close())); string(got) != want {
+			t.Errorf("at %d: got %q, want %q", offset, got, want)
+		}
+	}
+}
+
 func TestS3Credentials(t *testing.T) {
 	var signature atomic.Pointer[string]
 	url := storetest.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
@@ -148,4 +183,9 @@ func TestS3Credentials(t *testing.T) {
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
 	t.Setenv("AWS_PROFILE", "work")
 	wantKey("filed")
+
+	t.Setenv("AWS_PROFILE", "wrok")
+	if _, err := store.Open(t.Context(), url); err == nil || !strings.Contains(err.Error(), "AWS_PROFILE") {
+		t.Errorf("with a mistyped profile and a role to fall back on: %v", err)
+	}
 }

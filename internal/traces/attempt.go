@@ -125,7 +125,7 @@ func (a attempt) tellRequest(ctx context.Context, tracer trace.Tracer, hop int, 
 func standard(method string) bool {
 	switch method {
 	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
-		http.MethodOptions, http.MethodTrace, http.MethodConnect:
+		http.MethodOptions, http.MethodTrace, http.MethodConnect, "QUERY":
 		return true
 	}
 	return false

@@ -1,7 +1,10 @@
 package traces
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"net/url"
 	"os"
@@ -12,10 +15,11 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"golang.org/x/net/http/httpguts"
 )
 
 // The SDK reads most OTEL_ variables itself, and falls back to a default when one is wrong. Those
-// that decide whether and where traces go are checked here, so that a mistake is refused instead.
+// that decide whether, where and as whom traces go are checked here, so that a mistake is refused instead.
 
 func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
@@ -42,20 +46,45 @@ func exporterFromEnv(ctx context.Context) (sdk.SpanExporter, error) {
 	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%s: want a URL such as http://localhost:4318", name)
 	}
-	name, headers := exporterSetting("HEADERS")
-	for header := range strings.SplitSeq(headers, ",") {
-		if header != "" && !strings.Contains(header, "=") {
-			return nil, fmt.Errorf("%s: want NAME=VALUE, or several with commas between", name)
-		}
+	if err := cmp.Or(checkHeaders(), checkCertificates()); err != nil {
+		return nil, err
 	}
 	switch name, protocol := exporterSetting("PROTOCOL"); strings.ToLower(protocol) {
-	case "", "http/protobuf":
+	case "", "http/protobuf", "http/json":
 		return otlptracehttp.New(ctx)
 	case "grpc":
 		return otlptracegrpc.New(ctx)
 	default:
-		return nil, fmt.Errorf("%s: want http/protobuf or grpc, not %q", name, protocol)
+		return nil, fmt.Errorf("%s: want http/protobuf, http/json or grpc, not %q", name, protocol)
 	}
+}
+
+func checkHeaders() error {
+	name, headers := exporterSetting("HEADERS")
+	for header := range strings.SplitSeq(headers, ",") {
+		field, value, paired := strings.Cut(header, "=")
+		if _, err := url.PathUnescape(value); header != "" && (!paired || err != nil || !httpguts.ValidHeaderFieldName(strings.TrimSpace(field))) {
+			return fmt.Errorf("%s: want NAME=VALUE, or several with commas between, and %%25 for a percent sign", name)
+		}
+	}
+	return nil
+}
+
+func checkCertificates() error {
+	if name, file := exporterSetting("CERTIFICATE"); file != "" {
+		if pem, err := os.ReadFile(file); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		} else if !x509.NewCertPool().AppendCertsFromPEM(pem) {
+			return fmt.Errorf("%s: %s holds no PEM certificate", name, file)
+		}
+	}
+	name, certificate := exporterSetting("CLIENT_CERTIFICATE")
+	if _, key := exporterSetting("CLIENT_KEY"); certificate+key != "" {
+		if _, err := tls.LoadX509KeyPair(certificate, key); err != nil {
+			return fmt.Errorf("%s: with its key: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // samplerFromEnv returns what chooses among the tasks that succeed at once. A task has no parent,

@@ -8,8 +8,10 @@ package traces
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +50,7 @@ type story interface{ tell(trace.Tracer) }
 
 // New returns a Tracer set up by the standard OTEL_ variables. Its errors are mistakes in them.
 func New(ctx context.Context, log *slog.Logger) (*Tracer, error) {
-	otel.SetLogger(logr.Discard()) // it would quote a malformed header
+	otel.SetLogger(logr.Discard()) // it writes to standard error, and not as JSON
 	complaints := &rate.Sometimes{Interval: time.Minute}
 	complain := func(err error) { complaints.Do(func() { log.Warn("traces are being lost", "error", err) }) }
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(complain))
@@ -166,8 +168,25 @@ type countingExporter struct {
 
 func (e *countingExporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
 	if err := e.SpanExporter.ExportSpans(ctx, spans); err != nil {
-		e.lost.Add(int64(len(spans)))
-		e.complain(err)
+		if lost := rejected(err, len(spans)); lost > 0 {
+			e.lost.Add(lost)
+			e.complain(err)
+		}
 	}
 	return nil
+}
+
+// rejected is how many of the spans sent an error stands for. A collector may take some, or take all
+// with a warning, and the exporters report both as an error whose type they keep internal.
+func rejected(err error, sent int) int64 {
+	type partial interface {
+		error
+		ErrorType() string
+	}
+	if found, ok := errors.AsType[partial](err); ok {
+		if fields := reflect.ValueOf(found); fields.Kind() == reflect.Struct && fields.FieldByName("RejectedItems").CanInt() {
+			return fields.FieldByName("RejectedItems").Int()
+		}
+	}
+	return int64(sent)
 }

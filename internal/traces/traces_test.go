@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 
 	"github.com/heed/heed/internal/journal"
@@ -151,15 +152,40 @@ func TestACollectorThatHangsHoldsNothingUp(t *testing.T) {
 	}
 }
 
+func TestMethodsThatTheConventionsKnow(t *testing.T) {
+	if !standard("QUERY") || standard("PROPFIND") {
+		t.Error("want QUERY under its own name, and PROPFIND as _OTHER")
+	}
+}
+
+func TestOnlyRejectedSpansAreLost(t *testing.T) {
+	for _, rejected := range []int64{0, 1} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", r.Header.Get("Content-Type"))
+			_, _ = fmt.Fprintf(w, `{"partialSuccess":{"rejectedSpans":"%d","errorMessage":"too old"}}`, rejected)
+		}))
+		t.Cleanup(server.Close)
+		t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", server.URL)
+		t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+		tracer := newTracer(t)
+		if err := tracer.exporter.ExportSpans(t.Context(), make(tracetest.SpanStubs, 3).Snapshots()); err != nil || tracer.Lost() != rejected {
+			t.Errorf("%d of 3 spans were rejected, and %d counted as lost: %v", rejected, tracer.Lost(), err)
+		}
+	}
+}
+
 func TestMistakesInTheEnvironmentAreNamed(t *testing.T) {
 	for name, value := range map[string]string{
-		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": "s3cret:4318",
-		"OTEL_EXPORTER_OTLP_HEADERS":         "Bearer s3cret",
-		"OTEL_EXPORTER_OTLP_PROTOCOL":        "http/json",
-		"OTEL_TRACES_EXPORTER":               "zipkin",
-		"OTEL_TRACES_SAMPLER":                "sometimes",
-		"OTEL_TRACES_SAMPLER_ARG":            "NaN",
-		"OTEL_RESOURCE_ATTRIBUTES":           "team",
+		"OTEL_EXPORTER_OTLP_TRACES_HEADERS":     "Authorization=s3cret%",
+		"OTEL_EXPORTER_OTLP_CERTIFICATE":        "traces.go",
+		"OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE": "missing.pem",
+		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT":    "s3cret:4318",
+		"OTEL_EXPORTER_OTLP_HEADERS":            "Bearer s3cret",
+		"OTEL_EXPORTER_OTLP_PROTOCOL":           "thrift",
+		"OTEL_TRACES_EXPORTER":                  "zipkin",
+		"OTEL_TRACES_SAMPLER":                   "sometimes",
+		"OTEL_TRACES_SAMPLER_ARG":               "NaN",
+		"OTEL_RESOURCE_ATTRIBUTES":              "team",
 	} {
 		t.Run(name, func(t *testing.T) {
 			newCollector(t, "http/protobuf")

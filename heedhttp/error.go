@@ -30,6 +30,7 @@ type Error struct {
 	cause error
 }
 
+// Error gives the code and the reason.
 func (e *Error) Error() string { return "heed: " + e.Code + ": " + e.Reason }
 
 // Unwrap gives the error of the last attempt, and the context's if that is what ended the request.

@@ -72,6 +72,26 @@ func ExampleError() {
 	// throttled paused 0 2h0m0s
 }
 
+// Base keeps the program's own proxy, TLS and connection settings.
+func ExampleOptions() {
+	server, site, stop := demo(http.NotFound)
+	defer stop()
+
+	transport, err := heedhttp.New(heedhttp.Options{Server: server, Base: &http.Transport{MaxIdleConnsPerHost: 16}})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer transport.CloseIdleConnections()
+
+	resp, err := (&http.Client{Transport: transport}).Get(site + "/products/0")
+	if err != nil {
+		log.Panic(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	fmt.Println(resp.Status)
+	// Output: 404 Not Found
+}
+
 // demo starts a fleet and a site, and returns their URLs.
 func demo(handler http.HandlerFunc) (server, site string, stop func()) {
 	dir := must(os.MkdirTemp("", "heedhttp-"))

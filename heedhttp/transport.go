@@ -30,9 +30,13 @@ const defaultPatience = 15 * time.Minute
 
 // Options describe a [Transport]. Only Server is required.
 type Options struct {
+	_ [0]func() // not comparable, so that it may gain any field
+
 	// Server is a scheduler's URL, and Token one of its tokens.
 	Server, Token string
 	// Base sends the requests. Nil means [http.DefaultTransport].
+	// What it repeats by itself, as an [http.Transport] may when a connection or
+	// a stream fails before any answer, passes for one attempt.
 	Base http.RoundTripper
 	// Patience bounds each wait: for a turn, for a retry, or for a scheduler that is restarting.
 	// Zero means 15 minutes. A request's context can only shorten it.
@@ -42,6 +46,7 @@ type Options struct {
 // A Transport is an [http.RoundTripper] that sends each request when a fleet allows it. It is safe
 // for concurrent use.
 type Transport struct {
+	_        [0]func() // as in Options
 	fleet    *permits.Client
 	base     http.RoundTripper
 	patience time.Duration

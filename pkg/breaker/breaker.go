@@ -20,7 +20,8 @@ const (
 	rampLength = 5 * time.Second
 )
 
-// Settings say when a circuit opens and closes.
+// Settings say when a circuit opens and closes. Under the zero Settings only
+// [Breaker.Trip] opens it.
 //
 // Chance alone gives a flaky source runs of failures, so the run that opens its
 // circuit is longer than Failures: 2.5 times as long where a quarter of the
@@ -47,9 +48,9 @@ const (
 // Result is how one request ended.
 type Result struct {
 	Generation uint64 // the breaker's generation when the request was let through
-	Failed     bool
-	Retry      bool // its task had failed before, so a failure may be the page's own
-	Probe      bool // it was sent to try a half-open circuit
+	Failed     bool   // through the source's fault, as with a 502 or a timeout, and not with a 404
+	Retry      bool   // its task had failed before, so a failure may be the page's own
+	Probe      bool   // it was sent to try a half-open circuit
 }
 
 // Change is a circuit opening, opening again or closing.
@@ -72,6 +73,7 @@ type Snapshot struct {
 
 // Breaker is the circuit of one source.
 type Breaker struct {
+	_        [0]func() // not comparable, so that it may gain any field
 	settings Settings
 	circuit  Snapshot
 	recent   history

@@ -27,3 +27,41 @@ func Example() {
 	// 12:00:15 closed: a probe succeeded
 	// share of the pace: 0.1
 }
+
+// A caller that knows better opens and closes the circuit itself.
+func ExampleBreaker_Trip() {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	b := breaker.New(breaker.Settings{Cooldown: time.Minute})
+
+	b.Trip(now, "announced maintenance")
+	fmt.Println(b.State(now), "for", b.Reason())
+	b.Reset()
+	fmt.Println(b.State(now))
+	// Output:
+	// open for announced maintenance
+	// closed
+}
+
+// An open circuit outlives the process, with its cool-down.
+func ExampleBreaker_Snapshot() {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	settings := breaker.Settings{Cooldown: time.Minute, MaxCooldown: time.Hour}
+	b := breaker.New(settings)
+	b.Trip(now, "no answer")
+	b.Record(breaker.Result{Generation: b.Generation(), Probe: true, Failed: true}, b.NextProbe())
+
+	restarted := breaker.New(settings)
+	restarted.Restore(b.Snapshot())
+	fmt.Println(restarted.FailedProbes(), "failed; the next is at", restarted.NextProbe().Format(time.TimeOnly))
+	// Output: 1 failed; the next is at 12:03:00
+}
+
+func ExampleBreaker_Configure() {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	b := breaker.New(breaker.Settings{Failures: 5, Cooldown: time.Minute})
+	b.Configure(breaker.Settings{Failures: 1, Cooldown: time.Minute})
+
+	b.Record(breaker.Result{Generation: b.Generation(), Failed: true}, now)
+	fmt.Println(b.State(now))
+	// Output: open
+}

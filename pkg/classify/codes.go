@@ -9,11 +9,11 @@ const (
 	CodeDNS         = "dns_failed"       // the name has no address
 	CodeReset       = "connection_reset" // closed before an answer
 	CodeTLS         = "tls_failed"       // the handshake failed
-	CodeCertificate = "bad_certificate"
-	CodeBadURL      = "bad_url"
-	CodeTransport   = "transport_error" // any other error
-	CodeProxy       = "proxy_failed"
-	CodeCancelled   = "cancelled"        // we gave the request up ourselves
+	CodeCertificate = "bad_certificate"  // it cannot be trusted
+	CodeBadURL      = "bad_url"          // nothing can be sent to it
+	CodeTransport   = "transport_error"  // any other error
+	CodeProxy       = "proxy_failed"     // the proxy could not be used
+	CodeCancelled   = "cancelled"        // the sender gave the request up
 	CodeNoNetwork   = "no_network"       // this machine has no route, or no resolver
 	CodeResources   = "out_of_resources" // this machine ran out of files, ports, memory or disk
 )
@@ -21,16 +21,16 @@ const (
 // Codes for an answer that is not what its status says. One that is judged by
 // its status alone has the code that [CodeForStatus] gives.
 const (
-	CodeChallenge   = "challenge"
-	CodeConsentWall = "consent_wall"
-	CodeLoginWall   = "login_wall"
-	CodeSoft404     = "soft_404"
+	CodeChallenge   = "challenge"    // a bot check or a block page
+	CodeConsentWall = "consent_wall" // redirected to a host that collects consent
+	CodeLoginWall   = "login_wall"   // redirected to a login form
+	CodeSoft404     = "soft_404"     // a 2xx that says the page is missing
 	CodeErrorBody   = "error_body"   // an error inside a 2xx
 	CodeRateLimited = "rate_limited" // a throttle under a status that means something else
-	CodeQuotaSpent  = "quota_spent"
-	CodeBackoff     = "backoff" // good data, and then a wait
-	CodeCutBody     = "cut_body"
-	CodeBrokenJSON  = "broken_json"
+	CodeQuotaSpent  = "quota_spent"  // an advertised quota has nothing left
+	CodeBackoff     = "backoff"      // good data, and then a wait
+	CodeCutBody     = "cut_body"     // it ends early, or cannot be unpacked
+	CodeBrokenJSON  = "broken_json"  // labelled JSON, and it does not parse
 )
 
 // CodeForStatus returns the code of a verdict that rests on an HTTP status, such

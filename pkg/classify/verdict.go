@@ -57,7 +57,7 @@ const (
 	ScopeCredential Scope = "credential" // the token or login
 	ScopeSource     Scope = "source"     // the whole site
 	ScopeContract   Scope = "contract"   // the site no longer serves what is expected of it
-	ScopeWorker     Scope = "worker"     // our own fault: files, ports, disk, no network
+	ScopeWorker     Scope = "worker"     // the sender's own fault: files, ports, disk, no network
 )
 
 // A Verdict is what one attempt came to. Code and Reason are set for every
@@ -81,7 +81,8 @@ type Verdict struct {
 	NotActedOn bool `json:"not_acted_on,omitzero"`
 }
 
-// Unreachable reports whether no connection to the source could be made.
+// Unreachable reports whether the source could not be found or dialled. A failed
+// handshake or proxy does not count.
 func (v Verdict) Unreachable() bool {
 	return v.Code == CodeConnect || v.Code == CodeDNS
 }
@@ -92,7 +93,7 @@ type Quota struct {
 	Limit     int           `json:"limit,omitzero"`     // requests in a window
 	Remaining int           `json:"remaining,omitzero"` // requests left until Reset
 	Reset     time.Duration `json:"reset,omitzero"`     // from when the answer was received
-	Window    time.Duration `json:"window,omitzero"`
+	Window    time.Duration `json:"window,omitzero"`    // the time in which Limit requests are allowed
 }
 
 // Known reports whether a quota was advertised.

@@ -46,7 +46,7 @@ const (
 
 // Observation is the ending of one request.
 type Observation struct {
-	Sent, Received time.Time
+	Sent, Received time.Time     // when the request left, and when it ended
 	Latency        time.Duration // the source's own part, at best the time to the first byte
 	Signal         Signal
 	Wait           time.Duration  // what the source asked for, counted from Received

@@ -20,7 +20,8 @@ const (
 // Backoff is the allowance for one class of failure.
 type Backoff struct {
 	// Attempts is how many attempts may fail in this class; the last one fails the task.
-	Attempts  int
+	Attempts int
+	// Base is the first step, and Cap the longest delay.
 	Base, Cap time.Duration
 }
 

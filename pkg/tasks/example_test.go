@@ -32,7 +32,7 @@ func ExamplePolicy_Decide() {
 // A POST whose answer was lost may have been acted on, so only a key lets it be sent again.
 func ExamplePolicy_Decide_unsafe() {
 	order := tasks.Task{Method: "POST", URL: "https://example.com/orders"}
-	lost := classify.Verdict{Class: classify.Transport, Code: "reset", Reason: "connection reset"}
+	lost := classify.Verdict{Class: classify.Transport, Code: classify.CodeReset, Reason: "connection reset"}
 
 	_, decision := tasks.DefaultPolicy().Decide(order, tasks.Progress{}, tasks.Attempt{Verdict: lost}, 0.5)
 	fmt.Println(decision.Outcome, decision.Code)
@@ -43,6 +43,20 @@ func ExamplePolicy_Decide_unsafe() {
 	// Output:
 	// failed outcome_unknown
 	// deferred 125ms
+}
+
+// What fails in an outage of the whole source is counted, but not charged.
+func ExampleAttempt() {
+	down := tasks.Attempt{Verdict: classify.Verdict{Class: classify.Server, Code: "http_502"}, Free: true}
+	progress, decision := tasks.DefaultPolicy().Decide(tasks.Task{NoRetry: true}, tasks.Progress{}, down, 0.5)
+	fmt.Println(decision.Outcome, progress.Attempts, progress.Charged.Server)
+	// Output: deferred 1 0
+}
+
+func ExampleTask_Repeatable() {
+	search := tasks.Task{Method: "POST", URL: "https://example.com/search"}
+	fmt.Println(search.Repeatable(false), search.Repeatable(true))
+	// Output: false true
 }
 
 func ExampleBackoff_Delay() {
@@ -62,4 +76,12 @@ func ExampleTask_ID() {
 	linked := tasks.Task{URL: "https://example.com/a#reviews", Priority: 1}
 	fmt.Println(listed.ID() == linked.ID())
 	// Output: true
+}
+
+// A line of results.jsonl is matched to its task by the id's text.
+func ExampleParseID() {
+	task := tasks.Task{URL: "https://example.com/a"}
+	id, err := tasks.ParseID(task.ID().String())
+	fmt.Println(id == task.ID(), err)
+	// Output: true <nil>
 }

@@ -43,16 +43,12 @@ type podContainer struct {
 	EnvFrom []struct{ SecretRef reference }
 	Env     []struct {
 		Name, Value string
-		ValueFrom   struct {
-			SecretKeyRef     *reference
-			ResourceFieldRef *struct{ Resource string }
-		}
+		ValueFrom   struct{ SecretKeyRef *reference }
 	}
 	Ports []struct {
 		Name          string
 		ContainerPort int
 	}
-	Resources                                   struct{ Limits map[string]string }
 	VolumeMounts                                []struct{ Name, MountPath string }
 	StartupProbe, LivenessProbe, ReadinessProbe struct {
 		HTTPGet *struct{ Path, Port string }
@@ -126,12 +122,9 @@ func (k kubelet) environment(spec podContainer) map[string]string {
 		maps.Copy(env, k.secret(from.SecretRef))
 	}
 	for _, v := range spec.Env {
-		switch from := v.ValueFrom; {
-		case from.SecretKeyRef != nil:
-			env[v.Name] = k.secret(*from.SecretKeyRef)[from.SecretKeyRef.Key]
-		case from.ResourceFieldRef != nil: // Go reads 1GiB as it would that many bytes
-			env[v.Name] = spec.Resources.Limits[strings.TrimPrefix(from.ResourceFieldRef.Resource, "limits.")] + "B"
-		default:
+		if from := v.ValueFrom.SecretKeyRef; from != nil {
+			env[v.Name] = k.secret(*from)[from.Key]
+		} else {
 			env[v.Name] = expand(v.Value, env)
 		}
 	}

@@ -120,7 +120,7 @@ groups:
 
       - alert: HeedManyThrottles
         expr: >
-          sum by (source) (rate(heed_attempts_total{class=~"throttled"}[10m]))
+          sum by (source) (rate(heed_attempts_total{class="throttled"}[10m]))
             / sum by (source) (rate(heed_attempts_total[10m])) > 0.1
         for: 15m
         labels: {severity: warning}

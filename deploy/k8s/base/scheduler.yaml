@@ -60,9 +60,8 @@ spec:
               value: redis://:$(REDIS_PASSWORD)@redis:6379
             - name: HEED_TOKEN_FILE # a file, so that tokens change with no restart
               value: /run/heed/token
-            - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory}
+            - name: GOMEMLIMIT # nine tenths of the limit below: it is soft, and covers only Go's own memory
+              value: 1800MiB
           ports:
             - {name: http, containerPort: 8080}
           startupProbe: # it serves nothing while Redis loads its data

@@ -34,9 +34,8 @@ spec:
                 secretKeyRef: {name: heed-redis, key: password}
             - name: HEED_REDIS
               value: redis://:$(REDIS_PASSWORD)@redis:6379
-            - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory}
+            - name: GOMEMLIMIT # nine tenths of the limit below: it is soft, and covers only Go's own memory
+              value: 900MiB
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

@@ -13,7 +13,7 @@ spec:
           image: heed-browser:dev
           args: [worker, --listen, ":8080", --slots, "32", --tabs, "4", --grace, 2m]
           env:
-            - {name: GOMEMLIMIT, value: 512MiB, valueFrom: null} # the rest is Chromium's
+            - {name: GOMEMLIMIT, value: 512MiB} # the rest is Chromium's
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 3Gi}

@@ -102,6 +102,10 @@ func (f *Feed) read(ctx context.Context, list *input.List) error {
 		if err != nil {
 			return err
 		}
+		if len(f.rows) < cap(f.rows) { // a select costs as much as reading a row
+			f.rows <- row
+			continue
+		}
 		select {
 		case f.rows <- row:
 		case <-ctx.Done():
@@ -131,6 +135,10 @@ func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 func (f *Feed) fill(ctx context.Context) (more bool, err error) {
 	late := time.After(linger)
 	for !f.pile.full() {
+		if len(f.rows) > 0 && ctx.Err() == nil {
+			f.pile.add(<-f.rows)
+			continue
+		}
 		select {
 		case <-ctx.Done():
 			return false, context.Cause(ctx)

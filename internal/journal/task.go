@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/goccy/go-json"
@@ -31,17 +30,30 @@ type Trail struct {
 
 // Encode returns the task as a row: one line of JSON, without its line end.
 // Meta that is not JSON is kept as a string.
-func (t Task) Encode() []byte {
-	row, err := json.Marshal(&t)
+func (t Task) Encode() []byte { return t.AppendRow(make([]byte, 0, 80+len(t.Source)+len(t.URL))) }
+
+// AppendRow appends what Encode returns to rows.
+func (t Task) AppendRow(rows []byte) []byte {
+	if t.plain() {
+		return t.appendPlain(rows)
+	}
+	return append(rows, encodeAny(t)...)
+}
+
+func encodeAny(t Task) []byte {
+	row, err := json.MarshalWithOption(&t, json.DisableHTMLEscape())
 	if err != nil { // only Meta can fail
 		t.Meta, _ = json.Marshal(string(t.Meta))
-		row, _ = json.Marshal(&t)
+		row, _ = json.MarshalWithOption(&t, json.DisableHTMLEscape())
 	}
 	return row
 }
 
 // DecodeTask undoes Encode. The task does not share memory with row.
 func DecodeTask(row []byte) (Task, error) {
+	if t, ok := decodePlain(row); ok {
+		return t, nil
+	}
 	var t Task
 	if err := json.Unmarshal(row, &t); err != nil {
 		return Task{}, fmt.Errorf("decode a task: %w", err)
@@ -51,9 +63,7 @@ func DecodeTask(row []byte) (Task, error) {
 
 // rowID is DecodeTask for the id alone.
 func rowID(row []byte) (tasks.ID, error) {
-	var id tasks.ID
-	rest, ok := bytes.CutPrefix(row, []byte(`{"id":"`))
-	if text, _, _ := bytes.Cut(rest, []byte(`"`)); ok && id.UnmarshalText(text) == nil {
+	if id, _, ok := cutID(row); ok {
 		return id, nil
 	}
 	t, err := DecodeTask(row)

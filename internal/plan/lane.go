@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heed/heed/internal/backlog"
@@ -24,13 +25,13 @@ type lane struct {
 
 // A Row is a task made ready for Admit. Making it is the costly part, and needs no Planner.
 type Row struct {
-	journal.Task
+	*journal.Task
 	Encoded []byte
 	host    string
 }
 
-// NewRow finds a task's source under c.
-func NewRow(c *config.Config, t journal.Task) Row {
+// NewRow sets a task's source under c.
+func NewRow(c *config.Config, t *journal.Task) Row {
 	r := Row{Task: t}
 	if t.Problem == "" {
 		if u, err := weburl.Parse(t.URL); err != nil {
@@ -64,7 +65,7 @@ func (p *Planner) Admit(now time.Time, j *Job, rows []Row) (added int, err error
 func (p *Planner) admit(j *Job, r *Row) error {
 	if r.Problem != "" {
 		j.frontier.seen.Add(r.ID)
-		p.journalEnd(j, r.Task, 0, ending{outcome: tasks.Failed, class: classify.Permanent, code: classify.CodeBadURL, reason: r.Problem})
+		p.journalEnd(j, *r.Task, 0, ending{outcome: tasks.Failed, class: classify.Permanent, code: classify.CodeBadURL, reason: r.Problem})
 		return nil
 	}
 	ref, err := p.Spool.Append(r.Encoded)
@@ -81,7 +82,7 @@ func (p *Planner) admit(j *Job, r *Row) error {
 
 // enrol counts a task as open, and returns its lane.
 func (p *Planner) enrol(j *Job, r *Row) *lane {
-	j.frontier.Add(&r.Task, func(source string) bool { return p.countsPages(j, source) })
+	j.frontier.Add(r.Task, func(source string) bool { return p.countsPages(j, source) })
 	j.counts.Add(tasks.Deferred, 1)
 	s := p.source(r.Source)
 	if r.Parent == (tasks.ID{}) {
@@ -167,7 +168,7 @@ func (p *Planner) fresh(s *source) (it *item, wake time.Time) {
 func (p *Planner) Reopen(now time.Time, j *Job, ends []*journal.End) (reopened int, err error) {
 	p.now = now
 	for _, e := range ends {
-		r := NewRow(p.Config, e.Task)
+		r := NewRow(p.Config, new(e.Task))
 		if j.rounds[r.ID] != e.Round || r.Problem != "" {
 			continue
 		}
@@ -192,7 +193,7 @@ func (p *Planner) trust(host string) {
 	if _, known := p.trusted[host]; known || !p.Local {
 		return
 	}
-	p.trusted[host] = struct{}{}
+	p.trusted[strings.Clone(host)] = struct{}{}
 	for _, scheme := range [...]string{"http://", "https://"} {
 		if o := p.origins[scheme+host]; o != nil {
 			o.pardon()

@@ -84,11 +84,11 @@ func sitemapTask(u *url.URL, location string) journal.Task {
 // child makes the row of a task that a page leads to. The user's own columns go with it.
 func (p *Planner) child(parent *item, t journal.Task) Row {
 	t.Parent, t.Meta = parent.ID, parent.Meta
-	return NewRow(p.Config, t)
+	return NewRow(p.Config, &t)
 }
 
 func (p *Planner) found(j *Job, r *Row) {
-	j.record(journal.Event{Found: &r.Task})
+	j.record(journal.Event{Found: r.Task})
 	if err := p.admit(j, r); err != nil {
 		p.err = err // the journal has it, so the next Planner will
 	}

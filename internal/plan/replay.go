@@ -125,7 +125,7 @@ func (p *Planner) Restore(now time.Time, r *Replay, rows []Row) error {
 		}
 		l := p.enrol(j, row)
 		p.rouse(l.source)
-		it := p.newItem(l, row.Task)
+		it := p.newItem(l, *row.Task)
 		if it == nil {
 			return p.err
 		}

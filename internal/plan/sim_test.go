@@ -126,7 +126,7 @@ func (s *sim) restart() {
 
 func (s *sim) rowsOf(listed []journal.Task) (rows []plan.Row) {
 	for _, t := range listed {
-		rows = append(rows, plan.NewRow(s.config, t))
+		rows = append(rows, plan.NewRow(s.config, &t))
 	}
 	return rows
 }

@@ -86,8 +86,8 @@ type idling struct {
 func (p *Planner) source(name string) *source {
 	s := p.sources[name]
 	if s == nil {
-		s = &source{name: name}
-		p.sources[name] = s
+		s = &source{name: strings.Clone(name)} // or it would keep a whole row alive
+		p.sources[s.name] = s
 	}
 	return s
 }

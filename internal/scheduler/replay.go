@@ -133,7 +133,7 @@ func (r *replayer) flush() (err error) {
 		if err != nil {
 			return err
 		}
-		rows[i] = plan.NewRow(r.config, task)
+		rows[i] = plan.NewRow(r.config, &task)
 	}
 	r.term.with(func(now time.Time) { err = r.term.planner.Restore(now, r.Replay, rows) })
 	return err

@@ -83,13 +83,14 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 	return true, err
 }
 
-// Add durably adds rows to one of a job's lists. Adding the same rows again changes nothing.
+// Add durably adds rows to one of a job's lists, and sets their Source. Adding the same rows again changes nothing.
 func (s *Scheduler) Add(ctx context.Context, name, list string, listed []journal.Task) error {
 	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
 		var c *config.Config
 		t.look(func(time.Time) { c = t.planner.Config })
 		rows := make([]plan.Row, len(listed))
-		for i, task := range listed {
+		for i := range listed {
+			task := &listed[i]
 			task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
 			rows[i] = plan.NewRow(c, task)
 		}

@@ -207,7 +207,14 @@ func (p *Planner) redirected(f *flight, r *ticket.Report) bool {
 	}
 	it.chain = r.Redirect
 	p.point(it, u, next)
-	p.enqueue(it)
+	if r.Verdict.Wait > 0 && next != f.source { // the wait is for the next hop too, and no pause holds that
+		var delayed waitlist
+		delayed.park(it)
+		next.obstructed = true
+		p.after(r.Answered().Add(r.Verdict.Wait), func() { p.unpark(&delayed) })
+	} else {
+		p.enqueue(it)
+	}
 	return true
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/robots"
 	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -117,6 +118,43 @@ func TestRobotsIsReadOnceAndWaitedFor(t *testing.T) {
 	wantBetween(t, "requests for robots.txt", asked, 5, 5)
 	wantBetween(t, "forbidden requests", len(s.requests("private")), 0, 0)
 	wantBetween(t, "requests in 2 s", busiest(s.requests(""), 2*time.Second-20*time.Millisecond), 1, 1)
+}
+
+func TestRobotsRulesOutliveARefreshThatGetsNoAnswer(t *testing.T) {
+	asked := 0
+	s := newSim(t, "defaults: {rate: 1/h}", func(r request) ticket.Report {
+		report := answer(http.StatusOK)
+		if r.Kind == ticket.Robots {
+			if asked++; asked > 1 {
+				return noAnswer(classify.Permanent, classify.CodeTLS)
+			}
+			report.Robots = robots.Parse([]byte("User-agent: *\nDisallow: /private"), "heed")
+		}
+		return report
+	})
+	j := s.submit(slices.Concat(pages("a.test/", 26), pages("a.test/private/", 2))...)
+	s.run(100 * time.Hour)
+	s.want(j, 26, 0, 2, 0)
+	wantBetween(t, "requests for robots.txt", asked, 2, 30)
+}
+
+func TestWaitOnARedirectDelaysItsNextHop(t *testing.T) {
+	s := newSim(t, brisk, func(r request) ticket.Report {
+		if r.url.Host != "a.test" || r.Kind != ticket.Page {
+			return site(healthy)(r)
+		}
+		report := redirect(r, "http://b.test/moved")
+		report.Verdict.Wait = time.Minute
+		return report
+	})
+	j := s.submit(pages("a.test/", 1)...)
+	s.run(59 * time.Second)
+	other := s.submit(pages("b.test/", 3)...)
+	s.run(900 * time.Millisecond)
+	s.want(j, 0, 0, 0, 1)
+	s.want(other, 3, 0, 0, 0)
+	s.run(time.Minute)
+	s.want(j, 1, 0, 0, 0)
 }
 
 func TestRedirectPassesItsOwnSourcesGate(t *testing.T) {

@@ -140,6 +140,8 @@ func (p *Planner) readRobots(o *origin, s *source, r *ticket.Report) {
 	switch {
 	case v.Class == classify.Route || v.Scope == classify.ScopeWorker:
 		p.after(p.now.Add(lead), func() { p.askRobots(o) })
+	case o.rules != nil && (unwell || status == 0) && r.Robots == nil:
+		p.settleRobots(o, time.Hour) // the old copy serves meanwhile
 	case r.Robots != nil, !unwell && o.answered:
 		o.rules = r.Robots
 		p.settleRobots(o, robotsLife)
@@ -147,8 +149,6 @@ func (p *Planner) readRobots(o *origin, s *source, r *ticket.Report) {
 		e := failure(v)
 		o.bar = &e
 		p.settleRobots(o, deadFor)
-	case o.rules != nil:
-		p.settleRobots(o, time.Hour) // the old copy serves meanwhile
 	default:
 		p.robotsFailed(o, s, r)
 	}

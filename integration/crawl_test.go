@@ -72,7 +72,7 @@ func TestHarvestsOutliveKills(t *testing.T) {
 			}
 			s.wantRepeats(0)
 
-			f.submit("disturbed", list)
+			f.begin("disturbed", s, list)
 			s.catch(5, 1)
 			f.workers[0].restart()
 			s.release()

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/heed/heed/internal/testkit"
 )
@@ -46,10 +45,7 @@ func TestFullStoreStopsAFleetUntilThereIsRoom(t *testing.T) {
 	f.storeURL = "file://" + disk
 	f.start(2).submit("job", urls)
 
-	watch(f, "/jobs/job", "the job to say that the store is full", func(j apiJob) bool { return j.Stalled.Code == "store_full" })
-	sent := len(s.Hits())
-	time.Sleep(3 * time.Second)
-	s.wantTotal("with the store full", sent+2*inFlight) // a write that fails frees its room for a moment
+	f.wantStalled(s, "store_full", 2*inFlight) // a write that fails frees its room for a moment
 
 	grow()
 	f.finish("job").wantCompleted(urls)

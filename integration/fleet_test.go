@@ -98,7 +98,7 @@ func (f *fleet) add(program string, flags ...string) *member {
 // workerName is the name by which a worker's present life appears in a delivery.
 func (f *fleet) workerName(m *member) string {
 	f.t.Helper()
-	awaitOutput(f.t, m.Process, `"worker":"`)
+	m.WaitOutput(`"worker":"`)
 	_, rest, _ := strings.Cut(m.Output(), `"worker":"`)
 	name, _, _ := strings.Cut(rest, `"`)
 	return name
@@ -114,6 +114,15 @@ func (f *fleet) submit(job string, list []string) {
 	f.t.Helper()
 	watch(f, "/fleet", "a scheduler to lead", func(apiFleet) bool { return true }) // it may have just restarted
 	wantExit(f.t, f.heed("submit", f.write("list", list...), "--job", job), 0)
+}
+
+// begin submits a job that is to meet a fault. However slowly the command exits, the site has had
+// only a few requests when it returns, so the fault finds work to strike.
+func (f *fleet) begin(job string, s *site, list []string) {
+	f.t.Helper()
+	s.holdAfter(4)
+	f.submit(job, list)
+	s.release()
 }
 
 // finish waits for a job for as long as its tasks keep ending, and then audits its delivery.
@@ -174,8 +183,10 @@ func (f *fleet) snapshotRedis() (rewind func()) {
 // restartAll kills every part once a job's state is in the store, and starts them all afresh.
 func (f *fleet) restartAll(job string) {
 	f.t.Helper()
-	_, err := f.call(http.MethodPost, "/jobs/"+job+"/flush")
-	check(f.t, err)
+	testkit.Eventually(f.t, "the job to be saved", func() bool {
+		_, err := f.call(http.MethodPost, "/jobs/"+job+"/flush") // a term may be ending
+		return err == nil
+	})
 	members := slices.Concat(f.schedulers, f.workers)
 	for _, m := range members {
 		m.Kill()

@@ -58,7 +58,7 @@ defaults: {rate: 8/s, concurrency: 8}
 sources:
   narrow: {hosts: ["`+narrow.source()+`"], rate: 100/s, concurrency: 2}`).start(3)
 	urls := slices.Concat(paced.URLs("/moved/", 40), narrow.URLs("/page/", 80))
-	f.submit("job", urls)
+	f.begin("job", paced, urls)
 
 	for _, m := range []*member{f.workers[0], f.schedulers[0], f.workers[1]} {
 		paced.awaitMore(12)
@@ -74,7 +74,7 @@ func TestVolumeOutlivesRestarts(t *testing.T) {
 	const budget = 40
 	s := newSite(t, nil)
 	f := newFleet(t, "defaults: {rate: 10/s, volume: 40/1h}").start(2)
-	f.submit("job", s.URLs("/page/", 2*budget))
+	f.begin("job", s, s.URLs("/page/", 2*budget))
 
 	s.awaitMore(8)
 	f.schedulers[0].restart()
@@ -103,7 +103,7 @@ func TestCircuitIsShared(t *testing.T) {
 	const failures, concurrency = 5, 2
 	f := newFleet(t, "defaults: {rate: 20/s, concurrency: 2, breaker: {failures: 5, cooldown: 2s, max_cooldown: 2s}}").start(3)
 	urls := s.URLs("/page/", 80)
-	f.submit("job", urls)
+	f.begin("job", s, urls)
 
 	s.catch(10, concurrency)
 	down.Store(true)

@@ -61,7 +61,7 @@ func TestCtrlC(t *testing.T) {
 		run := r.start()
 		s.catch(10, inFlight)
 		run.Signal(os.Interrupt)
-		awaitOutput(t, run, "interrupted")
+		run.WaitOutput("interrupted")
 		s.release()
 		wantExit(t, run, 4)
 
@@ -82,7 +82,7 @@ func TestCtrlC(t *testing.T) {
 func TestCtrlCDoesNotWaitForASilentSite(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, 30)
-	r := newLocalRun(t, "defaults: {rate: 20/s, timeout: {read: 1h, total: 1h}}", s.list)
+	r := newLocalRun(t, steady, s.list)
 	run := r.start()
 	s.catch(5, inFlight)
 	run.Signal(os.Interrupt)

@@ -109,18 +109,6 @@ func wantExit(t *testing.T, p *testkit.Process, want int) {
 	}
 }
 
-func awaitOutput(t *testing.T, p *testkit.Process, text string) {
-	t.Helper()
-	testkit.Eventually(t, "the output "+strconv.Quote(text), func() bool {
-		exited := p.Exited()
-		found := strings.Contains(p.Output(), text)
-		if exited && !found {
-			t.Fatalf("it exited without writing %q", text)
-		}
-		return found
-	})
-}
-
 func wantText(t *testing.T, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

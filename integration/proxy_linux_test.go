@@ -95,7 +95,11 @@ func (p passage) run(password, robots string, urls []string, code int) *delivere
 pools: {office: {proxies: [%q]}}
 defaults: {pool: office, rate: 20/s, robots: %s, breaker: {cooldown: 100ms, max_cooldown: 200ms}}`, p.url(), robots), urls)
 	r.env = append(r.env, "PROXY_PASSWORD="+password, "SSL_CERT_FILE="+p.cert.File)
-	run := r.start("--patience", "8s") // less than a route's first quarantine
+	patience := "1h"
+	if code == 4 {
+		patience = "8s" // less than a route's first quarantine
+	}
+	run := r.start("--patience", patience)
 	wantExit(p.t, run, code)
 	wantNoSecret(p.t, proxyPassword, r.out, run.Output())
 	return audit(p.t, r.out)
@@ -136,7 +140,7 @@ pools: {office: {proxies: [%q, %q, %q]}}
 defaults: {pool: office, rate: 20/s, concurrency: 4}`, doomed.url(), second.url(), third.url()))
 	f.env = append(f.env, "PROXY_PASSWORD="+proxyPassword)
 	urls := s.URLs("/page/", 100)
-	f.start(2).submit("job", urls)
+	f.start(2).begin("job", s, urls)
 	s.awaitMore(20)
 	doomed.Kill()
 

@@ -48,7 +48,7 @@ func TestRedisEmptiedUnderARunningFleet(t *testing.T) {
 	way := newRelay(t, f.redisAddr)
 	f.addWorker("--redis", "redis://"+way.addr)
 	f.awaitWorkers(2)
-	f.submit("job", s.list)
+	f.begin("job", s.site, s.list)
 
 	// One worker is slow to learn of it, and the site keeps its requests meanwhile. So the site sees
 	// whether their slots are given out twice.
@@ -68,7 +68,7 @@ func TestRedisEmptiedUnderARunningFleet(t *testing.T) {
 func TestRedisRewound(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 100), newFleet(t, steady).start(2)
-	f.submit("job", s.list)
+	f.begin("job", s.site, s.list)
 
 	// The snapshot has tickets, running and queued, that are long done with when it comes back.
 	s.catch(10, inFlight)
@@ -85,7 +85,7 @@ func TestRedisRewound(t *testing.T) {
 func TestRedisRewoundToBeforeRequestsInFlight(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 40), newFleet(t, steady).start(2)
-	s.hold()
+	s.holdAfter(0)
 	f.prove("before")
 
 	// The snapshot has the workers' leases and the scheduler's term, and knows of no slot in use.
@@ -108,7 +108,7 @@ func TestSentinelFailover(t *testing.T) {
 	check(t, err)
 	f.tellRedis("CONFIG SET repl-diskless-sync-delay 0")
 	replica := testkit.FreeAddr(t)
-	awaitOutput(t, testkit.StartRedis(t, replica, "--replicaof", host, port), "Finished with success")
+	testkit.StartRedis(t, replica, "--replicaof", host, port).WaitOutput("Finished with success")
 
 	var addrs []string
 	var sentinels []*testkit.Process
@@ -120,11 +120,11 @@ func TestSentinelFailover(t *testing.T) {
 		addrs, sentinels = append(addrs, addr), append(sentinels, testkit.Start(t, testkit.Need(t, "redis-server"), config, "--sentinel"))
 	}
 	for _, sentinel := range sentinels {
-		awaitOutput(t, sentinel, "+slave")
-		awaitOutput(t, sentinel, "+sentinel")
+		sentinel.WaitOutput("+slave")
+		sentinel.WaitOutput("+sentinel")
 	}
 	f.redisURL = "redis+sentinel://" + strings.Join(addrs, ",") + "/main"
-	f.start(2).submit("job", s.list)
+	f.start(2).begin("job", s.site, s.list)
 
 	s.catch(20, inFlight)
 	f.redis.Kill()
@@ -157,7 +157,7 @@ func TestRedisWithAnACLUserAndTLS(t *testing.T) {
 	}
 
 	f.redisURL = address(password, "ca="+cert.File)
-	f.start(2).submit("job", s.list)
+	f.start(2).begin("job", s.site, s.list)
 	s.awaitMore(5)
 	f.workers[0].Signal(syscall.SIGTERM)
 	d := f.finish("job")
@@ -198,7 +198,7 @@ func TestUnfitRedisIsRefused(t *testing.T) {
 func TestFullRedisRefusesNewJobsAndKeepsOldOnes(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 100), newFleet(t, steady).start(2)
-	f.submit("old", s.list)
+	f.begin("old", s.site, s.list)
 	s.catch(10, inFlight)
 	f.tellRedis("CONFIG SET maxmemory 1")
 	s.release()

@@ -46,7 +46,7 @@ func TestStandbyTakesOver(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 80), newFleet(t, steady).start(2)
 	leader, standby := f.schedulers[0], f.addScheduler()
-	f.submit("job", s.list) // through the standby
+	f.begin("job", s.site, s.list) // through the standby
 
 	s.awaitMore(20)
 	leader.Kill()
@@ -59,11 +59,11 @@ func TestFrozenLeaderWakesAsAStandby(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 120), newFleet(t, steady).start(2)
 	leader, standby := f.schedulers[0], f.addScheduler()
-	f.submit("job", s.list)
+	f.begin("job", s.site, s.list)
 
 	s.awaitMore(20)
 	leader.Signal(syscall.SIGSTOP)
-	awaitOutput(t, standby.Process, `"msg":"leading"`)
+	standby.WaitOutput(`"msg":"leading"`)
 	s.catch(20, inFlight)
 	leader.Signal(syscall.SIGCONT)
 	s.release()

@@ -53,7 +53,12 @@ func startSeaweed(l *launcher) *minio.Client {
 			return try(ctx) == nil
 		})
 	}
-	eventually("the bucket", func(ctx context.Context) error { return client.MakeBucket(ctx, bucketName, minio.MakeBucketOptions{}) })
+	eventually("the bucket", func(ctx context.Context) error {
+		if made, err := client.BucketExists(ctx, bucketName); made { // by a try that timed out
+			return err
+		}
+		return client.MakeBucket(ctx, bucketName, minio.MakeBucketOptions{})
+	})
 	eventually("a first write", func(ctx context.Context) error {
 		_, err := client.FPutObject(ctx, bucketName, "first", identities, minio.PutObjectOptions{})
 		return err
@@ -66,7 +71,7 @@ func TestFleetOnARealS3(t *testing.T) {
 	s, f := newShop(t, 80), newFleet(t, steady)
 	client := startSeaweed(&f.launcher)
 	f.useS3(client.EndpointURL().Host)
-	f.start(2).submit("job", s.list)
+	f.start(2).begin("job", s.site, s.list)
 
 	// Nothing but the bucket is left to say which orders were sent.
 	s.catch(20, inFlight)

@@ -15,7 +15,7 @@ import (
 	"github.com/heed/heed/internal/testkit"
 )
 
-// lateness is how long a busy machine may take to get a request from the gate to a site's log.
+// lateness is allowed for a request to get from the gate to a site's log.
 const lateness = 500 * time.Millisecond
 
 // A site is a testkit.Site that can keep its answers back, so that a fault strikes while requests
@@ -27,6 +27,7 @@ type site struct {
 	mu           sync.Mutex
 	delay        time.Duration
 	gate         chan struct{} // nil while it answers
+	free         int           // requests that pass the gate yet
 	held         int
 	flying, peak int
 	peakAt       time.Time
@@ -63,8 +64,9 @@ func (s *site) linger(r *http.Request) bool {
 		if s.flying++; s.flying > s.peak {
 			s.peak, s.peakAt = s.flying, time.Now()
 		}
-		gate, delay = s.gate, s.delay
-		if gate != nil {
+		if delay = s.delay; s.free > 0 {
+			s.free--
+		} else if gate = s.gate; gate != nil {
 			s.held++
 		}
 	})
@@ -74,7 +76,11 @@ func (s *site) linger(r *http.Request) bool {
 		case <-gate:
 		case <-r.Context().Done():
 		}
-		s.locked(func() { s.held-- })
+		s.locked(func() {
+			if s.gate == gate {
+				s.held--
+			}
+		})
 	}
 	select {
 	case <-time.After(delay):
@@ -89,13 +95,13 @@ func (s *site) locked(do func()) {
 	do()
 }
 
-// hold answers no new request until release.
-func (s *site) hold() { s.locked(func() { s.gate = make(chan struct{}) }) }
+// holdAfter answers n more requests, and then none until release.
+func (s *site) holdAfter(n int) { s.locked(func() { s.gate, s.free = make(chan struct{}), n }) }
 
 func (s *site) release() {
 	s.locked(func() {
 		close(s.gate)
-		s.gate = nil
+		s.gate, s.free, s.held = nil, 0, 0
 	})
 }
 
@@ -111,15 +117,13 @@ func (s *site) awaitHeld(n int) {
 // catch lets the site take some more requests, and then holds the next n.
 func (s *site) catch(after, n int) {
 	s.t.Helper()
-	s.awaitMore(after)
-	s.hold()
+	s.holdAfter(after)
 	s.awaitHeld(n)
 }
 
 func (s *site) awaitMore(n int) {
 	s.t.Helper()
-	want := len(s.Hits()) + n
-	testkit.Eventually(s.t, fmt.Sprintf("request %d", want), func() bool { return len(s.Hits()) >= want })
+	s.WaitHits(len(s.Hits()) + n)
 }
 
 // source is the name that heed gives the site.
@@ -156,12 +160,13 @@ func (s *site) wantRepeats(most int) (repeats int) {
 }
 
 // wantLimits checks the site's whole log against a ceiling, which allows two requests extra in any
-// window, and a concurrency.
+// window, and a concurrency. However long a machine stalls, only the requests in flight come late.
 func (s *site) wantLimits(perSecond float64, concurrency int) {
 	s.t.Helper()
 	hits := s.Hits()
+	late := max(perSecond*lateness.Seconds(), float64(concurrency))
 	excess := func(first, last int) float64 {
-		return float64(last-first+1) - perSecond*(hits[last].At.Sub(hits[first].At)+lateness).Seconds()
+		return float64(last-first+1) - late - perSecond*hits[last].At.Sub(hits[first].At).Seconds()
 	}
 	first := 0 // of the fullest window that ends at last
 	for last := range hits {

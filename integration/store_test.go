@@ -31,22 +31,28 @@ func (f *fleet) useMemoryS3() *relay {
 	return way
 }
 
+// wantStalled checks that the job comes to a stall, after which its site gets only some stragglers.
+func (f *fleet) wantStalled(s *site, code string, stragglers int) {
+	f.t.Helper()
+	watch(f, "/jobs/job", "the job to stall with "+code, func(j apiJob) bool { return j.Stalled.Code == code })
+	sent := len(s.Hits())
+	time.Sleep(3 * time.Second)
+	s.wantTotal("stalled with "+code, sent+stragglers)
+}
+
 func TestNobodyFetchesWhileTheStoreIsDown(t *testing.T) {
 	t.Parallel()
-	const pace = 8
 	s := newSite(t, nil)
 	f := newFleet(t, "defaults: {rate: 8/s, concurrency: 2}")
 	way := f.useMemoryS3()
 	f.start(2)
 	pages, orders := s.URLs("/page/", 70), s.URLs("/order/", 10)
-	f.submit("job", slices.Concat(gets(pages), posts(orders)))
+	f.begin("job", s, slices.Concat(gets(pages), posts(orders)))
 
 	s.catch(10, 2)
 	way.set(relayReset)
-	before := len(s.Hits())
 	s.release()
-	time.Sleep(6 * time.Second)
-	s.wantTotal("with the store down", before+3*pace) // a write is retried for a moment before it counts as failed
+	f.wantStalled(s, "store_down", 2)
 	if p := f.heed("submit", s.URL+"/more", "--job", "more"); p.Wait() == 0 {
 		t.Error("a job was acknowledged that could not be stored")
 	}
@@ -64,10 +70,7 @@ func TestNobodyFetchesOnceTheStoreHasHung(t *testing.T) {
 
 	s.awaitMore(4)
 	way.set(relaySilent)
-	watch(f, "/jobs/job", "the job to say that the store is down", func(j apiJob) bool { return j.Stalled.Code == "store_down" })
-	sent := len(s.Hits())
-	time.Sleep(3 * time.Second)
-	s.wantTotal("with the store hung", sent+inFlight)
+	f.wantStalled(s.site, "store_down", inFlight)
 
 	way.set(relayUp)
 	f.configure("defaults: {rate: 50/s}")

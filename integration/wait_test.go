@@ -117,7 +117,7 @@ func TestWorkGoesOnWhenTheWaitIsOver(t *testing.T) {
 	f := newFleet(t, "defaults: {rate: 20/s, concurrency: 1, robots: ignore, retry: {deadline: 5s}}").start(3)
 	urls := s.URLs("/page/", 20)
 	f.submit("job", urls)
-	s.awaitMore(served - len(s.Hits()))
+	s.WaitHits(served)
 	f.schedulers[0].restart()
 
 	f.finish("job").wantCompleted(urls)
@@ -130,7 +130,7 @@ func TestRetryAfterOutlivesALocalRun(t *testing.T) {
 	urls := s.URLs("/page/", 20)
 	r := newLocalRun(t, oneByOne, urls)
 	first := r.start("--max-time", "1h")
-	awaitOutput(t, first, "HTTP 429")
+	first.WaitOutput("HTTP 429")
 	first.Kill()
 
 	s.wantSilence("on resuming", r.deliver(4).results[urls[served]].NextAt)

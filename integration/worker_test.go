@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// steady is a config under which a site has exactly inFlight requests to hold.
+// steady is a config under which a site has exactly inFlight requests to hold, for as long as it likes.
 const (
-	steady   = "defaults: {rate: 20/s, concurrency: 4}"
+	steady   = "defaults: {rate: 20/s, concurrency: 4, timeout: {read: 1h, total: 1h}}"
 	inFlight = 4
 )
 
@@ -51,7 +51,7 @@ func (s shop) wantUnharmed(d *delivered) {
 // loseWorker has the fleet's only worker vanish with requests in flight, and a second one finish the job.
 func loseWorker(f *fleet, s shop, vanish func()) *delivered {
 	f.t.Helper()
-	f.submit("job", s.list)
+	f.begin("job", s.site, s.list)
 	s.catch(10, inFlight)
 	vanish()
 	s.release()
@@ -77,7 +77,7 @@ func TestKilledWorkerCostsNoAttempt(t *testing.T) {
 	s := newSite(t, nil)
 	f := newFleet(t, "defaults: {rate: 20/s, retry: {transport: {attempts: 1}}}").start(1)
 	pages, keyed := s.URLs("/page/", 2), s.URLs("/order/", 1)
-	s.hold()
+	s.holdAfter(0)
 	f.submit("job", append(gets(pages), taskLines(keyed, `, "method": "POST", "heed": {"idempotency_key": "order-1"}`)...))
 	s.awaitHeld(3)
 	f.workers[0].restart()
@@ -114,7 +114,7 @@ func TestWorkerCutOffFromRedis(t *testing.T) {
 	s, f := newShop(t, 60), newFleet(t, steady).start(0)
 	way := newRelay(t, f.redisAddr)
 	lonely := f.addWorker("--redis", "redis://"+way.addr)
-	f.submit("job", s.list)
+	f.begin("job", s.site, s.list)
 	s.catch(10, inFlight)
 
 	// The site goes on holding its requests: the worker must give them up before their slots are reused.
@@ -140,7 +140,7 @@ func TestWorkerCutOffFromRedis(t *testing.T) {
 func TestSIGTERMRefetchesNothing(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 60), newFleet(t, steady).start(1)
-	f.submit("job", s.list)
+	f.begin("job", s.site, s.list)
 
 	s.catch(10, inFlight)
 	worker := f.workers[0]

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -39,22 +38,6 @@ func (u *user) example(name string, swaps ...string) {
 		}
 		u.write(filepath.Base(file), swap.Replace(string(text)))
 	}
-}
-
-func deliveredLines[T any](u *user, out, file string) (lines []T) {
-	u.t.Helper()
-	text, err := os.ReadFile(u.path(filepath.Join(out, file)))
-	if err != nil {
-		u.t.Fatal(err)
-	}
-	for line := range bytes.Lines(text) {
-		var value T
-		if err := json.Unmarshal(line, &value); err != nil {
-			u.t.Fatal(err)
-		}
-		lines = append(lines, value)
-	}
-	return lines
 }
 
 // wantRecords checks the data of a delivery's records, in any order.

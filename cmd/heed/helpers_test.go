@@ -55,6 +55,15 @@ func (u *user) run(line string, code exit.Code, words ...string) string {
 	return u.ends(u.start(line), code, words...)
 }
 
+// giveUp interrupts a run once it has said what it waits for, and wants some words from it.
+func (u *user) giveUp(line, wait string, words ...string) string {
+	u.t.Helper()
+	p := u.start(line)
+	p.WaitOutput(wait)
+	p.Signal(os.Interrupt)
+	return u.ends(p, exit.Deferred, words...)
+}
+
 func (u *user) ends(p *testkit.Process, code exit.Code, words ...string) string {
 	u.t.Helper()
 	got := p.Wait()
@@ -64,19 +73,27 @@ func (u *user) ends(p *testkit.Process, code exit.Code, words ...string) string 
 	return p.Output()
 }
 
-// results reads a delivery's results, by URL.
-func (u *user) results(out string) map[string]delivery.Result {
+func deliveredLines[T any](u *user, out, file string) (lines []T) {
 	u.t.Helper()
-	text, err := os.ReadFile(u.path(filepath.Join(out, delivery.ResultsFile)))
+	text, err := os.ReadFile(u.path(filepath.Join(out, file)))
 	if err != nil {
 		u.t.Fatal(err)
 	}
-	results := map[string]delivery.Result{}
 	for line := range bytes.Lines(text) {
-		var r delivery.Result
-		if err := json.Unmarshal(line, &r); err != nil {
+		var value T
+		if err := json.Unmarshal(line, &value); err != nil {
 			u.t.Fatal(err)
 		}
+		lines = append(lines, value)
+	}
+	return lines
+}
+
+// results reads a delivery's results, by URL.
+func (u *user) results(out string) map[string]delivery.Result {
+	u.t.Helper()
+	results := map[string]delivery.Result{}
+	for _, r := range deliveredLines[delivery.Result](u, out, delivery.ResultsFile) {
 		results[r.URL] = r
 	}
 	return results
@@ -110,8 +127,3 @@ func newSite(t *testing.T) *testkit.Site {
 }
 
 func hostOf(site *testkit.Site) string { return strings.TrimPrefix(site.URL, "http://") }
-
-func reaches(t *testing.T, site *testkit.Site, hits int) {
-	t.Helper()
-	testkit.Eventually(t, "the site to be fetched from", func() bool { return len(site.Hits()) >= hits })
-}

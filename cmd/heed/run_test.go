@@ -56,7 +56,7 @@ func TestARunThatStopsEarlyStillDelivers(t *testing.T) {
 	u.write("urls.txt", urls...)
 
 	first := u.start("heed run urls.txt")
-	reaches(t, site, 2)
+	site.WaitHits(2)
 	u.run("heed run urls.txt", exit.BadUsage, "another heed is using heed-out")
 	first.Signal(os.Interrupt)
 	u.ends(first, exit.Deferred, "200 discovered", "interrupted")
@@ -71,7 +71,7 @@ func TestALocalRunCanBeWatchedAndLeavesAReport(t *testing.T) {
 	u.write("urls.txt", testkit.NewSite(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }).URLs("/", 50)...)
 	u.write("heed.yaml", "alerts: {webhook: "+hook.URL+"}", "defaults: {robots: ignore, rate: 50/s}")
 	running := u.start("heed run urls.txt " + site.URL + " --config heed.yaml --listen " + addr)
-	reaches(t, hook, 1)
+	hook.WaitHits(1)
 
 	resp, err := http.Get("http://" + addr)
 	if err != nil {
@@ -126,7 +126,7 @@ func TestAKilledRunTakesItsRedisWithItAndResumesOnTheOtherEngine(t *testing.T) {
 	}
 
 	first := u.start("heed run urls.txt --rate 5/s")
-	reaches(t, site, 4)
+	site.WaitHits(4)
 	if engines() != 1 {
 		t.Error("it started no redis-server")
 	}

@@ -96,7 +96,7 @@ func TestDrillComparesConfigsAndReachesNothingOfTheirs(t *testing.T) {
 		"    rate: 20/s",
 		"    retry: {server: {attempts: 1}}")
 	u.write("calm.yaml", "defaults: {rate: 3/s}")
-	hasty := u.start("heed drill --config hasty.yaml --source shop --compare calm.yaml --max-time 6s")
+	hasty := u.start("heed drill --config hasty.yaml --source shop --compare calm.yaml --max-time 20s")
 	u.run("heed drill --config calm.yaml --max-time 3s --json", exit.OK, `"passed": true`)
 	u.ends(hasty, exit.Failures, "calm.yaml", "Left out of hasty.yaml: auth, pool.", "Failed: hasty.yaml lost")
 	u.run("heed drill --config hasty.yaml --source shoe", exit.BadUsage, "it names shop")

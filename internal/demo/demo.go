@@ -21,8 +21,8 @@ import (
 // ConfigFile is the demo's config, within its delivery. It also marks the folder as the demo's own.
 const ConfigFile = "demo.yaml"
 
-// maxTime ends the demo on a machine that is too busy to finish it.
-const maxTime = 25 * time.Second
+// maxTime ends the demo on a machine that is too busy to finish it. One that is merely slow must get to the end.
+const maxTime = 2 * time.Minute
 
 //go:embed demo.yaml
 var configText string

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -110,6 +112,20 @@ func (p *Process) WaitListening(addr string) {
 		}
 		_ = conn.Close()
 		return true
+	})
+}
+
+// WaitOutput returns once the process has written text, and fails the test if
+// it exits first.
+func (p *Process) WaitOutput(text string) {
+	p.t.Helper()
+	Eventually(p.t, p.name+" to write "+strconv.Quote(text), func() bool {
+		exited := p.Exited()
+		found := strings.Contains(p.Output(), text)
+		if exited && !found {
+			p.t.Fatalf("%s exited without writing %q", p.name, text)
+		}
+		return found
 	})
 }
 

@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"net"
-	"strings"
 	"testing"
 )
 
@@ -24,12 +23,6 @@ func StartRedis(t testing.TB, addr string, args ...string) *Process {
 	}
 	settings := []string{"--bind", host, "--port", port, "--dir", t.TempDir(), "--save", "", "--appendonly", "no"}
 	p := Start(t, Need(t, "redis-server"), append(settings, args...)...)
-	// Its own word, because an open port could be another test's.
-	Eventually(t, "Redis to start", func() bool {
-		if p.Exited() {
-			t.Fatalf("Redis exited before it listened on %s", addr)
-		}
-		return strings.Contains(p.Output(), "Ready to accept connections")
-	})
+	p.WaitOutput("Ready to accept connections")
 	return p
 }

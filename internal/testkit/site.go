@@ -18,6 +18,7 @@ type Site struct {
 	// URL is its origin, such as "http://127.0.0.1:4321".
 	URL string
 
+	t    testing.TB
 	mu   sync.Mutex
 	hits []Hit
 }
@@ -51,7 +52,7 @@ func serve(t testing.TB, handler http.HandlerFunc, start func(*httptest.Server))
 	if handler == nil {
 		handler = Page
 	}
-	s := &Site{}
+	s := &Site{t: t}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		from, _, _ := net.SplitHostPort(r.RemoteAddr)
 		s.mu.Lock()
@@ -94,6 +95,12 @@ func (s *Site) Hits() []Hit {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.hits)
+}
+
+// WaitHits returns once the site has had n requests in all.
+func (s *Site) WaitHits(n int) {
+	s.t.Helper()
+	Eventually(s.t, fmt.Sprintf("request %d at %s", n, s.URL), func() bool { return len(s.Hits()) >= n })
 }
 
 // Count returns how many times path was requested.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 )
@@ -41,28 +40,33 @@ func Lacks(t testing.TB, what string, err error) {
 	t.Skipf("this test needs %s: %v", what, err)
 }
 
-// given holds the addresses that FreeAddr has returned.
-var given sync.Map
-
-// FreeAddr returns a loopback address on which nothing was listening a moment
-// ago, and never the same one twice. Its port is below those that the kernel
-// hands out, so no connection takes it while a server restarts. Code that can
-// be handed a listener should be given one instead.
+// FreeAddr returns a loopback address on which nothing is listening, and which no
+// other test is given, in any process, until this one ends. Its port is below
+// those that the kernel hands out, so no connection takes it while a server
+// restarts. Code that can be handed a listener should be given one instead.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
 	const lowest, ephemeral, tries = 10000, 32768, 100
 	var err error
 	for range tries {
 		addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(lowest+rand.N(ephemeral-lowest)))
-		if _, taken := given.LoadOrStore(addr, nil); taken {
-			continue
-		}
-		if err = tryListening(addr); err == nil {
+		if err = reserve(t, addr); err == nil {
 			return addr
 		}
 	}
 	t.Fatalf("finding a free port: %v", err)
 	return ""
+}
+
+// reserve takes the UDP port of the same number for a lock. That leaves the TCP
+// port free, and the kernel gives it up however the process ends.
+func reserve(t testing.TB, addr string) error {
+	lock, err := net.ListenPacket("udp", addr)
+	if err != nil {
+		return err
+	}
+	t.Cleanup(func() { _ = lock.Close() })
+	return tryListening(addr)
 }
 
 // tryListening holds off new processes meanwhile. One that was forked in that

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heed/heed/internal/idset"
 	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/weburl"
 )
 
 // duplicates yields the rows that repeat an id within their own list. One that several lists
@@ -45,7 +46,7 @@ func duplicatesIn(ctx context.Context, list journal.List) iter.Seq2[Duplicate, e
 				continue
 			}
 			t, err := journal.DecodeTask(row.Raw)
-			if !yield(Duplicate{ID: t.ID, URL: hide(t.URL), Meta: t.Meta}, err) || err != nil {
+			if !yield(Duplicate{ID: t.ID, URL: weburl.Redact(t.URL), Meta: t.Meta}, err) || err != nil {
 				return
 			}
 		}

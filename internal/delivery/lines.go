@@ -108,7 +108,7 @@ func ResultOf(e *journal.End) Result {
 	}
 
 	a := &e.Answer
-	r.Status, r.FetchedAt, r.FinalURL, r.Ref = a.Status, a.FetchedAt.UTC(), hide(a.FinalURL), a.Body
+	r.Status, r.FetchedAt, r.FinalURL, r.Ref = a.Status, a.FetchedAt.UTC(), weburl.Redact(a.FinalURL), a.Body
 	r.screenshot, r.header = a.Screenshot, publicHeader(a.Header)
 	r.Headers = make(map[string]string, len(r.header))
 	for name, values := range r.header {
@@ -121,8 +121,18 @@ func ResultOf(e *journal.End) Result {
 	return r
 }
 
+// CodePending is the code of a deferred task that waits only for its turn.
+const CodePending = "pending"
+
+// Pending is the line for a task that waits only for its turn.
+func Pending(t journal.Task) Result {
+	r := resultOf(t)
+	r.Outcome, r.Code, r.Reason = tasks.Deferred, CodePending, "its turn has not come yet"
+	return r
+}
+
 func resultOf(t journal.Task) Result {
-	r := Result{ID: t.ID, URL: hide(t.URL), Source: t.Source, Parent: t.Parent, Meta: t.Meta, Trail: t.Trail}
+	r := Result{ID: t.ID, URL: weburl.Redact(t.URL), Source: t.Source, Parent: t.Parent, Meta: t.Meta, Trail: t.Trail}
 	if t.Trail.Listing != (tasks.ID{}) {
 		r.Listing, r.Page = t.Trail.Listing, t.Trail.Page+1
 	}
@@ -133,30 +143,22 @@ func resultOf(t journal.Task) Result {
 func AttemptOf(a *journal.Attempt) Attempt {
 	v := a.Verdict
 	line := Attempt{
-		ID: a.ID, URL: hide(a.URL), Source: a.Source, Attempt: a.Number,
+		ID: a.ID, URL: weburl.Redact(a.URL), Source: a.Source, Attempt: a.Number,
 		At: a.At.UTC(), DurationMS: a.Duration.Round(time.Millisecond).Milliseconds(),
-		Worker: a.Worker, Route: hide(a.Route), Session: a.Session, Status: a.Status, Bytes: a.Bytes,
+		Worker: a.Worker, Route: weburl.Redact(a.Route), Session: a.Session, Status: a.Status, Bytes: a.Bytes,
 		Class: v.Class, Scope: v.Scope, Code: v.Code, Reason: hideIn(hideIn(v.Reason, a.URL), a.Redirects...),
 		RetryAfterMS: v.Wait.Milliseconds(), Decision: a.Decision, NextAt: a.NextAt.UTC(), Ref: a.Evidence,
 	}
 	for _, hop := range a.Redirects {
-		line.Redirects = append(line.Redirects, hide(hop))
+		line.Redirects = append(line.Redirects, weburl.Redact(hop))
 	}
 	return line
-}
-
-// hide hides the password in a URL.
-func hide(url string) string {
-	if !strings.Contains(url, "@") {
-		return url
-	}
-	return weburl.Redact(url)
 }
 
 // hideIn hides the passwords of urls wherever text quotes them.
 func hideIn(text string, urls ...string) string {
 	for _, url := range urls {
-		if hidden := hide(url); hidden != url {
+		if hidden := weburl.Redact(url); hidden != url {
 			text = strings.ReplaceAll(text, url, hidden)
 		}
 	}
@@ -173,7 +175,7 @@ func publicHeader(h http.Header) http.Header {
 	h.Del("Set-Cookie2")
 	for _, name := range []string{"Location", "Content-Location"} {
 		for i, url := range h[name] {
-			h[name][i] = hide(url)
+			h[name][i] = weburl.Redact(url)
 		}
 	}
 	return h

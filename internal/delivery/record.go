@@ -14,9 +14,6 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// notTried explains a deferred task when nothing else does.
-var notTried = Wait{Code: "pending", Reason: "its turn has not come yet"}
-
 // Results yields the lines of results.jsonl as they stand now, and writes nothing: bodies are
 // given as under None. Ended tasks come first, in the order they ended. An error ends it.
 func Results(ctx context.Context, from store.Reader, job string, o Options) iter.Seq2[Result, error] {
@@ -210,10 +207,9 @@ func (w *walk) deferTask(t journal.Task) error {
 			source = wait
 		}
 	}
-	r := resultOf(t)
-	r.Outcome, r.Class, r.Status, r.Attempts, r.triedAt = tasks.Deferred, last.class, last.status, last.number, last.at
-	r.TraceID = last.traceID
-	for _, why := range []Wait{source, last.wait, w.options.Default, notTried} {
+	r := Pending(t)
+	r.Class, r.Status, r.Attempts, r.TraceID, r.triedAt = last.class, last.status, last.number, last.traceID, last.at
+	for _, why := range []Wait{source, last.wait, w.options.Default} {
 		if why.Code != "" {
 			r.Code, r.Reason, r.NextAt = why.Code, cmp.Or(why.Reason, why.Code), why.Until.UTC()
 			break

@@ -70,28 +70,28 @@ func Source(s *history.Source) []Finding {
 
 // incidents are what the scheduler had already made out.
 func incidents(s *history.Source) (findings []Finding) {
-	if t := s.Turns(plan.ChangeAuthFailed); t.Count > 0 {
+	if t := s.Changed(plan.ChangeAuthFailed); t.Count > 0 {
 		findings = append(findings, Finding{
 			Pattern: Credential, Title: "The credential failed",
 			Evidence: fmt.Sprintf("%s succeeded and %s failed. The last: %s.", progress.Plural(s.Logins, "login"), progress.Count(t.Count), t.Last.Reason),
 			Advice:   "Check the source's auth, and the variables that it reads on the workers.",
 		})
 	}
-	if t := s.Turns(plan.ChangeContract); t.Count > 0 {
+	if t := s.Changed(plan.ChangeContract); t.Count > 0 {
 		findings = append(findings, Finding{
 			Pattern: Contract, Title: "The pages stopped matching what is expected",
 			Evidence: sentence(t.Last.Reason),
 			Advice:   "Read a failed page's evidence. If the site has changed, change the source's expect to match.",
 		})
 	}
-	if t := s.Turns(plan.ChangeUnreachable); t.Count > 0 {
+	if t := s.Changed(plan.ChangeUnreachable); t.Count > 0 {
 		return append(findings, Finding{
 			Pattern: Outage, Title: "It could not be reached", Evidence: sentence(t.Last.Reason),
 			Advice: "Check the host's name and port, and that it answers from where the workers are.",
 		})
 	}
-	if t := s.Turns(plan.ChangeCircuitOpen); t.Count > 0 {
-		closed := s.Turns(plan.ChangeCircuitClosed)
+	if t := s.Changed(plan.ChangeCircuitOpen); t.Count > 0 {
+		closed := s.Changed(plan.ChangeCircuitClosed)
 		title, outages := "An outage, now over", closed.Count
 		if !closed.Last.At.After(t.Last.At) {
 			title, outages = "An outage", outages+1

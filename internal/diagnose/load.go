@@ -54,7 +54,7 @@ func turnedAway(s *history.Source, l history.Load) Finding {
 			Advice:   "Set a ceiling under that, and see whether the throttles stop.", Setting: maxRate(rate),
 		}
 	}
-	if s.Turns(plan.ChangeBlocked).Count > 0 {
+	if s.Changed(plan.ChangeBlocked).Count > 0 {
 		return Finding{
 			Pattern: TooLittle, Title: "A block, with too little evidence to name its cause",
 			Evidence: fmt.Sprintf("%s requests were throttled or refused, which does not tell a budget from a ban on the pace or on the client.", of(l.Turned, l.Turned+l.Served)),

@@ -35,18 +35,14 @@ func of(part, whole int) string { return progress.Count(part) + " of " + progres
 
 // maxRate is the setting that keeps a margin under a limit, in requests a second.
 func maxRate(limit float64) string {
-	n, unit := margin*limit, "s"
-	if n < 1.0/60 {
-		n, unit = n*3600, "h"
-	} else if n < 1 {
-		n, unit = n*60, "m"
-	}
+	unit, seconds := progress.PaceUnit(margin * limit)
+	n := margin * limit * seconds
 	if n < 10 {
 		n = max(math.Floor(n*10)/10, 0.1)
 	} else {
 		n = math.Floor(n)
 	}
-	return "max_rate: " + strconv.FormatFloat(n, 'f', -1, 64) + "/" + unit
+	return "max_rate: " + strconv.FormatFloat(n, 'f', -1, 64) + unit
 }
 
 // wholeSpan rounds a duration up to whole minutes or hours, as a config writes it.

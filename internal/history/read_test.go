@@ -84,7 +84,7 @@ func TestAFollowerReadsOnlyWhatIsNewAcrossMergesAndTakeovers(t *testing.T) {
 		r.catchUp(f, time.Time{})
 		r.catchUp(f, time.Time{})
 		d := f.Digest()
-		if reads, changes := r.reads.Load()-before, d.Source("shop").Turns("pace").Count; reads > 4 || d.Attempts != i+1 || d.Ended.Completed != i+1 || changes != i+1 {
+		if reads, changes := r.reads.Load()-before, d.Source("shop").Changed("pace").Count; reads > 4 || d.Attempts != i+1 || d.Ended.Completed != i+1 || changes != i+1 {
 			t.Fatalf("after batch %d, %d reads gave %d attempts, %d endings and %d changes", i, reads, d.Attempts, d.Ended.Completed, changes)
 		}
 	}

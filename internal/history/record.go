@@ -62,7 +62,8 @@ func (r *Record) attempt(a attempt) {
 		mode = "rotating"
 	}
 	r.Modes.add(mode, a)
-	r.Pools.add(cmp.Or(PoolOf(a.Route), Direct), a)
+	pool, _, _ := strings.Cut(a.Route, "/") // a route is named after its pool
+	r.Pools.add(cmp.Or(pool, Direct), a)
 	r.Locations.add(cmp.Or(a.Location, Anywhere), a)
 	if a.Route != "" {
 		r.Routes.add(a.Route, a)
@@ -70,12 +71,6 @@ func (r *Record) attempt(a attempt) {
 	if a.retry() {
 		r.retriesOf(a.after.class).add(a)
 	}
-}
-
-// PoolOf returns the pool that a route is named after.
-func PoolOf(route string) string {
-	pool, _, _ := strings.Cut(route, "/")
-	return pool
 }
 
 func (r *Record) end(e *journal.End, last setback) {

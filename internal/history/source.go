@@ -26,10 +26,10 @@ type Source struct {
 	// Spells are the times when it was shut. Very many are joined across the gaps between them.
 	Spells []Spell
 
-	weight int
-	turns  map[string]Turns
-	meter  meter
-	bridge time.Duration // the gap across which spells are joined
+	weight  int
+	changed map[string]Tally
+	meter   meter
+	bridge  time.Duration // the gap across which spells are joined
 }
 
 // A Spell is a pause, an open circuit, a block or a hold for a broken contract.
@@ -40,14 +40,14 @@ type Spell struct {
 	Open bool
 }
 
-// Turns sums up the changes of one kind.
-type Turns struct {
+// A Tally sums up the changes of one kind.
+type Tally struct {
 	Count int
 	Last  journal.Change
 }
 
-// Turns sums up the source's changes of one kind, however old.
-func (s *Source) Turns(kind string) Turns { return s.turns[kind] }
+// Changed sums up the source's changes of one kind, however old.
+func (s *Source) Changed(kind string) Tally { return s.changed[kind] }
 
 func (s *Source) trouble() int { return s.Attempts - s.OK + s.Ended.Failed }
 
@@ -73,10 +73,10 @@ func (s *Source) change(from *journal.Change) {
 	c.Reason = Clip(c.Reason)
 	s.Record.change(&c)
 	s.Changes = append(s.Changes[max(0, len(s.Changes)-mostChanges+1):], c)
-	if s.turns == nil {
-		s.turns = map[string]Turns{}
+	if s.changed == nil {
+		s.changed = map[string]Tally{}
 	}
-	s.turns[c.Kind] = Turns{s.turns[c.Kind].Count + 1, c}
+	s.changed[c.Kind] = Tally{s.changed[c.Kind].Count + 1, c}
 
 	switch c.Kind {
 	case plan.ChangePause:

@@ -104,14 +104,7 @@ func plain(url string) string {
 	if strings.Count(url, "/") == len("///") && !strings.Contains(url, "?") {
 		url = strings.TrimSuffix(url, "/")
 	}
-	return hide(url)
-}
-
-func hide(url string) string {
-	if strings.Contains(url, "@") {
-		return weburl.Redact(url)
-	}
-	return url
+	return weburl.Redact(url)
 }
 
 // story returns the story of a task that matches, or nil.
@@ -122,13 +115,13 @@ func (s *search) story(id tasks.ID, url, source string) *Story {
 	if given := plain(url); id != s.id && given != s.urls[0] && given != s.urls[1] {
 		return nil
 	}
-	story := &Story{Result: pending(id, hide(url), source), Attempts: []delivery.Attempt{}}
+	story := &Story{Result: pending(id, url, source), Attempts: []delivery.Attempt{}}
 	s.byID[id], s.stories = story, append(s.stories, story)
 	return story
 }
 
 func pending(id tasks.ID, url, source string) delivery.Result {
-	return delivery.Result{ID: id, URL: url, Source: source, Outcome: tasks.Deferred, Code: "pending", Reason: "its turn has not come yet"}
+	return delivery.Pending(journal.Task{ID: id, Source: source, Task: tasks.Task{URL: url}})
 }
 
 func (s *search) event(e journal.Event) {

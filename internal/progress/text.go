@@ -84,17 +84,21 @@ func Clock(t, now time.Time) string {
 	return t.Format(time.DateTime)
 }
 
+// PaceUnit returns the unit that suits a number of requests a second, and the seconds in it.
+func PaceUnit(perSecond float64) (unit string, seconds float64) {
+	switch {
+	case perSecond <= 0, perSecond >= 1:
+		return "/s", 1
+	case perSecond >= 1.0/60:
+		return "/m", 60
+	}
+	return "/h", 3600
+}
+
 // Pace writes requests a second in the unit that suits their number.
 func Pace(perSecond float64) string {
-	n, unit := perSecond, "/s"
-	switch {
-	case perSecond <= 0:
-		n = 0
-	case perSecond < 1.0/60:
-		n, unit = perSecond*3600, "/h"
-	case perSecond < 1:
-		n, unit = perSecond*60, "/m"
-	}
+	unit, seconds := PaceUnit(perSecond)
+	n := max(perSecond, 0) * seconds
 	if n >= 100 {
 		return Count(int(n+0.5)) + unit
 	}

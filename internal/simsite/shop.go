@@ -12,7 +12,7 @@ import (
 
 // The shop's paths, besides its products.
 const (
-	// CatalogPath is the first of CatalogPages pages of products, each with a link to the next.
+	// CatalogPath is the first of some pages of products, each with a link to the next.
 	CatalogPath = "/catalog"
 	// OrdersPath is JSON, for those who bring a token from TokenPath.
 	OrdersPath = "/api/orders"
@@ -24,12 +24,10 @@ const (
 	robotsPath = "/robots.txt"
 )
 
-// CatalogPages is the length of the catalog.
-const CatalogPages = 5
-
 const (
-	pageSize = 4
-	htmlType = "text/html; charset=utf-8"
+	catalogPages = 5
+	pageSize     = 4
+	htmlType     = "text/html; charset=utf-8"
 )
 
 func newShop() http.Handler {
@@ -85,7 +83,7 @@ func serveProduct(w http.ResponseWriter, r *http.Request) {
 
 func serveCatalog(w http.ResponseWriter, r *http.Request) {
 	page, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("page"), "1"))
-	if err != nil || page < 1 || page > CatalogPages {
+	if err != nil || page < 1 || page > catalogPages {
 		http.NotFound(w, r)
 		return
 	}
@@ -94,7 +92,7 @@ func serveCatalog(w http.ResponseWriter, r *http.Request) {
 	for i := range pageSize {
 		b.WriteString(product((page-1)*pageSize + i + 1).html())
 	}
-	if page < CatalogPages {
+	if page < catalogPages {
 		fmt.Fprintf(&b, "<a rel=\"next\" href=\"?page=%d\">Next</a>\n", page+1)
 	}
 	send(w, htmlType, b.String())

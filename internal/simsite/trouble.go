@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // A Trouble decides whether a request is turned away, and returns nil if it is not. It draws no
@@ -33,14 +35,12 @@ func (r *Rebuff) write(w http.ResponseWriter) {
 
 // Limit allows perSecond requests a second, and as many at once. It answers the rest with a 429
 // that names no wait.
-func Limit(perSecond float64) Trouble {
-	tokens, last := perSecond, time.Time{}
+func Limit(perSecond int) Trouble {
+	bucket := rate.NewLimiter(rate.Limit(perSecond), perSecond)
 	return func(now time.Time, _ string) *Rebuff {
-		tokens, last = min(perSecond, tokens+perSecond*now.Sub(last).Seconds()), now
-		if tokens < 1 {
+		if !bucket.AllowN(now, 1) {
 			return &Rebuff{status: http.StatusTooManyRequests}
 		}
-		tokens--
 		return nil
 	}
 }

@@ -86,12 +86,7 @@ func NewChart(t *history.Timeline, spells []history.Spell, now time.Time) *Chart
 func (c *Chart) stack(t *history.Timeline, step float64) {
 	peak := slices.MaxFunc(t.Slices, func(a, b history.Slice) int { return a.Attempts() - b.Attempts() }).Attempts()
 	rate := float64(peak) / t.Width().Seconds()
-	per, unit := 1.0, "/s"
-	if rate < 1.0/60 {
-		per, unit = 3600, "/h"
-	} else if rate < 1 {
-		per, unit = 60, "/m"
-	}
+	unit, per := progress.PaceUnit(rate)
 	top := roundUp(rate * per)
 	c.Y = []string{fmt.Sprintf("%g%s", top, unit), fmt.Sprintf("%g%s", top/2, unit), "0"}
 	c.Label = "Attempts over time, at up to " + progress.Pace(rate)

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -15,10 +12,8 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/intake"
-	"github.com/heed/heed/internal/memory"
-	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/local"
 	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/store"
 )
 
 type checkFlags struct {
@@ -54,7 +49,7 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	notes, err := readNotes(cmd.Context(), o.StateDir)
+	notes, err := local.Notes(cmd.Context(), o.StateDir)
 	if err != nil {
 		return err
 	}
@@ -67,21 +62,6 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return exit.BadUsage
 	}
 	return err
-}
-
-func readNotes(ctx context.Context, stateDir string) ([]plan.Note, error) {
-	if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	state, err := store.OpenFolder(stateDir)
-	if err != nil {
-		return nil, err
-	}
-	m, err := memory.Open(ctx, state)
-	if err != nil {
-		return nil, err
-	}
-	return m.Notes(), nil
 }
 
 func forecastText(r check.Report) string {

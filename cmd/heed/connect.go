@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/client"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/local"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/service"
@@ -42,8 +44,36 @@ func connect(cmd *cobra.Command) (_ *client.Client, err error) {
 	return c, nil
 }
 
-// fleetVerb makes cmd a verb that needs a fleet.
+const (
+	// takeover is how long a verb waits for a scheduler to lead: longer than a dead leader's term.
+	takeover = 2 * ledger.TermLength
+	askEvery = 100 * time.Millisecond
+)
+
+// whenLed repeats a verb that falls between two terms, as after a reload or a takeover.
+func whenLed(ctx context.Context, verb func() error) error {
+	for end := time.Now().Add(takeover); ; {
+		err := verb()
+		if !errors.Is(err, scheduler.ErrNotLeading) || time.Now().After(end) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(askEvery):
+		}
+	}
+}
+
+// fleetVerb makes cmd a verb that needs a fleet, and that is safe to repeat.
 func fleetVerb(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
+	return withFleet(cmd, func(c *client.Client, args []string) error {
+		return whenLed(cmd.Context(), func() error { return run(c, args) })
+	})
+}
+
+// withFleet makes cmd a verb that needs a fleet.
+func withFleet(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
 	serverFlag(cmd)
 	jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -91,7 +121,7 @@ type controls interface {
 // sourceVerb makes cmd a verb that works on a fleet's sources, or with none on the state folder's.
 func sourceVerb(cmd *cobra.Command, run func(c controls, args []string) error) *cobra.Command {
 	serverFlag(cmd)
-	configFile := cmd.Flags().String("config", "", "the YAML `file` that local runs use, for its sources and limits")
+	configFile := cmd.Flags().String("config", "", "the YAML `file` whose sources and limits to go by (default: those that local runs last used)")
 	jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch c, err := connect(cmd); {
@@ -101,17 +131,20 @@ func sourceVerb(cmd *cobra.Command, run func(c controls, args []string) error) *
 			return exit.Usagef("--config does not go with --server: a fleet's config is its scheduler's")
 		case c != nil:
 			defer c.Close()
-			return run(c, args)
+			return whenLed(cmd.Context(), func() error { return run(c, args) })
 		}
 		o, err := localOptions(*configFile, config.Overrides{})
 		if err != nil {
 			return err
 		}
-		fleet, err := local.Recall(cmd.Context(), o)
+		if *configFile == "" {
+			o.Config = nil
+		}
+		state, err := local.Recall(cmd.Context(), o)
 		if err != nil {
 			return err
 		}
-		return errors.Join(run(fleet, args), fleet.Stop())
+		return errors.Join(run(state, args), state.Stop())
 	}
 	return cmd
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/report"
 	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/view"
 )
 
 func demoCommand() *cobra.Command {
@@ -22,7 +23,7 @@ func demoCommand() *cobra.Command {
 		Long: `Starts sites on loopback that throttle, flake, go down, refuse and so on, fetches them, and leaves
 a delivery to look at. It takes about 15 seconds, and nothing leaves this machine.`,
 		Example: "  heed demo\n  heed demo --out /tmp/demo",
-		Args:    cobra.NoArgs,
+		Args:    needsNothing,
 	}
 	out := cmd.Flags().String("out", "heed-demo", "the `folder` of the delivery, which replaces an earlier demo's")
 	jsonFlag(cmd)
@@ -55,9 +56,9 @@ func demoText(r demo.Report) string {
 	return "\n" + table(rows) + "\n" + progress.Reconciliation(r.Summary, r.Out) + end + ".\n\nNext:\n" + table([][]string{
 		{"  See the data:", "head " + filepath.Join(r.Out, delivery.TableFile)},
 		{"  Read the report:", "open " + filepath.Join(r.Out, report.File) + " in a browser"},
-		{"  Ask what happened:", "heed explain --source outage --out " + r.Out},
+		{"  Ask what happened:", view.Command("explain", "--source", "outage", "--out", r.Out)},
 		{"  Extract more:", "uncomment stock in " + config + ", and run"},
-		{"", "heed recheck --out " + r.Out + " --config " + config},
+		{"", view.Command("recheck", "--out", r.Out, "--config", config)},
 		{"  Fetch your own:", "heed run urls.txt"},
 	})
 }

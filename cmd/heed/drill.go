@@ -37,7 +37,7 @@ Exit codes: 0 passed; 3 --config lost more pages than --max-failed; 2 bad usage 
 		Example: `  heed drill --config heed.yaml
   heed drill --config heed.yaml --source shop
   heed drill --config new.yaml --compare old.yaml --json`,
-		Args: cobra.NoArgs,
+		Args: needsNothing,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` to play; with none, heed's defaults")

@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/run"
 	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/view"
 )
 
 // ending says how a run ended, and what can be done next.
@@ -47,7 +48,7 @@ func ending(r run.Result, onFleet bool, now time.Time) string {
 // recheckHint names recheck where running again cannot help: a run applies its rules only to the
 // pages that it fetches.
 func (f *runFlags) recheckHint(r run.Result) string {
-	command := fmt.Sprintf("heed recheck --config %s --out %s", f.config, f.Out)
+	command := view.Command("recheck", "--config", f.config, "--out", f.Out)
 	broken := func(w status.Wait) bool { return w.Code == plan.ChangeContract }
 	switch {
 	case f.config == "":

@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"strconv"
 	"time"
 
@@ -46,9 +44,7 @@ func listFlags(cmd *cobra.Command, l *intake.Lists) {
 }
 
 func jobFlags(cmd *cobra.Command, spec *scheduler.Spec) {
-	parsedFlag(cmd, &spec.Name, "job", "the `name` of the fleet's job to create or attach to", func(name string) (string, error) {
-		return name, journal.ValidName(name)
-	})
+	parsedFlag(cmd, &spec.Name, "job", "the `name` of the fleet's job to create or attach to", parseJobName)
 	parsedFlag(cmd, &spec.Deadline, "deadline", "`when` the job gives up: a duration from now, or an RFC 3339 time", parseDeadline)
 }
 
@@ -68,6 +64,8 @@ func sinceFlag(cmd *cobra.Command, since *string, usage string) {
 	})
 	_ = cmd.MarkFlagDirname("since")
 }
+
+func parseJobName(name string) (string, error) { return name, journal.ValidName(name) }
 
 func parseDeadline(text string) (time.Time, error) {
 	if d, err := config.ParseDuration(text); err == nil {
@@ -91,19 +89,16 @@ func parseCount(text string) (int, error) {
 	return n, nil
 }
 
-// needs accepts exactly n arguments, which what describes.
-func needs(what string, n int) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) != n {
-			return fmt.Errorf("want %s", what)
-		}
-		return nil
+func needsNothing(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return errors.New("want no arguments")
 	}
+	return nil
 }
 
-func needsJob(cmd *cobra.Command, args []string) error {
-	if err := needs("the name of one job", 1)(cmd, args); err != nil {
-		return err
+func needsJob(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("want the name of one job")
 	}
 	return journal.ValidName(args[0])
 }
@@ -120,9 +115,9 @@ func loadRules(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		_, err = config.ParseJob(path, text)
+	rules, err := config.LoadJob(path)
+	if err != nil {
+		return "", exit.Usage(err)
 	}
-	return string(text), exit.Usage(err)
+	return rules.Text(), nil
 }

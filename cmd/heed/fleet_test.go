@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/status"
@@ -60,7 +63,7 @@ func TestARunRidesOutItsSchedulersRestart(t *testing.T) {
 	o.write("urls.txt", urls...)
 
 	run := o.start("heed run urls.txt")
-	reaches(t, site, 10)
+	site.WaitHits(10)
 	o.scheduler.Signal(syscall.SIGTERM)
 	o.ends(o.scheduler, exit.OK)
 	o.startScheduler()
@@ -130,4 +133,17 @@ func TestTheConfigAndTheTokenAreReloaded(t *testing.T) {
 	o.write("heed.yaml", policy, "sources: {shop: {hosts: [shop.example], rate: 7/s}}")
 	o.run("heed source pause shop", exit.OK)
 	o.awaits("/v1/sources/shop", "new", `"ceiling":7`)
+}
+
+func TestAJobsRulesMayBeInUTF16(t *testing.T) {
+	o, site := newOperator(t), newSite(t)
+	text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("defaults: {extract: {größe: {css: h1}}}")
+	if err == nil {
+		err = os.WriteFile(o.path("rules.yaml"), []byte(text), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	o.run("heed run --config rules.yaml "+site.URL+"/lamp", exit.OK)
+	o.wantRecords("heed-out", `{"größe":"/lamp"}`)
 }

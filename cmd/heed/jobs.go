@@ -15,7 +15,7 @@ func jobsCommand() *cobra.Command {
 		Use:     "jobs",
 		Short:   "List a fleet's jobs",
 		Example: "  heed jobs --server http://localhost:8080",
-		Args:    needs("no arguments", 0),
+		Args:    needsNothing,
 	}
 	return fleetVerb(cmd, func(c *client.Client, _ []string) error {
 		jobs, err := all(cmd.Context(), c.Jobs, func(j status.Job) string { return j.Name })

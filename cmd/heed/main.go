@@ -38,13 +38,13 @@ func group(root *cobra.Command, title string, verbs ...*cobra.Command) {
 	for _, verb := range verbs {
 		verb.GroupID, verb.Flags().SortFlags = title, false
 		run := verb.RunE
-		verb.RunE = func(cmd *cobra.Command, args []string) error { return blame(run(cmd, args)) }
+		verb.RunE = func(cmd *cobra.Command, args []string) error { return asUsage(run(cmd, args)) }
 		root.AddCommand(verb)
 	}
 }
 
-// blame marks as bad usage what the scheduler refused because of what the user typed.
-func blame(err error) error {
+// asUsage marks as bad usage what the scheduler refused because of what the user typed.
+func asUsage(err error) error {
 	for _, mistake := range []error{scheduler.ErrInvalid, scheduler.ErrNoJob, scheduler.ErrNoSource, scheduler.ErrConflict} {
 		if errors.Is(err, mistake) {
 			return exit.Usage(err)

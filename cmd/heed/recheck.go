@@ -30,7 +30,7 @@ longer pass. A later run agrees. For a fleet's job it needs --server, and change
 
 Exit codes are those of run; a dry run exits 0.`,
 		Example: "  heed recheck --config heed.yaml\n  heed recheck --config stricter.yaml --out shop --dry-run",
-		Args:    cobra.NoArgs,
+		Args:    needsNothing,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` with the new rules, which replace the old ones whole")

@@ -11,7 +11,7 @@ func schemaCommand() *cobra.Command {
 		Use:     "schema",
 		Short:   "Print a JSON Schema of the config, for editors",
 		Example: "  heed schema > heed.schema.json",
-		Args:    needs("no arguments", 0),
+		Args:    needsNothing,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := cmd.OutOrStdout().Write(config.Schema())
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/local"
 	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/status"
 )
@@ -16,8 +17,8 @@ func sourcesCommand() *cobra.Command {
 		Use:   "sources [SOURCE]",
 		Short: "Show each source's pace, limits and waits",
 		Long: `Shows each source's pace, learned limit, circuit, retry budget, volume and backlog, and what it
-is waiting for. Given one source of a fleet, it also shows the latest changes and their reasons.
-With no --server, it shows what local runs have learned; "heed explain --source" has their changes.`,
+is waiting for. Given one source, it also shows the latest changes and their reasons.
+With no --server, it shows what local runs have learned, under the limits that they last had.`,
 		Example: "  heed sources\n  heed sources shop.example.com --server http://localhost:8080",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -27,14 +28,38 @@ With no --server, it shows what local runs have learned; "heed explain --source"
 			if err != nil {
 				return err
 			}
+			warnOfGuesses(cmd, c, source)
 			return show(cmd, source, sourceTable([]status.Source{source}, time.Now())+changeTable(source, time.Now()))
 		}
 		sources, err := all(cmd.Context(), c.Sources, func(s status.Source) string { return s.Name })
 		if err != nil {
 			return err
 		}
+		warnOfGuesses(cmd, c, sources...)
 		return show(cmd, sources, sourceTable(sources, time.Now()))
 	})
+}
+
+// warnOfGuesses keeps the default limits from passing for a run's.
+func warnOfGuesses(cmd *cobra.Command, c controls, sources ...status.Source) {
+	state, ok := c.(*local.State)
+	if !ok {
+		return
+	}
+	var guessed []string
+	for _, s := range sources {
+		if state.Guessed(s.Name) {
+			guessed = append(guessed, s.Name)
+		}
+	}
+	if len(guessed) == 0 {
+		return
+	}
+	names := guessed[0]
+	if len(guessed) > 1 {
+		names += " and " + progress.Plural(len(guessed)-1, "other source")
+	}
+	progress.New(cmd.ErrOrStderr()).Notice("No run has recorded the limits of " + names + ", so the defaults are shown. --config gives others.")
 }
 
 func sourceTable(sources []status.Source, now time.Time) string {

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/testkit"
 )
 
 func TestStatusSaysThatAJobIsUnsealed(t *testing.T) {
@@ -29,4 +32,19 @@ func TestPausingAnUnknownSourceWarns(t *testing.T) {
 	if out := u.run("heed source pause shop --config local.yaml --server=", exit.OK); strings.Contains(out, warning) {
 		t.Error(out)
 	}
+}
+
+func TestVerbsWaitForALeader(t *testing.T) {
+	u := newUser(t)
+	var calls atomic.Int32
+	fleet := testkit.NewSite(t, func(w http.ResponseWriter, _ *http.Request) {
+		if calls.Add(1)%3 != 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			sendAs(w, "application/json", `{"code":"unavailable","message":"no scheduler is leading yet"}`)
+			return
+		}
+		sendAs(w, "application/json", `{"name":"nightly","state":"running"}`)
+	})
+	u.run("heed status nightly --server "+fleet.URL, exit.OK, "nightly is running")
+	u.run("heed source resume shop --server "+fleet.URL, exit.OK, "shop is resumed")
 }

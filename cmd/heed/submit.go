@@ -23,7 +23,7 @@ its content, so submitting the same list twice makes one job.`,
 	jobFlags(cmd, &o.Spec)
 	listFlags(cmd, &o.Lists)
 	sinceFlag(cmd, &o.Since, refreshUsage)
-	return fleetVerb(cmd, func(c *client.Client, args []string) (err error) {
+	return withFleet(cmd, func(c *client.Client, args []string) (err error) {
 		if o.Spec.Rules, err = loadRules(*rules); err != nil {
 			return err
 		}

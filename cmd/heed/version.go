@@ -14,7 +14,7 @@ func versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print heed's version",
 		Example: "  heed version --json",
-		Args:    needs("no arguments", 0),
+		Args:    needsNothing,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			v := struct {
 				Version  string `json:"version"`

@@ -55,7 +55,7 @@ func parseHostPattern(text string) (hostPattern, error) {
 		return hostPattern{}, errNoHost
 	}
 
-	p := hostPattern{host: asciiHost(u.Hostname()), port: u.Port(), path: strings.TrimRight(u.Path, "/")}
+	p := patternOf(u)
 	_, notAddress := netip.ParseAddr(p.host)
 	if notAddress != nil && !hostName.MatchString(p.host) || notAddress == nil && wild || anyPort && p.port != "" {
 		return hostPattern{}, errNoHost
@@ -74,6 +74,11 @@ func parseHostPattern(text string) (hostPattern, error) {
 		p.host = "." + p.host
 	}
 	return p, nil
+}
+
+// patternOf matches u, and all that is below it.
+func patternOf(u *url.URL) hostPattern {
+	return hostPattern{host: asciiHost(u.Hostname()), port: u.Port(), path: strings.TrimRight(u.Path, "/")}
 }
 
 var errNoHost = errors.New("want a host such as shop.example.com, *.example.com or api.example.com:8443/search")

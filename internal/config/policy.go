@@ -43,9 +43,9 @@ type Policy struct {
 // Volume is a rolling budget of requests.
 type Volume struct {
 	// Limit is 0 with Auto, where it is learned from a block.
-	Limit  int
-	Window time.Duration
-	Auto   bool
+	Limit  int           `json:"limit,omitzero"`
+	Window time.Duration `json:"window"`
+	Auto   bool          `json:"auto,omitzero"`
 }
 
 // Timeout bounds one request: its connection, each silence, and the whole.
@@ -56,8 +56,8 @@ type Timeout struct {
 // RetryBudget bounds a source's retries: by Rate if Rate.N is above zero, or
 // else by Share of the pace, which is above 0 and at most 1.
 type RetryBudget struct {
-	Share float64
-	Rate  Rate
+	Share float64 `json:"share,omitzero"`
+	Rate  Rate    `json:"rate,omitzero"`
 }
 
 // Action is the answer to a block.

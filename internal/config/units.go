@@ -86,8 +86,8 @@ func parsePeriod(text string) (time.Duration, error) {
 
 // Rate is N requests in each Per, evenly spread.
 type Rate struct {
-	N   float64
-	Per time.Duration
+	N   float64       `json:"n"`
+	Per time.Duration `json:"per"`
 }
 
 // ParseRate reads a rate such as 5/s, 30/m or 100/10s.

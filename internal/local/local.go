@@ -9,11 +9,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +28,7 @@ import (
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/intake"
 	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/memory"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/store"
 	"github.com/heed/heed/internal/telemetry"
@@ -45,12 +44,11 @@ const (
 
 // Options describe a local fleet.
 type Options struct {
-	Config    *config.Config
-	StateDir  string
-	Engine    Engine
-	Log       *slog.Logger // nil for none
-	Observers []scheduler.Observer
-	Isolated  bool // take no proxy from the environment, and send no trace or alert
+	Config   *config.Config
+	StateDir string
+	Engine   Engine
+	Log      *slog.Logger // nil for none
+	Isolated bool         // take no proxy from the environment, and send no trace or alert
 
 	// Packed keeps bodies in the store, as a fleet does, and not as files of the delivery.
 	Packed bool
@@ -78,32 +76,15 @@ func Start(ctx context.Context, dir string, o Options) (*Fleet, error) {
 	return start(ctx, dir, o, true)
 }
 
-// Recall starts a fleet that has no job and no worker, to read or change what the state folder
-// holds. The caller must call Stop.
-func Recall(ctx context.Context, o Options) (*Fleet, error) {
-	scratch, err := os.MkdirTemp("", "heed-")
-	if err != nil {
-		return nil, err
-	}
-	remove := func() error { return os.RemoveAll(scratch) }
-	o.Engine = Builtin
-	f, err := start(ctx, scratch, o, false)
-	if err != nil {
-		return nil, errors.Join(err, remove())
-	}
-	f.stops = slices.Insert(f.stops, 0, remove)
-	return f, nil
-}
-
 func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet, err error) {
 	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	record, err := store.OpenFolder(filepath.Join(dir, delivery.StoreFolder))
 	if err != nil {
 		return nil, err
 	}
-	memory, err := store.OpenFolder(o.StateDir)
+	state, err := openState(o.StateDir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the state folder (HEED_STATE_DIR chooses another): %w", err)
+		return nil, err
 	}
 	conn, stopEngine, err := o.Engine.start(ctx, log)
 	if err != nil {
@@ -121,12 +102,21 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		return nil, err
 	}
 
+	seen := &witness{config: o.Config, pasts: map[string]*memory.Past{}}
+	f.stops = append(f.stops, func() error {
+		if err := memory.AddPasts(context.Background(), state, seen.testify(time.Now())); err != nil {
+			log.Warn("`heed sources` will lack the latest limits and changes", "error", err)
+		}
+		return nil
+	})
+
 	var registry *prometheus.Registry
 	if o.Dashboard != nil {
 		registry = prometheus.NewRegistry()
 	}
 	schedule, err := f.newScheduler(ctx, fetching && !o.Isolated, registry, scheduler.Options{
-		Ledger: live, Store: record, Memory: memory, Config: o.Config, Local: true, Log: log, Observers: o.Observers,
+		Ledger: live, Store: record, Memory: state, Config: o.Config, Local: true, Log: log,
+		Observers: []scheduler.Observer{seen},
 	})
 	if err != nil {
 		return nil, err

@@ -1,9 +1,17 @@
 package local
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/heed/heed/internal/memory"
+	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/store"
 )
 
 // DefaultStateDir makes and returns heed's folder within the user's state folder.
@@ -28,4 +36,28 @@ func userStateDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	return filepath.Join(home, ".local", "state"), err
+}
+
+func openState(dir string) (store.Store, error) {
+	state, err := store.OpenFolder(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder (HEED_STATE_DIR chooses another): %w", err)
+	}
+	return state, nil
+}
+
+// Notes returns what runs have learned of sources. It does not make a state folder that is missing.
+func Notes(ctx context.Context, stateDir string) ([]plan.Note, error) {
+	if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	state, err := openState(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	m, err := memory.Open(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	return m.Notes(), nil
 }

@@ -3,6 +3,8 @@
 //
 // Notes are appended as small objects under sources/, and merged now and then. Several runs may
 // write at once. The newest note on a source counts, except that a pause is never shortened.
+//
+// Local runs also leave a Past of each source, in one object. It is for people: no run reads it.
 package memory
 
 import (
@@ -63,20 +65,28 @@ func (m *Memory) read(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		text, err := store.ReadAll(ctx, m.store, key)
-		if err != nil {
-			return err
-		}
 		var p page
-		err = json.Unmarshal(text, &p)
-		if p.Format > Format {
-			return &store.FormatError{What: m.store.URL(key), Found: p.Format, Known: Format}
-		}
-		if err != nil {
-			return fmt.Errorf("%s is damaged, so remove it: %w", m.store.URL(key), err)
+		if err := readJSON(ctx, m.store, key, &p, &p.Format, Format); err != nil {
+			return err
 		}
 		m.pages = append(m.pages, key)
 		m.take(p.Notes)
+	}
+	return nil
+}
+
+// readJSON decodes an object, whose format is then in found. That of a newer one need not decode.
+func readJSON[T any](ctx context.Context, s store.Store, key string, into *T, found *int, known int) error {
+	text, err := store.ReadAll(ctx, s, key)
+	if err != nil {
+		return err
+	}
+	err = json.Unmarshal(text, into)
+	if *found > known {
+		return &store.FormatError{What: s.URL(key), Found: *found, Known: known}
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged, so remove it: %w", s.URL(key), err)
 	}
 	return nil
 }

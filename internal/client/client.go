@@ -21,6 +21,7 @@ import (
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/client/address"
 	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/store/stall"
 	"github.com/heed/heed/internal/version"
 )
 
@@ -43,9 +44,11 @@ func New(server, tokens string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w, with its token in HEED_TOKEN", err)
 	}
-	return &Client{base: base, token: token, transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dial, MaxIdleConnsPerHost: 16, IdleConnTimeout: stallTimeout / 4,
-	}}, nil
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, MaxIdleConnsPerHost: 16,
+	}
+	stall.Limit(transport, stallTimeout)
+	return &Client{base: base, token: token, transport: transport}, nil
 }
 
 // Close closes the connections that are idle.
@@ -157,25 +160,4 @@ func (a answer) Read(p []byte) (int, error) {
 func (a answer) Close() error {
 	_, _ = io.CopyN(io.Discard, a.body, 512)
 	return a.body.Close()
-}
-
-func dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, addr)
-	if err != nil {
-		return nil, err
-	}
-	return movingConn{conn}, nil
-}
-
-// A movingConn fails once it has stalled.
-type movingConn struct{ net.Conn }
-
-func (c movingConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Read(p)
-}
-
-func (c movingConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Write(p)
 }

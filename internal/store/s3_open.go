@@ -14,11 +14,15 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"github.com/heed/heed/internal/store/stall"
 )
 
 const (
 	// s3Tries rides out a hiccup within about a second. A longer outage is the caller's to report.
 	s3Tries = 4
+	// stallTimeout is how long, in each try, a connection may carry nothing either way.
+	stallTimeout = 20 * time.Second
 	// roleTimeout bounds a request for a role's credentials, which hangs where nothing gives them.
 	roleTimeout = 5 * time.Second
 )
@@ -37,7 +41,7 @@ func openBucket(ctx context.Context, u *url.URL) (Store, error) {
 		return nil, fmt.Errorf("%w: %w", ErrBadURL, err)
 	}
 	b := bucket{name: a.bucket, prefix: a.prefix}
-	if b.client, err = a.connect(); err == nil {
+	if b.client, err = a.connect(stallTimeout); err == nil {
 		err = checkFormat(ctx, b)
 	}
 	if err != nil {
@@ -75,12 +79,17 @@ func parseS3(u *url.URL, getenv func(string) string) (s3Address, error) {
 	return a, nil
 }
 
-func (a s3Address) connect() (*minio.Client, error) {
+func (a s3Address) connect(silence time.Duration) (*minio.Client, error) {
 	creds, err := findCredentials()
 	if err != nil {
 		return nil, err
 	}
-	return minio.New(a.host, &minio.Options{Creds: creds, Secure: a.secure, Region: a.region, MaxRetries: s3Tries})
+	transport, err := minio.DefaultTransport(a.secure)
+	if err != nil {
+		return nil, err
+	}
+	stall.Limit(transport, silence)
+	return minio.New(a.host, &minio.Options{Creds: creds, Transport: transport, Secure: a.secure, Region: a.region, MaxRetries: s3Tries})
 }
 
 // findCredentials takes the first that the environment, the shared files or a role gives.

@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,8 +28,9 @@ import (
 const Format = 1
 
 const (
-	taskType  = "heed:tickets"
-	pollEvery = 30 * time.Millisecond
+	taskType    = "heed:tickets"
+	queuePrefix = "heed-"
+	pollEvery   = 30 * time.Millisecond
 
 	// A queue that has been empty for dozeAfter is asked only every dozeFor, well within a ticket's life.
 	dozeAfter = 3 * time.Second
@@ -39,7 +42,7 @@ type payload struct {
 	Tickets []ticket.Ticket `json:"tickets"`
 }
 
-func queueOf(holder string) string { return "heed-" + holder }
+func queueOf(holder string) string { return queuePrefix + holder }
 
 // A Sender is the scheduler's end.
 type Sender struct {
@@ -62,21 +65,42 @@ func (s *Sender) Send(ctx context.Context, holder string, tickets []ticket.Ticke
 	return err
 }
 
-// Discard deletes all that Asynq keeps for a worker that has gone. Asynq's own DeleteQueue refuses a
-// queue with an active task, which is just what a killed worker leaves.
-func (s *Sender) Discard(ctx context.Context, holder string) error {
-	keys := s.rdb.Scan(ctx, 0, "asynq:{"+queueOf(holder)+"}:*", 1000).Iterator()
-	for key := range keys.Vals(ctx) {
-		if err := s.rdb.Del(ctx, key).Err(); err != nil {
-			return err
+// Tidy deletes all that Asynq keeps for workers that have gone. It scans the whole keyspace, and
+// only then asks who holds a lease, so a worker that joins meanwhile loses nothing. Asynq's own
+// DeleteQueue refuses a queue with an active task, which is just what a killed worker leaves.
+func (s *Sender) Tidy(ctx context.Context, holders func(context.Context) ([]string, error)) error {
+	scan := s.rdb.Scan(ctx, 0, "asynq:{"+queuePrefix+"*}:*", 1000).Iterator()
+	keys := slices.Collect(scan.Vals(ctx))
+	queues, err := s.rdb.SMembers(ctx, "asynq:queues").Result()
+	if err := errors.Join(scan.Err(), err); err != nil {
+		return err
+	}
+	leased, err := holders(ctx)
+	if err != nil {
+		return err
+	}
+	abandoned := func(queue string) bool {
+		holder, ours := strings.CutPrefix(queue, queuePrefix)
+		return ours && !slices.Contains(leased, holder)
+	}
+
+	batch := s.rdb.Pipeline()
+	for _, key := range keys {
+		if queue, _, _ := strings.Cut(strings.TrimPrefix(key, "asynq:{"), "}"); abandoned(queue) {
+			batch.Del(ctx, key)
+		}
+	}
+	for _, queue := range queues {
+		if abandoned(queue) {
+			batch.SRem(ctx, "asynq:queues", queue)
 		}
 	}
 	// Only Asynq's Inspector drops heartbeats that have run out.
 	now := strconv.FormatInt(time.Now().Unix(), 10)
-	return errors.Join(keys.Err(),
-		s.rdb.SRem(ctx, "asynq:queues", queueOf(holder)).Err(),
-		s.rdb.ZRemRangeByScore(ctx, "asynq:servers", "-inf", now).Err(),
-		s.rdb.ZRemRangeByScore(ctx, "asynq:workers", "-inf", now).Err())
+	batch.ZRemRangeByScore(ctx, "asynq:servers", "-inf", now)
+	batch.ZRemRangeByScore(ctx, "asynq:workers", "-inf", now)
+	_, err = batch.Exec(ctx)
+	return err
 }
 
 // Listen passes each ticket for holder to take, which must not block. Once stop has returned, which

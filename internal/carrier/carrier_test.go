@@ -2,8 +2,11 @@ package carrier
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,17 +77,59 @@ func carry(t *testing.T, addr string) {
 	for _, roll := range []string{"asynq:servers", "asynq:workers"} {
 		rdb.ZAdd(ctx, roll, redis.Z{Score: 1, Member: "a worker that was killed"})
 	}
-	for _, holder := range []string{"other", "ours"} {
-		if err := sender.Discard(ctx, holder); err != nil {
+	if err := sender.Tidy(ctx, func(context.Context) ([]string, error) { return nil, nil }); err != nil {
+		t.Fatal(err)
+	}
+	if left := rdb.Keys(ctx, "asynq:{*").Val(); len(left) > 0 || rdb.SCard(ctx, "asynq:queues").Val() > 0 {
+		t.Errorf("Tidy left %v", left)
+	}
+	if n := rdb.ZCount(ctx, "asynq:servers", "1", "1").Val() + rdb.ZCount(ctx, "asynq:workers", "1", "1").Val(); n > 0 {
+		t.Errorf("Tidy left %d heartbeats of a killed worker", n)
+	}
+}
+
+func TestTidyTakesOnlyWhatIsAbandoned(t *testing.T) {
+	ctx, rdb := t.Context(), redis.NewClient(&redis.Options{Addr: testkit.Redis(t)})
+	defer func() { _ = rdb.Close() }()
+	sender := NewSender(rdb)
+	send := func(holder string) {
+		if err := sender.Send(ctx, holder, nil); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if left := rdb.Keys(ctx, "asynq:{*").Val(); len(left) > 0 || rdb.SCard(ctx, "asynq:queues").Val() > 0 {
-		t.Errorf("Discard left %v", left)
+	want := func(queues ...string) {
+		t.Helper()
+		got := rdb.SMembers(ctx, "asynq:queues").Val()
+		slices.Sort(got)
+		if pending := rdb.Keys(ctx, "asynq:*:pending").Val(); !slices.Equal(got, queues) || len(pending) != len(queues) {
+			t.Errorf("Redis holds the queues %v and the lists %v, want %v", got, pending, queues)
+		}
 	}
-	if n := rdb.ZCount(ctx, "asynq:servers", "1", "1").Val() + rdb.ZCount(ctx, "asynq:workers", "1", "1").Val(); n > 0 {
-		t.Errorf("Discard left %d heartbeats of a killed worker", n)
+	send("dead")
+	send("live")
+	rdb.SAdd(ctx, "asynq:queues", "mail")
+	rdb.LPush(ctx, "asynq:{mail}:pending", "another program's")
+
+	down := errors.New("down")
+	if err := sender.Tidy(ctx, func(context.Context) ([]string, error) { return nil, down }); !errors.Is(err, down) {
+		t.Errorf("with the leases unknown: %v", err)
 	}
+	want("heed-dead", "heed-live", "mail")
+
+	tidy := func() {
+		if err := sender.Tidy(ctx, func(context.Context) ([]string, error) {
+			send("new") // it joined just after the leases were read
+			return []string{"live"}, nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	tidy()
+	want("heed-live", "heed-new", "mail")
+
+	send("dead") // Asynq does not list a queue a second time
+	tidy()
+	want("heed-live", "mail")
 }
 
 // Asynq waits for the answer to its SUBSCRIBE with no timeout.

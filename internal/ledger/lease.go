@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -66,6 +67,15 @@ func (l *Ledger) Join(ctx context.Context, m Member) (*Lease, error) {
 	lease.done.Go(lease.keep)
 	lease.done.Go(lease.batch)
 	return lease, nil
+}
+
+// Holders lists the leases that no exchange has reaped.
+func (l *Ledger) Holders(ctx context.Context) ([]string, error) {
+	holders, err := l.rdb.ZRange(ctx, leasesKey, 0, -1).Result()
+	if err != nil {
+		return nil, fmt.Errorf("the ledger: %w", err)
+	}
+	return holders, nil
 }
 
 func (l *Ledger) newLease(ctx context.Context, m Member) *Lease {

@@ -101,7 +101,8 @@ func DocumentKey(text []byte) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Publish makes a config or a job's rules readable by workers, under its DocumentKey.
+// Publish makes a config or a job's rules readable by workers, under its DocumentKey, until an
+// Orders.Keep leaves it out.
 func (l *Ledger) Publish(ctx context.Context, text []byte) error {
 	_, err := l.run(ctx, forceScript, "HSET", documentsKey, DocumentKey(text), text)
 	return err

@@ -80,6 +80,7 @@ func (t *Term) extend(ctx context.Context, length time.Duration) error {
 
 // Orders is what the scheduler wants of the ledger. They are carried out in the order of the fields.
 type Orders struct {
+	Keep    []string // unless empty, the keys of all the documents that are still needed
 	Drop    []string // gates that are no longer needed
 	Tune    []Tuning
 	Release []ticket.Token
@@ -90,7 +91,6 @@ type Orders struct {
 type News struct {
 	Reports  []ticket.Report
 	Recalled []ticket.Token // of Orders.Recall, those that had not passed the gate and now never will
-	Lapsed   []string       // holders whose leases ended
 	Members  []Member       // nil if unchanged
 }
 
@@ -104,10 +104,11 @@ func (t *Term) Exchange(ctx context.Context, o Orders) (News, error) {
 		Trim   int            `json:"trim"`
 		From   int            `json:"from"`
 		Limit  int            `json:"limit"`
+		Keep   []string       `json:"keep,omitempty"`
 		Drop   []string       `json:"drop,omitempty"`
 		Tune   []tuningArgs   `json:"tune,omitempty"`
 		Recall []ticket.Token `json:"recall,omitempty"`
-	}{t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Drop, nil, o.Recall}
+	}{t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Recall}
 	for _, tuning := range o.Tune {
 		header.Tune = append(header.Tune, tuning.args())
 	}
@@ -127,14 +128,14 @@ func (t *Term) Exchange(ctx context.Context, o Orders) (News, error) {
 	if r.number(0) == 0 {
 		return News{}, ErrDeposed
 	}
-	news := News{Lapsed: r.texts(3)}
+	var news News
 	var errs [3]error
 	news.Reports, errs[0] = decodeAll[ticket.Report](r.texts(1))
 	news.Recalled, errs[1] = parseTokens(r.texts(2))
-	if r.number(4) != t.roster {
-		news.Members, errs[2] = decodeAll[Member](r.texts(5))
+	if r.number(3) != t.roster {
+		news.Members, errs[2] = decodeAll[Member](r.texts(4))
 	}
-	t.tick, t.roster = t.tick+1, r.number(4)
+	t.tick, t.roster = t.tick+1, r.number(3)
 	t.read, t.trim = t.read-t.trim+len(news.Reports), 0
 	return news, errors.Join(errs[:]...)
 }

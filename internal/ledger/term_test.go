@@ -95,9 +95,11 @@ func TestMembersComeAndGo(t *testing.T) {
 
 		lease.Close()
 		news := r.exchange(Orders{})
-		if !slices.Equal(news.Lapsed, []string{lease.Holder()}) || len(news.Members) != 1 || r.busy(shop) != 0 ||
+		holders, err := r.Holders(r.Context())
+		r.must(err)
+		if !slices.Equal(holders, []string{r.lease.Holder()}) || len(news.Members) != 1 || r.busy(shop) != 0 ||
 			len(news.Reports) != 1 || !news.Reports[0].Lost || news.Reports[0].Token != running.Token {
-			r.Errorf("after Close: %+v, with %d slots taken", news, r.busy(shop))
+			r.Errorf("after Close: %+v, with holders %v and %d slots taken", news, holders, r.busy(shop))
 		}
 	})
 }
@@ -160,6 +162,22 @@ func TestDocuments(t *testing.T) {
 			if got, err := r.Document(r.Context(), key); string(got) != text || err != nil {
 				r.Errorf("got %q, %v; want %q", got, err, text)
 			}
+		}
+	})
+}
+
+func TestOnlyTheLeaderPrunesDocuments(t *testing.T) {
+	onBothEngines(t, func(r *rig) {
+		ctx, deposed := r.Context(), r.term
+		r.lead()
+		r.must(errors.Join(r.Publish(ctx, []byte("old")), r.Publish(ctx, []byte("new"))))
+		if _, err := deposed.Exchange(ctx, Orders{Keep: []string{DocumentKey([]byte("old"))}}); !errors.Is(err, ErrDeposed) {
+			r.Errorf("the term before got %v", err)
+		}
+		r.exchange(Orders{})
+		r.exchange(Orders{Keep: []string{DocumentKey([]byte("new"))}})
+		if left := r.rdb.HVals(ctx, documentsKey).Val(); !slices.Equal(left, []string{"new"}) {
+			r.Errorf("Redis holds %q", left)
 		}
 	})
 }

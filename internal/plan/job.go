@@ -79,7 +79,7 @@ func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *confi
 	}
 	j.progress, j.rules, j.since = now, rules, record.Since
 	if key := rulesKey(record.Rules); key != j.rulesKey {
-		j.rulesKey = key
+		j.rulesKey, p.pruned = key, false
 		for l := range j.lanes {
 			p.mendContract(l)
 		}
@@ -147,6 +147,7 @@ func (p *Planner) sweep(j *Job) {
 // Drop takes a job out of the Planner, whatever its state. Its tasks get no ending.
 func (p *Planner) Drop(j *Job) {
 	p.jobs = slices.DeleteFunc(p.jobs, func(other *Job) bool { return other == j })
+	p.pruned = false
 	for it := range j.items {
 		if it.flight != nil {
 			p.recall(it.flight)

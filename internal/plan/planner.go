@@ -52,6 +52,7 @@ type Planner struct {
 	notes   map[string]Note // of the sources that are not awake
 	unsaved map[string]Note
 	urgent  bool
+	pruned  bool // the ledger has been told which documents are needed
 	orders  Orders
 }
 
@@ -84,7 +85,7 @@ func (p *Planner) Configure(now time.Time, c *config.Config) {
 			o.expires = now
 		}
 	}
-	p.Config, p.configKey = c, ledger.DocumentKey(c.Text())
+	p.Config, p.configKey, p.pruned = c, ledger.DocumentKey(c.Text()), false
 	p.pardonOrigins()
 	for s := range p.awake {
 		s.policy = c.Policy(s.name)
@@ -95,6 +96,18 @@ func (p *Planner) Configure(now time.Time, c *config.Config) {
 		p.recallAll(s)
 		p.mend(s)
 	}
+}
+
+// documents lists the keys that a new ticket could name. One that is out may name an older key; a
+// worker that cannot read that hands the ticket back.
+func (p *Planner) documents() []string {
+	keys := []string{p.configKey}
+	for _, j := range p.jobs {
+		if j.rulesKey != "" {
+			keys = append(keys, j.rulesKey)
+		}
+	}
+	return keys
 }
 
 // Err is the first failure to read the spool. After one, tasks are missing from the Planner, and it

@@ -53,6 +53,9 @@ func (p *Planner) Plan(now time.Time, open bool) Orders {
 		}
 	}
 	p.attend()
+	if !p.pruned {
+		p.orders.Keep, p.pruned = p.documents(), true
+	}
 	orders := p.orders
 	p.orders = Orders{}
 	// A gate that was dropped and then tuned afresh must stay.

@@ -80,11 +80,11 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	for _, a := range orders.Answers {
 		a.Permit.Tell(a)
 	}
-	t.hear(ctx, news)
+	t.hear(news)
 	return len(news.Reports) + len(news.Recalled), nil
 }
 
-func (t *term) hear(ctx context.Context, news ledger.News) {
+func (t *term) hear(news ledger.News) {
 	t.look(func(now time.Time) {
 		t.planner.Hear(now, news)
 		t.heard += len(news.Reports)
@@ -97,11 +97,6 @@ func (t *term) hear(ctx context.Context, news ledger.News) {
 			}
 		}
 	})
-	for _, holder := range news.Lapsed {
-		if err := t.sender.Discard(ctx, holder); err != nil {
-			t.Log.Warn("the queue of a worker that has gone was left in Redis", "error", err)
-		}
-	}
 }
 
 func (t *term) open() bool { return !t.congested() && !t.unsettled }

@@ -138,9 +138,13 @@ func (t *term) finish(ctx context.Context, j *job) error {
 	return nil
 }
 
-// keepTidy deletes a fleet's finished jobs once their retention is over.
+// keepTidy deletes the queues of a fleet's workers that have gone, and its finished jobs once their
+// retention is over.
 func (t *term) keepTidy(ctx context.Context) {
 	for !t.Local && ctx.Err() == nil {
+		if err := t.sender.Tidy(ctx, t.Ledger.Holders); err != nil && ctx.Err() == nil {
+			t.Log.Warn("the queues of workers that have gone stay in Redis for now", "error", err)
+		}
 		var expired []string
 		var retention time.Duration
 		over := func(j *job) bool {

@@ -2,7 +2,7 @@
 --
 -- ARGV   time, the orders as JSON, then the tickets to release
 -- reply  {time, 0} if the term is over, or else
---        {time, 1, reports, recalled tickets, lapsed holders, roster, members if that changed}
+--        {time, 1, reports, recalled tickets, roster, members if that changed}
 local orders = cjson.decode(ARGV[2])
 
 -- The tick counts this term's turns. If it is not what the scheduler expects, Redis has lost
@@ -15,6 +15,13 @@ even_if_full()
 if orders.trim > 0 then redis.call('LTRIM', 'heed:reports', orders.trim, -1) end
 redis.call('HSET', 'heed:leader', 'tick', orders.tick + 1)
 
+if orders.keep then
+  local needed = {}
+  for _, key in ipairs(orders.keep) do needed[key] = true end
+  for _, key in ipairs(redis.call('HKEYS', 'heed:documents')) do
+    if not needed[key] then redis.call('HDEL', 'heed:documents', key) end
+  end
+end
 for _, source in ipairs(orders.drop or {}) do drop(source) end
 for _, t in ipairs(orders.tune or {}) do tune(t) end
 for i = 3, #ARGV, 1000 do
@@ -26,8 +33,7 @@ for _, token in ipairs(orders.recall or {}) do
   if redis.call('SREM', 'heed:released', token) == 1 then recalled[#recalled + 1] = token end
 end
 
-local lapsed = redis.call('ZRANGEBYSCORE', 'heed:leases', '-inf', now)
-for _, holder in ipairs(lapsed) do
+for _, holder in ipairs(redis.call('ZRANGEBYSCORE', 'heed:leases', '-inf', now)) do
   local running = redis.call('HGETALL', 'heed:running:' .. holder)
   for i = 1, #running, 2 do
     if running[i + 1] ~= '' then free_slot(running[i + 1]) end
@@ -44,4 +50,4 @@ end
 local roster = tonumber(redis.call('GET', 'heed:roster')) or 0
 local members = roster ~= orders.roster and redis.call('HVALS', 'heed:members') or {}
 local reports = redis.call('LRANGE', 'heed:reports', orders.from, orders.from + orders.limit - 1)
-return {micros, 1, reports, recalled, lapsed, roster, members}
+return {micros, 1, reports, recalled, roster, members}

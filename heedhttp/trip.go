@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/client/permits"
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/permit"
 	"github.com/heed/heed/pkg/classify"
 )
@@ -57,7 +58,7 @@ func (x *trip) awaitTurn() (permit.Grant, error) {
 		if time.Until(limit) < again {
 			return grant, x.fail(cause)
 		}
-		sleep(ctx, min(again, longestPoll))
+		clock.Sleep(ctx, min(again, longestPoll))
 	}
 	return permit.Grant{}, x.interrupted()
 }
@@ -89,7 +90,7 @@ func (x *trip) report(a *attempt) (permit.Ruling, error) {
 		if time.Until(limit) < again {
 			return ruling, x.fail(cause)
 		}
-		sleep(ctx, again)
+		clock.Sleep(ctx, again)
 	}
 	a.finish(nil)
 	return permit.Ruling{}, x.interrupted()
@@ -117,7 +118,7 @@ func (x *trip) prepareRetry(ruling permit.Ruling) error {
 		x.body = body
 	}
 	x.request.Progress = ruling.Progress
-	sleep(x.req.Context(), time.Until(x.failure.RetryAt))
+	clock.Sleep(x.req.Context(), time.Until(x.failure.RetryAt))
 	return nil
 }
 
@@ -166,10 +167,3 @@ func (x *trip) interrupted() error {
 }
 
 func milliseconds(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/ledger"
@@ -57,10 +58,8 @@ func whenLed(ctx context.Context, verb func() error) error {
 		if !errors.Is(err, scheduler.ErrNotLeading) || time.Now().After(end) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, askEvery) {
 			return err
-		case <-time.After(askEvery):
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/idset"
 	"github.com/heed/heed/internal/intake"
@@ -154,7 +155,7 @@ func bySource(c *config.Config, notes []plan.Note) map[string]plan.Note {
 		if u, err := weburl.Parse(n.URL); err == nil {
 			name = c.SourceOf(u)
 		}
-		until := later(filed[name].Pace.PausedUntil, n.Pace.PausedUntil)
+		until := clock.Later(filed[name].Pace.PausedUntil, n.Pace.PausedUntil)
 		if name != n.Source {
 			n = filed[name]
 		}
@@ -162,11 +163,4 @@ func bySource(c *config.Config, notes []plan.Note) map[string]plan.Note {
 		filed[name] = n
 	}
 	return filed
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

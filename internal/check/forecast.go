@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/progress"
@@ -86,7 +87,7 @@ func (f *Forecast) wait(n plan.Note, now time.Time) time.Time {
 		until time.Time
 	}{{"paused", n.Pace.PausedUntil}, {"blocked", n.Block.NextProbe}, {"circuit open", n.Circuit.NextProbe}} {
 		if w.until.After(now) {
-			start = later(start, w.until)
+			start = clock.Later(start, w.until)
 			f.limit("%s until %s", w.why, progress.Clock(w.until, now))
 		}
 	}
@@ -131,7 +132,7 @@ func (s schedule) end(perSecond float64) time.Time {
 	for i := 0; i < s.requests && at.Sub(s.start) < horizon; i++ {
 		at = at.Add(gap)
 		for s.volume > 0 && counted >= s.volume {
-			at = later(at, counting[0].End.Add(s.window))
+			at = clock.Later(at, counting[0].End.Add(s.window))
 			counted, counting = counted-counting[0].Count, counting[1:]
 		}
 		if s.hours != nil && !at.Before(closes) {

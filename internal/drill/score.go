@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/simsite"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -48,7 +49,7 @@ func (s *Score) count(hits []simsite.Hit, results []result) {
 		since, waited := owed[hit.Target]
 		if !hit.Served {
 			s.TurnedAway++
-			if stalled = later(hit.At, hit.Until); !waited {
+			if stalled = clock.Later(hit.At, hit.Until); !waited {
 				owed[hit.Target] = stalled
 			}
 			continue
@@ -100,11 +101,4 @@ func target(address string) string {
 		return ""
 	}
 	return u.RequestURI()
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -133,12 +134,5 @@ func (x *exchange) maxBody() int64 {
 
 // patience returns when the present silence becomes a timeout.
 func (x *exchange) patience() time.Time {
-	return earlier(time.Now().Add(cmp.Or(x.req.Timeout.Read, unlimited)), x.deadline)
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
+	return clock.Sooner(time.Now().Add(cmp.Or(x.req.Timeout.Read, unlimited)), x.deadline)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ticket"
 )
 
@@ -12,7 +13,7 @@ const slotPoll = 10 * time.Millisecond
 // Await is Enter at the ticket's send time, asked again for as long as the gate may open before the
 // ticket expires.
 func (l *Lease) Await(ctx context.Context, t *ticket.Ticket) *ticket.Stop {
-	for at := t.SendAt; sleep(ctx, at.Sub(l.ledger.Now())); {
+	for at := t.SendAt; clock.Sleep(ctx, at.Sub(l.ledger.Now())); {
 		stop, err := l.Enter(t)
 		switch {
 		case err != nil:

@@ -6,6 +6,7 @@ import (
 
 	json "github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ticket"
 )
 
@@ -73,7 +74,7 @@ func (l *Lease) Report(r *ticket.Report) error {
 		if _, err := l.call("report", token, text, unsent, ""); err == nil {
 			return nil
 		}
-		if !sleep(l.ctx, resendAfter) {
+		if !clock.Sleep(l.ctx, resendAfter) {
 			return context.Cause(l.ctx)
 		}
 	}
@@ -122,7 +123,7 @@ func (l *Lease) batch() {
 		for len(l.steps) > 0 && len(steps) < stepsAtOnce {
 			steps = append(steps, <-l.steps)
 		}
-		if steps = l.run(steps); len(steps) > 0 && !sleep(l.ctx, resendAfter) {
+		if steps = l.run(steps); len(steps) > 0 && !clock.Sleep(l.ctx, resendAfter) {
 			return
 		}
 	}

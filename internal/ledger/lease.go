@@ -13,6 +13,7 @@ import (
 
 	json "github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ticket"
 )
 
@@ -139,7 +140,7 @@ func (l *Lease) extend(ctx context.Context, mode string, length time.Duration, m
 func (l *Lease) keep() {
 	watchdog := time.AfterFunc(LeaseLength-abortAhead, func() { l.end(ErrLeaseLost) })
 	defer watchdog.Stop()
-	for sleep(l.ctx, renewEvery) {
+	for clock.Sleep(l.ctx, renewEvery) {
 		asked := time.Now()
 		running, err := l.extend(l.ctx, "renew", LeaseLength, nil)
 		switch {
@@ -204,15 +205,5 @@ func (l *Lease) hold(token string, held bool) {
 		l.held[token] = struct{}{}
 	} else {
 		delete(l.held, token)
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -38,7 +38,7 @@ var ErrFormat = errors.New("unknown ledger format")
 // A Ledger is a connection to a fleet's shared state. It is safe for concurrent use.
 type Ledger struct {
 	rdb   redis.UniversalClient
-	clock clock
+	clock redisClock
 	fixed func() time.Time // replaces Redis's clock; nil outside tests
 }
 

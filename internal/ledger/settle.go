@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/heed/heed/internal/clock"
 )
 
 const (
@@ -24,10 +26,10 @@ func (t *Term) Settle(ctx context.Context, inherited bool) error {
 		return err
 	}
 	if first := r.number(0) == 1; first {
-		sleep(ctx, t.began.Add(LeaseLength-abortAhead).Sub(l.Now()))
+		clock.Sleep(ctx, t.began.Add(LeaseLength-abortAhead).Sub(l.Now()))
 	}
 	score := func(at time.Time) string { return strconv.FormatInt(at.UnixMilli(), 10) }
-	for unrenewed := int64(1); err == nil && unrenewed > 0; sleep(ctx, settleEvery) {
+	for unrenewed := int64(1); err == nil && unrenewed > 0; clock.Sleep(ctx, settleEvery) {
 		unrenewed, err = l.rdb.ZCount(ctx, leasesKey, score(l.Now().Add(abortAhead)), score(t.began.Add(LeaseLength))).Result()
 	}
 	if err != nil {

@@ -220,7 +220,7 @@ func TestAFullRedisHearsOfWorkInFlightAndCanBeDrained(t *testing.T) {
 }
 
 func TestClockIsNotSetBackByASlowReply(t *testing.T) {
-	var c clock
+	var c redisClock
 	remote, local := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), time.Now()
 	offset := func() time.Duration { return c.remote.Sub(remote) - c.local.Sub(local) }
 	c.set(remote, local, local)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
@@ -111,7 +112,7 @@ func (p *Planner) loggedIn(s *source, address string, r *ticket.Report) {
 		if life := r.Grant.ExpiresIn; life > 0 {
 			c.renewAt = r.Sent.Add(life - min(life/renewShare, renewAhead))
 		}
-		c.freshUntil = sooner(r.Sent.Add(shortestLife), c.renewAt)
+		c.freshUntil = clock.Sooner(r.Sent.Add(shortestLife), c.renewAt)
 		p.change(s, ChangeLogin, "it has a new credential", c.renewAt)
 		p.unpark(&c.waiting)
 	case v.Class == classify.Route || v.Scope == classify.ScopeWorker:
@@ -134,7 +135,7 @@ func (p *Planner) loginFailed(s *source, sample status.Sample, reason string, un
 		reason += "; mend it, then run again or `heed source resume`"
 	}
 	wait := &status.Wait{Code: ChangeAuthFailed, Reason: reason, Until: until}
-	c.grant, c.asking, c.tries, c.failed, c.sample, c.since = nil, false, 0, wait, sample, sooner(c.since, p.now)
+	c.grant, c.asking, c.tries, c.failed, c.sample, c.since = nil, false, 0, wait, sample, clock.Sooner(c.since, p.now)
 	p.acquitAll(s)
 	p.recallAll(s)
 	p.change(s, ChangeAuthFailed, reason, until)

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
 )
@@ -53,7 +54,7 @@ func (p *Planner) release(it *item, w *worker, at, expires time.Time) {
 		j := it.lane.job
 		t.Token.Job, t.Token.Task, t.Token.Attempt = j.name, it.ID, it.progress.Attempts+1
 		t.Rules, t.Since, t.Trace = j.rulesKey, j.since, p.traceID(j, it.ID)
-		it.began = sooner(it.began, p.now)
+		it.began = clock.Sooner(it.began, p.now)
 	}
 
 	s.pace.Take(at, s.circuit.Share(at), p.Rand.Float64())

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
@@ -70,7 +71,7 @@ func (p *Planner) judgeHealth(f *flight, r *ticket.Report, probe bool) {
 		}
 		p.well(s, r.Sent, it.isTask())
 	case failed(v):
-		h.since = sooner(h.since, r.Sent)
+		h.since = clock.Sooner(h.since, r.Sent)
 		p.resample(&h.failing, f, r)
 	case !probe || r.Answer.Status == 0:
 		return // a throttle or a refusal counts only as a sign of life
@@ -92,7 +93,7 @@ func (p *Planner) well(s *source, sent time.Time, page bool) {
 	if sent.After(h.throttledAt) {
 		h.throttledAt = time.Time{}
 	}
-	h.wellAt, h.since = later(h.wellAt, sent), time.Time{}
+	h.wellAt, h.since = clock.Later(h.wellAt, sent), time.Time{}
 	if len(h.streak)+len(h.doubted) == 0 {
 		return
 	}
@@ -176,7 +177,7 @@ func (h *health) doubts(it *item, v classify.Verdict, d tasks.Decision) bool {
 }
 
 func (h *health) throttled(sample status.Sample) {
-	h.throttledAt, h.throttle = sooner(h.throttledAt, sample.At), sample
+	h.throttledAt, h.throttle = clock.Sooner(h.throttledAt, sample.At), sample
 }
 
 // resample keeps the latest failure, except that a probe's does not replace a task's from the same

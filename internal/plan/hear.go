@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
@@ -59,7 +60,7 @@ func (p *Planner) returned(f *flight, stop ticket.Stop) {
 	}
 	switch stop.Cause {
 	case ticket.Paused:
-		s.gatePause = later(s.gatePause, stop.Until)
+		s.gatePause = clock.Later(s.gatePause, stop.Until)
 	case ticket.OverVolume, ticket.OverTraffic, ticket.Braked, ticket.Paced:
 		s.stop = stop
 	case ticket.Untuned, ticket.Held:
@@ -133,7 +134,7 @@ func (p *Planner) Overhear(now time.Time, address string, answered time.Time, v 
 	until := answered.Add(v.Wait)
 	if u, err := weburl.Parse(address); err == nil && v.Wait > 0 && until.After(now) {
 		s := p.sourceOf(u)
-		s.gatePause, s.pauseReason, s.sample = later(s.gatePause, until), v.Reason, u
+		s.gatePause, s.pauseReason, s.sample = clock.Later(s.gatePause, until), v.Reason, u
 		p.recallAll(s)
 		p.touch(s)
 	}

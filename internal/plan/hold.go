@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
@@ -22,7 +23,7 @@ func (s *source) hold(now time.Time) (ledger.Hold, time.Time) {
 	case s.suspended:
 		return ledger.HoldOperator, time.Time{}
 	case s.circuit.State(now) != breaker.Closed:
-		return ledger.HoldCircuit, later(s.circuit.NextProbe(), a.block.NextProbe)
+		return ledger.HoldCircuit, clock.Later(s.circuit.NextProbe(), a.block.NextProbe)
 	case a.blocked():
 		return ledger.HoldBlocked, a.block.NextProbe
 	case a.check != nil:

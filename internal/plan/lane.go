@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/backlog"
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/weburl"
@@ -154,7 +155,7 @@ func (p *Planner) fresh(s *source) (it *item, wake time.Time) {
 			continue
 		}
 		if until, open := l.contract.lets(p.now, s.policy.Refusal.Cooldown); !open {
-			wake = sooner(wake, until)
+			wake = clock.Sooner(wake, until)
 			continue
 		}
 		ref, _ := l.queue.Pop()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -37,7 +38,7 @@ func (p *Planner) judgeWorker(f *flight, r *ticket.Report) {
 	it, s, w, v := f.item, f.source, f.worker, &r.Verdict
 	reached := r.Answer.Status != 0 && v.Class != classify.Route
 	if reached {
-		s.health.answered, s.health.answeredAt = true, later(s.health.answeredAt, r.Sent)
+		s.health.answered, s.health.answeredAt = true, clock.Later(s.health.answeredAt, r.Sent)
 		p.network.saw(s.name, it.url, r.Sent)
 	}
 	if w == nil {
@@ -58,12 +59,12 @@ func (p *Planner) judgeWorker(f *flight, r *ticket.Report) {
 		v.Scope = classify.ScopeWorker
 		w.standBack(p.now, v.Code, "it cannot reach sites that other workers can: "+v.Reason)
 	case v.Unreachable():
-		w.failingSince = sooner(w.failingSince, r.Sent)
+		w.failingSince = clock.Sooner(w.failingSince, r.Sent)
 	}
 }
 
 func (n *network) saw(source string, u *url.URL, sent time.Time) {
-	n.answeredAt = later(n.answeredAt, sent)
+	n.answeredAt = clock.Later(n.answeredAt, sent)
 	if !slices.ContainsFunc(n.witnesses, func(w *witness) bool { return w.source == source }) {
 		n.witnesses = append(n.witnesses[max(0, len(n.witnesses)-witnessesKept+1):], &witness{source: source, url: u})
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
 	"github.com/heed/heed/pkg/breaker"
@@ -74,7 +75,7 @@ func (p *Planner) remember(notes []Note) {
 			p.notes[name] = n
 		}
 		if until := n.Pace.PausedUntil; until.After(p.now) {
-			pauses[name] = later(pauses[name], until)
+			pauses[name] = clock.Later(pauses[name], until)
 		}
 	}
 	for name, until := range pauses {
@@ -105,7 +106,7 @@ func (p *Planner) note(s *source, final bool) {
 		Pace: s.pace.Snapshot(), Block: s.access.block, LiftedAt: s.access.liftedAt, Slowed: s.access.slowed,
 		Ceiling: s.volume.ceiling, Suspended: s.suspended,
 	}
-	if l.Pace.PausedUntil = later(l.Pace.PausedUntil, s.gatePause); !l.Pace.PausedUntil.After(p.now) {
+	if l.Pace.PausedUntil = clock.Later(l.Pace.PausedUntil, s.gatePause); !l.Pace.PausedUntil.After(p.now) {
 		l.Pace.PausedUntil = s.noted.Pace.PausedUntil // its passing is no news
 	}
 	if circuit := s.circuit.Snapshot(); circuit.Open && s.health.answered {
@@ -118,7 +119,7 @@ func (p *Planner) note(s *source, final bool) {
 	if l == s.noted.Lessons && !stale {
 		return
 	}
-	p.urgent = p.urgent || l.Pace.PausedUntil.Sub(later(s.noted.Pace.PausedUntil, p.now)) > time.Second
+	p.urgent = p.urgent || l.Pace.PausedUntil.Sub(clock.Later(s.noted.Pace.PausedUntil, p.now)) > time.Second
 	n := Note{Source: s.name, At: p.now, Lessons: l, counted: counted}
 	if u := s.sample; u != nil {
 		n.URL = (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -120,14 +121,14 @@ func (s *source) budgetDue(now time.Time) time.Time {
 }
 
 func (s *source) spendBudget(now, at time.Time) {
-	s.budgetAt = later(s.budgetAt, at).Add(s.retryGap(now))
+	s.budgetAt = clock.Later(s.budgetAt, at).Add(s.retryGap(now))
 }
 
 // retune orders new limits for a source's gate, if they differ enough from those that it has.
 func (p *Planner) retune(s *source) {
 	pace := s.pace.State(p.now)
 	hold, _ := s.hold(p.now)
-	t := ledger.Tuning{Source: s.name, PausedUntil: later(pace.PausedUntil, s.gatePause), Limits: ledger.Limits{
+	t := ledger.Tuning{Source: s.name, PausedUntil: clock.Later(pace.PausedUntil, s.gatePause), Limits: ledger.Limits{
 		Rate: min(gateMargin*pace.Rate, s.ceiling()), Slots: pace.Concurrency, Hold: hold,
 		Circuit: s.circuit.State(p.now), BarePause: pace.BarePause,
 		RetryRate: s.retryRate(p.now), RetryReserve: s.retryReserve(),

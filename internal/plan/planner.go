@@ -136,21 +136,6 @@ func (p *Planner) Flying() int { return len(p.flights) }
 
 func (p *Planner) after(t time.Time, do func()) { p.timers.add(t, do) }
 
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-// sooner treats the zero time as never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
 // doubled is first after n doublings, and no more than most.
 func doubled(first time.Duration, n int, most time.Duration) time.Duration {
 	for ; n > 0 && first < most; n-- {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/ratelimit"
@@ -119,12 +120,12 @@ func (p *Planner) turn(s *source) (at, expires time.Time, ok bool) {
 	if hold == ledger.HoldOperator || len(s.flights) >= s.window(hold, s.pace.State(p.now)) {
 		return at, expires, false
 	}
-	at = later(later(s.pace.Next(p.now), probeAt), later(s.stop.Until, s.gatePause))
+	at = clock.Later(clock.Later(s.pace.Next(p.now), probeAt), clock.Later(s.stop.Until, s.gatePause))
 	expires = at.Add(ticketLife)
 	if hours := s.policy.Hours; hours != nil {
 		var closes time.Time
 		at, closes = hours.Next(at)
-		expires = sooner(at.Add(ticketLife), closes)
+		expires = clock.Sooner(at.Add(ticketLife), closes)
 	}
 	if at.Sub(p.now) > lead {
 		p.touchAt(s, at.Add(-lead))
@@ -179,7 +180,7 @@ func (p *Planner) nextTask(s *source, at time.Time) *item {
 	}
 	var wake time.Time
 	if s.retries.len() > 0 {
-		wake = later(s.retries.next(), s.budgetDue(p.now))
+		wake = clock.Later(s.retries.next(), s.budgetDue(p.now))
 		if !wake.After(at) || s.retries.peek().ended {
 			return s.retries.pop()
 		}
@@ -189,7 +190,7 @@ func (p *Planner) nextTask(s *source, at time.Time) *item {
 		if it != nil {
 			return it
 		}
-		wake = sooner(wake, until)
+		wake = clock.Sooner(wake, until)
 	}
 	p.touchAt(s, wake)
 	return nil

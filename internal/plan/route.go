@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/content"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/ticket"
@@ -107,13 +108,13 @@ func (p *Planner) judgeRoute(f *flight, r *ticket.Report) {
 	case v.Class == classify.Route && !misplaced(v):
 		it.session = nil
 		blamed := &route.quarantine
-		if way.struckSince = sooner(way.struckSince, r.Sent); route.answeredAt.After(way.struckSince) {
+		if way.struckSince = clock.Sooner(way.struckSince, r.Sent); route.answeredAt.After(way.struckSince) {
 			blamed = &way.quarantine // it has worked for another source since
 		}
 		p.strike(f, r, blamed, trial)
 		return
 	case r.Answer.Status != 0:
-		route.answeredAt, way.struckSince = later(route.answeredAt, r.Sent), time.Time{}
+		route.answeredAt, way.struckSince = clock.Later(route.answeredAt, r.Sent), time.Time{}
 		p.restore(s, &route.quarantine, route, trial)
 	}
 	switch {
@@ -121,13 +122,13 @@ func (p *Planner) judgeRoute(f *flight, r *ticket.Report) {
 		it.session = nil
 		p.strike(f, r, &way.quarantine, trial)
 	case v.Class == classify.Transport:
-		if way.failingSince = sooner(way.failingSince, r.Sent); s.health.wellAt.After(later(way.failingSince, way.wellAt)) {
+		if way.failingSince = clock.Sooner(way.failingSince, r.Sent); s.health.wellAt.After(clock.Later(way.failingSince, way.wellAt)) {
 			p.strike(f, r, &way.quarantine, trial) // the other routes work
 		}
 	case refusal(v) && trial && way.shut():
 		p.quarantine(s, &way.quarantine, route, p.sampleOf(f, r), "it is still refused: "+v.Reason, s.policy.Refusal.Cooldown)
 	case served(r) && it.kind != ticket.Robots:
-		way.failingSince, way.wellAt = time.Time{}, later(way.wellAt, r.Sent)
+		way.failingSince, way.wellAt = time.Time{}, clock.Later(way.wellAt, r.Sent)
 		p.restore(s, &way.quarantine, route, trial)
 	}
 }
@@ -154,7 +155,7 @@ func (p *Planner) strike(f *flight, r *ticket.Report, q *quarantine, trial bool)
 }
 
 func (p *Planner) quarantine(s *source, q *quarantine, r *route, sample status.Sample, reason string, wait time.Duration) {
-	q.since, q.until, q.source, q.sample = sooner(q.since, p.now), p.now.Add(wait), cmp.Or(q.source, s.name), sample
+	q.since, q.until, q.source, q.sample = clock.Sooner(q.since, p.now), p.now.Add(wait), cmp.Or(q.source, s.name), sample
 	q.rounds++
 	scope := "for this source"
 	if q == &r.quarantine {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/ticket"
@@ -123,11 +124,11 @@ func (p *Planner) pickRoute(it *item, pool *config.Pool) (_ *route, wake time.Ti
 		case usable:
 			return r, time.Time{}
 		default:
-			wake = sooner(wake, later(later(r.turn(way), way.until), p.now))
+			wake = clock.Sooner(wake, clock.Later(clock.Later(r.turn(way), way.until), p.now))
 		}
 	}
 	s.obstructed = s.obstructed || elsewhere // tasks for other locations may be behind this one
-	return nil, later(wake, p.now.Add(time.Second))
+	return nil, clock.Later(wake, p.now.Add(time.Second))
 }
 
 func (p *Planner) strand(it *item, until time.Time) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/content"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/journal"
@@ -49,7 +50,7 @@ func (p *Planner) settle(f *flight, r *ticket.Report) {
 		s.health.charged(it, charges)
 	}
 	if v.Class != classify.OK {
-		it.failedAt, it.avoid = sooner(it.failedAt, r.Answered()), f.worker
+		it.failedAt, it.avoid = clock.Sooner(it.failedAt, r.Answered()), f.worker
 	}
 	if d.Outcome == tasks.Deferred {
 		d = it.lastStraw(v, d)
@@ -66,7 +67,7 @@ func (p *Planner) settle(f *flight, r *ticket.Report) {
 
 	attempt.Decision = p.decision(f, r.Verdict, d)
 	if attempt.Decision == decideRetry {
-		attempt.NextAt = later(r.Answered().Add(d.Delay), s.pace.State(p.now).PausedUntil)
+		attempt.NextAt = clock.Later(r.Answered().Add(d.Delay), s.pace.State(p.now).PausedUntil)
 		if !free {
 			it.progress.Spent += max(d.Delay-v.Wait, 0)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/ticket"
 )
@@ -44,7 +45,7 @@ func (p *Planner) look(j *Job) outlook {
 	for l := range j.lanes {
 		start := p.now
 		if w := p.laneWait(l); w != nil {
-			o.waits, o.nextTry, start = append(o.waits, *w), sooner(o.nextTry, w.Until), later(start, w.Until)
+			o.waits, o.nextTry, start = append(o.waits, *w), clock.Sooner(o.nextTry, w.Until), clock.Later(start, w.Until)
 			waiting++
 		}
 		if s := l.source; s.controls != nil {

@@ -3,6 +3,7 @@ package plan
 import (
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/pkg/breaker"
 )
@@ -43,9 +44,9 @@ func (p *Planner) sourceTroubles(s *source, add func(status.Trouble)) {
 	if a.blocked() {
 		add(status.Trouble{Kind: ChangeBlocked, Reason: a.block.Reason, Since: a.block.Since, NextProbe: a.block.NextProbe, Sample: a.sample})
 	}
-	until := later(s.pace.Snapshot().PausedUntil, s.gatePause)
+	until := clock.Later(s.pace.Snapshot().PausedUntil, s.gatePause)
 	inherited := h.wellAt.IsZero() && s.pauseReason == "" && until.After(p.now)
-	if inherited || !h.throttledAt.IsZero() && later(until, h.throttle.At).Sub(h.throttledAt) >= throttledFor {
+	if inherited || !h.throttledAt.IsZero() && clock.Later(until, h.throttle.At).Sub(h.throttledAt) >= throttledFor {
 		add(status.Trouble{Kind: "throttled", Reason: h.throttle.Reason, Since: h.throttledAt, NextProbe: until, Sample: h.throttle})
 	}
 	if !c.since.IsZero() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/ticket"
@@ -21,11 +22,11 @@ func (p *Planner) wait(s *source) *status.Wait {
 
 func (p *Planner) holdWait(s *source) *status.Wait {
 	hold, until := s.hold(p.now)
-	paused := later(s.pace.State(p.now).PausedUntil, s.gatePause)
+	paused := clock.Later(s.pace.State(p.now).PausedUntil, s.gatePause)
 	switch {
 	case hold == ledger.HoldOperator:
 		return &status.Wait{Code: "paused_by_operator", Reason: "an operator paused the source; `heed source resume` ends that"}
-	case paused.After(later(p.now, until)):
+	case paused.After(clock.Later(p.now, until)):
 		return &status.Wait{Code: "paused", Reason: cmp.Or(s.pauseReason, "the server asked for a wait"), Until: paused}
 	case hold == ledger.HoldCircuit:
 		reason := s.circuit.Reason()
@@ -82,7 +83,7 @@ func (p *Planner) needWait(s *source) *status.Wait {
 		return &status.Wait{Code: "no_browser", Reason: "no worker has Chromium; install it, or set HEED_CHROMIUM to its path"}
 	}
 	if s.retries.len() > 0 && s.front.len()+s.errands.len()+s.backlog() == 0 {
-		if due := s.budgetDue(p.now); due.After(later(p.now, s.retries.next())) {
+		if due := s.budgetDue(p.now); due.After(clock.Later(p.now, s.retries.next())) {
 			return &status.Wait{Code: "retry_budget", Reason: "the source's retry budget is spent", Until: due}
 		}
 		return &status.Wait{Code: "retry_wait", Reason: cmp.Or(s.retries.peek().last.reason, "an attempt failed"), Until: s.retries.next()}

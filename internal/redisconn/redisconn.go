@@ -18,6 +18,8 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/heed/heed/internal/clock"
 )
 
 const (
@@ -94,10 +96,8 @@ func (c *Conn) await(ctx context.Context) error {
 		case errors.As(err, &reply), time.Now().After(giveUp):
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

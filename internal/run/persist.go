@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/scheduler"
 )
 
@@ -34,10 +35,8 @@ func (r *runner) persist(ctx context.Context, limit time.Duration, call func() e
 			told = true
 			r.Watcher.Notice("Waiting for the scheduler: " + err.Error())
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, pause) {
 			return err
-		case <-time.After(pause):
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/store"
@@ -37,7 +38,7 @@ func (t *term) keepSaving(ctx context.Context) {
 		err := t.save(call, false)
 		cancel()
 		if t.noteStall(err); err != nil {
-			sleep(ctx, every)
+			clock.Sleep(ctx, every)
 		}
 	}
 }
@@ -172,6 +173,6 @@ func (t *term) keepTidy(ctx context.Context) {
 		if retention <= 0 {
 			retention = tidyEvery
 		}
-		sleep(ctx, min(retention, tidyEvery))
+		clock.Sleep(ctx, min(retention, tidyEvery))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/plan"
@@ -85,7 +86,7 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 		s.update(func() { s.fatal = err })
 		begun()
 	}()
-	for pause := time.Duration(0); sleep(ctx, pause); pause = campaignEvery {
+	for pause := time.Duration(0); clock.Sleep(ctx, pause); pause = campaignEvery {
 		err := s.campaign(ctx, begun)
 		var format *store.FormatError
 		var unreadable *startError
@@ -222,14 +223,4 @@ func (s *Scheduler) administer(ctx context.Context, name string, change func(con
 	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
 		return t.administer(name, func(j *job) error { return change(ctx, t, j) })
 	})
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

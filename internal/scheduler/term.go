@@ -10,6 +10,7 @@ import (
 
 	"github.com/heed/heed/internal/backlog"
 	"github.com/heed/heed/internal/carrier"
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/ledger"
@@ -169,7 +170,7 @@ func (t *term) settle(ctx context.Context) {
 
 // renew rides out failed calls for as long as the term lasts, so that one costs no replay.
 func (t *term) renew(ctx context.Context) {
-	for sleep(ctx, renewEvery) {
+	for clock.Sleep(ctx, renewEvery) {
 		asked := time.Now()
 		switch err := t.lease.Renew(ctx); {
 		case err == nil:

@@ -11,6 +11,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/weburl"
 	"github.com/heed/heed/pkg/classify"
@@ -39,7 +40,7 @@ func (a attempt) tell(tracer trace.Tracer) {
 		}
 		method = redirected(method, r.Status)
 	}
-	span.End(trace.WithTimestamp(later(a.At.Add(a.Duration), began)))
+	span.End(trace.WithTimestamp(clock.Later(a.At.Add(a.Duration), began)))
 }
 
 func (a attempt) tags() tags {
@@ -75,7 +76,7 @@ func tellWait(ctx context.Context, tracer trace.Tracer, r plan.Request) {
 	_, span := tracer.Start(ctx, "wait", trace.WithTimestamp(began), trace.WithAttributes(tags{}.
 		millis("heed.queued_ms", r.Sent.Sub(began)-r.Gated).
 		millis("heed.gated_ms", r.Gated)...))
-	span.End(trace.WithTimestamp(later(r.Sent, began)))
+	span.End(trace.WithTimestamp(clock.Later(r.Sent, began)))
 }
 
 // tellRequest follows the semantic conventions for an HTTP client's span.

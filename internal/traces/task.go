@@ -7,6 +7,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/weburl"
@@ -43,13 +44,5 @@ func (t *task) tell(tracer trace.Tracer) {
 	if t.Outcome == tasks.Failed {
 		markFailed(span, t.Code, t.Reason)
 	}
-	span.End(trace.WithTimestamp(later(t.At, t.began)))
-}
-
-// later keeps a span from ending before it began, as the clocks of two machines may have it.
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+	span.End(trace.WithTimestamp(clock.Later(t.At, t.began)))
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"time"
 
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ticket"
 )
 
@@ -38,7 +39,7 @@ func (p *pass) release() {
 
 // admit waits until t must be sent, or says why it goes back.
 func (s *shift) admit(t *ticket.Ticket) (pass, *ticket.Stop) {
-	if !sleep(s.open, s.until(t.SendAt)) {
+	if !clock.Sleep(s.open, s.until(t.SendAt)) {
 		return pass{}, s.gaveUp(ticket.Late)
 	}
 	lane := s.lanes.join(s.open, t.Source, t.Slots, s.until(t.Expires))
@@ -75,7 +76,7 @@ func (s *shift) passGate(t *ticket.Ticket) *ticket.Stop {
 		if wait >= s.until(t.Expires) {
 			return stop
 		}
-		if !sleep(s.open, wait) {
+		if !clock.Sleep(s.open, wait) {
 			return s.gaveUp(stop.Cause)
 		}
 	}

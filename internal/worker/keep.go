@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/bodies"
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/store"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -93,7 +94,7 @@ func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func()
 	}
 	k.stick(err)
 	defer func() { k.unstick(err == nil) }()
-	for wait := firstRewrite; err != nil && sleep(ctx, wait); wait = min(2*wait, slowestRewrite) {
+	for wait := firstRewrite; err != nil && clock.Sleep(ctx, wait); wait = min(2*wait, slowestRewrite) {
 		b.Reader = open()
 		ref, err = k.bodies.Put(ctx, job, b)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/browser"
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -75,7 +76,7 @@ func (l *loading) awaitTurn(ctx context.Context, source string, deadline time.Ti
 		if wait >= l.until(deadline) {
 			return visit, stop
 		}
-		sleep(ctx, wait)
+		clock.Sleep(ctx, wait)
 	}
 	return ledger.Visit{}, &ticket.Stop{Cause: ticket.Leaving, Detail: ctx.Err().Error()}
 }

@@ -24,6 +24,7 @@ import (
 
 	"github.com/heed/heed/internal/bodies"
 	"github.com/heed/heed/internal/browser"
+	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/earlier"
 	"github.com/heed/heed/internal/fetch"
 	"github.com/heed/heed/internal/ledger"
@@ -110,7 +111,7 @@ func (w *Worker) Run(ctx context.Context) error {
 			w.opts.Log.Warn("fetching nothing until this worker can join the fleet", "error", err)
 			away = true
 		}
-		sleep(ctx, rejoinAfter)
+		clock.Sleep(ctx, rejoinAfter)
 	}
 	return nil
 }
@@ -123,16 +124,3 @@ func (w *Worker) Ready() bool {
 
 // Busy is how many slots are in use.
 func (w *Worker) Busy() int { return len(w.slots) }
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d <= 0 {
-		return ctx.Err() == nil
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -19,6 +19,9 @@ const (
 	loginTries = 3
 	// shortestLife is how long a grant is surely good for, unless it says otherwise.
 	shortestLife = time.Minute
+	// mostRetrials bounds how often one task's 401 is put down to a grant that has since been
+	// replaced. Where no grant is used twice, a private page would otherwise never fail.
+	mostRetrials = 2
 )
 
 // credential is a source's token or login. One errand gets it for the whole fleet, while the tasks
@@ -174,6 +177,12 @@ func (p *Planner) staleCredential(it *item) bool {
 	it.renewed, c.grant = true, nil
 	p.recallAll(s)
 	return true
+}
+
+// outlivedGrant reports whether a held task's 401 was for a grant that has since been replaced. What
+// the source serves to the new one says nothing of that task.
+func (it *item) outlivedGrant() bool {
+	return it.last.class == classify.Auth && it.home.policy.Auth != nil && it.grant != it.home.login.generation
 }
 
 // lapsed takes in a 401 for the present grant, and reports whether its age may be the cause.

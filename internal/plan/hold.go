@@ -165,8 +165,8 @@ func (p *Planner) settleHeld(s *source, r *route) {
 	doubted := s.health.doubted
 	s.health.doubted = nil
 	s.health.endStreak(false)
-	p.condemn(doubted)
-	p.condemn(s.access.release(r))
+	p.condemn(doubted...)
+	p.condemn(s.access.release(r)...)
 	p.touch(s)
 }
 

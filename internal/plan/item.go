@@ -48,6 +48,7 @@ type item struct {
 	route     *route // an errand that must take this one
 	grant     int    // the generation of the credential that this attempt began with
 	renewed   bool   // it has caused a login already
+	retrials  int    // that it has had because its grant was replaced while it was a suspect
 	mendable  bool   // a new credential or another route will cure its latest refusal
 	browser   bool
 	anonymous bool // an errand that needs no credential

@@ -143,10 +143,11 @@ func (p *Planner) admitted(f *flight, r *ticket.Report, probe bool) {
 	if w := a.watches[f.route]; w != nil && a.check == nil {
 		w.row, w.run = 0, 0
 		w.suspects = slices.DeleteFunc(w.suspects, func(suspect *item) bool {
-			if suspect.lastAt.Before(r.Sent) {
-				p.end(suspect, suspect.last)
+			earlier := suspect.lastAt.Before(r.Sent)
+			if earlier {
+				p.condemn(suspect)
 			}
-			return suspect.ended
+			return earlier || suspect.ended
 		})
 	}
 	if probe && a.check != nil {

@@ -104,7 +104,9 @@ func (it *item) lastStraw(v classify.Verdict, d tasks.Decision) tasks.Decision {
 }
 
 func (p *Planner) decision(f *flight, v classify.Verdict, d tasks.Decision) string {
-	switch it := f.item; {
+	it := f.item
+	turnedAway := v.Code == classify.CodeForStatus(http.StatusUnauthorized) && f.firstHop() // so it was not acted on
+	switch {
 	case d.Outcome == tasks.Completed:
 		return decideComplete
 	case d.Outcome == tasks.Deferred:
@@ -113,9 +115,9 @@ func (p *Planner) decision(f *flight, v classify.Verdict, d tasks.Decision) stri
 		return decideExclude
 	case it.lane.job.ending != nil:
 		return decideFail
-	case it.mendable && (it.repeatable() || v.Code == classify.CodeForStatus(http.StatusUnauthorized) && f.firstHop()):
+	case it.mendable && (it.repeatable() || turnedAway):
 		return decideRetry
-	case refusal(v) && it.repeatable(), it.at.health.doubts(it, v, d):
+	case refusal(v) && (it.repeatable() || turnedAway && it.needsCredential()), it.at.health.doubts(it, v, d):
 		return decideHold
 	}
 	return decideFail
@@ -207,9 +209,14 @@ func (p *Planner) again(items []*item) {
 	}
 }
 
-// condemn ends held tasks with the verdicts that they got.
-func (p *Planner) condemn(items []*item) {
+// condemn ends held tasks with the verdicts that they got, but for those that a new grant may cure.
+func (p *Planner) condemn(items ...*item) {
 	for _, it := range items {
-		p.end(it, it.last)
+		if !it.ended && it.outlivedGrant() && it.retrials < mostRetrials {
+			it.retrials++
+			p.again([]*item{it})
+		} else {
+			p.end(it, it.last)
+		}
 	}
 }

@@ -128,9 +128,10 @@ func (p *Planner) awayWait(l *lane) *status.Wait {
 	for it := range l.job.items {
 		if it.lane == l && it.at != it.home {
 			w := p.wait(it.at)
-			if w != nil {
-				w.Source, w.Reason = l.source.name, "it redirects to "+it.at.name+": "+w.Reason
+			if w == nil || w.Code == ChangeAuthFailed { // a visitor goes without the credential
+				return nil
 			}
+			w.Source, w.Reason = l.source.name, "it redirects to "+it.at.name+": "+w.Reason
 			return w
 		}
 		if looked++; looked == 100 {

@@ -13,7 +13,6 @@ import (
 
 	json "github.com/goccy/go-json"
 
-	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/ticket"
 )
 
@@ -35,6 +34,14 @@ type Member struct {
 	Slots    int    `json:"slots"`
 	Tabs     int    `json:"tabs,omitzero"` // 0 without a browser
 	Draining bool   `json:"draining,omitzero"`
+	// Trouble is set while the store takes none of its bodies. It holds them, and sends nothing.
+	Trouble Trouble `json:"trouble,omitzero"`
+}
+
+// A Trouble is why a worker cannot work. The zero value is none.
+type Trouble struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
 }
 
 // A Lease is a worker's standing in the fleet, and its way to the gate. It renews itself until it is
@@ -46,6 +53,9 @@ type Lease struct {
 	steps  chan *step
 	done   sync.WaitGroup
 	visits atomic.Int64
+
+	changed  chan struct{} // brings the next renewal forward
+	renewing sync.Mutex    // keeps an older description from overtaking a newer
 
 	mu      sync.Mutex
 	member  Member
@@ -81,6 +91,7 @@ func (l *Ledger) Holders(ctx context.Context) ([]string, error) {
 
 func (l *Ledger) newLease(ctx context.Context, m Member) *Lease {
 	lease := &Lease{ledger: l, member: m, steps: make(chan *step, stepsAtOnce), held: map[string]struct{}{}, passed: map[string]time.Time{}}
+	lease.changed = make(chan struct{}, 1)
 	lease.ctx, lease.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	return lease
 }
@@ -100,10 +111,33 @@ func (l *Lease) Valid() bool {
 
 // Drain asks the scheduler for no more tickets.
 func (l *Lease) Drain() error {
-	m := l.member
-	m.Draining = true
-	_, err := l.extend(l.ctx, "renew", LeaseLength, &m)
+	l.mu.Lock()
+	l.member.Draining = true
+	l.mu.Unlock()
+	_, err := l.renew()
 	return err
+}
+
+// SetTrouble tells the scheduler why this worker cannot work, or that it can again. It does not wait.
+func (l *Lease) SetTrouble(t Trouble) {
+	l.mu.Lock()
+	l.member.Trouble = t
+	l.mu.Unlock()
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+// renew describes the member each time, so that neither a failed call nor a rewound Redis leaves the
+// scheduler with an old description.
+func (l *Lease) renew() (running []string, err error) {
+	l.renewing.Lock()
+	defer l.renewing.Unlock()
+	l.mu.Lock()
+	m := l.member
+	l.mu.Unlock()
+	return l.extend(l.ctx, "renew", LeaseLength, &m)
 }
 
 // Close ends the lease. Tickets that are still running are reported lost.
@@ -140,9 +174,15 @@ func (l *Lease) extend(ctx context.Context, mode string, length time.Duration, m
 func (l *Lease) keep() {
 	watchdog := time.AfterFunc(LeaseLength-abortAhead, func() { l.end(ErrLeaseLost) })
 	defer watchdog.Stop()
-	for clock.Sleep(l.ctx, renewEvery) {
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-l.changed:
+		case <-time.After(renewEvery):
+		}
 		asked := time.Now()
-		running, err := l.extend(l.ctx, "renew", LeaseLength, nil)
+		running, err := l.renew()
 		switch {
 		case errors.Is(err, ErrLeaseLost), err == nil && l.forgotten(running, asked):
 			l.end(ErrLeaseLost)

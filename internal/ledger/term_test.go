@@ -193,6 +193,27 @@ func TestFull(t *testing.T) {
 	}
 }
 
+func TestAMemberStatesItsTroubleAndItsDrainTogether(t *testing.T) {
+	r := newRig(t, testkit.Redis(t))
+	lease, err := r.Join(r.Context(), Member{Name: "second", Slots: 3})
+	r.must(err)
+	defer lease.Close()
+	want := Member{Holder: lease.Holder(), Name: "second", Slots: 3, Draining: true, Trouble: Trouble{Code: "store_down", Reason: "it hangs"}}
+	heard := func() bool { return slices.Contains(r.exchange(Orders{}).Members, want) }
+
+	lease.SetTrouble(want.Trouble)
+	r.must(lease.Drain())
+	testkit.Eventually(t, "both", heard)
+	troubled := r.rdb.HGet(r.Context(), "heed:members", lease.Holder()).Val()
+
+	want.Trouble = Trouble{}
+	lease.SetTrouble(want.Trouble)
+	testkit.Eventually(t, "the drain alone", heard)
+
+	r.must(r.rdb.HSet(r.Context(), "heed:members", lease.Holder(), troubled).Err())
+	testkit.Eventually(t, "a rewound description to be put right", heard)
+}
+
 func TestAFullRedisHearsOfWorkInFlightAndCanBeDrained(t *testing.T) {
 	r := newRig(t, testkit.Redis(t))
 	ctx := r.Context()

@@ -21,6 +21,8 @@ type crew struct {
 	workers []*worker
 	next    int
 	aged    time.Time
+
+	troubled bool // some worker is
 }
 
 type worker struct {
@@ -50,7 +52,21 @@ func (c *crew) muster(members []ledger.Member) {
 		}
 		workers[i].Member = m
 	}
-	c.workers = workers
+	c.workers, c.troubled = workers, slices.ContainsFunc(workers, (*worker).troubled)
+}
+
+// asking counts the flights that may want or have one of a source's slots. Those of a troubled
+// worker have left the gate, or are about to come back unsent.
+func (c *crew) asking(s *source) int {
+	n := len(s.flights)
+	if c.troubled {
+		for _, f := range s.flights {
+			if f.worker != nil && f.worker.troubled() {
+				n--
+			}
+		}
+	}
+	return n
 }
 
 func (c *crew) age(now time.Time) {
@@ -79,10 +95,24 @@ func (c *crew) pick(it *item, now time.Time) (second *worker) {
 	return second
 }
 
+func (w *worker) troubled() bool { return w.Trouble.Code != "" }
+
+// wait says why a worker is not being given its share, or returns nil.
+func (w *worker) wait() *status.Wait {
+	switch {
+	case w.troubled():
+		return &status.Wait{Code: w.Trouble.Code, Reason: w.Trouble.Reason}
+	case w.resting != nil:
+		rest := *w.resting
+		return &rest
+	}
+	return nil
+}
+
 // hasRoom lets a worker hold a little more than its slots: as much as it gets through while the
 // next tickets are on their way.
 func (w *worker) hasRoom(now time.Time) bool {
-	if w.Draining || w.Slots == 0 || w.resting != nil && now.Before(w.resting.Until) {
+	if w.Draining || w.troubled() || w.Slots == 0 || w.resting != nil && now.Before(w.resting.Until) {
 		return false
 	}
 	return w.tickets < w.Slots+min(3*w.Slots, burst+int(2*roundTrip.Seconds()*w.rate))

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/heed/heed/internal/clock"
@@ -22,7 +21,7 @@ func (p *Planner) Hear(now time.Time, news ledger.News) {
 	p.now = now
 	p.crew.age(now)
 	if news.Members != nil {
-		p.crew.muster(news.Members)
+		p.muster(news.Members)
 	}
 	for _, token := range news.Recalled {
 		if f := p.land(token); f != nil {
@@ -48,6 +47,19 @@ func (p *Planner) Hear(now time.Time, news ledger.News) {
 		}
 	}
 	p.attend()
+}
+
+// muster takes in the workers as they now describe themselves. One in trouble makes room in the
+// windows of its tickets' sources.
+func (p *Planner) muster(members []ledger.Member) {
+	if p.crew.muster(members); !p.crew.troubled {
+		return
+	}
+	for _, f := range p.flights {
+		if f.worker != nil && f.worker.troubled() {
+			p.touch(f.source)
+		}
+	}
 }
 
 // returned takes back a ticket that was never used, and learns from what stopped it.
@@ -81,12 +93,6 @@ func (p *Planner) unfit(f *flight, stop ticket.Stop) {
 	w := f.worker
 	if w == nil {
 		return
-	}
-	for _, code := range [...]string{ticket.CodeStoreFull, ticket.CodeStoreDown} {
-		if reason, ok := strings.CutPrefix(stop.Detail, code); ok {
-			w.standBack(p.now, code, strings.TrimLeft(reason, ": "))
-			return
-		}
 	}
 	w.cannotServe(f.item.home.name, p.now)
 	f.source.stop = ticket.Stop{Cause: ticket.Unfit, Detail: fmt.Sprintf("worker %s: %s", w.Name, stop.Detail)}

@@ -117,7 +117,7 @@ func (p *Planner) visit(s *source) (steps int) {
 // turn returns the source's next turn, if that is near. If not, the source will be touched when it is.
 func (p *Planner) turn(s *source) (at, expires time.Time, ok bool) {
 	hold, probeAt := s.hold(p.now)
-	if hold == ledger.HoldOperator || len(s.flights) >= s.window(hold, s.pace.State(p.now)) {
+	if hold == ledger.HoldOperator || p.crew.asking(s) >= s.window(hold, s.pace.State(p.now)) {
 		return at, expires, false
 	}
 	at = clock.Later(clock.Later(s.pace.Next(p.now), probeAt), clock.Later(s.stop.Until, s.gatePause))

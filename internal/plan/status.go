@@ -103,13 +103,13 @@ func (p *Planner) Waits(now time.Time, j *Job) (waits []status.Wait) {
 func (p *Planner) stalled() (why *status.Wait) {
 	why = &status.Wait{Code: status.NoWorkers, Reason: "no worker is running"}
 	for _, w := range p.crew.workers {
-		switch {
-		case w.Draining || w.Slots == 0:
-		case w.resting == nil:
-			return nil
-		default:
-			why = &status.Wait{Code: w.resting.Code, Reason: w.resting.Reason}
+		if w.Draining || w.Slots == 0 {
+			continue
 		}
+		if why = w.wait(); why == nil {
+			return nil
+		}
+		why.Until = time.Time{}
 	}
 	return why
 }
@@ -164,12 +164,9 @@ func (p *Planner) Fleet(now time.Time) status.Fleet {
 	var fleet status.Fleet
 	for _, w := range p.crew.workers {
 		if w.Slots > 0 {
-			worker := status.Worker{Name: w.Name, Slots: w.Slots, Tabs: w.Tabs, Busy: min(w.tickets, w.Slots), Draining: w.Draining}
-			if w.resting != nil {
-				rest := *w.resting
-				worker.Wait = &rest
-			}
-			fleet.Workers = append(fleet.Workers, worker)
+			fleet.Workers = append(fleet.Workers, status.Worker{
+				Name: w.Name, Slots: w.Slots, Tabs: w.Tabs, Busy: min(w.tickets, w.Slots), Draining: w.Draining, Wait: w.wait(),
+			})
 		}
 	}
 	slices.SortFunc(fleet.Workers, func(a, b status.Worker) int { return cmp.Compare(a.Name, b.Name) })

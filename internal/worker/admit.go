@@ -99,11 +99,8 @@ func (s *shift) takeSlot(expires time.Time) bool {
 
 // enter asks at the gate once.
 func (s *shift) enter(t *ticket.Ticket) *ticket.Stop {
-	if s.open.Err() != nil {
+	if s.open.Err() != nil || s.keeper.troubled() {
 		return &ticket.Stop{Cause: ticket.Leaving}
-	}
-	if trouble := s.keeper.trouble(); trouble != "" {
-		return &ticket.Stop{Cause: ticket.Unfit, Detail: trouble}
 	}
 	asked := time.Now()
 	stop, err := s.lease.Enter(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"log/slog"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/heed/heed/internal/bodies"
 	"github.com/heed/heed/internal/clock"
+	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/store"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -23,7 +25,12 @@ const (
 	evidenceMargin = 64 << 10
 
 	firstRewrite, slowestRewrite = 50 * time.Millisecond, time.Second
+	// slowestWrite is as long as the store lets a connection stall. Its own error comes only after
+	// several such tries.
+	slowestWrite = 20 * time.Second
 )
+
+var errHung = fmt.Errorf("a write has had no answer for %s", slowestWrite)
 
 // keep stores a final page's body, or the evidence of a failed one.
 func (s *shift) keep(x *exchange) {
@@ -73,27 +80,38 @@ type keeper struct {
 	bodies bodies.Writer
 	log    *slog.Logger
 
-	mu      sync.Mutex
-	stuck   int    // bodies that wait to be written again
-	problem string // empty while there are none
+	mu    sync.Mutex
+	stuck int                  // writes that have failed or hung, and have not ended
+	tell  func(ledger.Trouble) // must not wait
 }
 
-// trouble says, starting with its code, why the store takes no bodies. It is empty if all is well.
-func (k *keeper) trouble() string {
+// A write is one body's way into the store. Its keeper's lock guards it.
+type write struct{ stuck, ended bool }
+
+// reportTo has tell hear of each trouble with the store, and of its end. No write may be out.
+func (k *keeper) reportTo(tell func(ledger.Trouble)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.problem
+	k.tell = tell
+}
+
+func (k *keeper) troubled() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.stuck > 0
 }
 
 // put fails only once ctx has ended, with the store's last error. open gives the body afresh.
-func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func() io.Reader) (bodies.Ref, error) {
+func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func() io.Reader) (ref bodies.Ref, err error) {
+	var w write
+	defer func() { k.end(&w, err == nil) }()
+	hung := time.AfterFunc(slowestWrite, func() { k.stick(&w, errHung) })
 	b.Reader = open()
-	ref, err := k.bodies.Put(ctx, job, b)
-	if err == nil || ctx.Err() != nil {
+	ref, err = k.bodies.Put(ctx, job, b)
+	if hung.Stop(); err == nil || ctx.Err() != nil {
 		return ref, err
 	}
-	k.stick(err)
-	defer func() { k.unstick(err == nil) }()
+	k.stick(&w, err)
 	for wait := firstRewrite; err != nil && clock.Sleep(ctx, wait); wait = min(2*wait, slowestRewrite) {
 		b.Reader = open()
 		ref, err = k.bodies.Put(ctx, job, b)
@@ -101,20 +119,30 @@ func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func()
 	return ref, err
 }
 
-func (k *keeper) stick(err error) {
+func (k *keeper) stick(w *write, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.problem = storeCode(err) + ": " + err.Error()
+	if w.ended {
+		return
+	}
+	k.tell(ledger.Trouble{Code: storeCode(err), Reason: err.Error()})
+	if w.stuck {
+		return
+	}
+	w.stuck = true
 	if k.stuck++; k.stuck == 1 {
 		k.log.Warn("fetching nothing until the store takes bodies again", "error", err)
 	}
 }
 
-func (k *keeper) unstick(written bool) {
+func (k *keeper) end(w *write, written bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if w.ended = true; !w.stuck {
+		return
+	}
 	if k.stuck--; k.stuck == 0 {
-		k.problem = ""
+		k.tell(ledger.Trouble{})
 		if written {
 			k.log.Info("the store takes bodies again")
 		}

@@ -36,6 +36,7 @@ func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
 	closeLease := sync.OnceFunc(lease.Close)
 	defer closeLease()
 
+	w.keeper.reportTo(lease.SetTrouble)
 	s := &shift{Worker: w, lease: lease, open: open, flight: flight}
 	stopListening, err := carrier.Listen(w.opts.Ledger.Redis(), lease.Holder(), w.opts.Log, s.take)
 	if err != nil {

@@ -221,19 +221,18 @@ func TestFullStoreStopsFetchingAndLosesNothing(t *testing.T) {
 		disk.full.Store(true)
 		page := r.ticket(site.URL + path)
 		r.release(page)
-		r.until("a write to fail", func() bool { return r.keeper.trouble() != "" })
+		r.until("a write to fail", func() bool { return r.member.Trouble.Code == ticket.CodeStoreFull })
 		return page
 	}
 
 	first := fill("/first")
-	if stop := r.wantUnsent(r.do(r.ticket(site.URL)), ticket.Unfit); !strings.HasPrefix(stop.Detail, ticket.CodeStoreFull) {
-		t.Errorf("the detail is %q", stop.Detail)
-	}
+	r.wantUnsent(r.do(r.ticket(site.URL)), ticket.Leaving)
 	disk.full.Store(false)
 	if body := r.body(r.report(first)); !strings.HasPrefix(body, "<!doctype") || len(site.Hits()) != 1 {
 		t.Errorf("stored %q after %d requests", body, len(site.Hits()))
 	}
 
+	r.until("the trouble to end", func() bool { return r.member.Trouble == ledger.Trouble{} })
 	second := fill("/second")
 	r.stop()
 	report := r.report(second)

@@ -9,7 +9,7 @@ end
 local running = redis.call('HKEYS', 'heed:running:' .. holder)
 if #running > 0 then even_if_full() end -- an idle worker drops out, which shows that the fleet has stalled
 redis.call('ZADD', 'heed:leases', now + length, holder)
-if member ~= '' then
+if member ~= '' and member ~= redis.call('HGET', 'heed:members', holder) then
   redis.call('HSET', 'heed:members', holder, member)
   redis.call('INCR', 'heed:roster')
 end

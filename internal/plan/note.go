@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/clock"
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/ticket"
 	"github.com/heed/heed/internal/weburl"
 	"github.com/heed/heed/pkg/breaker"
@@ -62,27 +63,28 @@ func (p *Planner) TakeNotes(now time.Time, all bool) []Note {
 // Urgent reports whether a note holds a pause that should be saved at once.
 func (p *Planner) Urgent() bool { return p.urgent }
 
-// remember files notes by the source that they now belong to. If a config has moved a URL to another
+// FileNotes files notes by the source that they now belong to. If a config has moved a URL to another
 // source, only the pause that its server asked for moves with it.
-func (p *Planner) remember(notes []Note) {
-	pauses := map[string]time.Time{}
+func FileNotes(now time.Time, c *config.Config, notes []Note) map[string]Note {
+	filed, pauses := map[string]Note{}, map[string]time.Time{}
 	for _, n := range notes {
 		name := n.Source
 		if u, err := weburl.Parse(n.URL); err == nil {
-			name = p.Config.SourceOf(u)
+			name = c.SourceOf(u)
 		}
 		if name == n.Source && !n.blank() {
-			p.notes[name] = n
+			filed[name] = n
 		}
-		if until := n.Pace.PausedUntil; until.After(p.now) {
+		if until := n.Pace.PausedUntil; until.After(now) {
 			pauses[name] = clock.Later(pauses[name], until)
 		}
 	}
 	for name, until := range pauses {
-		n := p.notes[name]
+		n := filed[name]
 		n.Source, n.Pace.PausedUntil = name, until
-		p.notes[name] = n
+		filed[name] = n
 	}
+	return filed
 }
 
 // equip starts a source's controls from its note.

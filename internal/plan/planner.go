@@ -69,9 +69,8 @@ func New(now time.Time, o Options) *Planner {
 		Options: o, configKey: ledger.DocumentKey(o.Config.Text()), now: now,
 		sources: map[string]*source{}, awake: map[*source]struct{}{}, origins: map[string]*origin{},
 		routes: map[string]*route{}, trusted: map[string]struct{}{}, flights: map[string]*flight{},
-		askers: map[*source]struct{}{}, notes: map[string]Note{}, unsaved: map[string]Note{},
+		askers: map[*source]struct{}{}, notes: FileNotes(now, o.Config, o.Notes), unsaved: map[string]Note{},
 	}
-	p.remember(o.Notes)
 	p.Notes = nil
 	return p
 }

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/client"
-	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/exit"
 	"github.com/heed/heed/internal/ledger"
 	"github.com/heed/heed/internal/local"
+	"github.com/heed/heed/internal/run"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/service"
 	"github.com/heed/heed/internal/status"
@@ -45,34 +44,23 @@ func connect(cmd *cobra.Command) (_ *client.Client, err error) {
 	return c, nil
 }
 
-const (
-	// takeover is how long a verb waits for a scheduler to lead: longer than a dead leader's term.
-	takeover = 2 * ledger.TermLength
-	askEvery = 100 * time.Millisecond
-)
+// takeover is how long a verb waits for a scheduler to lead: longer than a dead leader's term.
+const takeover = 2 * ledger.TermLength
 
 // whenLed repeats a verb that falls between two terms, as after a reload or a takeover.
 func whenLed(ctx context.Context, verb func() error) error {
-	for end := time.Now().Add(takeover); ; {
-		err := verb()
-		if !errors.Is(err, scheduler.ErrNotLeading) || time.Now().After(end) {
-			return err
-		}
-		if !clock.Sleep(ctx, askEvery) {
-			return err
-		}
-	}
+	return run.Persist(ctx, takeover, func(string) {}, verb)
 }
 
 // fleetVerb makes cmd a verb that needs a fleet, and that is safe to repeat.
-func fleetVerb(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
+func fleetVerb(cmd *cobra.Command, verb func(c *client.Client, args []string) error) *cobra.Command {
 	return withFleet(cmd, func(c *client.Client, args []string) error {
-		return whenLed(cmd.Context(), func() error { return run(c, args) })
+		return whenLed(cmd.Context(), func() error { return verb(c, args) })
 	})
 }
 
 // withFleet makes cmd a verb that needs a fleet.
-func withFleet(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
+func withFleet(cmd *cobra.Command, verb func(c *client.Client, args []string) error) *cobra.Command {
 	serverFlag(cmd)
 	jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -84,7 +72,7 @@ func withFleet(cmd *cobra.Command, run func(c *client.Client, args []string) err
 			return exit.Usagef("%s needs a fleet: give --server or set HEED_SERVER", cmd.Name())
 		}
 		defer c.Close()
-		return run(c, args)
+		return verb(c, args)
 	}
 	return cmd
 }
@@ -118,7 +106,7 @@ type controls interface {
 }
 
 // sourceVerb makes cmd a verb that works on a fleet's sources, or with none on the state folder's.
-func sourceVerb(cmd *cobra.Command, run func(c controls, args []string) error) *cobra.Command {
+func sourceVerb(cmd *cobra.Command, verb func(c controls, args []string) error) *cobra.Command {
 	serverFlag(cmd)
 	configFile := cmd.Flags().String("config", "", "the YAML `file` whose sources and limits to go by (default: those that local runs last used)")
 	jsonFlag(cmd)
@@ -130,7 +118,7 @@ func sourceVerb(cmd *cobra.Command, run func(c controls, args []string) error) *
 			return exit.Usagef("--config does not go with --server: a fleet's config is its scheduler's")
 		case c != nil:
 			defer c.Close()
-			return whenLed(cmd.Context(), func() error { return run(c, args) })
+			return whenLed(cmd.Context(), func() error { return verb(c, args) })
 		}
 		o, err := localOptions(*configFile, config.Overrides{})
 		if err != nil {
@@ -143,7 +131,7 @@ func sourceVerb(cmd *cobra.Command, run func(c controls, args []string) error) *
 		if err != nil {
 			return err
 		}
-		return errors.Join(run(state, args), state.Stop())
+		return errors.Join(verb(state, args), state.Stop())
 	}
 	return cmd
 }

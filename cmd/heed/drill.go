@@ -63,7 +63,7 @@ func (f drillFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	pages, lost := reports[0].Totals()
-	passed := lost <= f.maxFailed.Count || float64(lost)*100 <= f.maxFailed.Percent*float64(pages)
+	passed := f.maxFailed.Allows(lost, pages)
 	verdict := "Passed"
 	if !passed {
 		verdict = "Failed"

@@ -37,6 +37,8 @@ func ending(r run.Result, onFleet bool, now time.Time) string {
 	switch next := r.Job.NextTry; {
 	case r.Stopped == run.StoreFull:
 		lines = append(lines, "Make room, and run the same command again.")
+	case r.Stopped == run.LoginFailed:
+		lines = append(lines, "Mend the credential under auth in the config, or the variables that it names, and run the same command again.")
 	case next.Sub(now) > time.Second:
 		lines = append(lines, fmt.Sprintf("Work can go on at %s, in %s: run the same command again.", progress.Clock(next, now), progress.Span(next.Sub(now))))
 	default:

@@ -55,15 +55,6 @@ func (u *user) run(line string, code exit.Code, words ...string) string {
 	return u.ends(u.start(line), code, words...)
 }
 
-// giveUp interrupts a run once it has said what it waits for, and wants some words from it.
-func (u *user) giveUp(line, wait string, words ...string) string {
-	u.t.Helper()
-	p := u.start(line)
-	p.WaitOutput(wait)
-	p.Signal(os.Interrupt)
-	return u.ends(p, exit.Deferred, words...)
-}
-
 func (u *user) ends(p *testkit.Process, code exit.Code, words ...string) string {
 	u.t.Helper()
 	got := p.Wait()

@@ -43,6 +43,28 @@ func TestWhenToStop(t *testing.T) {
 	}
 }
 
+func TestOnlyALocalRunWithNothingElseLeftStopsAtARefusedLogin(t *testing.T) {
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	for name, c := range map[string]struct {
+		onFleet, reading bool
+		others           int
+		until            time.Time
+		want             Stop
+	}{
+		"nothing else is left":     {want: LoginFailed},
+		"a fleet can be resumed":   {onFleet: true},
+		"the list is still coming": {reading: true},
+		"other sources have work":  {others: 1},
+		"it will be tried again":   {until: start.Add(time.Minute)},
+	} {
+		job := status.Job{Counts: journal.Counts{Deferred: 5 + c.others}, Waits: []status.Wait{{Code: "auth_failed", Until: c.until, Tasks: 5}}}
+		v := vigil{began: start, moved: start, patience: DefaultPatience, local: !c.onFleet}
+		if got := v.judge(job, c.reading, start); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
 func TestRequestsThatComeToNothingDoNotRenewPatience(t *testing.T) {
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	v := vigil{began: start, moved: start, patience: DefaultPatience}

@@ -20,8 +20,13 @@ func (r *runner) patience() time.Duration {
 	return r.Patience
 }
 
-// persist repeats call for as long as no scheduler leads, up to limit.
 func (r *runner) persist(ctx context.Context, limit time.Duration, call func() error) error {
+	return Persist(ctx, limit, r.Watcher.Notice, call)
+}
+
+// Persist repeats call for as long as no scheduler leads, up to limit. If that takes over a second,
+// it gives notice once.
+func Persist(ctx context.Context, limit time.Duration, notice func(string), call func() error) error {
 	var failing time.Time
 	for pause, told := 20*time.Millisecond, false; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := call()
@@ -33,7 +38,7 @@ func (r *runner) persist(ctx context.Context, limit time.Duration, call func() e
 		}
 		if !told && time.Since(failing) > time.Second {
 			told = true
-			r.Watcher.Notice("Waiting for the scheduler: " + err.Error())
+			notice("Waiting for the scheduler: " + err.Error())
 		}
 		if !clock.Sleep(ctx, pause) {
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heed/heed/internal/delivery"
 	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/status"
 )
 
@@ -20,6 +21,7 @@ const (
 	OutOfTime     Stop = "max_time"
 	OutOfPatience Stop = "patience"
 	StoreFull     Stop = status.StoreFull
+	LoginFailed   Stop = plan.ChangeAuthFailed
 )
 
 var stopReasons = map[Stop]string{
@@ -27,6 +29,7 @@ var stopReasons = map[Stop]string{
 	OutOfTime:     "the run reached --max-time",
 	OutOfPatience: "nothing can be tried within --patience",
 	StoreFull:     "the store has no room left",
+	LoginFailed:   "all that is left needs a login that has failed",
 }
 
 // Reason says it in words.
@@ -52,7 +55,7 @@ func (r Result) Code(allowed Tolerance) exit.Code {
 	switch s := r.Summary; {
 	case s.Deferred > 0, r.Unread:
 		return exit.Deferred
-	case s.Completed == 0, s.Failed > allowed.Count && float64(s.Failed)*100 > allowed.Percent*float64(s.Discovered):
+	case s.Completed == 0, !allowed.Allows(s.Failed, s.Discovered):
 		return exit.Failures
 	}
 	return exit.OK
@@ -62,6 +65,11 @@ func (r Result) Code(allowed Tolerance) exit.Code {
 type Tolerance struct {
 	Count   int
 	Percent float64
+}
+
+// Allows reports whether so many of all the tasks may fail.
+func (t Tolerance) Allows(failed, all int) bool {
+	return failed <= t.Count || float64(failed)*100 <= t.Percent*float64(all)
 }
 
 // ParseTolerance reads a number such as 10, or a share such as 2.5%.

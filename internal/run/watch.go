@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/status"
 	"github.com/heed/heed/internal/store"
@@ -27,7 +28,7 @@ func (r *runner) watch(ctx context.Context) (Result, error) {
 	go func() { fed <- r.send(feeding) }()
 
 	result := Result{Job: status.Job{Name: r.Spec.Name, State: status.Running}, Unread: true}
-	v := vigil{began: r.began, maxTime: r.MaxTime, patience: r.Patience, moved: time.Now()}
+	v := vigil{began: r.began, maxTime: r.MaxTime, patience: r.Patience, local: r.local, moved: time.Now()}
 	for result.Stopped == "" {
 		select {
 		case <-ctx.Done():
@@ -81,6 +82,7 @@ func (r *runner) poll(ctx context.Context, job *status.Job) error {
 type vigil struct {
 	began             time.Time
 	maxTime, patience time.Duration
+	local             bool // so nobody can mend a credential while it runs
 
 	progress time.Time // the job's LastProgress, by the fleet's clock
 	moved    time.Time // when it was last seen to move, by ours
@@ -95,6 +97,8 @@ func (v *vigil) judge(job status.Job, reading bool, now time.Time) Stop {
 	switch {
 	case job.Stalled != nil && job.Stalled.Code == status.StoreFull:
 		return StoreFull
+	case v.local && !reading && lockedOut(job):
+		return LoginFailed
 	case v.maxTime > 0 && now.Sub(v.began) >= v.maxTime:
 		return OutOfTime
 	case v.maxTime > 0, reading, job.InFlight > job.Probes:
@@ -103,4 +107,15 @@ func (v *vigil) judge(job status.Job, reading bool, now time.Time) Stop {
 		return OutOfPatience
 	}
 	return ""
+}
+
+// lockedOut reports whether every task that is left waits for a login that only a person can mend.
+func lockedOut(job status.Job) bool {
+	locked := 0
+	for _, w := range job.Waits {
+		if w.Code == plan.ChangeAuthFailed && w.Until.IsZero() {
+			locked += w.Tasks
+		}
+	}
+	return locked > 0 && locked == job.Deferred && job.InFlight == 0
 }

@@ -45,14 +45,16 @@ func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[jour
 			return invalid(err)
 		}
 	}
-	for batch.Rows, err = range intake.Split(rows) {
+	for batch.Parts, err = range intake.Split(rows) {
 		if err != nil {
 			return invalid(err)
 		}
 		if err := intake.Add(r.Context(), s.Scheduler, job, batch); err != nil {
 			return err
 		}
-		added.Rows += len(batch.Rows)
+		for _, part := range batch.Parts {
+			added.Rows += len(part)
+		}
 	}
 	return reply(w, http.StatusOK, added)
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heed/heed/internal/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/idset"
 	"github.com/heed/heed/internal/intake"
@@ -90,7 +89,7 @@ func (r *Report) read(ctx context.Context, o Options) (map[string]int, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range batch.Shard.Filter(o.Config, batch.Rows) {
+		for _, row := range batch.Shard.Filter(o.Config, slices.Concat(batch.Parts...)) {
 			switch source, problem := place(o.Config, row); {
 			case problem != "":
 				if r.BadLines++; r.BadLines <= shownExamples {
@@ -119,7 +118,7 @@ func place(c *config.Config, row journal.Task) (source, problem string) {
 }
 
 func (r *Report) forecast(o Options, counts map[string]int) {
-	notes := bySource(o.Config, o.Notes)
+	notes := plan.FileNotes(o.Now, o.Config, o.Notes)
 	r.Sources = len(counts)
 	for source, n := range counts {
 		f := forecast(source, n, o.Config.Policy(source), notes[source], o.Now)
@@ -144,23 +143,4 @@ func slowestFirst(a, b Forecast) int {
 		return 1
 	}
 	return cmp.Or(cmp.Compare(b.SlowestMS, a.SlowestMS), strings.Compare(a.Source, b.Source))
-}
-
-// bySource files notes as a run does: if the config has moved a URL to another source, only the
-// pause that its server asked for moves with it.
-func bySource(c *config.Config, notes []plan.Note) map[string]plan.Note {
-	filed := map[string]plan.Note{}
-	for _, n := range notes {
-		name := n.Source
-		if u, err := weburl.Parse(n.URL); err == nil {
-			name = c.SourceOf(u)
-		}
-		until := clock.Later(filed[name].Pace.PausedUntil, n.Pace.PausedUntil)
-		if name != n.Source {
-			n = filed[name]
-		}
-		n.Pace.PausedUntil = until
-		filed[name] = n
-	}
-	return filed
 }

@@ -29,9 +29,11 @@ func (c *Client) Open(ctx context.Context, spec scheduler.Spec) (job status.Job,
 
 // Feed adds a batch of rows to a job.
 func (c *Client) Feed(ctx context.Context, job string, b intake.Batch) error {
-	body := make([]byte, 0, 128*len(b.Rows))
-	for i := range b.Rows {
-		body = append(b.Rows[i].AppendRow(body), '\n')
+	body := make([]byte, 0, 100*len(b.Parts)*len(b.Parts[0]))
+	for _, part := range b.Parts {
+		for i := range part {
+			body = append(part[i].AppendRow(body), '\n')
+		}
 	}
 	query := url.Values{"list": {b.List}, "shard": {b.Shard.String()}}
 	return c.do(ctx, http.MethodPost, jobPath(job)+"/rows", query, bytes.NewReader(body))

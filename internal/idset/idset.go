@@ -4,6 +4,7 @@ package idset
 import (
 	"encoding/binary"
 	"math/bits"
+	"math/rand/v2"
 
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -12,7 +13,7 @@ import (
 // for long and never holds a second copy of the whole set.
 const shards = 64
 
-// Set is a set of task ids. A large one takes 14 to 18 bytes an id, none of which the garbage
+// Set is a set of task ids. A large one takes about 16 bytes an id, none of which the garbage
 // collector has to scan. The zero value is an empty set. It is not safe for concurrent use.
 type Set struct {
 	shards  *[shards]shard
@@ -125,9 +126,11 @@ func (t *shard) add(id tasks.ID) bool {
 	return !found
 }
 
+// grow takes a random step, so that the shards fall out of step, and one can use what another has left.
 func (t *shard) grow() {
 	old := t.slots
-	t.slots = make([]tasks.ID, len(old)+max(4, len(old)/4))
+	step := 2 + len(old)/8
+	t.slots = make([]tasks.ID, len(old)+step+rand.N(2*step))
 	for _, id := range old {
 		if id != free {
 			i, _ := t.find(id)

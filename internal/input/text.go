@@ -37,7 +37,7 @@ func entry(text string) string {
 	if isComment(text) || isRule(text) {
 		return ""
 	}
-	if strings.ContainsAny(text, " \t") {
+	if strings.Contains(text, " ") || strings.Contains(text, "\t") {
 		text, _, _ = strings.Cut(text, " #")
 		text, _, _ = strings.Cut(text, "\t#")
 		text = trim(text[len(bullet.FindString(text)):])

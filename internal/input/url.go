@@ -39,7 +39,7 @@ func readURL(text string) (string, error) {
 		return "", err
 	}
 	// A browser takes single spaces, as in "?q=oak table".
-	if strings.ContainsAny(url, "\t\n") || strings.Contains(url, "  ") || strings.Contains(url, " http") && strings.Count(url, "://") > 1 {
+	if strings.Contains(url, "\t") || strings.Contains(url, "\n") || strings.Contains(url, "  ") || strings.Contains(url, " http") && strings.Count(url, "://") > 1 {
 		return "", errTrailing
 	}
 	return url, nil

@@ -41,7 +41,7 @@ func Open(ctx context.Context, l Lists) (*Feed, error) {
 		return nil, exit.Usage(err)
 	}
 	reading, stop := context.WithCancel(context.Background())
-	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, rows: make(chan journal.Task, batchRows)}
+	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, rows: make(chan journal.Task, batchParts*partRows)}
 	go func() {
 		defer close(f.rows)
 		defer closeAll(opened)
@@ -124,7 +124,10 @@ func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 				yield(Batch{}, err)
 				return
 			}
-			if len(f.pile.rows) > 0 && !yield(Batch{f.list, f.shard, f.pile.take()}, nil) {
+			if !more || len(f.pile.parts) == 0 {
+				f.pile.cut()
+			}
+			if len(f.pile.parts) > 0 && !yield(Batch{f.list, f.shard, f.pile.take()}, nil) {
 				return
 			}
 		}

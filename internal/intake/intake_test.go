@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -65,7 +66,7 @@ func TestParseShard(t *testing.T) {
 
 func TestAFeedJoinsItsListsInOrder(t *testing.T) {
 	var want []string
-	for i := range 2*batchRows + 10 {
+	for i := range (batchParts+1)*partRows + 10 {
 		want = append(want, fmt.Sprintf("https://example.com/%d", i))
 	}
 	file := filepath.Join(t.TempDir(), "list.txt")
@@ -79,37 +80,47 @@ func TestAFeedJoinsItsListsInOrder(t *testing.T) {
 		}
 		defer feed.Close()
 		var got []string
-		var sizes []int
+		var sizes [][]int
 		for batch, err := range feed.Batches(t.Context()) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			sizes = append(sizes, len(batch.Rows))
-			for _, row := range batch.Rows {
+			sizes = append(sizes, sizesOf(batch.Parts))
+			for _, row := range slices.Concat(batch.Parts...) {
 				got = append(got, row.URL)
 			}
 		}
-		if !slices.Equal(got, want) || !slices.Equal(sizes, []int{batchRows, batchRows, 10}) {
+		if !slices.Equal(got, want) || !reflect.DeepEqual(sizes, [][]int{slices.Repeat([]int{partRows}, batchParts), {partRows, 10}}) {
 			t.Errorf("got %d rows in batches of %v", len(got), sizes)
 		}
 	})
 }
 
-func TestRowsFromASlowPipeDoNotWaitForItsEnd(t *testing.T) {
+func sizesOf(parts [][]journal.Task) (sizes []int) {
+	for _, part := range parts {
+		sizes = append(sizes, len(part))
+	}
+	return sizes
+}
+
+func TestRowsFromASlowPipeDoNotWaitForItsEndAndWholePartsGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, w := io.Pipe()
 		defer func() { _ = w.Close() }()
-		go func() { _, _ = io.WriteString(w, "https://example.com/a\nhttps://example.com/b\n") }()
+		go func() { _, _ = io.WriteString(w, strings.Repeat("https://example.com/a\n", partRows+2)) }()
 		feed, err := Open(t.Context(), Lists{Args: []string{"-"}, Stdin: r})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer feed.Close()
+		want := []int{partRows, 2}
 		for batch, err := range feed.Batches(t.Context()) {
-			if err != nil || len(batch.Rows) != 2 {
-				t.Errorf("got %d rows, %v", len(batch.Rows), err)
+			if got := sizesOf(batch.Parts); err != nil || !slices.Equal(got, want[:1]) {
+				t.Fatalf("got parts of %v and %v, want one of %d", got, err, want[0])
 			}
-			break
+			if want = want[1:]; len(want) == 0 {
+				break
+			}
 		}
 	})
 }
@@ -123,20 +134,20 @@ func TestABadListIsRefusedAtOnce(t *testing.T) {
 	}
 }
 
-func TestSplitBoundsABatchByItsBytes(t *testing.T) {
+func TestSplitBoundsPartsAndBatchesByTheirBytes(t *testing.T) {
 	rows := func(yield func(journal.Task, error) bool) {
-		for range 5 {
-			yield(journal.Task{Task: tasks.Task{Body: strings.Repeat("x", batchBytes/2)}}, nil)
+		for range 11 {
+			yield(journal.Task{Task: tasks.Task{Body: strings.Repeat("x", partBytes/2)}}, nil)
 		}
 	}
-	var sizes []int
-	for batch, err := range Split(rows) {
+	var sizes [][]int
+	for parts, err := range Split(rows) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		sizes = append(sizes, len(batch))
+		sizes = append(sizes, sizesOf(parts))
 	}
-	if !slices.Equal(sizes, []int{2, 2, 1}) {
+	if !reflect.DeepEqual(sizes, [][]int{{2, 2, 2, 2}, {2, 1}}) {
 		t.Errorf("got batches of %v", sizes)
 	}
 }

@@ -29,7 +29,7 @@ var (
 )
 
 func putLines(ctx context.Context, s store.Store, key string, lines []byte) error {
-	return store.PutBytes(ctx, s, key, compressor().EncodeAll(lines, nil))
+	return store.PutBytes(ctx, s, key, compressor().EncodeAll(lines, make([]byte, 0, len(lines)/4)))
 }
 
 // getLines undoes putLines. zstd's checksum shows up any damage.

@@ -5,14 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/plan"
 	"github.com/heed/heed/internal/status"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 // A Spec describes a job. Each field that is set replaces that of a job that exists.
@@ -81,57 +77,6 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 		t.forget(j)
 	}
 	return true, err
-}
-
-// Add durably adds rows to one of a job's lists, and sets their Source. Adding the same rows again changes nothing.
-func (s *Scheduler) Add(ctx context.Context, name, list string, listed []journal.Task) error {
-	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
-		var c *config.Config
-		t.look(func(time.Time) { c = t.planner.Config })
-		rows := make([]plan.Row, len(listed))
-		for i := range listed {
-			task := &listed[i]
-			task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
-			rows[i] = plan.NewRow(c, task)
-		}
-		return t.administer(name, func(j *job) error { return t.add(ctx, j, list, rows) })
-	})
-}
-
-// add stores rows, and then admits them. The caller holds admin.
-func (t *term) add(ctx context.Context, j *job, list string, rows []plan.Row) (err error) {
-	switch {
-	case j.record.Cancelled:
-		return fmt.Errorf("%w: job %s was cancelled", ErrConflict, j.record.Name)
-	case !j.record.Receiving:
-		err = t.revive(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
-	}
-	if err == nil && j.input == nil {
-		j.input, err = journal.OpenInput(ctx, t.Store, j.record.Name)
-	}
-	if err != nil {
-		return err
-	}
-	encoded := make([][]byte, len(rows))
-	for i := range rows {
-		encoded[i] = rows[i].Encoded
-	}
-	if _, err := j.input.Add(ctx, list, encoded); err != nil {
-		return storeError(err)
-	}
-	return t.admit(j, rows)
-}
-
-// admit gives the planner rows that are in the store. If it cannot take them all, only a replay can
-// bring the two back into step.
-func (t *term) admit(j *job, rows []plan.Row) (err error) {
-	for some := range slices.Chunk(rows, rowsAtOnce) {
-		if t.with(func(now time.Time) { _, err = t.planner.Admit(now, j.live, some) }); err != nil {
-			t.end(err)
-			return storeError(err)
-		}
-	}
-	return nil
 }
 
 // Seal says that a job's input is whole, so that it can finish.

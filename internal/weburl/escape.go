@@ -46,6 +46,16 @@ func unfitForPath(s string, i int) bool {
 	return unsendable(s, i)
 }
 
+// isPlainPath reports whether path is as most are, with nothing that anyone escapes.
+func isPlainPath(path string) bool {
+	for i := range len(path) {
+		if c := path[i]; (c < '-' || c > '9') && !isLetter(c) && c != '_' {
+			return false
+		}
+	}
+	return true
+}
+
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isHex(c byte) bool    { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }

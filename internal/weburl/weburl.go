@@ -24,6 +24,10 @@ var (
 // Parse reads an absolute http or https URL. The result's host is lower-case
 // ASCII, without the scheme's own port, and its String parses to the same URL.
 func Parse(raw string) (*url.URL, error) {
+	return parse(&url.URL{}, raw) // once inlined, this costs no allocation to a caller that keeps no URL
+}
+
+func parse(u *url.URL, raw string) (*url.URL, error) {
 	if len(raw) > MaxLength {
 		return nil, errTooLong
 	}
@@ -32,7 +36,7 @@ func Parse(raw string) (*url.URL, error) {
 		return nil, errScheme
 	}
 	authority, target := cutAuthority(rest)
-	u := &url.URL{Scheme: scheme}
+	u.Scheme = scheme
 	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
 		u.User, authority = parseUser(authority[:at]), authority[at+1:]
 	}
@@ -120,9 +124,10 @@ func Redact(raw string) string {
 // clean drops the fragment, the space around raw, and tabs and line breaks in it.
 func clean(raw string) string {
 	raw, _, _ = strings.Cut(raw, "#")
-	raw = strings.TrimFunc(raw, func(r rune) bool { return r <= ' ' })
-	if strings.ContainsAny(raw, "\t\r\n") {
-		raw = lineBreaks.Replace(raw)
+	for i := range len(raw) {
+		if raw[i] <= ' ' {
+			return lineBreaks.Replace(strings.TrimFunc(raw, func(r rune) bool { return r <= ' ' }))
+		}
 	}
 	return raw
 }
@@ -175,10 +180,11 @@ func parseUser(info string) *url.Userinfo {
 
 func setTarget(u *url.URL, target string) {
 	path, query, asks := strings.Cut(target, "?")
-	path = escape(path, unfitForPath)
-	u.Path = unescape(path)
-	if u.Path != path || strings.ContainsAny(path, "!'()*[]") {
-		u.RawPath = path // net/url would spell it differently
+	if u.Path = path; !isPlainPath(path) {
+		path = escape(path, unfitForPath)
+		if u.Path = unescape(path); u.Path != path || strings.ContainsAny(path, "!'()*[]") {
+			u.RawPath = path // net/url would spell it differently
+		}
 	}
 	u.RawQuery, u.ForceQuery = escape(query, unsendable), asks && query == ""
 }

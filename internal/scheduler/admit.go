@@ -1,0 +1,95 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// Add durably adds parts to one of a job's lists, and sets the Source of their rows. Adding the same
+// parts again changes nothing.
+func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journal.Task) error {
+	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) (err error) {
+		switch {
+		case j.record.Cancelled:
+			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
+		case !j.record.Receiving:
+			err = t.revive(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
+		}
+		if err == nil && j.input == nil {
+			j.input, err = journal.OpenInput(ctx, t.Store, name)
+		}
+		if err != nil {
+			return err
+		}
+		return storeError(t.add(ctx, j, list, parts))
+	})
+}
+
+// add takes each part through three steps, which work side by side: it is prepared, then stored,
+// then admitted. The caller holds admin.
+func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.Task) error {
+	var c *config.Config
+	t.look(func(time.Time) { c = t.planner.Config })
+	prepared, stored := make(chan []plan.Row, len(parts)), make(chan []plan.Row, len(parts))
+	var steps sync.WaitGroup
+	steps.Go(func() {
+		defer close(prepared)
+		for _, part := range parts {
+			prepared <- prepare(c, part)
+		}
+	})
+	var unstored error
+	steps.Go(func() {
+		defer close(stored)
+		for rows := range prepared {
+			if _, unstored = j.input.Add(ctx, list, encoded(rows)); unstored != nil {
+				return
+			}
+			stored <- rows
+		}
+	})
+	unadmitted := t.admit(j, stored)
+	steps.Wait()
+	return errors.Join(unstored, unadmitted)
+}
+
+func prepare(c *config.Config, part []journal.Task) []plan.Row {
+	rows := make([]plan.Row, len(part))
+	for i := range part {
+		task := &part[i]
+		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
+		rows[i] = plan.NewRow(c, task)
+	}
+	return rows
+}
+
+func encoded(rows []plan.Row) [][]byte {
+	lines := make([][]byte, len(rows))
+	for i := range rows {
+		lines[i] = rows[i].Encoded
+	}
+	return lines
+}
+
+// admit gives the planner rows that are in the store. If it cannot take them all, only a replay can
+// bring the two back into step.
+func (t *term) admit(j *job, stored <-chan []plan.Row) (err error) {
+	for rows := range stored {
+		for some := range slices.Chunk(rows, rowsAtOnce) {
+			if t.with(func(now time.Time) { _, err = t.planner.Admit(now, j.live, some) }); err != nil {
+				t.end(err)
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -9,14 +9,20 @@ import (
 	"path/filepath"
 )
 
+type summary struct{ Discovered, Completed, Bytes int }
+
+func readSummary(dir string) (s summary, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, "summary.json"))
+	if err == nil {
+		err = json.Unmarshal(text, &s)
+	}
+	return s, err
+}
+
 // checkDelivery fails unless the site was asked for n pages, and the delivery holds all their bytes.
 func checkDelivery(dir string, s *site, n int) error {
-	text, err := os.ReadFile(filepath.Join(dir, "summary.json"))
+	summary, err := readSummary(dir)
 	if err != nil {
-		return err
-	}
-	var summary struct{ Completed, Bytes int }
-	if err := json.Unmarshal(text, &summary); err != nil {
 		return err
 	}
 	if asked := len(s.log()); asked < n || summary.Completed != n || summary.Bytes != n*s.size {

@@ -41,7 +41,28 @@ func admit(l *lab) error {
 	l.judge(fmt.Sprintf("admitting %s URLs on %s hosts", count(n), count(hosts)), count(rows)+"/s", "100,000/s or more", rows >= 100_000)
 	l.judge("time to the first page, robots.txt included", seconds(first), "10 s or less", first <= 10*time.Second)
 	f.judgeMemory("`heed submit`", client)
-	return f.takeover(s, n)
+	if err := f.takeover(s, n); err != nil {
+		return err
+	}
+	return f.deliverEarly(n)
+}
+
+// deliverEarly has `heed run` give the list again and leave, with a delivery of all its tasks.
+func (f *fleet) deliverEarly(n int) error {
+	const workIsLeft = 4
+	p, err := f.lab.run(f.lab.heed(), "run", listFile, "--server", f.server, "--job", jobName, "--out", outDir, "--bodies", "none", "--max-time", "5s")
+	if p == nil || err != nil && p.cmd.ProcessState.ExitCode() != workIsLeft {
+		return err
+	}
+	delivered, err := readSummary(f.lab.path(outDir))
+	if err == nil && delivered.Discovered != n {
+		err = fmt.Errorf("the delivery has %d of %d tasks", delivered.Discovered, n)
+	}
+	if err == nil {
+		f.lab.note("`heed run --max-time 5s`, with its delivery of that job", seconds(p.took))
+		f.lab.judgeMemory("that `heed run`", p, 500*megabyte)
+	}
+	return err
 }
 
 func (f *fleet) awaitCompleted(above int) error {

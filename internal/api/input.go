@@ -59,8 +59,6 @@ func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[jour
 	return reply(w, http.StatusOK, added)
 }
 
-// decodeRows takes from each row only what a list can say. A task's id, source and place in a
-// crawl are not the client's to choose.
 func decodeRows(from io.Reader) iter.Seq2[journal.Task, error] {
 	return func(yield func(journal.Task, error) bool) {
 		lines := bufio.NewScanner(from)
@@ -70,14 +68,10 @@ func decodeRows(from io.Reader) iter.Seq2[journal.Task, error] {
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 				continue
 			}
-			given, err := journal.DecodeTask(lines.Bytes())
+			row, err := journal.DecodeTask(lines.Bytes())
 			if err != nil {
 				yield(journal.Task{}, fmt.Errorf("row %d: %w", n, cmp.Or(lines.Err(), err)))
 				return
-			}
-			row := journal.Task{ID: given.ID, Task: given.Task, Line: given.Line, Problem: given.Problem}
-			if row.Problem == "" {
-				row.ID = row.Task.ID()
 			}
 			if !yield(row, nil) {
 				return

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
 
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/intake"
@@ -29,14 +31,24 @@ func (c *Client) Open(ctx context.Context, spec scheduler.Spec) (job status.Job,
 
 // Feed adds a batch of rows to a job.
 func (c *Client) Feed(ctx context.Context, job string, b intake.Batch) error {
-	body := make([]byte, 0, 100*len(b.Parts)*len(b.Parts[0]))
-	for _, part := range b.Parts {
-		for i := range part {
-			body = append(part[i].AppendRow(body), '\n')
+	// Each part is encoded while the scheduler reads the one before.
+	body, rows := io.Pipe()
+	var encoding sync.WaitGroup
+	defer encoding.Wait()
+	defer func() { _ = body.Close() }()
+	encoding.Go(func() {
+		var lines []byte
+		for _, part := range b.Parts {
+			for i := range part {
+				lines = part[i].AppendLine(lines)
+			}
+			_, _ = rows.Write(lines) // it fails only once the request has
+			lines = lines[:0]
 		}
-	}
+		_ = rows.Close()
+	})
 	query := url.Values{"list": {b.List}, "shard": {b.Shard.String()}}
-	return c.do(ctx, http.MethodPost, jobPath(job)+"/rows", query, bytes.NewReader(body))
+	return c.do(ctx, http.MethodPost, jobPath(job)+"/rows", query, body)
 }
 
 // Seal says that a job has all its input.

@@ -58,9 +58,9 @@ func (r *run) takeOver() {
 }
 
 func (r *run) list(name string, listed ...journal.Task) {
-	var rows [][]byte
+	var rows []byte
 	for _, t := range listed {
-		rows = append(rows, t.Encode())
+		rows = t.AppendLine(rows)
 	}
 	_, err := r.input.Add(r.Context(), name, rows)
 	check(r, err)

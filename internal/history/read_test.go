@@ -131,7 +131,7 @@ func TestATaskIsFoundAsPeopleNameIt(t *testing.T) {
 	input, err := journal.OpenInput(t.Context(), r, "job")
 	if err == nil {
 		row := journal.Task{ID: tasks.Task{URL: listed}.ID(), Task: tasks.Task{URL: listed}}
-		_, err = input.Add(t.Context(), "list", [][]byte{row.Encode()})
+		_, err = input.Add(t.Context(), "list", row.AppendLine(nil))
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -115,9 +115,10 @@ func (f *Feed) read(ctx context.Context, list *input.List) error {
 	return nil
 }
 
-// Batches yields the rows. An error ends it.
+// Batches yields the rows, each batch good until the next. An error ends it.
 func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
+		yieldParts := func(parts [][]journal.Task) bool { return yield(Batch{f.list, f.shard, parts}, nil) }
 		for more := true; more; {
 			var err error
 			if more, err = f.fill(ctx); err != nil {
@@ -127,7 +128,7 @@ func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 			if !more || len(f.pile.parts) == 0 {
 				f.pile.cut()
 			}
-			if len(f.pile.parts) > 0 && !yield(Batch{f.list, f.shard, f.pile.take()}, nil) {
+			if len(f.pile.parts) > 0 && !f.pile.give(yieldParts) {
 				return
 			}
 		}

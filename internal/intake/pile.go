@@ -2,7 +2,7 @@ package intake
 
 import (
 	"iter"
-	"slices"
+	"sync"
 
 	"github.com/heed/heed/internal/journal"
 )
@@ -18,21 +18,22 @@ const (
 	batchBytes = 4 << 20
 )
 
-// Split yields rows as the parts of one batch after another. An error ends it.
+// Split yields rows as the parts of one batch after another, each good until the next. An error ends it.
 func Split(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, error] {
 	return func(yield func([][]journal.Task, error) bool) {
 		var p pile
+		yieldParts := func(parts [][]journal.Task) bool { return yield(parts, nil) }
 		for row, err := range rows {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if p.add(row); p.full() && !yield(p.take(), nil) {
+			if p.add(row); p.full() && !p.give(yieldParts) {
 				return
 			}
 		}
 		if p.cut(); len(p.parts) > 0 {
-			yield(p.take(), nil)
+			p.give(yieldParts)
 		}
 	}
 }
@@ -48,7 +49,7 @@ type pile struct {
 
 func (p *pile) add(row journal.Task) {
 	if len(p.rows) == 64 { // a list this long usually fills its parts
-		p.rows = slices.Grow(p.rows, partRows-len(p.rows))
+		p.rows = append(spareParts.Get().(*[partRows]journal.Task)[:0], p.rows...)
 	}
 	p.rows = append(p.rows, row)
 	p.rowBytes += len(row.URL) + len(row.Body) + len(row.Meta)
@@ -71,9 +72,18 @@ func (p *pile) cut() {
 
 func (p *pile) full() bool { return len(p.parts) == batchParts || p.bytes >= batchBytes }
 
-// take removes the parts that have been cut.
-func (p *pile) take() [][]journal.Task {
-	parts := p.parts
+// give lends to use the parts that have been cut, and then removes them.
+func (p *pile) give(use func([][]journal.Task) bool) bool {
+	more := use(p.parts)
+	for _, part := range p.parts {
+		if cap(part) == partRows {
+			clear(part)
+			spareParts.Put((*[partRows]journal.Task)(part[:partRows]))
+		}
+	}
 	p.parts, p.bytes = nil, 0
-	return parts
+	return more
 }
+
+// Parts would otherwise be a quarter of the garbage that admitting a list makes.
+var spareParts = sync.Pool{New: func() any { return new([partRows]journal.Task) }}

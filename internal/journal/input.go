@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -79,14 +78,13 @@ func OpenInput(ctx context.Context, s store.Store, job string) (*Input, error) {
 	return in, nil
 }
 
-// Add durably stores rows, each from Task.Encode, as one part of a list. They are fresh unless the
+// Add durably stores rows, made by Task.AppendLine, as one part of a list. They are fresh unless the
 // job already has just these rows, in this list or another; then no second copy is kept.
 // After an error it is safe to add them again.
-func (in *Input) Add(ctx context.Context, list string, rows [][]byte) (fresh bool, err error) {
-	if len(rows) == 0 {
+func (in *Input) Add(ctx context.Context, list string, lines []byte) (fresh bool, err error) {
+	if len(lines) == 0 {
 		return false, nil
 	}
-	lines := bytes.Join(append(rows[:len(rows):len(rows)], nil), []byte("\n"))
 	id := partID{list: digest([]byte(list)), rows: digest(lines)}
 
 	in.mu.Lock()

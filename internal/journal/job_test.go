@@ -82,15 +82,15 @@ func TestClaimOnce(t *testing.T) {
 
 func TestInput(t *testing.T) {
 	ctx, s := t.Context(), storetest.Folder(t)
-	rows := func(ns ...int) (encoded [][]byte) {
+	rows := func(ns ...int) (encoded []byte) {
 		for _, n := range ns {
-			encoded = append(encoded, task(n).Encode())
+			encoded = task(n).AppendLine(encoded)
 		}
 		return encoded
 	}
 	for i, c := range []struct {
 		list  string
-		rows  [][]byte
+		rows  []byte
 		fresh bool
 	}{
 		{"a", rows(1, 2), true}, {"a", rows(3, 1), true}, {"a", rows(1, 2), false}, {"a", nil, false},
@@ -124,7 +124,7 @@ func TestAddAgainAfterALostAnswer(t *testing.T) {
 	ctx, s, lose := t.Context(), storetest.Folder(t), errors.New("the answer was lost")
 	in, err := OpenInput(ctx, storetest.Faulty{Store: s, Hook: func(_ string, do func() error) error { return errors.Join(do(), lose) }}, job)
 	check(t, err)
-	rows := [][]byte{task(1).Encode()}
+	rows := task(1).AppendLine(nil)
 	if _, err := in.Add(ctx, "a", rows); !errors.Is(err, lose) {
 		t.Fatal(err)
 	}

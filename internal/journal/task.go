@@ -30,14 +30,17 @@ type Trail struct {
 
 // Encode returns the task as a row: one line of JSON, without its line end.
 // Meta that is not JSON is kept as a string.
-func (t Task) Encode() []byte { return t.AppendRow(make([]byte, 0, 80+len(t.Source)+len(t.URL))) }
+func (t Task) Encode() []byte {
+	line := t.AppendLine(make([]byte, 0, 80+len(t.Source)+len(t.URL)))
+	return line[:len(line)-1]
+}
 
-// AppendRow appends what Encode returns to rows.
-func (t Task) AppendRow(rows []byte) []byte {
+// AppendLine appends the task's row to lines, with its line end.
+func (t Task) AppendLine(lines []byte) []byte {
 	if t.plain() {
-		return t.appendPlain(rows)
+		return append(t.appendPlain(lines), '\n')
 	}
-	return append(rows, encodeAny(t)...)
+	return append(append(lines, encodeAny(t)...), '\n')
 }
 
 func encodeAny(t Task) []byte {

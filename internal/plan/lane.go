@@ -8,7 +8,6 @@ import (
 
 	"github.com/heed/heed/internal/backlog"
 	"github.com/heed/heed/internal/clock"
-	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/weburl"
 	"github.com/heed/heed/pkg/classify"
@@ -22,27 +21,6 @@ type lane struct {
 	queue    backlog.Queue
 	open     int       // tasks that have not ended, in the queue or not
 	contract *contract // nil while pages keep it
-}
-
-// A Row is a task made ready for Admit. Making it is the costly part, and needs no Planner.
-type Row struct {
-	*journal.Task
-	Encoded []byte
-	host    string
-}
-
-// NewRow sets a task's source under c.
-func NewRow(c *config.Config, t *journal.Task) Row {
-	r := Row{Task: t}
-	if t.Problem == "" {
-		if u, err := weburl.Parse(t.URL); err != nil {
-			r.Problem = err.Error()
-		} else {
-			r.Source, r.host = c.SourceOf(u), weburl.Host(u)
-		}
-	}
-	r.Encoded = r.Encode()
-	return r
 }
 
 // Admit adds to a job the rows that it has not seen, and counts them. After an error, the same rows
@@ -69,7 +47,7 @@ func (p *Planner) admit(j *Job, r *Row) error {
 		p.journalEnd(j, *r.Task, 0, ending{outcome: tasks.Failed, class: classify.Permanent, code: classify.CodeBadURL, reason: r.Problem})
 		return nil
 	}
-	ref, err := p.Spool.Append(r.Encoded)
+	ref, err := p.Spool.Append(r.encoded)
 	if err != nil {
 		return err
 	}
@@ -169,7 +147,7 @@ func (p *Planner) fresh(s *source) (it *item, wake time.Time) {
 func (p *Planner) Reopen(now time.Time, j *Job, ends []*journal.End) (reopened int, err error) {
 	p.now = now
 	for _, e := range ends {
-		r := NewRow(p.Config, new(e.Task))
+		r := newRow(p.Config, e.Task)
 		if j.rounds[r.ID] != e.Round || r.Problem != "" {
 			continue
 		}

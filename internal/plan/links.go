@@ -84,7 +84,7 @@ func sitemapTask(u *url.URL, location string) journal.Task {
 // child makes the row of a task that a page leads to. The user's own columns go with it.
 func (p *Planner) child(parent *item, t journal.Task) Row {
 	t.Parent, t.Meta = parent.ID, parent.Meta
-	return NewRow(p.Config, &t)
+	return newRow(p.Config, t)
 }
 
 func (p *Planner) found(j *Job, r *Row) {

@@ -124,10 +124,8 @@ func (s *sim) restart() {
 	s.planner.Hear(s.now, ledger.News{Members: s.members})
 }
 
-func (s *sim) rowsOf(listed []journal.Task) (rows []plan.Row) {
-	for _, t := range listed {
-		rows = append(rows, plan.NewRow(s.config, &t))
-	}
+func (s *sim) rowsOf(listed []journal.Task) []plan.Row {
+	rows, _ := plan.NewRows(s.config, slices.Clone(listed))
 	return rows
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// Add durably adds parts to one of a job's lists, and sets the Source of their rows. Adding the same
+// Add durably adds parts to one of a job's lists, and fills in their rows. Adding the same
 // parts again changes nothing.
 func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journal.Task) error {
 	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) (err error) {
@@ -39,7 +39,7 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.Task) error {
 	var c *config.Config
 	t.look(func(time.Time) { c = t.planner.Config })
-	prepared, stored := make(chan []plan.Row, len(parts)), make(chan []plan.Row, len(parts))
+	prepared, stored := make(chan preparedPart, len(parts)), make(chan []plan.Row, len(parts))
 	var steps sync.WaitGroup
 	steps.Go(func() {
 		defer close(prepared)
@@ -50,11 +50,11 @@ func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.T
 	var unstored error
 	steps.Go(func() {
 		defer close(stored)
-		for rows := range prepared {
-			if _, unstored = j.input.Add(ctx, list, encoded(rows)); unstored != nil {
+		for part := range prepared {
+			if _, unstored = j.input.Add(ctx, list, part.lines); unstored != nil {
 				return
 			}
-			stored <- rows
+			stored <- part.rows
 		}
 	})
 	unadmitted := t.admit(j, stored)
@@ -62,22 +62,23 @@ func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.T
 	return errors.Join(unstored, unadmitted)
 }
 
-func prepare(c *config.Config, part []journal.Task) []plan.Row {
-	rows := make([]plan.Row, len(part))
+type preparedPart struct {
+	rows  []plan.Row
+	lines []byte
+}
+
+// prepare keeps only what a list can say. A task's id, source and place in a crawl are not the
+// caller's to choose.
+func prepare(c *config.Config, part []journal.Task) preparedPart {
 	for i := range part {
 		task := &part[i]
 		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
-		rows[i] = plan.NewRow(c, task)
+		if task.Problem == "" {
+			task.ID = task.Task.ID()
+		}
 	}
-	return rows
-}
-
-func encoded(rows []plan.Row) [][]byte {
-	lines := make([][]byte, len(rows))
-	for i := range rows {
-		lines[i] = rows[i].Encoded
-	}
-	return lines
+	rows, lines := plan.NewRows(c, part)
+	return preparedPart{rows, lines}
 }
 
 // admit gives the planner rows that are in the store. If it cannot take them all, only a replay can

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/config"
@@ -61,6 +62,7 @@ type replayer struct {
 	snapshot *journal.Snapshot
 	crawled  bool
 	pending  []journal.RawRow
+	tasks    []journal.Task // room to decode them in
 }
 
 func (r *replayer) readJournal(ctx context.Context, record journal.Job, tickets []ticket.Token) (err error) {
@@ -127,14 +129,13 @@ func (r *replayer) flush() (err error) {
 		}
 	})
 	r.pending = r.pending[:0]
-	rows := make([]plan.Row, len(open))
+	r.tasks = slices.Grow(r.tasks[:0], len(open))[:len(open)]
 	for i, raw := range open {
-		task, err := journal.DecodeTask(raw)
-		if err != nil {
+		if r.tasks[i], err = journal.DecodeTask(raw); err != nil {
 			return err
 		}
-		rows[i] = plan.NewRow(r.config, &task)
 	}
+	rows, _ := plan.NewRows(r.config, r.tasks)
 	r.term.with(func(now time.Time) { err = r.term.planner.Restore(now, r.Replay, rows) })
 	return err
 }

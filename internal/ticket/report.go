@@ -89,7 +89,7 @@ const (
 
 // The worker's causes.
 const (
-	Leaving Cause = "leaving" // it is shutting down, or cannot reach the ledger
+	Leaving Cause = "leaving" // it is shutting down, or cannot reach the ledger or the store
 	Unfit   Cause = "unfit"   // it lacks something that the request needs; see Detail
 )
 

@@ -1,10 +1,12 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/heed/heed/internal/exit"
@@ -23,14 +25,20 @@ type Lists struct {
 	Shard   Shard
 }
 
-// A Feed reads Lists as one list, a little ahead of its one consumer.
+// A Feed reads Lists as one list, up to a batch ahead of its one consumer.
 type Feed struct {
 	list  string
 	shard Shard
 	stop  context.CancelFunc
-	rows  chan journal.Task
-	err   error // set before rows is closed
+
+	ready chan struct{} // a row has come, the pile is full, or the lists have ended
+	room  chan struct{} // the pile has been taken from
+
+	mu    sync.Mutex
 	pile  pile
+	begun bool
+	ended bool
+	err   error
 }
 
 // Open starts to read, and returns once there is a row, so that a missing, empty or ambiguous list
@@ -41,33 +49,37 @@ func Open(ctx context.Context, l Lists) (*Feed, error) {
 		return nil, exit.Usage(err)
 	}
 	reading, stop := context.WithCancel(context.Background())
-	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, rows: make(chan journal.Task, batchParts*partRows)}
+	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 	go func() {
-		defer close(f.rows)
-		defer closeAll(opened)
-		for i := 0; i < len(l.Args) && f.err == nil; i++ {
+		var err error
+		for i := 0; i < len(l.Args) && err == nil; i++ {
 			if opened[i] == nil {
-				opened[i], f.err = input.Open(l.Args[i], l.Stdin, l.Options)
+				opened[i], err = input.Open(l.Args[i], l.Stdin, l.Options)
 			}
-			if f.err == nil {
-				f.err = f.read(reading, opened[i])
+			if err == nil {
+				err = f.read(reading, opened[i])
 				opened[i] = nil
 			}
 		}
+		closeAll(opened)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.ended, f.err = true, exit.Usage(err)
+		signal(f.ready)
 	}()
 	select {
 	case <-ctx.Done():
 		stop()
 		return nil, context.Cause(ctx)
-	case row, ok := <-f.rows:
-		if ok {
-			f.pile.add(row)
-		} else if f.err != nil {
-			stop()
-			return nil, exit.Usage(f.err)
-		}
-		return f, nil
+	case <-f.ready:
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.begun && f.err != nil {
+		stop()
+		return nil, f.err
+	}
+	return f, nil
 }
 
 // openEarly opens the lists that may not be there. The others wait their turn: there may be more
@@ -95,68 +107,82 @@ func closeAll(lists []*input.List) {
 	}
 }
 
-// read sends on the rows of a list, and closes it.
+// read piles up the rows of a list, and closes it.
 func (f *Feed) read(ctx context.Context, list *input.List) error {
 	defer func() { _ = list.Close() }()
 	for row, err := range list.Rows() {
 		if err != nil {
 			return err
 		}
-		if len(f.rows) < cap(f.rows) { // a select costs as much as reading a row
-			f.rows <- row
-			continue
-		}
-		select {
-		case f.rows <- row:
-		case <-ctx.Done():
-			return ctx.Err()
+		if full := f.add(row); full {
+			select {
+			case <-f.room:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
 	}
 	return nil
 }
 
+func (f *Feed) add(row journal.Task) (full bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.pile.add(row); f.pile.full() || !f.begun {
+		f.begun = true
+		signal(f.ready)
+	}
+	return f.pile.full()
+}
+
 // Batches yields the rows, each batch good until the next. An error ends it.
 func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
-		yieldParts := func(parts [][]journal.Task) bool { return yield(Batch{f.list, f.shard, parts}, nil) }
 		for more := true; more; {
+			var parts [][]journal.Task
 			var err error
-			if more, err = f.fill(ctx); err != nil {
+			if parts, more, err = f.next(ctx); err != nil {
 				yield(Batch{}, err)
 				return
 			}
-			if !more || len(f.pile.parts) == 0 {
-				f.pile.cut()
-			}
-			if len(f.pile.parts) > 0 && !f.pile.give(yieldParts) {
+			if len(parts) > 0 && !yield(Batch{f.list, f.shard, parts}, nil) {
 				return
 			}
+			recycle(parts)
 		}
 	}
 }
 
-// fill adds to the pile until it is full, has lingered, or the rows end.
-func (f *Feed) fill(ctx context.Context) (more bool, err error) {
+// next takes from the pile once it is full, has lingered, or the rows have ended.
+func (f *Feed) next(ctx context.Context) (parts [][]journal.Task, more bool, err error) {
 	late := time.After(linger)
-	for !f.pile.full() {
-		if len(f.rows) > 0 && ctx.Err() == nil {
-			f.pile.add(<-f.rows)
-			continue
-		}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for lingered := false; !f.pile.full() && !f.ended && !lingered && ctx.Err() == nil; {
+		f.mu.Unlock()
 		select {
 		case <-ctx.Done():
-			return false, context.Cause(ctx)
+		case <-f.ready:
 		case <-late:
-			return true, nil
-		case row, ok := <-f.rows:
-			if !ok {
-				return false, exit.Usage(f.err)
-			}
-			f.pile.add(row)
+			lingered = true
 		}
+		f.mu.Lock()
 	}
-	return true, nil
+	if f.pile.full() {
+		signal(f.room)
+	}
+	if f.ended || len(f.pile.parts) == 0 {
+		f.pile.cut()
+	}
+	return f.pile.take(), !f.ended, cmp.Or(context.Cause(ctx), f.err)
 }
 
 // Close stops the reading. It does not wait for a read from a pipe, which cannot be interrupted.
 func (f *Feed) Close() { f.stop() }
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -22,18 +22,22 @@ const (
 func Split(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, error] {
 	return func(yield func([][]journal.Task, error) bool) {
 		var p pile
-		yieldParts := func(parts [][]journal.Task) bool { return yield(parts, nil) }
+		give := func() bool {
+			parts := p.take()
+			defer recycle(parts)
+			return yield(parts, nil)
+		}
 		for row, err := range rows {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if p.add(row); p.full() && !p.give(yieldParts) {
+			if p.add(row); p.full() && !give() {
 				return
 			}
 		}
 		if p.cut(); len(p.parts) > 0 {
-			p.give(yieldParts)
+			give()
 		}
 	}
 }
@@ -72,18 +76,21 @@ func (p *pile) cut() {
 
 func (p *pile) full() bool { return len(p.parts) == batchParts || p.bytes >= batchBytes }
 
-// give lends to use the parts that have been cut, and then removes them.
-func (p *pile) give(use func([][]journal.Task) bool) bool {
-	more := use(p.parts)
-	for _, part := range p.parts {
+// take removes the parts that have been cut.
+func (p *pile) take() [][]journal.Task {
+	parts := p.parts
+	p.parts, p.bytes = nil, 0
+	return parts
+}
+
+// Parts would otherwise be a quarter of the garbage that admitting a list makes.
+var spareParts = sync.Pool{New: func() any { return new([partRows]journal.Task) }}
+
+func recycle(parts [][]journal.Task) {
+	for _, part := range parts {
 		if cap(part) == partRows {
 			clear(part)
 			spareParts.Put((*[partRows]journal.Task)(part[:partRows]))
 		}
 	}
-	p.parts, p.bytes = nil, 0
-	return more
 }
-
-// Parts would otherwise be a quarter of the garbage that admitting a list makes.
-var spareParts = sync.Pool{New: func() any { return new([partRows]journal.Task) }}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -45,16 +46,11 @@ func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[jour
 			return invalid(err)
 		}
 	}
-	for batch.Parts, err = range intake.Split(rows) {
-		if err != nil {
-			return invalid(err)
-		}
-		if err := intake.Add(r.Context(), s.Scheduler, job, batch); err != nil {
-			return err
-		}
-		for _, part := range batch.Parts {
-			added.Rows += len(part)
-		}
+	added.Rows, err = intake.Stream(r.Context(), s.Scheduler, job, batch, rows)
+	if bad, ok := errors.AsType[intake.ListError](err); ok {
+		return invalid(bad)
+	} else if err != nil {
+		return err
 	}
 	return reply(w, http.StatusOK, added)
 }

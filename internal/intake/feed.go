@@ -49,7 +49,7 @@ func Open(ctx context.Context, l Lists) (*Feed, error) {
 		return nil, exit.Usage(err)
 	}
 	reading, stop := context.WithCancel(context.Background())
-	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, pile: pile{most: sentParts}, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 	go func() {
 		var err error
 		for i := 0; i < len(l.Args) && err == nil; i++ {

@@ -5,6 +5,9 @@ package intake
 import (
 	"context"
 	"crypto/rand"
+	"iter"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/internal/scheduler"
@@ -34,4 +37,31 @@ func Add(ctx context.Context, s *scheduler.Scheduler, job string, b Batch) error
 		return nil
 	}
 	return s.Add(ctx, job, b.List, parts...)
+}
+
+// A ListError is what was wrong with the rows of a Stream.
+type ListError struct{ error }
+
+func (e ListError) Unwrap() error { return e.error }
+
+// Stream adds rows to a job as batches like b, reading each while the one before is added, and
+// counts them.
+func Stream(ctx context.Context, s *scheduler.Scheduler, job string, b Batch, rows iter.Seq2[journal.Task, error]) (n int, err error) {
+	var adding errgroup.Group
+	for parts, unread := range split(rows) {
+		if err := adding.Wait(); err != nil {
+			return n, err
+		}
+		if unread != nil {
+			return n, ListError{unread}
+		}
+		for _, part := range parts {
+			n += len(part)
+		}
+		adding.Go(func() error {
+			defer recycle(parts)
+			return Add(ctx, s, job, Batch{b.List, b.Shard, parts})
+		})
+	}
+	return n, adding.Wait()
 }

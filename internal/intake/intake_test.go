@@ -66,7 +66,7 @@ func TestParseShard(t *testing.T) {
 
 func TestAFeedJoinsItsListsInOrder(t *testing.T) {
 	var want []string
-	for i := range (batchParts+1)*partRows + 10 {
+	for i := range (sentParts+1)*partRows + 10 {
 		want = append(want, fmt.Sprintf("https://example.com/%d", i))
 	}
 	file := filepath.Join(t.TempDir(), "list.txt")
@@ -90,7 +90,7 @@ func TestAFeedJoinsItsListsInOrder(t *testing.T) {
 				got = append(got, row.URL)
 			}
 		}
-		if !slices.Equal(got, want) || !reflect.DeepEqual(sizes, [][]int{slices.Repeat([]int{partRows}, batchParts), {partRows, 10}}) {
+		if !slices.Equal(got, want) || !reflect.DeepEqual(sizes, [][]int{slices.Repeat([]int{partRows}, sentParts), {partRows, 10}}) {
 			t.Errorf("got %d rows in batches of %v", len(got), sizes)
 		}
 	})
@@ -136,18 +136,18 @@ func TestABadListIsRefusedAtOnce(t *testing.T) {
 
 func TestSplitBoundsPartsAndBatchesByTheirBytes(t *testing.T) {
 	rows := func(yield func(journal.Task, error) bool) {
-		for range 11 {
-			yield(journal.Task{Task: tasks.Task{Body: strings.Repeat("x", partBytes/2)}}, nil)
+		for _, size := range append(slices.Repeat([]int{partBytes / 2}, 10), batchBytes, 1) {
+			yield(journal.Task{Task: tasks.Task{Body: strings.Repeat("x", size)}}, nil)
 		}
 	}
 	var sizes [][]int
-	for parts, err := range Split(rows) {
+	for parts, err := range split(rows) {
 		if err != nil {
 			t.Fatal(err)
 		}
 		sizes = append(sizes, sizesOf(parts))
 	}
-	if !reflect.DeepEqual(sizes, [][]int{{2, 2, 2, 2}, {2, 1}}) {
+	if !reflect.DeepEqual(sizes, [][]int{{2, 2, 2, 2}, {2, 1}, {1}}) {
 		t.Errorf("got batches of %v", sizes)
 	}
 }

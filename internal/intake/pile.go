@@ -13,37 +13,35 @@ const (
 	partRows  = 8192
 	partBytes = 1 << 20
 
-	// A batch has several parts, so that the scheduler can admit one while it stores the next.
-	batchParts = 8
-	batchBytes = 4 << 20
+	// A batch has several parts, so that the scheduler can admit one while it stores the next. One
+	// that is sent has several of those that a Stream takes at a time, for the same reason.
+	streamedParts = 4
+	sentParts     = 16
+	batchBytes    = 6 << 20
 )
 
-// Split yields rows as the parts of one batch after another, each good until the next. An error ends it.
-func Split(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, error] {
+// split yields rows as the parts of one batch after another. An error ends it.
+func split(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, error] {
 	return func(yield func([][]journal.Task, error) bool) {
-		var p pile
-		give := func() bool {
-			parts := p.take()
-			defer recycle(parts)
-			return yield(parts, nil)
-		}
+		p := pile{most: streamedParts}
 		for row, err := range rows {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if p.add(row); p.full() && !give() {
+			if p.add(row); p.full() && !yield(p.take(), nil) {
 				return
 			}
 		}
 		if p.cut(); len(p.parts) > 0 {
-			give()
+			yield(p.take(), nil)
 		}
 	}
 }
 
 // A pile is a batch in the making.
 type pile struct {
+	most  int // parts
 	parts [][]journal.Task
 	bytes int // of those
 
@@ -70,11 +68,11 @@ func (p *pile) add(row journal.Task) {
 // cut ends a part here.
 func (p *pile) cut() {
 	if len(p.rows) > 0 {
-		*p = pile{parts: append(p.parts, p.rows), bytes: p.bytes + p.rowBytes}
+		*p = pile{most: p.most, parts: append(p.parts, p.rows), bytes: p.bytes + p.rowBytes}
 	}
 }
 
-func (p *pile) full() bool { return len(p.parts) == batchParts || p.bytes >= batchBytes }
+func (p *pile) full() bool { return len(p.parts) == p.most || p.bytes >= batchBytes }
 
 // take removes the parts that have been cut.
 func (p *pile) take() [][]journal.Task {

@@ -138,9 +138,9 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 	if err := findURLs(summary.Listings.Items, w.results); err != nil {
 		return Summary{}, err
 	}
-	file := out.create(SummaryFile)
-	file.encoder.SetIndent("", "  ")
-	file.add(summary)
+	if err := summary.write(out.create(SummaryFile)); err != nil {
+		return Summary{}, err
+	}
 	return summary, out.commit()
 }
 

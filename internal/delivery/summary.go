@@ -1,11 +1,16 @@
 package delivery
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/heed/heed/internal/journal"
 	"github.com/heed/heed/pkg/classify"
@@ -42,7 +47,29 @@ type Summary struct {
 	// Reasons are the commonest for failed, then deferred, then excluded tasks.
 	Reasons  []Reason                          `json:"reasons,omitempty"`
 	ByClass  map[classify.Class]journal.Counts `json:"by_class"`
-	BySource map[string]journal.Counts         `json:"by_source"` // a line that is no task is under ""
+	BySource map[string]journal.Counts         `json:"by_source"` // a line that is no task is under ""; last, for write
+}
+
+// write gives each source a line as it goes, since an encoder would hold a million of them twice over.
+func (s Summary) write(to *file) error {
+	sources := s.BySource
+	s.BySource = map[string]journal.Counts{}
+	text, err := json.MarshalIndentWithOption(s, "", "  ", json.DisableHTMLEscape())
+	if err != nil {
+		return err
+	}
+	_, _ = to.Write(bytes.TrimSuffix(text, []byte("}\n}"))) // the file keeps its first error
+	separator := ""
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		line, err := json.Marshal(map[string]journal.Counts{name: sources[name]})
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(to, "%s\n    %s", separator, line[1:len(line)-1])
+		separator = ","
+	}
+	_, err = io.WriteString(to, "\n  }\n}\n")
+	return err
 }
 
 // A Reason stands for all the tasks with one outcome and code. Its words and URL are the first one's.
@@ -115,7 +142,7 @@ func (s *summarizer) addAttempt(a *Attempt) {
 
 func (s *summarizer) addResult(r *Result) {
 	s.Add(r.Outcome, 1)
-	count(s.BySource, r.Source, r.Outcome)
+	count(s.BySource, strings.Clone(r.Source), r.Outcome) // or the key would keep a whole event alive
 	count(s.ByClass, cmp.Or(r.Class, Unclassified), r.Outcome)
 	s.Records += len(r.Records)
 	s.Bytes += r.Size

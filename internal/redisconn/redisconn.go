@@ -6,6 +6,7 @@ package redisconn
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -89,11 +90,12 @@ func (c *Conn) await(ctx context.Context) error {
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := c.Client.Ping(ctx).Err()
 		var reply redis.Error
+		var untrusted *tls.CertificateVerificationError
 		switch {
 		case err == nil:
 			return nil
 		case redis.IsLoadingError(err):
-		case errors.As(err, &reply), time.Now().After(giveUp):
+		case errors.As(err, &reply), errors.As(err, &untrusted), time.Now().After(giveUp):
 			return err
 		}
 		if !clock.Sleep(ctx, pause) {

@@ -122,8 +122,12 @@ func (e explained) noSource(ctx context.Context, name string) error {
 			names = append(names, s.Name)
 		}
 	}
-	if len(names) == 0 {
-		return exit.Usagef("nothing has been sent to %q, or to any source", name)
+	job := "job " + e.job
+	if e.dir != "" {
+		job = "the run in " + e.dir
 	}
-	return exit.Usagef("nothing has been sent to %q; the job's sources include %s", name, strings.Join(names, ", "))
+	if len(names) == 0 {
+		return exit.Usagef("%s has sent nothing to %q, or to any source", job, name)
+	}
+	return exit.Usagef("%s has sent nothing to %q; its sources include %s", job, name, strings.Join(names, ", "))
 }

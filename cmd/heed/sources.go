@@ -66,7 +66,7 @@ func sourceTable(sources []status.Source, now time.Time) string {
 	if len(sources) == 0 {
 		return "No source is in use, and nothing has been learned of any.\n"
 	}
-	rows := [][]string{{"SOURCE", "PACE", "CEILING", "LEARNED", "CIRCUIT", "BUDGET", "VOLUME", "IN FLIGHT", "BACKLOG"}}
+	rows := [][]string{{"SOURCE", "PACE", "CEILING", "LEARNED", "CIRCUIT", "RETRIES LEFT", "VOLUME", "IN FLIGHT", "BACKLOG"}}
 	var waits strings.Builder
 	for _, s := range sources {
 		learned, volume := "-", progress.Count(s.VolumeUsed)

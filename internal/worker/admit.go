@@ -15,25 +15,25 @@ const (
 	staleAfter = time.Second
 )
 
-// A pass is what a ticket holds once the gate has let it through: a place in its source's lane,
+// A pass is what a ticket holds once the gate has let it through: a place in its source's turnstile,
 // and one of the worker's slots.
 type pass struct {
-	shift *shift
-	lane  *lane // nil once left
+	shift     *shift
+	turnstile *turnstile // nil once left
 }
 
-// leaveLane lets the source's next ticket ask at the gate. The ledger must have been told first
+// leaveTurnstile lets the source's next ticket ask at the gate. The ledger must have been told first
 // that the source's slot is free.
-func (p *pass) leaveLane() {
-	if p.lane != nil {
-		p.shift.lanes.leave(p.lane)
-		p.lane = nil
+func (p *pass) leaveTurnstile() {
+	if p.turnstile != nil {
+		p.shift.turnstiles.leave(p.turnstile)
+		p.turnstile = nil
 	}
 }
 
 // release gives up all that is still held.
 func (p *pass) release() {
-	p.leaveLane()
+	p.leaveTurnstile()
 	<-p.shift.slots
 }
 
@@ -42,15 +42,15 @@ func (s *shift) admit(t *ticket.Ticket) (pass, *ticket.Stop) {
 	if !clock.Sleep(s.open, s.until(t.SendAt)) {
 		return pass{}, s.gaveUp(ticket.Late)
 	}
-	lane := s.lanes.join(s.open, t.Source, t.Slots, s.until(t.Expires))
-	if lane == nil {
+	turnstile := s.turnstiles.join(s.open, t.Source, t.Slots, s.until(t.Expires))
+	if turnstile == nil {
 		return pass{}, s.gaveUp(ticket.Full)
 	}
 	if stop := s.passGate(t); stop != nil {
-		s.lanes.leave(lane)
+		s.turnstiles.leave(turnstile)
 		return pass{}, stop
 	}
-	return pass{s, lane}, nil
+	return pass{s, turnstile}, nil
 }
 
 // passGate asks at the gate for as long as there is hope. It returns nil holding a worker's slot,

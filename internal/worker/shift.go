@@ -17,10 +17,10 @@ const lastReports = time.Second
 // flight, and the lease's own. A lost lease ends all three at once.
 type shift struct {
 	*Worker
-	lease  *ledger.Lease
-	open   context.Context // tickets may pass the gate
-	flight context.Context // requests and writes may go on
-	lanes  lanes
+	lease      *ledger.Lease
+	open       context.Context // tickets may pass the gate
+	flight     context.Context // requests and writes may go on
+	turnstiles turnstiles
 
 	held    sync.Map // of ticket.Token, for each ticket that has yet to be reported
 	working sync.WaitGroup
@@ -94,7 +94,7 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	x.judge()
 	x.pause(report.Verdict)
 	s.lease.Leave(t.Token, x.sign(), report.Bytes, report.Duration)
-	p.leaveLane()
+	p.leaveTurnstile()
 
 	if t.Browser {
 		s.render(x)

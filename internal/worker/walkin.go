@@ -33,8 +33,8 @@ func (l *loading) walkIn(ctx context.Context, x *exchange) (leave func(), err er
 	if source == l.page.ticket.Source {
 		width = l.page.ticket.Slots
 	}
-	lane := l.lanes.join(ctx, source, width, turnPatience)
-	if lane == nil {
+	turnstile := l.turnstiles.join(ctx, source, width, turnPatience)
+	if turnstile == nil {
 		return nil, l.gateShut(x, &ticket.Stop{Cause: ticket.Full})
 	}
 	visit, stop := l.awaitTurn(ctx, source, deadline)
@@ -42,12 +42,12 @@ func (l *loading) walkIn(ctx context.Context, x *exchange) (leave func(), err er
 	case stop == nil:
 		return func() {
 			l.lease.WalkOut(visit, x.report.Bytes, x.report.Duration)
-			l.lanes.leave(lane)
+			l.turnstiles.leave(turnstile)
 		}, nil
 	case stop.Cause == ticket.Untuned && source != l.page.ticket.Source: // nothing else is fetching from it
-		return func() { l.lanes.leave(lane) }, nil
+		return func() { l.turnstiles.leave(turnstile) }, nil
 	}
-	l.lanes.leave(lane)
+	l.turnstiles.leave(turnstile)
 	return nil, l.gateShut(x, stop)
 }
 

@@ -135,6 +135,7 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 	}
 
 	summary := w.summary.finish()
+	summary.Receiving = r.receiving
 	if err := findURLs(summary.Listings.Items, w.results); err != nil {
 		return Summary{}, err
 	}

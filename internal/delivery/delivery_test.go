@@ -46,6 +46,17 @@ func TestDeferredTasksAreExplained(t *testing.T) {
 	}
 }
 
+func TestAListThatWasCutShortIsMarked(t *testing.T) {
+	r := newRun(t)
+	for _, receiving := range []bool{true, false} {
+		check(t, journal.SaveJob(t.Context(), r.store, journal.Job{Name: job, Created: noon, Receiving: receiving}))
+		r.deliver(Options{})
+		if text := r.read(SummaryFile); strings.Contains(text, `"receiving": true`) != receiving {
+			t.Errorf("with receiving %t, the summary is %s", receiving, text)
+		}
+	}
+}
+
 func TestDuplicates(t *testing.T) {
 	r := newRun(t)
 	a, b := task(1), task(2)

@@ -45,15 +45,17 @@ type record struct {
 	input   journal.List
 	lists   []journal.List
 	options Options
+
+	receiving bool // the input is not whole yet
 }
 
 func openRecord(ctx context.Context, from store.Reader, job string, o Options) (*record, error) {
-	// Only its format matters here. A job that has none saved has nothing newer either.
-	if _, err := journal.LoadJob(ctx, from, job); err != nil && !errors.Is(err, store.ErrNotFound) {
+	// A job that has no record saved has none in a newer format either.
+	saved, err := journal.LoadJob(ctx, from, job)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
-	r := &record{options: o}
-	var err error
+	r := &record{options: o, receiving: saved.Receiving}
 	// The journal first: whatever it mentions is then in the input.
 	if r.journal, err = journal.TakeSnapshot(ctx, from, job); err != nil {
 		return nil, err

@@ -31,6 +31,7 @@ type Summary struct {
 	Format int    `json:"format"`
 	Job    string `json:"job"`
 	journal.Counts
+	Receiving      bool      `json:"receiving,omitzero"` // the list has not been read to its end
 	Duplicates     int       `json:"duplicates"`
 	FetchedThisRun int       `json:"fetched_this_run"` // tasks attempted since Options.Since
 	Attempts       int       `json:"attempts"`

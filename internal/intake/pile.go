@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// A part is full at either of these. They depend on the rows alone, so a list that is given
-	// again falls into the same parts and is stored once.
+	// A part is full at either of these. They depend on the rows alone, so a list that is given again
+	// falls into the same parts and is stored once, unless it comes so slowly that it lingers.
 	partRows  = 8192
 	partBytes = 1 << 20
 

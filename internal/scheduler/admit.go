@@ -68,7 +68,7 @@ type preparedPart struct {
 }
 
 // prepare keeps only what a list can say. A task's id, source and place in a crawl are not the
-// caller's to choose.
+// caller's to choose. A line that is no task keeps its id, which only its reader can make.
 func prepare(c *config.Config, part []journal.Task) preparedPart {
 	for i := range part {
 		task := &part[i]

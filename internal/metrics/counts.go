@@ -6,7 +6,6 @@
 package metrics
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -193,7 +192,7 @@ func (c *Counts) configure(policy *config.Config) {
 func (c *Counts) labelled() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	names := slices.AppendSeq(c.config.Names(), maps.Keys(c.sources.used))
+	names := append(c.config.Names(), c.sources.current(time.Now())...)
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -39,6 +39,16 @@ func (r roster) label(value string, now time.Time) string {
 	return value
 }
 
+// current lists the values that retire would keep.
+func (r roster) current(now time.Time) (values []string) {
+	for value, used := range r.used {
+		if now.Sub(used) <= idleFor {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 // retire frees the places of idle values, and returns those.
 func (r roster) retire(now time.Time) (idle []string) {
 	for value, used := range r.used {

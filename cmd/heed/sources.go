@@ -66,7 +66,7 @@ func sourceTable(sources []status.Source, now time.Time) string {
 	if len(sources) == 0 {
 		return "No source is in use, and nothing has been learned of any.\n"
 	}
-	rows := [][]string{{"SOURCE", "PACE", "CEILING", "LEARNED", "CIRCUIT", "RETRIES LEFT", "VOLUME", "IN FLIGHT", "BACKLOG"}}
+	rows := [][]string{{"SOURCE", "PACE", "CEILING", "LEARNED", "CIRCUIT", "RETRY BUDGET", "VOLUME", "IN FLIGHT", "BACKLOG"}}
 	var waits strings.Builder
 	for _, s := range sources {
 		learned, volume := "-", progress.Count(s.VolumeUsed)
@@ -80,7 +80,7 @@ func sourceTable(sources []status.Source, now time.Time) string {
 			volume += " (learned)"
 		}
 		rows = append(rows, []string{
-			s.Name, progress.Pace(s.Pace), progress.Pace(s.Ceiling), learned, s.Circuit, fmt.Sprintf("%.0f", s.RetryBudget),
+			s.Name, progress.Pace(s.Pace), progress.Pace(s.Ceiling), learned, s.Circuit, progress.Pace(s.RetryBudget),
 			volume, fmt.Sprintf("%d of %d", s.InFlight, s.Concurrency), progress.Count(s.Backlog),
 		})
 		if s.Wait != nil {

@@ -12,7 +12,7 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/bin/ \
-    -ldflags "-s -w -X github.com/heed/heed/internal/version.stamp=$VERSION" \
+    -ldflags "-s -w -X github.com/heed/heed/internal/base/version.stamp=$VERSION" \
     ./cmd/... ./deploy/healthcheck
 # A new volume takes its owner from the folder that it is mounted on.
 RUN mkdir -p /out/lib/heed

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/store/storetest"
+	"github.com/heed/heed/internal/record/store/storetest"
 	"github.com/heed/heed/internal/testkit"
 )
 

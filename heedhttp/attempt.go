@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heed/heed/internal/client/permits"
-	"github.com/heed/heed/internal/permit"
+	"github.com/heed/heed/internal/api/client/permits"
+	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/pkg/classify"
 )
 

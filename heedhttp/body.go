@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heed/heed/internal/permit"
+	"github.com/heed/heed/internal/wire/permit"
 )
 
 // A body is a response's body, whose start has been read ahead. As with any of net/http's, Close

@@ -14,8 +14,8 @@ import (
 
 	"github.com/heed/heed/heedhttp"
 	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/local"
 )
 
 // The site fails once, and the caller sees only the retry's answer.

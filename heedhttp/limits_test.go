@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/heed/heed/heedhttp"
-	"github.com/heed/heed/internal/client/permits"
-	"github.com/heed/heed/internal/permit"
+	"github.com/heed/heed/internal/api/client/permits"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/testkit"
+	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/pkg/classify"
 )
 

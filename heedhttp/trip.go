@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/heed/heed/internal/client/permits"
-	"github.com/heed/heed/internal/clock"
-	"github.com/heed/heed/internal/permit"
+	"github.com/heed/heed/internal/api/client/permits"
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/pkg/classify"
 )
 

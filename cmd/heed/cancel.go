@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/api/client"
 )
 
 func cancelCommand() *cobra.Command {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/check"
+	"github.com/heed/heed/internal/app/check"
+	"github.com/heed/heed/internal/app/local"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/intake"
-	"github.com/heed/heed/internal/local"
-	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/ui/progress"
 )
 
 type checkFlags struct {

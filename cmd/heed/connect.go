@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/api/client"
+	"github.com/heed/heed/internal/app/local"
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/app/service"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/local"
-	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/service"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 func serverFlag(cmd *cobra.Command) {

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
 )
 

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/delivery"
-	"github.com/heed/heed/internal/demo"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/report"
-	"github.com/heed/heed/internal/run"
-	"github.com/heed/heed/internal/view"
+	"github.com/heed/heed/internal/app/demo"
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/base/exit"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/ui/progress"
+	"github.com/heed/heed/internal/ui/report"
+	"github.com/heed/heed/internal/ui/view"
 )
 
 func demoCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/base/exit"
 )
 
 var flagPattern = regexp.MustCompile(`--[a-z][a-z-]+`)

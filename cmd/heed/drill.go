@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/app/drill"
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/drill"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/ui/progress"
 )
 
 type drillFlags struct {

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heed/heed/internal/plan"
-	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/run"
-	"github.com/heed/heed/internal/status"
-	"github.com/heed/heed/internal/view"
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/ui/progress"
+	"github.com/heed/heed/internal/ui/view"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 // ending says how a run ended, and what can be done next.
@@ -51,7 +51,7 @@ func ending(r run.Result, onFleet bool, now time.Time) string {
 // pages that it fetches.
 func (f *runFlags) recheckHint(r run.Result) string {
 	command := view.Command("recheck", "--config", f.config, "--out", f.Out)
-	broken := func(w status.Wait) bool { return w.Code == plan.ChangeContract }
+	broken := func(w status.Wait) bool { return w.Code == journal.ChangeContract }
 	switch {
 	case f.config == "":
 		return ""

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/delivery"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/explain"
-	"github.com/heed/heed/internal/history"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/ui/explain"
+	"github.com/heed/heed/internal/ui/history"
 )
 
 type explainFlags struct{ source, out, job, config string }

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/client"
-	"github.com/heed/heed/internal/delivery"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/api/client"
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/base/exit"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/status"
-	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/pkg/tasks"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/history"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
+	"github.com/heed/heed/internal/ui/history"
 )
 
 func TestExplainALocalRun(t *testing.T) {

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/client"
-	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/api/client"
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/ui/progress"
 )
 
 func exportCommand() *cobra.Command {

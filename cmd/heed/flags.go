@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/delivery"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/intake"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/run"
+	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 const policy = "allow_networks: [127.0.0.0/8]\ndefaults: {rate: 40/s}"

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/heed/heed/internal/delivery"
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/base/exit"
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/testkit"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/client"
-	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/api/client"
+	"github.com/heed/heed/internal/ui/progress"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 func jobsCommand() *cobra.Command {

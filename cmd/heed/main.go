@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/app/service"
+	"github.com/heed/heed/internal/base/exit"
+	"github.com/heed/heed/internal/base/version"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/service"
-	"github.com/heed/heed/internal/version"
 )
 
 func main() { service.Main(root()) }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/api"
-	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/ui/progress"
 )
 
 func jsonFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON") }

@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/api"
-	"github.com/heed/heed/internal/client"
-	"github.com/heed/heed/internal/progress"
+	"github.com/heed/heed/internal/api/client"
 	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/ui/progress"
 )
 
 func retryCommand() *cobra.Command {

@@ -10,15 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/api"
-	"github.com/heed/heed/internal/client"
+	"github.com/heed/heed/internal/api/client"
+	"github.com/heed/heed/internal/app/local"
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/app/service"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/dashboard"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/local"
-	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/report"
-	"github.com/heed/heed/internal/run"
-	"github.com/heed/heed/internal/service"
+	"github.com/heed/heed/internal/ui/dashboard"
+	"github.com/heed/heed/internal/ui/progress"
+	"github.com/heed/heed/internal/ui/report"
 )
 
 type runFlags struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
 )
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
 )
 

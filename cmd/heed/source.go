@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/progress"
 	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/ui/progress"
 )
 
 var sourceCommands = map[string]struct {

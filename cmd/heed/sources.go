@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/local"
-	"github.com/heed/heed/internal/progress"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/app/local"
+	"github.com/heed/heed/internal/ui/progress"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 func sourcesCommand() *cobra.Command {

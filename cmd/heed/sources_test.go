@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/base/exit"
 )
 
 func TestSourcesShowsHowALocalRunTreatedThem(t *testing.T) {

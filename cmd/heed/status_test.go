@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 func TestStatusSaysThatAJobIsUnsealed(t *testing.T) {

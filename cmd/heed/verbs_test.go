@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/demo"
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/app/demo"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
 )
 

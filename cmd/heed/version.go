@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/version"
+	"github.com/heed/heed/internal/base/version"
 )
 
 func versionCommand() *cobra.Command {

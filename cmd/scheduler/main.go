@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/alert"
 	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/app/service"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/dashboard"
-	"github.com/heed/heed/internal/exit"
+	"github.com/heed/heed/internal/observe/alert"
+	"github.com/heed/heed/internal/observe/telemetry"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/service"
-	"github.com/heed/heed/internal/telemetry"
+	"github.com/heed/heed/internal/ui/dashboard"
 )
 
 type flags struct{ config, advertise, spool string }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/exit"
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/metrics"
-	"github.com/heed/heed/internal/service"
+	"github.com/heed/heed/internal/app/service"
+	"github.com/heed/heed/internal/base/exit"
+	"github.com/heed/heed/internal/observe/metrics"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/worker"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/metrics"
+	"github.com/heed/heed/internal/observe/metrics"
+	"github.com/heed/heed/internal/observe/telemetry"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/telemetry"
 	"github.com/heed/heed/internal/testkit"
 )
 

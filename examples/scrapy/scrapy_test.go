@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/local"
 	"github.com/heed/heed/internal/testkit"
 )
 

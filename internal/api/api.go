@@ -14,9 +14,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/store"
 )
 
 //go:embed openapi.yaml

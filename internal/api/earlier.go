@@ -4,13 +4,13 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/heed/heed/internal/earlier"
-	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/output/previous"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/store"
 )
 
-const maxEarlier = earlier.MaxObject
+const maxEarlier = previous.MaxObject
 
 // putEarlier stores one object of the index of a delivery that a job refreshes. The job must exist,
 // so that deleting it removes all that was put here.
@@ -26,7 +26,7 @@ func (s *server) putEarlier(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.Scheduler.Job(r.Context(), job); err != nil {
 		return err
 	}
-	switch err := store.PutBytes(r.Context(), s.Store, earlier.Key(job, index, object), data); {
+	switch err := store.PutBytes(r.Context(), s.Store, previous.Key(job, index, object), data); {
 	case store.Full(err):
 		return problem(scheduler.ErrFull, "the store has no room for the earlier delivery: %v", err)
 	case err != nil:

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/store"
 )
 
 // guarded serves the routes that need no leader, over a store with two jobs.

@@ -12,8 +12,8 @@ import (
 	"net/http"
 
 	"github.com/heed/heed/internal/input"
-	"github.com/heed/heed/internal/intake"
-	"github.com/heed/heed/internal/journal"
+	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/record/journal"
 )
 
 const maxNotices = 20

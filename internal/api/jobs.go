@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/pkg/classify"
 )
 

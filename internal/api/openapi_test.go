@@ -10,11 +10,11 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/heed/heed/internal/delivery"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/permit"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/wire/permit"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 // Described is for the tests outside the package too.

@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heed/heed/internal/api/ruling"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/permit"
-	"github.com/heed/heed/internal/ruling"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/status"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/wire/permit"
+	"github.com/heed/heed/internal/wire/status"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/store"
 )
 
 // A Problem is the body of a refusal. As an error, it matches the one that caused it.

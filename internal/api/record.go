@@ -8,9 +8,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/heed/heed/internal/delivery"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/journal"
 )
 
 func (s *server) streamResults(w http.ResponseWriter, r *http.Request) error {
@@ -22,7 +21,7 @@ func (s *server) streamResults(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return stream(s, w, r, delivery.Results(ctx, s.Store, job, delivery.Options{Wait: status.BySource(waits)}))
+	return stream(s, w, r, delivery.Results(ctx, s.Store, job, delivery.Options{Wait: delivery.WaitsBySource(waits)}))
 }
 
 func (s *server) listObjects(w http.ResponseWriter, r *http.Request) error {

@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 func (s *server) listSources(w http.ResponseWriter, r *http.Request) error {

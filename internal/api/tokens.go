@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/heed/heed/internal/client/address"
+	"github.com/heed/heed/internal/wire/address"
 )
 
 // Tokens are the secrets that the API accepts. The zero value has none, and then admits whoever is

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/heed/heed/internal/version"
+	"github.com/heed/heed/internal/base/version"
 )
 
 // Overrides are the flags of a run: a level above defaults, and below the

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/heed/heed/internal/version"
+	"github.com/heed/heed/internal/base/version"
 	"github.com/heed/heed/pkg/breaker"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"

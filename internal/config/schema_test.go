@@ -12,7 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/heed/heed/internal/version"
+	"github.com/heed/heed/internal/base/version"
 )
 
 func published(t *testing.T) *jsonschema.Schema {

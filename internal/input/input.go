@@ -17,8 +17,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/record/journal"
 )
 
 // Options settle what a list's content leaves open. Each applies to the lists

@@ -15,8 +15,8 @@ import (
 	"testing/iotest"
 	"testing/synctest"
 
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/record/journal"
 )
 
 // expand lets tests write $ for the start of a URL.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/tasks"
 )
 

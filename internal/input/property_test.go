@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/base/weburl"
 )
 
 type item struct {

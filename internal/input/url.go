@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/base/weburl"
 )
 
 var (

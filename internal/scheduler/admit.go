@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/pkg/tasks"
 )
 

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/plan"
-	"github.com/heed/heed/internal/status"
-	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 // A job is a job's record and, unless it has finished, its place in the planner.

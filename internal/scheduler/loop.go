@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/wire/dispatch"
 )
 
 // How long the loop rests between exchanges. A longer rest makes larger batches, which cost less.
@@ -84,7 +84,7 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	return len(news.Reports) + len(news.Recalled), nil
 }
 
-func (t *term) hear(news ledger.News) {
+func (t *term) hear(news dispatch.News) {
 	t.look(func(now time.Time) {
 		t.planner.Hear(now, news)
 		t.heard += len(news.Reports)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/plan"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )

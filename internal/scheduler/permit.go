@@ -8,11 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/plan"
-	"github.com/heed/heed/internal/status"
-	"github.com/heed/heed/internal/ticket"
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/status"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -183,7 +184,7 @@ func (d *desk) open(ctx context.Context, l *ledger.Ledger) (_ *ledger.Lease, err
 	if d.lease != nil {
 		go d.lease.Close()
 	}
-	d.lease, err = l.Join(ctx, ledger.Member{Name: "permits"})
+	d.lease, err = l.Join(ctx, dispatch.Member{Name: "permits"})
 	return d.lease, err
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 // query answers from the leader's state, under the planner's lock.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/plan"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/wire/ticket"
 )
 
 // rowsAtOnce bounds how long the planner's lock is held for a list.

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/heed/heed/internal/clock"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/status"
-	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heed/heed/internal/clock"
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/plan"
-	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/wire/observer"
 )
 
 const campaignEvery = 250 * time.Millisecond
@@ -35,7 +35,7 @@ var (
 )
 
 // An Observer is told of every attempt, ending and change.
-type Observer = plan.Observer
+type Observer = observer.Observer
 
 // Options are what a Scheduler is made from.
 type Options struct {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 // A Spec describes a job. Each field that is set replaces that of a job that exists.

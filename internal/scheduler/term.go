@@ -8,15 +8,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heed/heed/internal/backlog"
-	"github.com/heed/heed/internal/carrier"
-	"github.com/heed/heed/internal/clock"
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/memory"
-	"github.com/heed/heed/internal/plan"
-	"github.com/heed/heed/internal/status"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/redis/queue"
+	"github.com/heed/heed/internal/scheduler/backlog"
+	"github.com/heed/heed/internal/scheduler/notes"
+	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 const (
@@ -53,7 +53,7 @@ func unsaved(err error) error {
 type term struct {
 	Options
 	lease   *ledger.Term
-	sender  *carrier.Sender
+	sender  *queue.Sender
 	spool   *backlog.Spool
 	expires atomic.Pointer[time.Time] // on this machine's clock
 	life    context.Context           // ends with the term
@@ -65,7 +65,7 @@ type term struct {
 	calls sync.RWMutex // shared by the calls in hand; see Scheduler.inTerm
 
 	saving sync.Mutex
-	memory *memory.Memory
+	memory *notes.Memory
 	notes  []plan.Note // taken from the planner, and not saved yet
 
 	mu        sync.Mutex
@@ -82,7 +82,7 @@ type term struct {
 func newTerm(o Options, lease *ledger.Term, c *config.Config, asked time.Time) *term {
 	o.Config = c
 	t := &term{
-		Options: o, lease: lease, sender: carrier.NewSender(o.Ledger.Redis()), spool: backlog.NewSpool(o.SpoolDir),
+		Options: o, lease: lease, sender: queue.NewSender(o.Ledger.Redis()), spool: backlog.NewSpool(o.SpoolDir),
 		nudge: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
 		desk: desk{out: map[string]*issued{}},
 		jobs: map[string]*job{}, live: map[*job]struct{}{}, documents: [][]byte{c.Text()},
@@ -130,7 +130,7 @@ func (t *term) serve(parent context.Context, begun func()) error {
 
 // start rebuilds the planner from the notes, the unfinished jobs and what the ledger still holds.
 func (t *term) start(ctx context.Context) (err error) {
-	if t.memory, err = memory.Open(ctx, t.Memory); err != nil {
+	if t.memory, err = notes.Open(ctx, t.Memory); err != nil {
 		return err
 	}
 	t.planner = plan.New(t.Ledger.Now(), plan.Options{

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/heed/heed/internal/carrier"
+	"github.com/heed/heed/internal/redis/queue"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/testkit"
 )
@@ -12,7 +12,7 @@ import (
 func TestQueueThatAnEarlierLeaderLeftIsDeleted(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	rdb := r.ledger.Redis()
-	check(t, carrier.NewSender(rdb).Send(ctx, "reaped", nil))
+	check(t, queue.NewSender(rdb).Send(ctx, "reaped", nil))
 	r.scheduler(brisk)
 	testkit.Eventually(t, "the queue's deletion", func() bool {
 		return len(must(rdb.Keys(ctx, "*reaped*").Result())) == 0

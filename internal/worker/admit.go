@@ -3,8 +3,8 @@ package worker
 import (
 	"time"
 
-	"github.com/heed/heed/internal/clock"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/wire/ticket"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/redis/ledger"
 )
 
 // How many parsed documents are kept.

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/heed/heed/internal/cookies"
-	"github.com/heed/heed/internal/ticket"
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/web/cookies"
+	"github.com/heed/heed/internal/wire/ticket"
 )
 
 // credentialWords mark, in lower case, the name of a header that may hold a credential.

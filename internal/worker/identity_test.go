@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/cookies"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/login"
 	"github.com/heed/heed/internal/testkit"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/web/cookies"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/internal/worker/login"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -113,7 +113,7 @@ pools:
 		"pool office":     func(t *ticket.Ticket) { t.Source = "pooled" },
 		"proxy " + route:  func(t *ticket.Ticket) { t.Source, t.Identity.Route = "pooled", route },
 		"office/gone":     func(t *ticket.Ticket) { t.Source, t.Identity.Route = "pooled", "office/gone" },
-		"a_later_key":     func(t *ticket.Ticket) { t.Config = ledger.DocumentKey([]byte("a_later_key: 1")) },
+		"a_later_key":     func(t *ticket.Ticket) { t.Config = dispatch.DocumentKey([]byte("a_later_key: 1")) },
 		"a_later_kind":    func(t *ticket.Ticket) { t.Source, t.Kind = "other", "a_later_kind" },
 		"has no auth":     func(t *ticket.Ticket) { t.Source, t.Kind = "other", ticket.Login },
 	} {

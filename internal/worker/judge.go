@@ -5,14 +5,14 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/heed/heed/internal/content"
-	"github.com/heed/heed/internal/cookies"
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/login"
-	"github.com/heed/heed/internal/robots"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/web/content"
+	"github.com/heed/heed/internal/web/cookies"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/web/robots"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/internal/worker/login"
 	"github.com/heed/heed/pkg/classify"
 )
 

@@ -10,11 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heed/heed/internal/base/failure"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/testkit"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -54,7 +56,7 @@ func TestPageIsStoredWithItsFindings(t *testing.T) {
 	const rules = "defaults:\n  extract: {title: {css: h1}}\n  follow: {depth: 1}\n  paginate: {next: {css: 'a[rel=next]'}}"
 	site, r := testkit.NewSite(t, serve(200, "text/html", page, "Set-Cookie", "cart=1", "Etag", "a")), newRig(t, "")
 	r.must(r.opts.Ledger.Publish(t.Context(), []byte(rules)))
-	report := r.do(r.ticket(site.URL+"/teas", func(t *ticket.Ticket) { t.Rules, t.Identity.Session = ledger.DocumentKey([]byte(rules)), "s1" }))
+	report := r.do(r.ticket(site.URL+"/teas", func(t *ticket.Ticket) { t.Rules, t.Identity.Session = dispatch.DocumentKey([]byte(rules)), "s1" }))
 
 	r.wantVerdict(report, classify.OK, "")
 	a := report.Answer
@@ -94,7 +96,7 @@ func TestLargeBodyIsWholeAndEvidenceIsCapped(t *testing.T) {
 
 func TestRequestsThatGetNoAnswer(t *testing.T) {
 	site, r := testkit.NewSite(t, nil), newRig(t, "")
-	r.wantVerdict(r.do(r.ticket(site.URL, func(t *ticket.Ticket) { t.Trusted = false })), classify.Permanent, ticket.CodeGuarded)
+	r.wantVerdict(r.do(r.ticket(site.URL, func(t *ticket.Ticket) { t.Trusted = false })), classify.Permanent, failure.CodeGuarded)
 	r.wantVerdict(r.do(r.ticket(site.URL, func(t *ticket.Ticket) { t.Task.URL = "http://" })), classify.Permanent, classify.CodeBadURL)
 	r.wantVerdict(r.do(r.ticket("http://"+testkit.FreeAddr(t))), classify.Transport, classify.CodeConnect)
 	if len(site.Hits()) > 0 {

@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/clock"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/store"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -81,15 +81,15 @@ type keeper struct {
 	log    *slog.Logger
 
 	mu    sync.Mutex
-	stuck int                  // writes that have failed or hung, and have not ended
-	tell  func(ledger.Trouble) // must not wait
+	stuck int                    // writes that have failed or hung, and have not ended
+	tell  func(dispatch.Trouble) // must not wait
 }
 
 // A write is one body's way into the store. Its keeper's lock guards it.
 type write struct{ stuck, ended bool }
 
 // reportTo has tell hear of each trouble with the store, and of its end. No write may be out.
-func (k *keeper) reportTo(tell func(ledger.Trouble)) {
+func (k *keeper) reportTo(tell func(dispatch.Trouble)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.tell = tell
@@ -125,7 +125,7 @@ func (k *keeper) stick(w *write, err error) {
 	if w.ended {
 		return
 	}
-	k.tell(ledger.Trouble{Code: storeCode(err), Reason: err.Error()})
+	k.tell(dispatch.Trouble{Code: storeCode(err), Reason: err.Error()})
 	if w.stuck {
 		return
 	}
@@ -142,7 +142,7 @@ func (k *keeper) end(w *write, written bool) {
 		return
 	}
 	if k.stuck--; k.stuck == 0 {
-		k.tell(ledger.Trouble{})
+		k.tell(dispatch.Trouble{})
 		if written {
 			k.log.Info("the store takes bodies again")
 		}

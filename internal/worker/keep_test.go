@@ -9,9 +9,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
 )
 
 // A sluggish takes that long over each body.
@@ -25,8 +25,8 @@ func (s sluggish) Put(context.Context, string, bodies.Body) (bodies.Ref, error) 
 func TestWriteThatHangsIsTroubleUntilItEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		k := &keeper{bodies: sluggish(time.Hour), log: slog.New(slog.DiscardHandler)}
-		told, began := make(chan ledger.Trouble, 2), time.Now()
-		k.reportTo(func(trouble ledger.Trouble) { told <- trouble })
+		told, began := make(chan dispatch.Trouble, 2), time.Now()
+		k.reportTo(func(trouble dispatch.Trouble) { told <- trouble })
 		go func() {
 			_, _ = k.put(t.Context(), job, bodies.Body{}, func() io.Reader { return strings.NewReader("") })
 		}()
@@ -34,7 +34,7 @@ func TestWriteThatHangsIsTroubleUntilItEnds(t *testing.T) {
 		if got := <-told; got.Code != ticket.CodeStoreDown || time.Since(began) != slowestWrite || !k.troubled() {
 			t.Errorf("told %+v after %s", got, time.Since(began))
 		}
-		if got := <-told; got != (ledger.Trouble{}) || k.troubled() {
+		if got := <-told; got != (dispatch.Trouble{}) || k.troubled() {
 			t.Errorf("once the body was stored, told %+v", got)
 		}
 	})

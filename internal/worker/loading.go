@@ -10,11 +10,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/heed/heed/internal/browser"
+	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/ticket"
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/web/browser"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 

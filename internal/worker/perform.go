@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/store"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )

@@ -6,14 +6,14 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/cookies"
-	"github.com/heed/heed/internal/earlier"
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/login"
-	"github.com/heed/heed/internal/robots"
-	"github.com/heed/heed/internal/ticket"
-	"github.com/heed/heed/internal/weburl"
+	"github.com/heed/heed/internal/output/previous"
+	"github.com/heed/heed/internal/web/cookies"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/web/robots"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/internal/worker/login"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -29,7 +29,7 @@ type request struct {
 
 	withheld cookies.Jar // of the jar, but not for this hop
 	secrets  secrets
-	before   *earlier.Page // what a 304 would stand for
+	before   *previous.Page // what a 304 would stand for
 }
 
 // prepare builds a ticket's request. What this worker lacks is a reason to hand the ticket back,

@@ -4,8 +4,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/heed/heed/internal/earlier"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/output/previous"
+	"github.com/heed/heed/internal/wire/ticket"
 )
 
 // ownConditions are the headers with which a task or its source decides for itself what comes back.
@@ -23,7 +23,7 @@ func (s *shift) recall(r *request) {
 			return
 		}
 	}
-	page, err := s.earlier.Find(s.open, earlier.Query{
+	page, err := s.earlier.Find(s.open, previous.Query{
 		Job: t.Token.Job, Index: t.Since, Task: t.Token.Task, URL: r.target.Redacted(), MaxBody: r.MaxBody,
 	})
 	switch {

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/browser"
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/journal"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/web/browser"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/browser"
-	"github.com/heed/heed/internal/cookies"
 	"github.com/heed/heed/internal/testkit"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/web/browser"
+	"github.com/heed/heed/internal/web/cookies"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 

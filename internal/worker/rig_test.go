@@ -14,13 +14,14 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/carrier"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/redis/queue"
 	"github.com/heed/heed/internal/testkit"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -33,11 +34,11 @@ type rig struct {
 	*Worker
 	stop   func() // ends Run, and waits for it
 	config *config.Config
-	limits ledger.Limits
+	limits dispatch.Limits
 
 	term    *ledger.Term
-	sender  *carrier.Sender
-	member  ledger.Member
+	sender  *queue.Sender
+	member  dispatch.Member
 	serial  int
 	reports map[ticket.Token]ticket.Report
 }
@@ -50,8 +51,8 @@ func newRig(t testing.TB, configText string, changes ...func(*Options)) *rig {
 func newRigOn(t testing.TB, addr, configText string, changes ...func(*Options)) *rig {
 	rdb := redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1, ContextTimeoutEnabled: true})
 	t.Cleanup(func() { _ = rdb.Close() })
-	r := &rig{TB: t, sender: carrier.NewSender(rdb), reports: map[ticket.Token]ticket.Report{}}
-	r.limits = ledger.Limits{Rate: 1e6, Slots: 4, BarePause: time.Hour, RetryRate: 1e6, MaxFailures: 100, MaxRefusals: 100}
+	r := &rig{TB: t, sender: queue.NewSender(rdb), reports: map[ticket.Token]ticket.Report{}}
+	r.limits = dispatch.Limits{Rate: 1e6, Slots: 4, BarePause: time.Hour, RetryRate: 1e6, MaxFailures: 100, MaxRefusals: 100}
 
 	o := Options{Name: "w1", Slots: 16, Grace: time.Minute}
 	var err error
@@ -96,11 +97,11 @@ func (r *rig) lead() {
 		return r.term != nil
 	})
 	r.must(r.opts.Ledger.Publish(r.Context(), r.config.Text()))
-	r.member = ledger.Member{}
+	r.member = dispatch.Member{}
 	r.until("the worker to join", func() bool { return r.member.Holder != "" && r.Ready() })
 }
 
-func (r *rig) exchange(o ledger.Orders) {
+func (r *rig) exchange(o dispatch.Orders) {
 	r.Helper()
 	r.must(r.term.Renew(r.Context()))
 	news, err := r.term.Exchange(r.Context(), o)
@@ -119,7 +120,7 @@ func (r *rig) exchange(o ledger.Orders) {
 func (r *rig) until(what string, done func() bool) {
 	r.Helper()
 	testkit.Eventually(r, what, func() bool {
-		r.exchange(ledger.Orders{})
+		r.exchange(dispatch.Orders{})
 		return done()
 	})
 }
@@ -136,7 +137,7 @@ func (r *rig) ticket(address string, changes ...func(*ticket.Ticket)) ticket.Tic
 	now := r.opts.Ledger.Now()
 	t := ticket.Ticket{
 		SendAt: now, Expires: now.Add(10 * time.Minute), Source: r.sourceOf(address), Slots: r.limits.Slots, Trusted: true,
-		Config: ledger.DocumentKey(r.config.Text()), Task: tasks.Task{URL: address},
+		Config: dispatch.DocumentKey(r.config.Text()), Task: tasks.Task{URL: address},
 	}
 	for _, change := range changes {
 		change(&t)
@@ -161,7 +162,7 @@ func post(t *ticket.Ticket) { t.Task.Method, t.Task.Body = "POST", "order=1" }
 // release hands tickets, all of one source, to the worker.
 func (r *rig) release(tickets ...ticket.Ticket) {
 	r.Helper()
-	o := ledger.Orders{Tune: []ledger.Tuning{{Source: tickets[0].Source, Limits: r.limits}}}
+	o := dispatch.Orders{Tune: []dispatch.Tuning{{Source: tickets[0].Source, Limits: r.limits}}}
 	for _, t := range tickets {
 		o.Release = append(o.Release, t.Token)
 	}

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heed/heed/internal/carrier"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/redis/queue"
+	"github.com/heed/heed/internal/wire/ticket"
 )
 
 // lastReports is how long the reports of aborted requests may delay a worker's exit.
@@ -38,7 +38,7 @@ func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
 
 	w.keeper.reportTo(lease.SetTrouble)
 	s := &shift{Worker: w, lease: lease, open: open, flight: flight}
-	stopListening, err := carrier.Listen(w.opts.Ledger.Redis(), lease.Holder(), w.opts.Log, s.take)
+	stopListening, err := queue.Listen(w.opts.Ledger.Redis(), lease.Holder(), w.opts.Log, s.take)
 	if err != nil {
 		return err
 	}

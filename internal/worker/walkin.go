@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/heed/heed/internal/browser"
-	"github.com/heed/heed/internal/clock"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/web/browser"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 

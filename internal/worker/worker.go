@@ -22,13 +22,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/browser"
-	"github.com/heed/heed/internal/clock"
-	"github.com/heed/heed/internal/earlier"
-	"github.com/heed/heed/internal/fetch"
-	"github.com/heed/heed/internal/ledger"
-	"github.com/heed/heed/internal/store"
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/output/previous"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/web/browser"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/dispatch"
 )
 
 const rejoinAfter = 250 * time.Millisecond
@@ -60,7 +61,7 @@ type Worker struct {
 	documents *documents
 	keeper    *keeper
 	browser   *browser.Browser // nil without one
-	earlier   *earlier.Library
+	earlier   *previous.Library
 	serving   atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
 }
 
@@ -80,7 +81,7 @@ func New(o Options) *Worker {
 		browser:   chromium,
 		slots:     make(chan struct{}, slots),
 		documents: newDocuments(o.Ledger),
-		earlier:   earlier.NewLibrary(o.Store, o.Earlier),
+		earlier:   previous.NewLibrary(o.Store, o.Earlier),
 		keeper:    &keeper{bodies: o.Bodies, log: o.Log},
 	}
 }
@@ -97,7 +98,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		w.opts.Log.Warn("the limit on open files allows fewer slots; raise it with ulimit -n", "wanted", w.opts.Slots, "slots", cap(w.slots))
 	}
 	for away := false; ctx.Err() == nil; {
-		lease, err := w.opts.Ledger.Join(ctx, ledger.Member{Name: w.opts.Name, Slots: cap(w.slots), Tabs: w.opts.Tabs})
+		lease, err := w.opts.Ledger.Join(ctx, dispatch.Member{Name: w.opts.Name, Slots: cap(w.slots), Tabs: w.opts.Tabs})
 		if err == nil {
 			if away {
 				w.opts.Log.Info("joined the fleet again")

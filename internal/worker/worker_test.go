@@ -10,10 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heed/heed/internal/bodies"
-	"github.com/heed/heed/internal/ledger"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/testkit"
-	"github.com/heed/heed/internal/ticket"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -89,7 +90,7 @@ func TestNothingIsSentEarly(t *testing.T) {
 		t.Errorf("due at %v; sent at %v and %v", later.SendAt, first.Sent, second.Sent)
 	}
 
-	r.limits.Hold = ledger.HoldCircuit
+	r.limits.Hold = dispatch.HoldCircuit
 	r.wantUnsent(r.do(r.ticket(site.URL)), ticket.Held)
 	r.wantUnsent(r.do(r.ticket(site.URL, func(t *ticket.Ticket) { t.Expires = t.SendAt.Add(-time.Second) })), ticket.Late)
 }
@@ -232,7 +233,7 @@ func TestFullStoreStopsFetchingAndLosesNothing(t *testing.T) {
 		t.Errorf("stored %q after %d requests", body, len(site.Hits()))
 	}
 
-	r.until("the trouble to end", func() bool { return r.member.Trouble == ledger.Trouble{} })
+	r.until("the trouble to end", func() bool { return r.member.Trouble == dispatch.Trouble{} })
 	second := fill("/second")
 	r.stop()
 	report := r.report(second)
@@ -256,7 +257,7 @@ func BenchmarkSmallPages(b *testing.B) {
 			sent += n
 		} else {
 			time.Sleep(5 * time.Millisecond)
-			r.exchange(ledger.Orders{})
+			r.exchange(dispatch.Orders{})
 		}
 	}
 }

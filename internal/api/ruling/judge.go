@@ -1,0 +1,115 @@
+package ruling
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/web/content"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/permit"
+	"github.com/heed/heed/pkg/classify"
+)
+
+var errReported = errors.New("reported")
+
+// causes has an error of the kind that each code stands for, so that classify alone says what it means.
+var causes = map[string]error{
+	classify.CodeTimeout:     context.DeadlineExceeded,
+	classify.CodeConnect:     &net.OpError{Op: "dial", Err: errReported},
+	classify.CodeDNS:         &net.DNSError{IsNotFound: true},
+	classify.CodeReset:       io.EOF,
+	classify.CodeTLS:         tls.RecordHeaderError{},
+	classify.CodeCertificate: &tls.CertificateVerificationError{Err: errReported},
+	classify.CodeBadURL:      &net.AddrError{},
+	classify.CodeProxy:       &net.OpError{Op: "proxyconnect", Err: errReported},
+	classify.CodeCutBody:     io.ErrUnexpectedEOF,
+	classify.CodeTransport:   errReported,
+	// These three are the sender's own doing.
+	classify.CodeCancelled: context.Canceled,
+	classify.CodeNoNetwork: context.Canceled,
+	classify.CodeResources: context.Canceled,
+}
+
+func errorCodes() []string { return slices.Sorted(maps.Keys(causes)) }
+
+func judge(p *config.Policy, request Request, final *url.URL, r permit.Report) classify.Verdict {
+	head := classify.Response{
+		Method: request.Task.Method, Asked: request.URL, URL: final, Conditional: r.Request.Conditional,
+		Status: r.Status, Header: canonical(r.Header),
+	}
+	var v classify.Verdict
+	if r.Error == "" {
+		v = judgeAnswer(p, content.Page{Response: head, Task: request.Task}, r)
+	} else {
+		v = classify.JudgeError(causes[r.Error])
+		v.Code, v.Reason = r.Error, "the program that sent the request reports "+r.Error
+	}
+	if r.Status != 0 && v.Class != classify.Route {
+		limits := classify.JudgeHead(head)
+		v.Wait = max(v.Wait, limits.Wait)
+		if !v.Quota.Known() {
+			v.Quota = limits.Quota
+		}
+	}
+	// A server that answered, or led elsewhere, may have acted.
+	if r.Status != 0 && r.Error != "" || final.String() != request.URL.String() {
+		v.NotActedOn = false
+	}
+	return v
+}
+
+func canonical(given http.Header) http.Header {
+	h := make(http.Header, len(given))
+	for name, values := range given {
+		for _, value := range values {
+			h.Add(name, value)
+		}
+	}
+	// A rule that read one of these would quote it.
+	for _, name := range permit.SecretHeaders {
+		h.Del(name)
+	}
+	return h
+}
+
+func judgeAnswer(p *config.Policy, page content.Page, r permit.Report) classify.Verdict {
+	if r.Status == http.StatusSwitchingProtocols {
+		return classify.Verdict{Class: classify.OK}
+	}
+	response, err := fetch.Received(page.URL, page.Status, page.Header, r.Body, r.Partial)
+	if err != nil {
+		return fetch.Judge(err)
+	}
+	defer response.Close()
+	page.Body, page.Partial = response.Body.Head()
+	_, redirected, err := fetch.Redirect(page.Method, response)
+	if err != nil {
+		return fetch.Judge(err)
+	}
+
+	rules := config.Policy{Classify: p.Classify}
+	if !redirected {
+		rules.Expect = contract(p.Expect, page.Partial)
+	}
+	v := content.Inspect(&rules, page).Verdict
+	if redirected && v.Code != content.CodeRule {
+		return classify.Verdict{Class: classify.OK}
+	}
+	return v
+}
+
+// contract returns what of e a body can be held to. The start of one cannot show that something is missing.
+func contract(e *config.Expect, partial bool) *config.Expect {
+	if e == nil || !partial {
+		return e
+	}
+	return &config.Expect{ContentType: e.ContentType, FinalURL: e.FinalURL, NotContains: e.NotContains}
+}

@@ -1,0 +1,67 @@
+package ruling
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/wire/permit"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// A Request is a [permit.Request] that has been checked.
+type Request struct {
+	URL  *url.URL // with no user info
+	Task tasks.Task
+
+	progress tasks.Progress
+}
+
+// Retry reports whether the request has been sent before.
+func (r Request) Retry() bool { return r.progress.Attempts > 0 }
+
+// Read checks a request.
+func Read(r permit.Request) (Request, error) {
+	u, err := weburl.Parse(r.URL)
+	if err != nil {
+		return Request{}, fmt.Errorf("request.url: %w", err)
+	}
+	u.User = nil
+	task := tasks.Task{URL: u.String(), Method: strings.ToUpper(cmp.Or(r.Method, http.MethodGet))}
+	if !httpguts.ValidHeaderFieldName(task.Method) { // both are tokens
+		return Request{}, fmt.Errorf("request.method: %.40q is no HTTP method", r.Method)
+	}
+	if r.Idempotent {
+		task.IdempotencyKey = "the sender's"
+	}
+	progress, ok := decode(r.Progress)
+	if !ok {
+		return Request{}, errors.New("request.progress: want the progress of the last ruling, as it was given")
+	}
+	return Request{u, task, progress}, nil
+}
+
+func encode(p tasks.Progress) string {
+	text, _ := json.Marshal(p) // numbers never fail
+	return base64.RawURLEncoding.EncodeToString(text)
+}
+
+func decode(value string) (p tasks.Progress, ok bool) {
+	if value == "" {
+		return p, true
+	}
+	text, err := base64.RawURLEncoding.DecodeString(value)
+	if err != nil || json.Unmarshal(text, &p) != nil {
+		return p, false
+	}
+	c := p.Charged
+	return p, p.Attempts > 0 && min(c.Transport, c.Server, c.Corrupt, c.Throttled) >= 0 && min(p.Spent, p.LastDelay) >= 0
+}

@@ -1,0 +1,154 @@
+// Package drill plays a source's settings against simulated trouble, in real time and through the
+// real pipeline.
+//
+// The user's config is never run. A new one is written from the settings that decide how trouble is
+// met, and names only the simulated sites, so no host, proxy, credential or webhook can come along.
+package drill
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/app/simsite"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/wire/status"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// DefaultTime is long enough for the default settings to get over all but a block.
+const DefaultTime = 30 * time.Second
+
+type scenario struct {
+	name, about string
+	pages       int
+	trouble     func() simsite.Trouble
+}
+
+var scenarios = []scenario{
+	{"limit", "429s above 4 a second, with no word of the limit", 60, func() simsite.Trouble { return simsite.Limit(4) }},
+	{"outage", "502s for 8 seconds", 30, func() simsite.Trouble { return simsite.Outage(8 * time.Second) }},
+	{"block", "403s for 8 seconds", 30, func() simsite.Trouble { return simsite.Block(8 * time.Second) }},
+	{"flaky", "a 500 for every fifth page, and two for every twentieth", 60, simsite.Flaky},
+	{"retry_after", "a 429 that asks for 15 seconds", 30, func() simsite.Trouble { return simsite.Pause(15 * time.Second) }},
+}
+
+// A Subject is the settings under test.
+type Subject struct {
+	Name   string
+	Policy *config.Policy
+}
+
+// A Report is how one subject fared.
+type Report struct {
+	Config string `json:"config"`
+	// LeftOut names the subject's settings that the drill does not play.
+	LeftOut   []string `json:"left_out,omitempty"`
+	Scenarios []Score  `json:"scenarios"`
+}
+
+// Totals counts the pages of all scenarios, and those that were lost.
+func (r Report) Totals() (pages, lost int) {
+	for _, s := range r.Scenarios {
+		pages, lost = pages+s.Pages, lost+s.Lost
+	}
+	return pages, lost
+}
+
+// Run plays every scenario for every subject at once, each on a site of its own, for at most
+// maxTime. If ctx ends first, it fails.
+func Run(ctx context.Context, subjects []Subject, maxTime time.Duration) ([]Report, error) {
+	reports := make([]Report, len(subjects))
+	group, playing := errgroup.WithContext(ctx)
+	for i, subject := range subjects {
+		group.Go(func() (err error) {
+			reports[i] = Report{Config: subject.Name, LeftOut: leftOut(subject.Policy)}
+			reports[i].Scenarios, err = play(playing, subject.Policy, scenarios, maxTime)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return reports, nil
+}
+
+func play(ctx context.Context, p *config.Policy, scenarios []scenario, maxTime time.Duration) ([]Score, error) {
+	var (
+		sites = map[string]*simsite.Site{}
+		urls  []string
+	)
+	for _, s := range scenarios {
+		site, err := simsite.Start(s.trouble())
+		if err != nil {
+			return nil, err
+		}
+		defer site.Close()
+		sites[s.name], urls = site, append(urls, site.Products(s.pages)...)
+	}
+	c, err := standIn(p, sites)
+	if err != nil {
+		return nil, err
+	}
+	results, err := fetch(ctx, c, urls, maxTime)
+	if err != nil {
+		return nil, err
+	}
+	var scores []Score
+	for _, s := range scenarios {
+		score := Score{Scenario: s.name, About: s.about, Pages: s.pages}
+		score.count(sites[s.name].Hits(), results[s.name])
+		scores = append(scores, score)
+	}
+	return scores, nil
+}
+
+// fetch returns the results by source, and keeps no delivery.
+func fetch(ctx context.Context, c *config.Config, urls []string, maxTime time.Duration) (map[string][]result, error) {
+	out, err := os.MkdirTemp("", "heed-drill-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(out) }()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	_, err = simsite.Fetch(running, c, urls, run.Options{Out: out, MaxTime: maxTime, Watcher: referee{time.Now().Add(maxTime), stop}})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	results := map[string][]result{}
+	for r, err := range delivery.ReadResults(out) {
+		if err != nil {
+			return nil, err
+		}
+		results[r.Source] = append(results[r.Source], result{r.URL, r.Outcome, r.NextAt})
+	}
+	return results, nil
+}
+
+type result struct {
+	url     string
+	outcome tasks.Outcome
+	nextAt  time.Time
+}
+
+// A referee stops a drill in which nothing more can happen before its end.
+type referee struct {
+	end  time.Time
+	stop func()
+}
+
+func (r referee) Progress(j status.Job) {
+	if j.InFlight == 0 && j.NextTry.After(r.end) {
+		r.stop()
+	}
+}
+
+func (referee) Notice(string) {}

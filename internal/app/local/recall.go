@@ -1,0 +1,93 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/scheduler/notes"
+	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/wire/status"
+)
+
+// A State is a fleet that has no job and no worker, to read or change what the state folder holds.
+type State struct {
+	*Fleet
+	pasts      map[string]notes.Past
+	configured bool
+}
+
+// Recall opens the state folder. With a nil o.Config, each source has the name and limits that it
+// last ran under. The caller must call Stop.
+func Recall(ctx context.Context, o Options) (*State, error) {
+	folder, err := openState(o.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	s := &State{configured: o.Config != nil}
+	if s.pasts, err = notes.ReadPasts(ctx, folder); err != nil {
+		return nil, err
+	}
+	if !s.configured {
+		notes, err := Notes(ctx, o.StateDir)
+		if err != nil {
+			return nil, err
+		}
+		o.Config = s.lastConfig(notes)
+	}
+	scratch, err := os.MkdirTemp("", "heed-")
+	if err != nil {
+		return nil, err
+	}
+	remove := func() error { return os.RemoveAll(scratch) }
+	o.Engine = Builtin
+	if s.Fleet, err = start(ctx, scratch, o, false); err != nil {
+		return nil, errors.Join(err, remove())
+	}
+	s.stops = slices.Insert(s.stops, 0, remove)
+	return s, nil
+}
+
+// lastConfig gives the URL of a source that was renamed to its newest name.
+func (s *State) lastConfig(notes []plan.Note) *config.Config {
+	slices.SortFunc(notes, func(a, b plan.Note) int { return b.At.Compare(a.At) })
+	var known []config.Known
+	for _, n := range notes {
+		source := config.Known{Name: n.Source, Limits: s.pasts[n.Source].Limits}
+		if u, err := weburl.Parse(n.URL); err == nil {
+			source.URL = u
+		}
+		if source.URL != nil || source.Limits != nil {
+			known = append(known, source)
+		}
+	}
+	return config.Recall(known)
+}
+
+// Guessed reports whether a source is shown with the default limits, for want of its own.
+func (s *State) Guessed(source string) bool { return !s.configured && s.pasts[source].Limits == nil }
+
+// Source says how a source stands, with the changes that runs have made.
+func (s *State) Source(ctx context.Context, name string) (status.Source, error) {
+	source, err := s.Fleet.Source(ctx, name)
+	return s.withPast(source), err
+}
+
+// Sources is Source for a page of them, in the order of their names.
+func (s *State) Sources(ctx context.Context, after string, limit int) ([]status.Source, error) {
+	sources, err := s.Fleet.Sources(ctx, after, limit)
+	for i, source := range sources {
+		sources[i] = s.withPast(source)
+	}
+	return sources, err
+}
+
+func (s *State) withPast(source status.Source) status.Source {
+	past := s.pasts[source.Name]
+	past.Add(source.Changes...)
+	source.Changes = past.Changes
+	return source
+}

@@ -1,0 +1,108 @@
+package recheck
+
+import (
+	"context"
+
+	"github.com/heed/heed/internal/base/idset"
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/web/content"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// A frontier is a job's tasks, as its record has them. It admits what a rescued page leads to.
+type frontier struct {
+	plan.Frontier
+	config *config.Config
+	turned idset.Set // pages whose next page is a task already
+}
+
+func readFrontier(ctx context.Context, c *config.Config, from store.Reader, job string, snapshot *journal.Snapshot) (*frontier, error) {
+	f := &frontier{config: c}
+	input, _, err := journal.ReadInput(ctx, from, job)
+	if err != nil {
+		return nil, err
+	}
+	for row, err := range input.Rows(ctx) {
+		var t journal.Task
+		if err == nil {
+			t, err = journal.DecodeTask(row.Raw)
+		}
+		if err != nil {
+			return nil, err
+		}
+		f.add(t)
+	}
+	for e, err := range snapshot.Events(ctx) {
+		switch {
+		case err != nil:
+			return nil, err
+		case e.Found != nil:
+			f.add(*e.Found)
+		case e.End != nil && e.End.Outcome == tasks.Completed:
+			if final, err := weburl.Parse(e.End.Answer.FinalURL); err == nil {
+				f.Alias(e.End.Task, final)
+			}
+		}
+	}
+	return f, nil
+}
+
+func (f *frontier) add(t journal.Task) {
+	if t.Trail.Page > 0 {
+		f.turned.Add(t.Parent)
+	}
+	t.Source = f.sourceOf(t.URL) // the config may have moved it
+	f.Add(&t, func(source string) bool {
+		follow := f.config.Policy(source).Follow
+		return follow != nil && follow.MaxPages > 0
+	})
+}
+
+// sourceOf is empty for what is no URL.
+func (f *frontier) sourceOf(address string) string {
+	u, err := weburl.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return f.config.SourceOf(u)
+}
+
+// extend returns the new tasks that a page leads to, why its listing ends there if it does, and
+// how many of its links a limit leaves out.
+func (f *frontier) extend(p *page) (found []journal.Task, listingEnd string, cut int) {
+	child := func(l content.Link) journal.Task {
+		t := journal.Task{ID: l.Task.ID(), Source: f.sourceOf(l.Task.URL), Task: l.Task, Trail: l.Trail, Parent: p.Task.ID}
+		t.Meta = p.Task.Meta
+		return t
+	}
+	admit := func(t journal.Task) {
+		f.add(t)
+		found = append(found, t)
+	}
+
+	switch next := p.found.Next; {
+	case f.turned.Has(p.Task.ID):
+	case next == nil:
+		listingEnd = p.found.ListingEnd
+	default:
+		if listingEnd = f.ListingEnd(next.Task.ID()); listingEnd == "" {
+			admit(child(*next))
+		}
+	}
+
+	links := make([]journal.Task, len(p.found.Links))
+	for i, link := range p.found.Links {
+		links[i] = child(link)
+	}
+	home := f.config.SourceOf(p.asked)
+	from := plan.Referrer{
+		Home: home, Answered: f.config.SourceOf(p.final), Listed: p.Task.Parent == tasks.ID{}, Rule: f.config.Policy(home).Follow,
+	}
+	f.Alias(p.Task, p.final)
+	cut = f.Follow(f.config, from, links, admit)
+	return found, listingEnd, cut
+}

@@ -1,0 +1,155 @@
+package recheck
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"iter"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+const (
+	batchPages    = 512 // go into one append
+	parallelPages = 8   // are in memory at once
+)
+
+func (r *rechecker) judgeAll(ctx context.Context) error {
+	snapshot, err := journal.TakeSnapshot(ctx, r.record, r.job)
+	if err != nil {
+		return err
+	}
+	known, err := readFrontier(ctx, r.Config, r.record, r.job, snapshot)
+	if err != nil {
+		return err
+	}
+	writer, err := journal.NewWriter(ctx, r.record, r.job)
+	if err != nil {
+		return err
+	}
+	for pages, err := range batches(ctx, snapshot) {
+		if err == nil {
+			err = r.judgeBatch(ctx, pages)
+		}
+		if err != nil {
+			return err
+		}
+		var events []journal.Event
+		for _, p := range pages {
+			events = append(events, r.settle(p, known)...)
+		}
+		if !r.DryRun {
+			if err := writer.Append(ctx, events); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// batches yields the pages whose latest outcome rules can change.
+func batches(ctx context.Context, snapshot *journal.Snapshot) iter.Seq2[[]*page, error] {
+	return func(yield func([]*page, error) bool) {
+		rounds, err := snapshot.Rounds(ctx)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		var (
+			tally journal.Tally
+			pages []*page
+		)
+		for e, err := range snapshot.Events(ctx) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if tally.Admit(e) && e.End != nil && e.End.Round == rounds[e.End.Task.ID] && judgeable(e.End) {
+				pages = append(pages, &page{End: *e.End})
+			}
+			if len(pages) == batchPages {
+				if !yield(pages, nil) {
+					return
+				}
+				pages = nil
+			}
+		}
+		yield(pages, nil)
+	}
+}
+
+func (r *rechecker) judgeBatch(ctx context.Context, pages []*page) error {
+	group, judging := errgroup.WithContext(ctx)
+	group.SetLimit(parallelPages)
+	for _, p := range pages {
+		group.Go(func() error { return r.judge(judging, p) })
+	}
+	return group.Wait()
+}
+
+// settle counts a page that has been judged, and returns the events of its new round, if it needs one.
+func (r *rechecker) settle(p *page, known *frontier) []journal.Event {
+	if !p.whole {
+		r.report.NotWhole++
+		return nil
+	}
+	r.report.Judged++
+	var (
+		end   = p.End
+		v     = p.found.Verdict
+		found []journal.Task
+	)
+	switch {
+	case v.Class != classify.OK:
+		end.Outcome, end.Class, end.Code, end.Reason = tasks.Failed, v.Class, v.Code, v.Reason
+		end.ListingEnd, end.LinksCut = p.found.ListingEnd, 0
+		if !r.countFailure(p, &end) {
+			return nil
+		}
+	case p.Outcome != tasks.Completed:
+		end.Outcome, end.Class, end.Code, end.Reason = tasks.Completed, classify.OK, "", ""
+		found, end.ListingEnd, end.LinksCut = known.extend(p)
+		r.report.Rescued++
+		r.report.Found += len(found)
+	case slices.EqualFunc(p.Answer.Records, p.found.Records, sameJSON):
+		return nil
+	default:
+		r.report.Extracted++
+	}
+
+	end.Round, end.At = p.Round+1, time.Now()
+	end.Answer.Body, end.Answer.Records = p.body, p.found.Records
+	events := []journal.Event{{Reopen: &journal.Reopen{ID: end.Task.ID, Round: end.Round}}}
+	for i := range found {
+		events = append(events, journal.Event{Found: &found[i]})
+	}
+	return append(events, journal.Event{End: &end})
+}
+
+// countFailure reports whether a page's failure, or the reason for it, is news.
+func (r *rechecker) countFailure(p *page, now *journal.End) (news bool) {
+	if r.report.Example == nil {
+		line := delivery.ResultOf(now)
+		r.report.Example = &Example{URL: line.URL, Reason: line.Reason}
+	}
+	if p.Outcome != tasks.Completed {
+		r.report.StillFailing++
+		return now.Code != p.Code || now.Reason != p.Reason
+	}
+	r.report.Failed++
+	r.discredited = append(r.discredited, p.path)
+	return true
+}
+
+// sameJSON overlooks the white space that the journal does not keep.
+func sameJSON(a, b json.RawMessage) bool {
+	var x, y bytes.Buffer
+	return bytes.Equal(a, b) || json.Compact(&x, a) == nil && json.Compact(&y, b) == nil && bytes.Equal(x.Bytes(), y.Bytes())
+}

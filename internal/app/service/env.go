@@ -1,0 +1,55 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/heed/heed/internal/base/exit"
+)
+
+func variable(setting string) string {
+	return "HEED_" + strings.ToUpper(strings.ReplaceAll(setting, "-", "_"))
+}
+
+// Env returns a setting from HEED_<SETTING>, or from the file that
+// HEED_<SETTING>_FILE names, less surrounding space. It is empty when neither is set.
+func Env(setting string) (string, error) {
+	name := variable(setting)
+	value, path := os.Getenv(name), os.Getenv(name+"_FILE")
+	switch {
+	case path == "":
+		return value, nil
+	case value != "":
+		return "", exit.Usagef("both %s and %[1]s_FILE are set; keep one", name)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", exit.Usagef("%s_FILE: %w", name, err)
+	}
+	if value = strings.TrimSpace(string(text)); value == "" {
+		return "", exit.Usagef("%s_FILE: %s is empty", name, path)
+	}
+	return value, nil
+}
+
+// fillFromEnv gives each flag that the command line left out its value from Env.
+func fillFromEnv(flags *pflag.FlagSet) error {
+	var errs []error
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Changed || f.Name == "help" || f.Name == "version" {
+			return
+		}
+		value, err := Env(f.Name)
+		if value != "" {
+			if err = f.Value.Set(value); err != nil {
+				err = fmt.Errorf("%s: %w", variable(f.Name), err)
+			}
+		}
+		errs = append(errs, err)
+	})
+	return exit.Usage(errors.Join(errs...))
+}

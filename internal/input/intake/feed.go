@@ -1,0 +1,188 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"iter"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/heed/heed/internal/base/exit"
+	"github.com/heed/heed/internal/input"
+	"github.com/heed/heed/internal/record/journal"
+)
+
+// linger is how long rows wait for their batch to fill when their list comes slowly, as from a pipe.
+const linger = 500 * time.Millisecond
+
+// Lists names the input of a job.
+type Lists struct {
+	Args    []string // each a file, a URL, or "-" for Stdin
+	Stdin   io.Reader
+	Options input.Options
+	Shard   Shard
+}
+
+// A Feed reads Lists as one list, up to a batch ahead of its one consumer.
+type Feed struct {
+	list  string
+	shard Shard
+	stop  context.CancelFunc
+
+	ready chan struct{} // a row has come, the pile is full, or the lists have ended
+	room  chan struct{} // the pile has been taken from
+
+	mu    sync.Mutex
+	pile  pile
+	begun bool
+	ended bool
+	err   error
+}
+
+// Open starts to read, and returns once there is a row, so that a missing, empty or ambiguous list
+// is refused before anything is changed. What is wrong with a list is marked as bad usage.
+func Open(ctx context.Context, l Lists) (*Feed, error) {
+	opened, err := l.openEarly()
+	if err != nil {
+		return nil, exit.Usage(err)
+	}
+	reading, stop := context.WithCancel(context.Background())
+	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, pile: pile{most: sentParts}, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	go func() {
+		var err error
+		for i := 0; i < len(l.Args) && err == nil; i++ {
+			if opened[i] == nil {
+				opened[i], err = input.Open(l.Args[i], l.Stdin, l.Options)
+			}
+			if err == nil {
+				err = f.read(reading, opened[i])
+				opened[i] = nil
+			}
+		}
+		closeAll(opened)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.ended, f.err = true, exit.Usage(err)
+		signal(f.ready)
+	}()
+	select {
+	case <-ctx.Done():
+		stop()
+		return nil, context.Cause(ctx)
+	case <-f.ready:
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.begun && f.err != nil {
+		stop()
+		return nil, f.err
+	}
+	return f, nil
+}
+
+// openEarly opens the lists that may not be there. The others wait their turn: there may be more
+// of them than a process can hold open, and opening a pipe can block.
+func (l Lists) openEarly() ([]*input.List, error) {
+	opened := make([]*input.List, len(l.Args))
+	for i, arg := range l.Args {
+		info, err := os.Stat(arg)
+		if arg == "-" || err == nil && !info.IsDir() {
+			continue
+		}
+		if opened[i], err = input.Open(arg, l.Stdin, l.Options); err != nil {
+			closeAll(opened)
+			return nil, err
+		}
+	}
+	return opened, nil
+}
+
+func closeAll(lists []*input.List) {
+	for _, list := range lists {
+		if list != nil {
+			_ = list.Close()
+		}
+	}
+}
+
+// read piles up the rows of a list, and closes it.
+func (f *Feed) read(ctx context.Context, list *input.List) error {
+	defer func() { _ = list.Close() }()
+	for row, err := range list.Rows() {
+		if err != nil {
+			return err
+		}
+		if full := f.add(row); full {
+			select {
+			case <-f.room:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Feed) add(row journal.Task) (full bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.pile.add(row); f.pile.full() || !f.begun {
+		f.begun = true
+		signal(f.ready)
+	}
+	return f.pile.full()
+}
+
+// Batches yields the rows, each batch good until the next. An error ends it.
+func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		for more := true; more; {
+			var parts [][]journal.Task
+			var err error
+			if parts, more, err = f.next(ctx); err != nil {
+				yield(Batch{}, err)
+				return
+			}
+			if len(parts) > 0 && !yield(Batch{f.list, f.shard, parts}, nil) {
+				return
+			}
+			recycle(parts)
+		}
+	}
+}
+
+// next takes from the pile once it is full, has lingered, or the rows have ended.
+func (f *Feed) next(ctx context.Context) (parts [][]journal.Task, more bool, err error) {
+	late := time.After(linger)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for lingered := false; !f.pile.full() && !f.ended && !lingered && ctx.Err() == nil; {
+		f.mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-f.ready:
+		case <-late:
+			lingered = true
+		}
+		f.mu.Lock()
+	}
+	if f.pile.full() {
+		signal(f.room)
+	}
+	if f.ended || len(f.pile.parts) == 0 {
+		f.pile.cut()
+	}
+	return f.pile.take(), !f.ended, cmp.Or(context.Cause(ctx), f.err)
+}
+
+// Close stops the reading. It does not wait for a read from a pipe, which cannot be interrupted.
+func (f *Feed) Close() { f.stop() }
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

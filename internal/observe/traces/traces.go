@@ -1,0 +1,192 @@
+// Package traces sends one OpenTelemetry trace for each task, over OTLP.
+//
+// Spans are built after the fact, from what the scheduler has decided. A task's trace id is given,
+// and its root span's id is derived from that, so attempts that different schedulers heard of share
+// a parent. Nothing is remembered of a task, and nothing waits for the collector: what does not fit
+// in the queue is dropped and counted, successes first.
+package traces
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/time/rate"
+
+	"github.com/heed/heed/internal/base/version"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/observer"
+	"github.com/heed/heed/pkg/classify"
+)
+
+const (
+	// queueLength is how many attempts and endings may wait to become spans. Successes may fill half.
+	queueLength = 16384
+	// flushTime bounds how long Run goes on after its context has ended.
+	flushTime = 2 * time.Second
+)
+
+// A Tracer is a observer.Observer that turns what it hears into spans.
+type Tracer struct {
+	sampler  sdk.Sampler
+	exporter *countingExporter
+	resource *resource.Resource
+	queue    chan story
+	dropped  atomic.Int64
+}
+
+// A story is an attempt or an ending, which can tell itself as spans.
+type story interface{ tell(trace.Tracer) }
+
+// New returns a Tracer set up by the standard OTEL_ variables. Its errors are mistakes in them.
+func New(ctx context.Context, log *slog.Logger) (*Tracer, error) {
+	otel.SetLogger(logr.Discard()) // it writes to standard error, and not as JSON
+	complaints := &rate.Sometimes{Interval: time.Minute}
+	complain := func(err error) { complaints.Do(func() { log.Warn("traces are being lost", "error", err) }) }
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(complain))
+
+	sampler, err := samplerFromEnv()
+	if err != nil {
+		return nil, err
+	}
+	who, err := resource.New(ctx,
+		resource.WithAttributes(semconv.ServiceName("heed"), semconv.ServiceVersion(version.String())),
+		resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	}
+	exporter, err := exporterFromEnv(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Tracer{
+		sampler: sampler, resource: who, queue: make(chan story, queueLength),
+		exporter: &countingExporter{SpanExporter: exporter, complain: complain},
+	}, nil
+}
+
+// Attempted implements observer.Observer.
+func (t *Tracer) Attempted(a observer.Attempted) {
+	if id, keep := t.admit(a.TraceID, troubled(a.Verdict.Class, a.Number)); keep {
+		t.enqueue(attempt{id, a})
+	}
+}
+
+// Ended implements observer.Observer. A task that had no attempt has no trace.
+func (t *Tracer) Ended(e observer.Ended) {
+	if id, keep := t.admit(e.TraceID, troubled(e.Class, e.Attempts)); keep {
+		t.enqueue(newTask(id, e))
+	}
+}
+
+// Changed implements observer.Observer. A change belongs to no task.
+func (*Tracer) Changed(journal.Change) {}
+
+// troubled reports whether a task has had a failure, given its latest class and its attempts so far.
+// It holds for all that follows one, so a failed attempt's root is kept too.
+func troubled(class classify.Class, attempts int) bool { return class != classify.OK || attempts > 1 }
+
+func (t *Tracer) admit(traceID string, troubled bool) (id trace.TraceID, keep bool) {
+	id, err := trace.TraceIDFromHex(traceID)
+	switch {
+	case err != nil:
+		return id, false
+	case troubled:
+		return id, true
+	case t.sampler.ShouldSample(sdk.SamplingParameters{ParentContext: context.Background(), TraceID: id}).Decision == sdk.Drop:
+		return id, false
+	case len(t.queue) >= queueLength/2:
+		t.dropped.Add(1)
+		return id, false
+	}
+	return id, true
+}
+
+func (t *Tracer) enqueue(s story) {
+	select {
+	case t.queue <- s:
+	default:
+		t.dropped.Add(1)
+	}
+}
+
+// Run sends spans until ctx ends, and then what is left, for at most two seconds.
+func (t *Tracer) Run(ctx context.Context) {
+	provider := sdk.NewTracerProvider(
+		sdk.WithBatcher(t.exporter, sdk.WithBlocking()), // so that only the queue drops, and by its own rule
+		sdk.WithSampler(sdk.AlwaysSample()), sdk.WithIDGenerator(ids{}), sdk.WithResource(t.resource))
+	told := make(chan struct{})
+	go func() {
+		defer close(told)
+		t.tellAll(ctx, provider.Tracer("github.com/heed/heed"))
+	}()
+
+	<-ctx.Done()
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTime)
+	defer cancel()
+	select {
+	case <-told:
+	case <-closing.Done():
+	}
+	if err := provider.Shutdown(closing); err != nil {
+		t.exporter.complain(fmt.Errorf("the collector did not take the last spans within %s", flushTime))
+	}
+}
+
+// tellAll returns once ctx has ended and the queue is empty.
+func (t *Tracer) tellAll(ctx context.Context, tracer trace.Tracer) {
+	for ctx.Err() == nil || len(t.queue) > 0 {
+		select {
+		case s := <-t.queue:
+			s.tell(tracer)
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Dropped counts the attempts and endings for which the queue had no room.
+func (t *Tracer) Dropped() int64 { return t.dropped.Load() }
+
+// Lost counts the spans that the collector did not take.
+func (t *Tracer) Lost() int64 { return t.exporter.lost.Load() }
+
+type countingExporter struct {
+	sdk.SpanExporter
+	complain func(error)
+	lost     atomic.Int64
+}
+
+func (e *countingExporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	if err := e.SpanExporter.ExportSpans(ctx, spans); err != nil {
+		if lost := rejected(err, len(spans)); lost > 0 {
+			e.lost.Add(lost)
+			e.complain(err)
+		}
+	}
+	return nil
+}
+
+// rejected is how many of the spans sent an error stands for. A collector may take some, or take all
+// with a warning, and the exporters report both as an error whose type they keep internal.
+func rejected(err error, sent int) int64 {
+	type partial interface {
+		error
+		ErrorType() string
+	}
+	if found, ok := errors.AsType[partial](err); ok {
+		if fields := reflect.ValueOf(found); fields.Kind() == reflect.Struct && fields.FieldByName("RejectedItems").CanInt() {
+			return fields.FieldByName("RejectedItems").Int()
+		}
+	}
+	return int64(sent)
+}

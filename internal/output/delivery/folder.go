@@ -1,0 +1,104 @@
+package delivery
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"path/filepath"
+
+	"github.com/goccy/go-json"
+
+	"github.com/heed/heed/internal/record/store"
+)
+
+// A folder holds the files of a delivery as drafts, until all are written. It remembers the
+// first error of any of them, so that callers need check only now and then.
+type folder struct {
+	dir   string
+	files []*file
+	err   error
+}
+
+// A file is a buffered draft in a folder.
+type file struct {
+	folder  *folder
+	draft   *store.Draft // nil if it could not be made
+	buffer  *bufio.Writer
+	encoder *json.Encoder
+	size    int64
+}
+
+// create starts the file with a slash-separated name.
+func (f *folder) create(name string) *file {
+	created := &file{folder: f}
+	created.encoder = json.NewEncoder(created)
+	created.encoder.SetEscapeHTML(false)
+	draft, err := store.NewDraft(f.path(name))
+	if err != nil {
+		_ = f.fail(err)
+		return created
+	}
+	created.draft, created.buffer = draft, bufio.NewWriterSize(draft, 64<<10)
+	f.files = append(f.files, created)
+	return created
+}
+
+// createFirst is create for a file that the others name, and so must be in place before them.
+func (f *folder) createFirst(name string) *file {
+	others := f.files
+	f.files = nil
+	created := f.create(name)
+	f.files = append(f.files, others...)
+	return created
+}
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
+
+// fail remembers err, if it is the first, and returns the first.
+func (f *folder) fail(err error) error {
+	f.err = cmp.Or(f.err, err)
+	return f.err
+}
+
+// commit puts the files in place in order, but none until the drive has taken all of them.
+func (f *folder) commit() error {
+	for _, file := range f.files {
+		if f.fail(file.buffer.Flush()) == nil {
+			f.err = file.draft.Sync()
+		}
+	}
+	for i := 0; i < len(f.files) && f.err == nil; i++ {
+		if draft := f.files[i].draft; i < len(f.files)-1 {
+			f.err = draft.CommitEarly()
+		} else {
+			f.err = draft.Commit()
+		}
+	}
+	return f.err
+}
+
+func (f *folder) discard() {
+	for _, file := range f.files {
+		file.draft.Discard()
+	}
+}
+
+func (f *file) Write(p []byte) (int, error) {
+	if f.folder.err != nil {
+		return 0, f.folder.err
+	}
+	n, err := f.buffer.Write(p)
+	f.size += int64(n)
+	return n, f.folder.fail(err)
+}
+
+// add writes a line of JSON.
+func (f *file) add(line any) { _ = f.folder.fail(f.encoder.Encode(line)) }
+
+// written reads back all that the file holds so far.
+func (f *file) written() (io.Reader, error) {
+	if f.folder.err != nil {
+		return nil, f.folder.err
+	}
+	return io.NewSectionReader(f.draft, 0, f.size), f.folder.fail(f.buffer.Flush())
+}

@@ -1,0 +1,192 @@
+package delivery
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// Format is the version of the delivery's files. New fields do not change it.
+const Format = 1
+
+// Unclassified stands in a summary for the class of a task that has none, as it was never sent.
+const Unclassified classify.Class = "none"
+
+// topReasons is how many reasons a summary gives for each outcome.
+const topReasons = 10
+
+// A Summary is summary.json. Its counts are those of results.jsonl.
+type Summary struct {
+	Format int    `json:"format"`
+	Job    string `json:"job"`
+	journal.Counts
+	Receiving      bool      `json:"receiving,omitzero"` // the list has not been read to its end
+	Duplicates     int       `json:"duplicates"`
+	FetchedThisRun int       `json:"fetched_this_run"` // tasks attempted since Options.Since
+	Attempts       int       `json:"attempts"`
+	Records        int       `json:"records"`
+	Bytes          int64     `json:"bytes"`     // of the completed bodies
+	LinksCut       int       `json:"links_cut"` // that a limit of `follow` left out
+	FirstAttempt   time.Time `json:"first_attempt,omitzero"`
+	LastAttempt    time.Time `json:"last_attempt,omitzero"`
+
+	Listings Listings `json:"listings"`
+	Changes  *Changes `json:"changes,omitzero"` // since Options.Earlier
+	// Ceilings are the latest of each source that had one learned during the job.
+	Ceilings []Ceiling `json:"ceilings,omitempty"`
+	// Reasons are the commonest for failed, then deferred, then excluded tasks.
+	Reasons  []Reason                          `json:"reasons,omitempty"`
+	ByClass  map[classify.Class]journal.Counts `json:"by_class"`
+	BySource map[string]journal.Counts         `json:"by_source"` // a line that is no task is under ""; last, for write
+}
+
+// write gives each source a line as it goes, since an encoder would hold a million of them twice over.
+func (s Summary) write(to *file) error {
+	sources := s.BySource
+	s.BySource = map[string]journal.Counts{}
+	text, err := json.MarshalIndentWithOption(s, "", "  ", json.DisableHTMLEscape())
+	if err != nil {
+		return err
+	}
+	_, _ = to.Write(bytes.TrimSuffix(text, []byte("}\n}"))) // the file keeps its first error
+	separator := ""
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		line, err := json.Marshal(map[string]journal.Counts{name: sources[name]})
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(to, "%s\n    %s", separator, line[1:len(line)-1])
+		separator = ","
+	}
+	_, err = io.WriteString(to, "\n  }\n}\n")
+	return err
+}
+
+// A Reason stands for all the tasks with one outcome and code. Its words and URL are the first one's.
+type Reason struct {
+	Outcome tasks.Outcome  `json:"outcome"`
+	Class   classify.Class `json:"class,omitzero"`
+	Code    string         `json:"code"`
+	Count   int            `json:"count"`
+	Reason  string         `json:"reason"`
+	URL     string         `json:"url"`
+}
+
+// A Ceiling is a volume budget that was learned from a block.
+type Ceiling struct {
+	Source string    `json:"source"`
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until"`
+}
+
+type reasonKey struct {
+	outcome tasks.Outcome
+	code    string
+}
+
+// A summarizer sees every entry of a delivery once.
+type summarizer struct {
+	Summary
+	since      time.Time
+	reasons    map[reasonKey]*Reason
+	ceilings   map[string]Ceiling
+	listings   listingCount
+	comparison *comparison // nil without an earlier delivery
+}
+
+func newSummarizer(job string, o Options) (*summarizer, error) {
+	s := &summarizer{
+		Summary:  Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
+		since:    o.Since,
+		reasons:  map[reasonKey]*Reason{},
+		ceilings: map[string]Ceiling{},
+		listings: listingCount{Listings: Listings{ByEnd: map[string]int{}}, going: map[tasks.ID]Listing{}},
+	}
+	var err error
+	if o.Earlier != "" {
+		s.comparison, err = compareWith(o.Earlier)
+	}
+	return s, err
+}
+
+func (s *summarizer) add(e entry) {
+	switch {
+	case e.attempt != nil:
+		s.addAttempt(e.attempt)
+	case e.result != nil:
+		s.addResult(e.result)
+	case e.ceiling != nil:
+		s.ceilings[e.ceiling.Source] = Ceiling{e.ceiling.Source, e.ceiling.Reason, e.ceiling.Until.UTC()}
+	}
+}
+
+func (s *summarizer) addAttempt(a *Attempt) {
+	s.Attempts++
+	if s.FirstAttempt.IsZero() || a.At.Before(s.FirstAttempt) {
+		s.FirstAttempt = a.At
+	}
+	if a.At.After(s.LastAttempt) {
+		s.LastAttempt = a.At
+	}
+}
+
+func (s *summarizer) addResult(r *Result) {
+	s.Add(r.Outcome, 1)
+	count(s.BySource, strings.Clone(r.Source), r.Outcome) // or the key would keep a whole event alive
+	count(s.ByClass, cmp.Or(r.Class, Unclassified), r.Outcome)
+	s.Records += len(r.Records)
+	s.Bytes += r.Size
+	s.LinksCut += r.LinksCut
+	s.listings.add(r)
+	if s.comparison != nil {
+		s.comparison.add(r)
+	}
+	if !r.triedAt.IsZero() && !r.triedAt.Before(s.since) {
+		s.FetchedThisRun++
+	}
+	if r.Outcome == tasks.Completed {
+		return
+	}
+	key := reasonKey{r.Outcome, r.Code}
+	if s.reasons[key] == nil {
+		s.reasons[key] = &Reason{Outcome: r.Outcome, Class: r.Class, Code: r.Code, Reason: r.Reason, URL: r.URL}
+	}
+	s.reasons[key].Count++
+}
+
+func count[K comparable](by map[K]journal.Counts, key K, o tasks.Outcome) {
+	counts := by[key]
+	counts.Add(o, 1)
+	by[key] = counts
+}
+
+func (s *summarizer) finish() Summary {
+	commonest := slices.SortedFunc(maps.Values(s.reasons), func(a, b *Reason) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Code, b.Code))
+	})
+	for _, outcome := range []tasks.Outcome{tasks.Failed, tasks.Deferred, tasks.Excluded} {
+		limit := len(s.Reasons) + topReasons
+		for _, r := range commonest {
+			if r.Outcome == outcome && len(s.Reasons) < limit {
+				s.Reasons = append(s.Reasons, *r)
+			}
+		}
+	}
+	s.Listings = s.listings.finish()
+	s.Ceilings = slices.SortedFunc(maps.Values(s.ceilings), func(a, b Ceiling) int { return strings.Compare(a.Source, b.Source) })
+	if s.comparison != nil {
+		s.Changes = s.comparison.finish(s.Deferred)
+	}
+	return s.Summary
+}

@@ -1,0 +1,104 @@
+package bodies
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heed/heed/internal/base/sized"
+	"github.com/heed/heed/internal/record/store"
+)
+
+// parallelReads hides the round trips to a remote store, with few files open.
+const parallelReads = 8
+
+// A Reader reads bodies back, packed or loose.
+type Reader struct {
+	Store store.Reader
+	Dir   string // the delivery that holds the loose ones
+}
+
+// Open opens one body. Reading fails, rather than ends, if the body is cut short.
+func (r Reader) Open(ctx context.Context, p Place) (io.ReadCloser, error) {
+	from, err := r.open(ctx, p, p.Size)
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{&sized.Reader{From: from, Left: p.Size}, from}, nil
+}
+
+// open opens length bytes from the start of a body on.
+func (r Reader) open(ctx context.Context, p Place, length int64) (io.ReadCloser, error) {
+	switch {
+	case length == 0:
+		return io.NopCloser(strings.NewReader("")), nil
+	case p.Key == "":
+		return os.Open(filepath.Join(r.Dir, filepath.FromSlash(p.Path)))
+	default:
+		return r.Store.GetRange(ctx, p.Key, p.Offset, length)
+	}
+}
+
+// Each calls use with every body and its index in places: concurrently, and in any order.
+// All that are wanted from one pack come with one read. The first error stops it.
+func (r Reader) Each(ctx context.Context, places []Place, use func(i int, body io.Reader) error) error {
+	order := make([]int, len(places))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		return cmp.Or(cmp.Compare(places[i].Key, places[j].Key), cmp.Compare(places[i].Offset, places[j].Offset))
+	})
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for len(order) > 0 && groupCtx.Err() == nil {
+		n := 1
+		for n < len(order) && places[order[n]].follows(places[order[n-1]]) {
+			n++
+		}
+		run := order[:n]
+		order = order[n:]
+		group.Go(func() error { return r.readRun(groupCtx, places, run, use) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+// follows reports whether p lies after q in one pack.
+func (p Place) follows(q Place) bool {
+	return p.Key != "" && p.Key == q.Key && p.Offset >= q.Offset+q.Size
+}
+
+// readRun reads bodies that follow one another.
+func (r Reader) readRun(ctx context.Context, places []Place, run []int, use func(int, io.Reader) error) error {
+	first, last := places[run[0]], places[run[len(run)-1]]
+	length := last.Offset + last.Size - first.Offset
+	from, err := r.open(ctx, first, length)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", first.Path, err)
+	}
+	defer func() { _ = from.Close() }()
+	buffered, at := bufio.NewReaderSize(from, int(min(length, 64<<10))), first.Offset
+	for _, i := range run {
+		p := places[i]
+		body := &sized.Reader{From: buffered, Left: p.Size}
+		if _, err = buffered.Discard(int(p.Offset - at)); err == nil {
+			err = use(i, body)
+		}
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", p.Path, err)
+		}
+		at = p.Offset + p.Size - body.Left
+	}
+	return nil
+}

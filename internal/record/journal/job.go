@@ -1,0 +1,193 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// Format is the version of a job's record that this release reads and writes.
+const Format = 1
+
+const (
+	namesPrefix    = "names/"
+	deletingPrefix = "deleting/"
+)
+
+// Counts reconciles tasks: Discovered is the sum of the other four.
+type Counts struct {
+	Discovered int `json:"discovered"`
+	Completed  int `json:"completed"`
+	Failed     int `json:"failed"`
+	Excluded   int `json:"excluded"`
+	Deferred   int `json:"deferred"`
+}
+
+// Add counts n more tasks with an outcome. A negative n takes them away.
+func (c *Counts) Add(o tasks.Outcome, n int) {
+	c.Discovered += n
+	switch o {
+	case tasks.Completed:
+		c.Completed += n
+	case tasks.Failed:
+		c.Failed += n
+	case tasks.Excluded:
+		c.Excluded += n
+	default:
+		c.Deferred += n
+	}
+}
+
+// A Job is what is known of a job without replaying it.
+type Job struct {
+	Format    int       `json:"format"` // set by SaveJob
+	Name      string    `json:"name"`
+	Nonce     string    `json:"nonce,omitzero"` // tells it from a deleted job of the same name
+	Created   time.Time `json:"created,omitzero"`
+	Deadline  time.Time `json:"deadline,omitzero"`
+	Finished  time.Time `json:"finished,omitzero"`
+	Rules     string    `json:"rules,omitzero"`
+	Since     string    `json:"since,omitzero"`     // names the earlier delivery that it refreshes; see package earlier
+	Receiving bool      `json:"receiving,omitzero"` // more input is on its way
+	Cancelled bool      `json:"cancelled,omitzero"`
+	Counts    Counts    `json:"counts"` // as of the last save
+	Attempts  int       `json:"attempts,omitzero"`
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`)
+
+// ValidName accepts the names that are safe in a key, a file name and a URL.
+func ValidName(name string) error {
+	if len(name) > 128 || !namePattern.MatchString(name) {
+		return fmt.Errorf("invalid job name %.140q: use up to 128 letters, digits, dots, dashes and underscores, "+
+			"with a letter or digit first and no dot last", name)
+	}
+	return nil
+}
+
+// Prefix starts every key that a reader of the job needs.
+func Prefix(job string) string { return "jobs/" + job + "/" }
+
+func jobKey(job string) string { return Prefix(job) + "job.json" }
+
+// SaveJob writes a job's record. A new job is saved before anything else of it is written.
+func SaveJob(ctx context.Context, s store.Store, j Job) error {
+	if err := ValidName(j.Name); err != nil {
+		return err
+	}
+	if err := saveJob(ctx, s, j); err != nil {
+		return fmt.Errorf("save job %s: %w", j.Name, err)
+	}
+	return nil
+}
+
+func saveJob(ctx context.Context, s store.Store, j Job) error {
+	j.Format = Format
+	data, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	switch listed, err := exists(ctx, s, namesPrefix+j.Name); {
+	case err != nil:
+		return err
+	case listed:
+		return store.PutBytes(ctx, s, jobKey(j.Name), data)
+	}
+	// What an interrupted DeleteJob left must not pass for this job's history.
+	interrupted, err := exists(ctx, s, deletingPrefix+j.Name)
+	if interrupted {
+		err = DeleteJob(ctx, s, j.Name)
+	}
+	if err != nil {
+		return err
+	}
+	if err := store.PutBytes(ctx, s, jobKey(j.Name), data); err != nil {
+		return err
+	}
+	return store.PutBytes(ctx, s, namesPrefix+j.Name, nil)
+}
+
+func exists(ctx context.Context, from store.Reader, key string) (bool, error) {
+	_, err := store.ReadAll(ctx, from, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// LoadJob reads a job's record. It fails with store.ErrNotFound if there is none,
+// and with a *store.FormatError if a newer release wrote it.
+func LoadJob(ctx context.Context, from store.Reader, name string) (Job, error) {
+	if err := ValidName(name); err != nil {
+		return Job{}, err
+	}
+	data, err := store.ReadAll(ctx, from, jobKey(name))
+	if err != nil {
+		return Job{}, fmt.Errorf("load job %s: %w", name, err)
+	}
+	var j Job
+	err = json.Unmarshal(data, &j)
+	if j.Format > Format { // which also explains any field that did not fit
+		return Job{}, &store.FormatError{What: "job " + name, Found: j.Format, Known: Format}
+	}
+	if err != nil {
+		return Job{}, fmt.Errorf("%s is damaged: %w", jobKey(name), err)
+	}
+	return j, nil
+}
+
+// Names lists the jobs in order. Its cost does not depend on their size.
+func Names(ctx context.Context, from store.Reader) ([]string, error) {
+	var names []string
+	for key, err := range from.List(ctx, namesPrefix) {
+		if err != nil {
+			return nil, fmt.Errorf("list jobs: %w", err)
+		}
+		names = append(names, strings.TrimPrefix(key, namesPrefix))
+	}
+	return names, nil
+}
+
+// DeleteJob removes all of a job. If it is interrupted, the job is either whole or gone from
+// Names; the next DeleteJob or SaveJob of that name removes the rest.
+func DeleteJob(ctx context.Context, s store.Store, name string) error {
+	if err := ValidName(name); err != nil {
+		return err
+	}
+	for _, step := range []func() error{
+		func() error { return markDeleting(ctx, s, name) },
+		func() error { return s.Delete(ctx, namesPrefix+name) },
+		func() error { return s.Delete(ctx, jobKey(name)) },
+		func() error { return s.DeleteAll(ctx, Prefix(name)) },
+		func() error { return s.Delete(ctx, deletingPrefix+name) },
+	} {
+		if err := step(); err != nil {
+			return fmt.Errorf("delete job %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// markDeleting does without the mark on a full store, since deleting is the way to make room.
+func markDeleting(ctx context.Context, s store.Store, name string) error {
+	if err := store.PutBytes(ctx, s, deletingPrefix+name, nil); !store.Full(err) {
+		return err
+	}
+	return nil
+}
+
+// Claim records that an unsafe request is about to be sent. It fails with store.ErrExists if
+// this hop of this attempt was claimed before, and so may have been sent.
+func Claim(ctx context.Context, s store.Store, job string, id tasks.ID, attempt, hop int) error {
+	if err := ValidName(job); err != nil {
+		return err
+	}
+	return s.Create(ctx, fmt.Sprintf("%sclaims/%s-%d-%d", Prefix(job), id, attempt, hop), nil)
+}

@@ -1,0 +1,99 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heed/heed/internal/record/store"
+)
+
+// batchMark starts the line that numbers each batch in a segment: {"batch":7}.
+const batchMark = `{"batch":`
+
+// A segment is one object of the journal. It stands for the batches first to last of one Writer,
+// and holds those of them whose Append succeeded. So a writer's segments leave no gaps, and one
+// whose range lies inside another's is out of date.
+type segment struct {
+	term        int    // higher than that of any earlier writer
+	writer      string // random, in case two writers took one term
+	first, last int
+	reopens     bool // it holds a Reopen
+}
+
+func segmentPrefix(job string) string { return Prefix(job) + "journal/" }
+
+// key sorts by the last batch, so a listing that misses merged segments meets their merger.
+func (s segment) key(job string) string {
+	kind := "e"
+	if s.reopens {
+		kind = "r"
+	}
+	return fmt.Sprintf("%s%08d-%s-%010d-%010d-%s%s", segmentPrefix(job), s.term, s.writer, s.last, s.first, kind, linesSuffix)
+}
+
+func parseSegment(job, key string) (segment, error) {
+	var s segment
+	if f := strings.Split(strings.TrimPrefix(key, segmentPrefix(job)), "-"); len(f) == 5 {
+		s.writer, s.reopens = f[1], strings.HasPrefix(f[4], "r")
+		s.term, _ = strconv.Atoi(f[0])
+		s.last, _ = strconv.Atoi(f[2])
+		s.first, _ = strconv.Atoi(f[3])
+	}
+	if s.key(job) != key || s.first > s.last {
+		return segment{}, fmt.Errorf("%s is not a segment of heed's journal: remove it", key)
+	}
+	return s, nil
+}
+
+func (s segment) sameWriter(o segment) bool { return s.term == o.term && s.writer == o.writer }
+
+func (s segment) covers(o segment) bool {
+	return s.sameWriter(o) && s.first <= o.first && o.last <= s.last
+}
+
+// listSegments returns the segments that are not out of date, in order.
+func listSegments(ctx context.Context, from store.Reader, job string) ([]segment, error) {
+	if err := ValidName(job); err != nil {
+		return nil, err
+	}
+	var all []segment
+	for key, err := range from.List(ctx, segmentPrefix(job)) {
+		if err != nil {
+			return nil, fmt.Errorf("list the journal of job %s: %w", job, err)
+		}
+		s, err := parseSegment(job, key)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, s)
+	}
+	slices.SortFunc(all, func(a, b segment) int {
+		return cmp.Or(cmp.Compare(a.term, b.term), cmp.Compare(a.writer, b.writer),
+			cmp.Compare(a.first, b.first), cmp.Compare(b.last, a.last))
+	})
+	var current []segment
+	for _, s := range all {
+		if len(current) == 0 || !current[len(current)-1].covers(s) {
+			current = append(current, s)
+		}
+	}
+	return current, nil
+}
+
+// findGap names the first batches that no segment stands for.
+func findGap(job string, segments []segment) error {
+	for i, s := range segments {
+		want := 1
+		if i > 0 && s.sameWriter(segments[i-1]) {
+			want = segments[i-1].last + 1
+		}
+		if s.first > want {
+			return fmt.Errorf("the journal is damaged: batches %d to %d are missing before %s", want, s.first-1, s.key(job))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
+)
+
+// TermLength is how long a term outlives its last renewal.
+const TermLength = 5 * time.Second
+
+const reportsAtOnce = 2000
+
+// ErrDeposed means that a term is over: another scheduler leads, or Redis has lost writes.
+var ErrDeposed = errors.New("this scheduler's term is over")
+
+// A Term is one scheduler's unbroken time in charge. Exchange and Forget belong to one goroutine;
+// Renew and Resign may be called from any.
+type Term struct {
+	// Running and Reported are what the term before left behind. Exchange will deliver the Reported
+	// again, and in time a report for each of the Running.
+	Running  []ticket.Token
+	Reported []ticket.Report
+
+	ledger *Ledger
+	id     string
+	began  time.Time
+	tick   int
+	roster int64
+	read   int // reports that Exchange has returned and Redis still holds
+	trim   int // of those, the ones that may go
+}
+
+// Lead starts a term for owner, who can be reached at address. If another owner has one, it returns
+// that one's address instead.
+func (l *Ledger) Lead(ctx context.Context, owner, address string) (term *Term, leader string, err error) {
+	if err := l.checkFormat(ctx); err != nil {
+		return nil, "", err
+	}
+	t := &Term{ledger: l, id: rand.Text()[:8], roster: -1}
+	r, err := l.run(ctx, leadScript, owner, t.id, address, millis(TermLength))
+	if err != nil {
+		return nil, "", err
+	}
+	if r.number(0) == 0 {
+		return nil, r.text(1), nil
+	}
+	t.began = l.Now()
+	if t.Running, err = parseTokens(r.texts(1)); err != nil {
+		return nil, "", err
+	}
+	if t.Reported, err = decodeAll[ticket.Report](r.texts(2)); err != nil {
+		return nil, "", err
+	}
+	return t, address, nil
+}
+
+// ID is unique to the term.
+func (t *Term) ID() string { return t.id }
+
+// Renew makes the term last TermLength from now.
+func (t *Term) Renew(ctx context.Context) error { return t.extend(ctx, TermLength) }
+
+// Resign ends the term, so that a standby need not wait for it.
+func (t *Term) Resign(ctx context.Context) error { return t.extend(ctx, 0) }
+
+func (t *Term) extend(ctx context.Context, length time.Duration) error {
+	r, err := t.ledger.run(ctx, extendScript, t.id, millis(length))
+	if err == nil && r.number(0) == 0 {
+		return ErrDeposed
+	}
+	return err
+}
+
+// Exchange carries out orders, reaps lapsed leases and returns the news, atomically. After any
+// error it is unknown what was done, so the term must not be used again.
+func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, error) {
+	header := struct {
+		Term   string         `json:"term"`
+		Tick   int            `json:"tick"`
+		Roster int64          `json:"roster"`
+		Trim   int            `json:"trim"`
+		From   int            `json:"from"`
+		Limit  int            `json:"limit"`
+		Keep   []string       `json:"keep,omitempty"`
+		Drop   []string       `json:"drop,omitempty"`
+		Tune   []tuningArgs   `json:"tune,omitempty"`
+		Recall []ticket.Token `json:"recall,omitempty"`
+	}{t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Recall}
+	for _, tuning := range o.Tune {
+		header.Tune = append(header.Tune, newTuningArgs(tuning))
+	}
+	text, err := json.Marshal(header)
+	if err != nil {
+		return dispatch.News{}, err
+	}
+	args := append(make([]any, 0, 1+len(o.Release)), text)
+	for _, token := range o.Release {
+		args = append(args, token.String())
+	}
+
+	r, err := t.ledger.run(ctx, exchangeScript, args...)
+	if err != nil {
+		return dispatch.News{}, err
+	}
+	if r.number(0) == 0 {
+		return dispatch.News{}, ErrDeposed
+	}
+	var news dispatch.News
+	var errs [3]error
+	news.Reports, errs[0] = decodeAll[ticket.Report](r.texts(1))
+	news.Recalled, errs[1] = parseTokens(r.texts(2))
+	if r.number(3) != t.roster {
+		news.Members, errs[2] = decodeAll[dispatch.Member](r.texts(4))
+	}
+	t.tick, t.roster = t.tick+1, r.number(3)
+	t.read, t.trim = t.read-t.trim+len(news.Reports), 0
+	return news, errors.Join(errs[:]...)
+}
+
+// Forget lets the next Exchange delete the n oldest reports, which have reached the journal.
+func (t *Term) Forget(n int) { t.trim += n }
+
+func parseTokens(texts []string) ([]ticket.Token, error) {
+	tokens := make([]ticket.Token, len(texts))
+	for i, text := range texts {
+		if err := tokens[i].UnmarshalText([]byte(text)); err != nil {
+			return nil, fmt.Errorf("the ledger holds a bad %w", err)
+		}
+	}
+	return tokens, nil
+}
+
+func decodeAll[T any](texts []string) ([]T, error) {
+	values := make([]T, len(texts))
+	for i, text := range texts {
+		if err := json.Unmarshal([]byte(text), &values[i]); err != nil {
+			return nil, fmt.Errorf("the ledger holds a bad %T: %w", values[i], err)
+		}
+	}
+	return values, nil
+}

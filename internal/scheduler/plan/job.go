@@ -1,0 +1,209 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/observer"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// CodeCancelled is the code of a task whose job was cancelled.
+const CodeCancelled = "cancelled"
+
+const sweepAtOnce = 5000
+
+// A Job is one list's tasks within a Planner.
+type Job struct {
+	name, nonce string
+	rules       *config.JobRules
+	rulesKey    string
+	since       string
+	deadline    time.Time
+	ending      *ending // what every open task is to end with
+
+	frontier Frontier
+	rounds   map[tasks.ID]int // above 0
+	earlier  map[tasks.ID]int // attempts in earlier rounds, of tasks that are still in lanes
+	lanes    map[*lane]struct{}
+	dormant  queue[*source]
+	items    map[*item]struct{}
+	sessions map[tasks.ID]*session // that a listing's next page must keep, by that page
+	events   []journal.Event
+	counts   journal.Counts
+	attempts int
+	flying   int
+	probes   int // of flying
+	progress time.Time
+	outlook  outlook
+}
+
+// NewJob returns an empty job, which is in no Planner yet.
+func NewJob(name, nonce string) *Job {
+	return &Job{
+		name: name, nonce: nonce, rounds: map[tasks.ID]int{}, earlier: map[tasks.ID]int{},
+		lanes: map[*lane]struct{}{}, items: map[*item]struct{}{},
+	}
+}
+
+// Counts reconciles the job's tasks. All that have not ended are Deferred.
+func (j *Job) Counts() journal.Counts { return j.counts }
+
+// Attempts counts the attempts at all its tasks.
+func (j *Job) Attempts() int { return j.attempts }
+
+// TakeEvents returns what has happened since it was last called. The events must reach the journal
+// together, or a crash could keep a page and lose its links.
+func (j *Job) TakeEvents() []journal.Event {
+	events := j.events
+	j.events = nil
+	return events
+}
+
+// Unwritten counts the events that TakeEvents would return.
+func (j *Job) Unwritten() int { return len(j.events) }
+
+func (j *Job) record(e journal.Event) { j.events = append(j.events, e) }
+
+// Govern adds a job to the Planner if need be, and makes it follow its record's rules, deadline and
+// cancellation.
+func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *config.JobRules) {
+	p.now = now
+	if !slices.Contains(p.jobs, j) {
+		p.jobs = append(p.jobs, j)
+	}
+	j.progress, j.rules, j.since = now, rules, record.Since
+	if key := rulesKey(record.Rules); key != j.rulesKey {
+		j.rulesKey, p.pruned = key, false
+		for l := range j.lanes {
+			p.mendContract(l)
+		}
+	}
+	if deadline := record.Deadline; !deadline.Equal(j.deadline) && deadline.After(now) {
+		p.after(deadline, func() {
+			if j.deadline.Equal(deadline) && j.ending == nil {
+				p.terminate(j, overdue(deadline))
+			}
+		})
+	}
+	j.deadline, j.ending = record.Deadline, nil
+	switch {
+	case record.Cancelled:
+		p.terminate(j, ending{outcome: tasks.Excluded, code: CodeCancelled, reason: "the job was cancelled"})
+	case !j.deadline.IsZero() && !j.deadline.After(now):
+		p.terminate(j, overdue(j.deadline))
+	}
+}
+
+func rulesKey(text string) string {
+	if text == "" {
+		return ""
+	}
+	return dispatch.DocumentKey([]byte(text))
+}
+
+func overdue(deadline time.Time) ending {
+	return ending{
+		outcome: tasks.Failed, code: tasks.CodeDeadline,
+		reason: fmt.Sprintf("the job's deadline, %s, came first", deadline.UTC().Format(time.RFC3339)),
+	}
+}
+
+// terminate ends a job's open tasks: those in memory now, those in flight as they land, and those
+// in lanes a few thousand at a time.
+func (p *Planner) terminate(j *Job, e ending) {
+	j.ending = &e
+	for it := range j.items {
+		if it.flight != nil {
+			p.recall(it.flight)
+		} else {
+			p.end(it, e)
+		}
+	}
+}
+
+func (j *Job) sweeping() bool { return j.ending != nil && j.counts.Deferred > len(j.items) }
+
+func (p *Planner) sweep(j *Job) {
+	left := sweepAtOnce
+	for l := range j.lanes {
+		for ; left > 0 && l.queue.Len() > 0; left-- {
+			ref, _ := l.queue.Pop()
+			if it := p.load(l, ref); it != nil {
+				p.end(it, *j.ending)
+			}
+		}
+		if left == 0 {
+			return
+		}
+	}
+}
+
+// Drop takes a job out of the Planner, whatever its state. Its tasks get no ending.
+func (p *Planner) Drop(j *Job) {
+	p.jobs = slices.DeleteFunc(p.jobs, func(other *Job) bool { return other == j })
+	p.pruned = false
+	for it := range j.items {
+		if it.flight != nil {
+			p.recall(it.flight)
+		}
+		p.retire(it)
+	}
+	for l := range j.lanes {
+		p.closeLane(l)
+	}
+	*j = Job{name: j.name, counts: j.counts, attempts: j.attempts}
+}
+
+// end gives a task its outcome, unless it has one.
+func (p *Planner) end(it *item, e ending) {
+	if it.ended {
+		return
+	}
+	j := it.lane.job
+	e.began = it.began
+	p.journalEnd(j, it.Task, it.progress.Attempts, e)
+	j.counts.Add(tasks.Deferred, -1)
+	p.retire(it)
+}
+
+func (p *Planner) journalEnd(j *Job, t journal.Task, attempts int, e ending) {
+	end := &journal.End{
+		Task: t, Round: j.rounds[t.ID], At: p.now, Outcome: e.outcome, Class: e.class, Code: e.code,
+		Reason: e.reason, Attempts: attempts, Answer: e.answer, ListingEnd: e.listingEnd, LinksCut: e.linksCut,
+	}
+	if attempts > 0 {
+		end.TraceID = p.traceID(j, t.ID)
+	}
+	j.record(journal.Event{End: end})
+	j.counts.Add(e.outcome, 1)
+	j.progress = p.now
+	for _, o := range p.Observers {
+		o.Ended(observer.Ended{End: end, Job: j.name, Began: e.began, Exhausted: e.exhausted})
+	}
+}
+
+func (p *Planner) retire(it *item) {
+	it.ended = true
+	delete(it.lane.job.items, it)
+	p.touch(it.at)
+	p.rewind(it)
+	if it.lane.open--; it.lane.open == 0 {
+		p.closeLane(it.lane)
+	}
+}
+
+// traceID is the same in every term, so one trace follows a task through all of them.
+func (p *Planner) traceID(j *Job, id tasks.ID) string {
+	if !p.Traced {
+		return ""
+	}
+	sum := sha256.Sum256(append([]byte(j.name+"/"+j.nonce), id[:]...))
+	return hex.EncodeToString(sum[:16])
+}

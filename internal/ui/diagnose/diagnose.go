@@ -1,0 +1,106 @@
+// Package diagnose names the pattern in a source's failures, shows the evidence, and suggests a setting.
+//
+// It is pure: the same history always gives the same findings. It would rather say that there is too
+// little evidence than guess, and marks as tentative what has another explanation.
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/ui/history"
+	"github.com/heed/heed/internal/ui/progress"
+)
+
+// A Pattern is a short, stable name for a cause.
+type Pattern string
+
+// The patterns.
+const (
+	RateLimit        Pattern = "rate_limit"
+	ConcurrencyLimit Pattern = "concurrency_limit"
+	Window           Pattern = "window"
+	RetriesInStep    Pattern = "retries_in_step"
+	VolumeBudget     Pattern = "volume_budget"
+	NotThePace       Pattern = "not_the_pace"
+	FutileRetries    Pattern = "futile_retries"
+	LateRetries      Pattern = "late_retries"
+	BadRoute         Pattern = "route"
+	BadPool          Pattern = "pool"
+	Credential       Pattern = "credential"
+	Contract         Pattern = "contract"
+	Outage           Pattern = "outage"
+	TooLittle        Pattern = "too_little_evidence"
+)
+
+// A Finding is one pattern, as it shows in one source.
+type Finding struct {
+	Pattern   Pattern `json:"pattern"`
+	Tentative bool    `json:"tentative,omitzero"`
+	Title     string  `json:"title"`
+	Evidence  string  `json:"evidence"`
+	Advice    string  `json:"advice"`
+	// Setting is a line of YAML for the source's entry in the config.
+	Setting string `json:"setting,omitzero"`
+	// Limit is the pattern's number: requests a second, in flight, in a window or in a budget.
+	Limit float64 `json:"limit,omitzero"`
+}
+
+// Source returns the findings, the most telling first. A source in good health has none.
+func Source(s *history.Source) []Finding {
+	findings, explained := routes(s)
+	refusals, strain := s.Loads()
+	if refusals.Turned > 0 && !explained {
+		findings = append(findings, turnedAway(s, refusals))
+	}
+	if f, ok := overload(strain, "503s and timeouts"); ok && !f.Tentative {
+		findings = append(findings, f)
+	}
+	findings = append(findings, incidents(s)...)
+	for _, r := range s.ByClass() {
+		if f, ok := retries(r); ok {
+			findings = append(findings, f)
+		}
+	}
+	if len(findings) > 1 && findings[0].Pattern == TooLittle {
+		return findings[1:]
+	}
+	return findings
+}
+
+// incidents are what the scheduler had already made out.
+func incidents(s *history.Source) (findings []Finding) {
+	if t := s.Changed(journal.ChangeAuthFailed); t.Count > 0 {
+		findings = append(findings, Finding{
+			Pattern: Credential, Title: "The credential failed",
+			Evidence: fmt.Sprintf("%s succeeded and %s failed. The last: %s.", progress.Plural(s.Logins, "login"), progress.Count(t.Count), t.Last.Reason),
+			Advice:   "Check the source's auth, and the variables that it reads on the workers.",
+		})
+	}
+	if t := s.Changed(journal.ChangeContract); t.Count > 0 {
+		findings = append(findings, Finding{
+			Pattern: Contract, Title: "The pages stopped matching what is expected",
+			Evidence: sentence(t.Last.Reason),
+			Advice:   "Read a failed page's evidence. If the site has changed, change the source's expect to match.",
+		})
+	}
+	if t := s.Changed(journal.ChangeUnreachable); t.Count > 0 {
+		return append(findings, Finding{
+			Pattern: Outage, Title: "It could not be reached", Evidence: sentence(t.Last.Reason),
+			Advice: "Check the host's name and port, and that it answers from where the workers are.",
+		})
+	}
+	if t := s.Changed(journal.ChangeCircuitOpen); t.Count > 0 {
+		closed := s.Changed(journal.ChangeCircuitClosed)
+		title, outages := "An outage, now over", closed.Count
+		if !closed.Last.At.After(t.Last.At) {
+			title, outages = "An outage", outages+1
+		}
+		findings = append(findings, Finding{
+			Pattern: Outage, Title: title,
+			Evidence: fmt.Sprintf("The circuit opened %s. What last held it open: %s.", times(outages), t.Last.Reason),
+			Advice:   "Nothing needs changing: tasks wait while the circuit is open, and lose no attempts to it.",
+		})
+	}
+	return findings
+}

@@ -1,0 +1,177 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/ui/history"
+	"github.com/heed/heed/internal/ui/progress"
+)
+
+const (
+	// enoughFailures can show that failures do not follow the pace, which takes more than to show that they do.
+	enoughFailures = 10
+	// enoughServed measures a pace.
+	enoughServed = 20
+	// widePaces is how far apart the slow and the fast requests must be to be compared.
+	widePaces = 1.5
+
+	identityAdvice = "Slowing down will not help. Check the source's credentials and headers, and the user_agent; read the evidence of a refused page."
+)
+
+// turnedAway explains a source's throttles and refusals. The more particular patterns come first.
+func turnedAway(s *history.Source, l history.Load) Finding {
+	if l.Served == 0 && l.Turned >= 3 {
+		return Finding{
+			Pattern: NotThePace, Title: "It refuses everything, from the first request",
+			Evidence: fmt.Sprintf("All %s were turned away, so no limit was ever reached.", progress.Plural(l.Turned, "request")),
+			Advice:   identityAdvice + poolHint(s),
+		}
+	}
+	if f, ok := window(l); ok {
+		return f
+	}
+	budget, spent := volume(l)
+	if spent && !budget.Tentative {
+		return budget
+	}
+	if f, ok := overload(l, "refusals"); ok {
+		return f
+	}
+	if spent {
+		return budget
+	}
+	if f, ok := unpaced(s, l); ok {
+		return f
+	}
+	if rate, ok := admitted(l); ok && s.Throttled > s.Refused {
+		return Finding{
+			Pattern: RateLimit, Tentative: true, Limit: rate, Title: "Perhaps a rate limit, at about " + progress.Pace(rate),
+			Evidence: fmt.Sprintf("%s requests were throttled while it served %s, but it was never asked much more slowly.", of(l.Turned, l.Turned+l.Served), progress.Pace(rate)),
+			Advice:   "Set a ceiling under that, and see whether the throttles stop.", Setting: maxRate(rate),
+		}
+	}
+	if s.Changed(journal.ChangeBlocked).Count > 0 {
+		return Finding{
+			Pattern: TooLittle, Title: "A block, with too little evidence to name its cause",
+			Evidence: fmt.Sprintf("%s requests were throttled or refused, which does not tell a budget from a ban on the pace or on the client.", of(l.Turned, l.Turned+l.Served)),
+			Advice:   "Read the evidence of a refused page. Once the block lifts, run at half the pace: if it comes after as many requests, set volume under that number.",
+		}
+	}
+	return Finding{
+		Pattern: TooLittle, Title: "Too little evidence to name a cause",
+		Evidence: fmt.Sprintf("%s requests were throttled or refused, too few or at too even a pace to show a pattern.", of(l.Turned, l.Turned+l.Served)),
+		Advice:   "If it goes on, run at half the pace and compare.",
+	}
+}
+
+// overload finds failures that rise with the pace or with the requests in flight.
+func overload(l history.Load, what string) (Finding, bool) {
+	pace, crowd := trendOf(l.ByPace()), trendOf(l.ByConcurrency())
+	level, few, many := crowd.onset()
+	// A fast pace also crowds, so concurrency is blamed only if going over it nearly always fails.
+	if crowd.z >= firmZ && level > 1 && share(many) >= 0.7 && crowd.z >= pace.z {
+		return Finding{
+			Pattern: ConcurrencyLimit, Limit: level - 1, Title: fmt.Sprintf("A limit of %s at once", progress.Plural(int(level-1), "request")),
+			Evidence: fmt.Sprintf("The %s rise with concurrency: %s requests failed with %.0f or more in flight, and %s with fewer.",
+				what, of(many.Turned, many.Requests), level, of(few.Turned, few.Requests)),
+			Advice: "Keep fewer requests in flight.", Setting: fmt.Sprintf("concurrency: %.0f", level-1),
+		}, true
+	}
+	if pace.z < firmZ && (pace.z < tentativeZ || pace.turned < 2 || pace.turned >= enoughFailures) {
+		return Finding{}, false
+	}
+	level, slow, fast := pace.onset()
+	rate := sustained(l, pace)
+	f := Finding{
+		Pattern: RateLimit, Tentative: pace.z < firmZ, Limit: rate, Title: "A rate limit, at about " + progress.Pace(rate),
+		Evidence: fmt.Sprintf("The %s rise with the pace: they began on %s requests sent at %s or more, and on %s sent more slowly.",
+			what, of(fast.Turned, fast.Requests), progress.Pace(level), of(slow.Turned, slow.Requests)),
+		Advice: "heed finds such a limit by being refused now and then. A ceiling under it spares the source that.", Setting: maxRate(rate),
+	}
+	if f.Tentative {
+		f.Title = "Perhaps a rate limit, at about " + progress.Pace(rate)
+	}
+	return f, true
+}
+
+// admitted is the pace at which a source served requests while it was turning others away.
+func admitted(l history.Load) (rate float64, known bool) {
+	var served int
+	var took time.Duration
+	for _, b := range l.Bursts {
+		if b.Among >= enoughServed {
+			served, took = served+b.Among, took+b.Last.Sub(b.Start)
+		}
+	}
+	return float64(served) / max(took, time.Millisecond).Seconds(), served > 0
+}
+
+// sustained estimates a limit. The pace at which refusals begin overstates it by whatever burst the
+// source allows, so the pace that was kept up between two bursts counts for more.
+func sustained(l history.Load, pace trend) float64 {
+	onset := pace.level(0.5, true)
+	if rate, ok := admitted(l); ok {
+		return min(rate, onset)
+	}
+	calms := slices.DeleteFunc(slices.Clone(l.Bursts[1:]), func(b history.Burst) bool { return b.Before < enoughServed })
+	if len(calms) == 0 {
+		return onset
+	}
+	return min(onset, quantile(calms, 0.5, func(b history.Burst) float64 {
+		if (b.Turned > 1 || b.Wait > 0) && b.End.After(b.Start) { // the source stayed shut, so that time was part of its allowance
+			b.Calm += b.End.Sub(b.Start)
+		}
+		return calmPace(b)
+	}))
+}
+
+func calmPace(b history.Burst) float64 {
+	return float64(b.Before) / max(b.Calm, time.Millisecond).Seconds()
+}
+
+// unpaced finds failures that are as common at a slow pace as at a fast one, or belong to some pages.
+func unpaced(s *history.Source, l history.Load) (Finding, bool) {
+	if f, ok := closedEndpoint(s); ok {
+		return f, true
+	}
+	pace := trendOf(l.ByPace())
+	low, high := pace.level(0.1, false), pace.level(0.9, false)
+	if pace.turned < enoughFailures || high < widePaces*low {
+		return Finding{}, false
+	}
+	middle := math.Sqrt(low * high)
+	slow, fast := pace.split(middle)
+	return Finding{
+		Pattern: NotThePace, Title: "The refusals ignore the pace",
+		Evidence: fmt.Sprintf("They began on %s requests sent at under %s, and on %s sent faster.",
+			of(slow.Turned, slow.Requests), progress.Pace(middle), of(fast.Turned, fast.Requests)),
+		Advice: identityAdvice + poolHint(s),
+	}, share(slow) >= share(fast)/3
+}
+
+func closedEndpoint(s *history.Source) (Finding, bool) {
+	for _, e := range s.Endpoints.Rows(1) {
+		if e.Name != history.Others && e.Refused >= 3 && most(e.Refused, e.Attempts) && most(e.Refused, s.Refused+s.Throttled) && s.OK-e.OK >= enoughServed {
+			return Finding{
+				Pattern: NotThePace, Title: "It refuses the pages under " + e.Name,
+				Evidence: fmt.Sprintf("%s requests there were refused, and %s elsewhere.", of(e.Refused, e.Attempts), of(s.Refused-e.Refused, s.Attempts-e.Attempts)),
+				Advice:   "Slowing down will not help. Those pages need a credential or a header, or are not open to you.",
+			}, true
+		}
+	}
+	return Finding{}, false
+}
+
+// most reports whether part is four fifths of whole or more.
+func most(part, whole int) bool { return 5*part >= 4*whole }
+
+func poolHint(s *history.Source) string {
+	if s.Pools.Only(history.Direct) {
+		return ""
+	}
+	return " It may also know the pool's addresses."
+}

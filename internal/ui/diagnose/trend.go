@@ -1,0 +1,76 @@
+package diagnose
+
+import (
+	"math"
+
+	"github.com/heed/heed/internal/ui/history"
+)
+
+// A trend is how failures lie over the levels of a load.
+type trend struct {
+	bands            []history.Band
+	requests, turned int
+	// z is by how many standard deviations the failures' mean rank lies above what chance gives.
+	z float64
+}
+
+// The values of z at which a trend is taken for real, and for worth a mention.
+const firmZ, tentativeZ = 3, 2.1
+
+func trendOf(bands []history.Band) trend {
+	t := trend{bands: bands}
+	for _, b := range bands {
+		t.requests, t.turned = t.requests+b.Requests, t.turned+b.Turned
+	}
+	var below, sum, variance float64
+	n, k := float64(t.requests), float64(t.turned)
+	for _, b := range bands {
+		rank := (below+float64(b.Requests)/2)/n - 0.5
+		below += float64(b.Requests)
+		sum += rank * float64(b.Turned)
+		variance += rank * rank * float64(b.Requests) / n
+	}
+	if spread := variance * k * (n - k) / n; spread > 0 {
+		t.z = sum / math.Sqrt(spread)
+	}
+	return t
+}
+
+// level is that which a share of the requests, or of the failures, did not exceed.
+func (t trend) level(share float64, ofFailures bool) float64 {
+	left := share * float64(t.requests)
+	if ofFailures {
+		left = share * float64(t.turned)
+	}
+	for _, b := range t.bands {
+		n := b.Requests
+		if ofFailures {
+			n = b.Turned
+		}
+		if left -= float64(n); n > 0 && left <= 0 {
+			return b.Level
+		}
+	}
+	return 0
+}
+
+// split sums the bands under a level, and the rest.
+func (t trend) split(level float64) (under, over history.Band) {
+	for _, b := range t.bands {
+		side := &over
+		if b.Level < level {
+			side = &under
+		}
+		side.Requests, side.Turned = side.Requests+b.Requests, side.Turned+b.Turned
+	}
+	return under, over
+}
+
+// onset splits the bands where the failures begin.
+func (t trend) onset() (level float64, under, over history.Band) {
+	level = t.level(0.05, true)
+	under, over = t.split(level)
+	return level, under, over
+}
+
+func share(b history.Band) float64 { return float64(b.Turned) / float64(max(b.Requests, 1)) }

@@ -1,0 +1,130 @@
+package history
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heed/heed/internal/record/journal"
+)
+
+const (
+	mostChanges = 30
+	mostSpells  = 128
+)
+
+// A Source is the history of one source within a job.
+type Source struct {
+	Name string
+	// Partial says that its first events may be missing: among very many sources, it stood out only later.
+	Partial bool
+	Record
+	Endpoints Table // by the first segment of the path
+	// Changes are the latest, oldest first.
+	Changes []journal.Change
+	// Spells are the times when it was shut. Very many are joined across the gaps between them.
+	Spells []Spell
+
+	weight  int
+	changed map[string]Tally
+	meter   meter
+	bridge  time.Duration // the gap across which spells are joined
+}
+
+// A Spell is a pause, an open circuit, a block or a hold for a broken contract.
+type Spell struct {
+	Kind     string // that of the change that began it
+	From, To time.Time
+	// Open says that nothing has ended it. To is then when it was last confirmed.
+	Open bool
+}
+
+// A Tally sums up the changes of one kind.
+type Tally struct {
+	Count int
+	Last  journal.Change
+}
+
+// Changed sums up the source's changes of one kind, however old.
+func (s *Source) Changed(kind string) Tally { return s.changed[kind] }
+
+func (s *Source) trouble() int { return s.Attempts - s.OK + s.Ended.Failed }
+
+func (s *Source) attempt(a attempt) {
+	s.Record.attempt(a)
+	s.Endpoints.add(endpoint(a.URL), a)
+	s.meter.add(a)
+}
+
+// endpoint is the first segment of a URL's path.
+func endpoint(url string) string {
+	if end := strings.IndexAny(url, "?#"); end >= 0 {
+		url = url[:end]
+	}
+	_, url, _ = strings.Cut(url, "://")
+	_, path, _ := strings.Cut(url, "/")
+	segment, _, _ := strings.Cut(path, "/")
+	return "/" + segment
+}
+
+func (s *Source) change(from *journal.Change) {
+	c := *from
+	c.Reason = Clip(c.Reason)
+	s.Record.change(&c)
+	s.Changes = append(s.Changes[max(0, len(s.Changes)-mostChanges+1):], c)
+	if s.changed == nil {
+		s.changed = map[string]Tally{}
+	}
+	s.changed[c.Kind] = Tally{s.changed[c.Kind].Count + 1, c}
+
+	switch c.Kind {
+	case journal.ChangePause:
+		s.shut(Spell{Kind: c.Kind, From: c.At, To: c.Until})
+	case journal.ChangeCircuitOpen, journal.ChangeBlocked, journal.ChangeContract:
+		s.shut(Spell{Kind: c.Kind, From: c.At, To: c.At, Open: true})
+	case journal.ChangeCircuitClosed, journal.ChangeUnreachable:
+		s.reopen(journal.ChangeCircuitOpen, c.At)
+	case journal.ChangeUnblocked:
+		s.reopen(journal.ChangeBlocked, c.At)
+	case journal.ChangeContractKept:
+		s.reopen(journal.ChangeContract, c.At)
+	}
+}
+
+func (s *Source) shut(spell Spell) {
+	for s.Spells = join(s.Spells, spell, s.bridge); len(s.Spells) > mostSpells; {
+		s.bridge = max(2*s.bridge, time.Second)
+		var fewer []Spell
+		for _, old := range s.Spells {
+			fewer = join(fewer, old, s.bridge)
+		}
+		s.Spells = fewer
+	}
+}
+
+// join adds a spell, or lengthens the latest of its kind if that is open or ended within bridge.
+func join(spells []Spell, next Spell, bridge time.Duration) []Spell {
+	last := latest(spells, next.Kind)
+	if last == nil || !last.Open && next.From.Sub(last.To) > bridge {
+		return append(spells, next)
+	}
+	if last.Open = next.Open; next.To.After(last.To) {
+		last.To = next.To
+	}
+	return spells
+}
+
+func latest(spells []Spell, kind string) *Spell {
+	for i, spell := range slices.Backward(spells) {
+		if spell.Kind == kind {
+			return &spells[i]
+		}
+	}
+	return nil
+}
+
+func (s *Source) reopen(kind string, at time.Time) {
+	if last := latest(s.Spells, kind); last != nil && last.Open {
+		last.To, last.Open = at, false
+	}
+}

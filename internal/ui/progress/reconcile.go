@@ -1,0 +1,48 @@
+package progress
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// shownReasons is how many reasons the reconciliation gives for each outcome.
+const shownReasons = 5
+
+// Reconciliation accounts for every task of the delivery in dir, with the top reasons for those
+// that did not complete.
+func Reconciliation(s delivery.Summary, dir string) string {
+	var b strings.Builder
+	line := func(format string, args ...any) { b.WriteString(Line(fmt.Sprintf(format, args...)) + "\n") }
+
+	line("%s", Sum(s.Counts))
+	shown := map[tasks.Outcome]int{}
+	for _, r := range s.Reasons {
+		if shown[r.Outcome]++; shown[r.Outcome] > shownReasons {
+			continue
+		}
+		example := "such as "
+		if r.Count == 1 {
+			example = ""
+		}
+		line("%9s %s, %s: %.300s", Count(r.Count), r.Outcome, r.Code, r.Reason)
+		line("%9s %s%.200s", "", example, r.URL)
+	}
+	for _, text := range shortfalls(s) {
+		line("%s", text)
+	}
+	if c := s.Changes; c != nil {
+		line("Since the earlier delivery: %s new, %s changed, %s unchanged, %s gone.", Count(c.New), Count(c.Changed), Count(c.Unchanged), Count(c.Gone))
+	}
+	if s.Duplicates > 0 {
+		line("%s repeated an earlier one: see %s", Plural(s.Duplicates, "row"), filepath.Join(dir, delivery.DuplicatesFile))
+	}
+	if s.Records > 0 {
+		line("%s: %s", Plural(s.Records, "record"), filepath.Join(dir, delivery.TableFile))
+	}
+	line("Results: %s", filepath.Join(dir, delivery.ResultsFile))
+	return b.String()
+}

@@ -1,0 +1,112 @@
+// Package content applies a source's rules to one response: whether it is the
+// data that was asked for, which records it holds, and where it leads.
+//
+// It is pure. It sees one page and its trail, and nothing of the job, so source
+// membership, depth, follow.max_pages and de-duplication are the caller's.
+// A body is decoded and parsed at most once, and only if a rule reads it.
+package content
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// A Page is the final response to a task. Its URL must be set.
+type Page struct {
+	classify.Response
+	// Full returns the whole body. It is called at most once, and only when
+	// the response is Partial and a rule needs the rest.
+	Full  func() ([]byte, error)
+	Task  tasks.Task
+	Trail journal.Trail
+}
+
+// Findings are what a page came to. Only a page whose verdict is OK has
+// records, links or a next page.
+type Findings struct {
+	Verdict classify.Verdict
+	// Records are JSON objects, with their keys in the order of extract.
+	Records []json.RawMessage
+	// Links are distinct, in the page's order, and include neither the page
+	// itself nor Next. They may lead out of the source or past follow.depth.
+	Links []Link
+	Next  *Link
+	// ListingEnd says why a listing has no next page: one of the End constants.
+	// It is empty if the listing goes on, if the page is part of none, or if
+	// the page failed before its place in the listing was looked at.
+	ListingEnd string
+}
+
+// A Link is a task that a page leads to.
+type Link struct {
+	Task  tasks.Task
+	Trail journal.Trail
+}
+
+// Inspect judges a page by the source's own signals and then the built-in
+// ones, holds it to the source's contract, and takes its records and links.
+// A 304 has no content, so it is only judged.
+func Inspect(p *config.Policy, page Page) Findings {
+	if len(p.Classify) == 0 && p.Expect == nil && len(p.Extract) == 0 && p.Follow == nil && p.Paginate == nil {
+		return Findings{Verdict: classify.Judge(page.Response)}
+	}
+	d := &document{Page: page}
+	verdict := judge(p.Classify, d)
+
+	var (
+		found Findings
+		flaw  *fault
+	)
+	switch {
+	case verdict.Class == classify.OK && page.Status != http.StatusNotModified:
+		found, flaw = read(&p.Rules, d)
+		if damage := d.damage(); damage != nil {
+			found, flaw = Findings{}, damage
+		}
+	case verdict.Class == classify.Permanent && pastLastPage(p.Paginate, d):
+		found.ListingEnd = EndLastPage
+		flaw = failure(classify.Permanent, CodePastLastPage, "paginate.page: status %d, so the page before was the last", page.Status)
+	}
+	if d.unreadable != nil {
+		found, flaw = Findings{}, d.unreadable
+	}
+	found.Verdict = flaw.overrule(verdict)
+	return found
+}
+
+// read applies the rules to a page that has been judged OK.
+func read(r *config.Rules, d *document) (Findings, *fault) {
+	if d.Method == http.MethodHead {
+		return Findings{}, checkHead(r.Expect, d)
+	}
+	if r.Follow != nil && r.Follow.Sitemaps {
+		if links, is, flaw := sitemapLinks(r.Follow, d); is {
+			return Findings{Links: links}, flaw
+		}
+	}
+	if flaw := checkPage(r.Expect, d); flaw != nil {
+		return Findings{}, flaw
+	}
+	records, flaw := findRecords(r.Expect, d)
+	if flaw != nil {
+		return Findings{}, flaw
+	}
+	turned, flaw := turn(r.Paginate, d, records)
+	if flaw != nil {
+		return Findings{ListingEnd: EndBroken}, flaw
+	}
+	if flaw := records.check(d.Trail.Page > 0 && turned.end == EndLastPage); flaw != nil {
+		return Findings{}, flaw
+	}
+	return Findings{
+		Records:    extract(r.Extract, d, records),
+		Links:      pageLinks(r.Follow, d, turned.next),
+		Next:       turned.next,
+		ListingEnd: turned.end,
+	}, nil
+}

@@ -1,0 +1,180 @@
+package content
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// pageLinks returns the links of an HTML page, less its next page.
+func pageLinks(f *config.Follow, d *document, next *Link) []Link {
+	if f == nil || !d.isHTML() {
+		return nil
+	}
+	found := newLinkSet(d)
+	if next != nil {
+		found.seen[next.Task.URL] = true
+	}
+	base := d.base()
+	eachReference(d.root(), f.CSS, func(ref string) {
+		if u, err := weburl.Resolve(base, d.encodeQuery(ref)); err == nil && wanted(f, u) {
+			found.add(u, journal.Trail{Depth: d.Trail.Depth + 1})
+		}
+	})
+	return found.links
+}
+
+// eachReference yields the references at or under each element that within
+// matches, or under parent if within is nil. It visits each element once.
+func eachReference(parent *html.Node, within *config.Selector, yield func(string)) {
+	for n := range parent.ChildNodes() {
+		if n.Type != html.ElementNode || n.DataAtom == atom.Template {
+			continue
+		}
+		picked := within != nil && within.Match(n)
+		if within != nil && !picked {
+			eachReference(n, within, yield)
+			continue
+		}
+		if ref := reference(n, picked); ref != "" {
+			yield(ref)
+		}
+		eachReference(n, nil, yield)
+	}
+}
+
+// reference returns where an element leads, or "" if it leads nowhere but to
+// its own page. Anchors and frames lead somewhere; so does any element with an
+// href or a src, if a selector picked it.
+func reference(n *html.Node, picked bool) string {
+	if !picked && n.DataAtom != atom.A && n.DataAtom != atom.Area && n.DataAtom != atom.Frame && n.DataAtom != atom.Iframe {
+		return ""
+	}
+	ref, ok := attribute(n, "href")
+	if !ok {
+		ref, _ = attribute(n, "src")
+	}
+	if strings.HasPrefix(ref, "#") {
+		return ""
+	}
+	return ref
+}
+
+// base returns what an HTML page's references are relative to: its first base
+// element with an href, or else the URL that answered.
+func (d *document) base() *url.URL {
+	for n := range d.root().Descendants() {
+		if n.DataAtom != atom.Base {
+			continue
+		}
+		if href, ok := attribute(n, "href"); ok {
+			if u, err := weburl.Resolve(d.URL, href); err == nil {
+				return u
+			}
+			break
+		}
+	}
+	return d.URL
+}
+
+// encodeQuery puts a reference's query in the page's own charset, as browsers
+// do and as a site in that charset expects.
+func (d *document) encodeQuery(ref string) string {
+	path, query, _ := strings.Cut(ref, "?")
+	if d.charset == nil || query == "" {
+		return ref
+	}
+	var b strings.Builder
+	encoder := d.charset.NewEncoder()
+	for _, r := range query {
+		if r < utf8.RuneSelf {
+			b.WriteRune(r)
+			continue
+		}
+		encoded, err := encoder.Bytes(utf8.AppendRune(nil, r))
+		if err != nil {
+			return ref
+		}
+		for _, c := range encoded {
+			fmt.Fprintf(&b, "%%%02X", c)
+		}
+	}
+	return path + "?" + b.String()
+}
+
+func wanted(f *config.Follow, u *url.URL) bool {
+	if len(f.Include)+len(f.Exclude) == 0 {
+		return true
+	}
+	whole := u.String()
+	match := func(re *regexp.Regexp) bool { return re.MatchString(whole) }
+	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, match)) && !slices.ContainsFunc(f.Exclude, match)
+}
+
+// A linkSet gathers the distinct links of one page.
+type linkSet struct {
+	from  *document
+	seen  map[string]bool
+	links []Link
+}
+
+func newLinkSet(d *document) *linkSet {
+	return &linkSet{from: d, seen: map[string]bool{d.Task.URL: true, spell(d.URL): true}}
+}
+
+// spell gives a site's root one spelling, with its slash.
+func spell(u *url.URL) string {
+	rooted := *u
+	rooted.Path = cmp.Or(u.Path, "/")
+	return rooted.String()
+}
+
+func (s *linkSet) add(u *url.URL, trail journal.Trail) {
+	if whole := spell(u); !s.seen[whole] {
+		s.seen[whole] = true
+		s.links = append(s.links, Link{s.from.linkTo(u), trail})
+	}
+}
+
+// linkTo returns a GET of u that inherits the settings and the meta of the
+// page's task. The task's headers may be secret, so they stay on its own site.
+func (d *document) linkTo(u *url.URL) tasks.Task {
+	t := d.Task
+	t.URL, t.Method, t.Body, t.IdempotencyKey, t.Header = spell(u), "", "", "", nil
+	if len(d.Task.Header) > 0 && d.sameSite(u) {
+		t.Header = d.Task.Header.Clone()
+		for _, name := range []string{"If-Modified-Since", "If-None-Match", "Range"} {
+			t.Header.Del(name)
+		}
+		if d.Task.Body != "" {
+			t.Header.Del("Content-Type")
+		}
+	}
+	return t
+}
+
+// sameSite reports whether u is on the host that the task names, give or take
+// "www.", and is no less secure.
+func (d *document) sameSite(u *url.URL) bool {
+	asked, err := weburl.Parse(d.Task.URL)
+	return err == nil && (u.Scheme == asked.Scheme || u.Scheme == "https") &&
+		strings.TrimPrefix(weburl.Host(u), "www.") == strings.TrimPrefix(weburl.Host(asked), "www.")
+}
+
+// isGet reports whether the page's task is a plain GET, as a link to it would be.
+func (d *document) isGet() bool {
+	return d.Task.Method == "" || strings.EqualFold(d.Task.Method, http.MethodGet)
+}

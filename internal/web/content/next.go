@@ -1,0 +1,191 @@
+package content
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// maxCursor is the longest cursor, in bytes, that is carried into a request.
+const maxCursor = 64 << 10
+
+// nextTask returns the request for the page after d, or nil if d offers none.
+func nextTask(p *config.Paginate, d *document) (*tasks.Task, *fault) {
+	switch {
+	case p.Next != nil:
+		return nextByLink(*p.Next, d)
+	case p.Cursor != nil:
+		return nextByCursor(p.Cursor, d)
+	}
+	return nextByNumber(p.Page, d)
+}
+
+// wayOn returns where a page gives its next link or cursor; zero for numbers.
+func wayOn(p *config.Paginate) config.Locator {
+	switch {
+	case p.Next != nil:
+		return *p.Next
+	case p.Cursor != nil:
+		return p.Cursor.Locator
+	}
+	return config.Locator{}
+}
+
+func nextByLink(l config.Locator, d *document) (*tasks.Task, *fault) {
+	v := d.find(l, record{})
+	ref, base := strings.TrimSpace(v.text), d.URL
+	switch {
+	case !v.truthy():
+		return nil, nil
+	case l.Header == "Link":
+		ref = nextInLinkHeader(ref, d.URL)
+	case l.CSS != nil:
+		ref, base = d.encodeQuery(pagerReference(v)), d.base()
+	case v.raw != "" && v.raw[0] != '"':
+		return nil, breach(CodeBrokenNext, "paginate.next: want a URL at %s, found %s", describe(l), shape(gjson.Parse(v.raw)))
+	}
+	if ref == "" {
+		return nil, nil
+	}
+	u, err := weburl.Resolve(base, ref)
+	if err != nil {
+		return nil, breach(CodeBrokenNext, "paginate.next: want a URL at %s, found %s", describe(l), quote(weburl.Redact(ref)))
+	}
+	next := d.linkTo(u)
+	return &next, nil
+}
+
+// pagerReference returns the link that a selector found: an attribute, the
+// element's own link, or the first link inside it. It is "" for a disabled one.
+func pagerReference(v value) string {
+	ref := v.text
+	if v.element != nil {
+		ref = reference(v.element, true)
+		eachReference(v.element, nil, func(inner string) {
+			if ref == "" {
+				ref = inner
+			}
+		})
+	}
+	if strings.HasPrefix(ref, "#") || strings.HasPrefix(strings.ToLower(ref), "javascript:") {
+		return ""
+	}
+	return ref
+}
+
+func nextByCursor(c *config.Cursor, d *document) (*tasks.Task, *fault) {
+	v := d.find(c.Locator, record{})
+	switch {
+	case v.text == "" || v.text == "0" || v.raw == "false" || v.raw == "[]" || v.raw == "{}":
+		return nil, nil
+	case len(v.text) > maxCursor:
+		return nil, breach(CodeBrokenNext, "paginate.cursor: %s has %d bytes, and the limit is %d", describe(c.Locator), len(v.text), maxCursor)
+	}
+	next, err := d.again(slot{c.Param, c.Into}, v)
+	if err != nil {
+		return nil, failure(classify.Invalid, CodeBrokenNext, "paginate.cursor: %v", err)
+	}
+	return next, nil
+}
+
+func nextByNumber(p *config.PageNumber, d *document) (*tasks.Task, *fault) {
+	at := slot{p.Param, p.Into}
+	number, current := p.Start, at.get(d.Task)
+	if current.text != "" {
+		var err error
+		if number, err = strconv.Atoi(current.text); err != nil || number > math.MaxInt-p.Step {
+			return nil, failure(classify.Invalid, CodeBrokenNext, "paginate.page: want a page number in the request, found %s", quote(current.text))
+		}
+	}
+	v := value{found: true, text: strconv.Itoa(number + p.Step)}
+	if !strings.HasPrefix(current.raw, `"`) {
+		v.raw = v.text // a JSON number, unless the request wrote it as a string
+	}
+	next, err := d.again(at, v)
+	if err != nil {
+		return nil, failure(classify.Invalid, CodeBrokenNext, "paginate.page: %v", err)
+	}
+	return next, nil
+}
+
+// again returns the page's own request with one value changed. A listing whose
+// first page was redirected goes on from where it arrived, since a redirect
+// often drops the query.
+func (d *document) again(at slot, v value) (*tasks.Task, error) {
+	t := d.Task
+	if d.Trail.Page == 0 && d.isGet() && d.Asked != nil && d.Asked.String() != d.URL.String() && d.sameSite(d.URL) {
+		t.URL = d.URL.String()
+	}
+	return &t, at.set(&t, v)
+}
+
+// A slot is where a request carries its cursor or number: a query parameter,
+// or else a dotted path in its JSON body.
+type slot struct{ param, path string }
+
+func (s slot) get(t tasks.Task) value {
+	if s.param == "" {
+		return jsonValue(gjson.Get(t.Body, s.path))
+	}
+	_, pairs, i := s.split(t.URL)
+	if i < 0 {
+		return value{}
+	}
+	_, text, _ := strings.Cut(pairs[i], "=")
+	return value{found: true, text: text}
+}
+
+// set puts v in the slot, and leaves every other byte of the request as it was.
+func (s slot) set(t *tasks.Task, v value) error {
+	if s.param == "" {
+		if !json.Valid([]byte(t.Body)) {
+			return errors.New("`into` needs a task with a JSON body")
+		}
+		body, err := sjson.SetRaw(t.Body, s.path, string(appendValue(nil, v)))
+		if err != nil {
+			return fmt.Errorf("setting %s in the task's body: %w", s.path, err)
+		}
+		t.Body = body
+		return nil
+	}
+	escaped := strings.ReplaceAll(url.QueryEscape(v.text), "+", "%20")
+	path, pairs, i := s.split(t.URL)
+	if i < 0 {
+		pairs = append(pairs, url.QueryEscape(s.param)+"="+escaped)
+	} else {
+		name, _, _ := strings.Cut(pairs[i], "=")
+		pairs[i] = name + "=" + escaped
+	}
+	t.URL = path + "?" + strings.Join(pairs, "&")
+	return nil
+}
+
+// split cuts a URL into what precedes its query and the query's pairs, as
+// written. It also returns the index of the slot's last pair, or -1.
+func (s slot) split(rawURL string) (path string, pairs []string, index int) {
+	rawURL, _, _ = strings.Cut(rawURL, "#")
+	path, query, _ := strings.Cut(rawURL, "?")
+	if query != "" {
+		pairs = strings.Split(query, "&")
+	}
+	index = -1
+	for i, pair := range pairs {
+		written, _, _ := strings.Cut(pair, "=")
+		if name, err := url.QueryUnescape(written); written == s.param || err == nil && name == s.param {
+			index = i
+		}
+	}
+	return path, pairs, index
+}

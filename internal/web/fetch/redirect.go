@@ -1,0 +1,62 @@
+package fetch
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/pkg/classify"
+)
+
+// MaxRedirects is how many redirects one attempt may follow.
+const MaxRedirects = 10
+
+// ErrTooManyRedirects is for the caller that counts the hops to give to [Judge].
+var ErrTooManyRedirects error = fail(classify.Permanent, CodeTooManyRedirects,
+	fmt.Sprintf("more than %d redirects, which is most likely a loop", MaxRedirects))
+
+// A Hop is the request that a redirect asks for.
+type Hop struct {
+	URL      string // keeps the user info of the URL before it, within that origin only
+	Method   string
+	KeepBody bool
+}
+
+// Redirect reports where the answer to a request with this method leads: by
+// its Location, or by being only an instant refresh. An error is for [Judge].
+func Redirect(method string, r *Response) (hop Hop, ok bool, err error) {
+	method = cmp.Or(method, http.MethodGet)
+	switch r.Status {
+	case http.StatusOK:
+		to := refreshTarget(r)
+		if to == nil {
+			return Hop{}, false, nil
+		}
+		return newHop(method, http.StatusSeeOther, r.URL, to), true, nil
+	case http.StatusMultipleChoices, http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
+		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		location := r.Header.Get("Location")
+		if location == "" {
+			return Hop{}, false, nil
+		}
+		to, err := weburl.Resolve(r.URL, location)
+		if err != nil {
+			return Hop{}, false, fail(classify.Permanent, CodeBadRedirect, "the redirect cannot be followed: "+err.Error())
+		}
+		return newHop(method, r.Status, r.URL, to), true, nil
+	}
+	return Hop{}, false, nil
+}
+
+// newHop changes the method as browsers do.
+func newHop(method string, status int, from, to *url.URL) Hop {
+	if to.User == nil && to.Scheme == from.Scheme && to.Host == from.Host {
+		to.User = from.User
+	}
+	if status == http.StatusSeeOther && method != http.MethodHead || status <= http.StatusFound && method == http.MethodPost {
+		return Hop{URL: to.String(), Method: http.MethodGet}
+	}
+	return Hop{URL: to.String(), Method: method, KeepBody: method != http.MethodGet && method != http.MethodHead}
+}

@@ -1,0 +1,110 @@
+package fetch
+
+import (
+	"bytes"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/heed/heed/internal/base/weburl"
+)
+
+// A page that is only a refresh is small, and says little more than "click here".
+const (
+	maxRefreshPage = 32 << 10
+	maxRefreshText = 300 // bytes that are not space
+)
+
+// instantRefresh matches a delay under a second, and captures the URL after it.
+var instantRefresh = regexp.MustCompile(`(?is)^\s*(?:0+(?:\.\d*)?|\.\d+)(?:\s*$|[\s;,]+(?:url\s*=\s*)?(.*))`)
+
+// refreshTarget returns where a page that is only an instant refresh leads, or nil.
+func refreshTarget(r *Response) *url.URL {
+	page, partial := r.Body.Head()
+	if partial || len(page) > maxRefreshPage {
+		return nil
+	}
+	instruction := r.Header.Get("Refresh")
+	if instruction == "" && !bytes.Contains(page, []byte("efresh")) && !bytes.Contains(page, []byte("EFRESH")) {
+		return nil
+	}
+	if kind := strings.ToLower(r.Header.Get("Content-Type")); kind != "" && !strings.Contains(kind, "html") {
+		return nil
+	}
+	s := stub{instruction: instruction}
+	if !s.read(page) {
+		return nil
+	}
+	match := instantRefresh.FindStringSubmatch(s.instruction)
+	if match == nil {
+		return nil
+	}
+	ref, base := unquote(strings.TrimSpace(match[1])), r.URL
+	if stated, err := weburl.Resolve(base, s.base); err == nil && ref != "" {
+		base = stated
+	}
+	to, err := weburl.Resolve(base, ref)
+	if err != nil {
+		return nil // such as an app's own scheme
+	}
+	// A page that reloads itself would come back the same, unless it has set a cookie.
+	if to.String() == r.URL.String() && !r.CookiesChanged {
+		return nil
+	}
+	return to
+}
+
+func unquote(ref string) string {
+	if ref != "" && (ref[0] == '"' || ref[0] == '\'') {
+		ref, _, _ = strings.Cut(ref[1:], ref[:1])
+	}
+	return ref
+}
+
+// A stub is what a page says about moving on.
+type stub struct{ instruction, base string }
+
+// read reports whether the page lacks content of its own. A refresh inside
+// noscript is not seen, since the tokenizer takes that element as text.
+func (s *stub) read(page []byte) bool {
+	tokens := html.NewTokenizer(bytes.NewReader(page))
+	text, hidden := 0, false
+	for tokens.Next() != html.ErrorToken {
+		t := tokens.Token()
+		if t.Type == html.TextToken && !hidden {
+			for word := range strings.FieldsSeq(t.Data) {
+				text += len(word)
+			}
+		}
+		hidden = false
+		if t.Type != html.StartTagToken && t.Type != html.SelfClosingTagToken {
+			continue
+		}
+		switch t.DataAtom {
+		case atom.Script, atom.Style, atom.Title, atom.Noscript:
+			hidden = true
+		case atom.Form:
+			return false
+		case atom.Base:
+			s.base = attribute(t, "href")
+		case atom.Meta:
+			if s.instruction == "" && strings.EqualFold(attribute(t, "http-equiv"), "refresh") {
+				s.instruction = attribute(t, "content")
+			}
+		default:
+		}
+	}
+	return text <= maxRefreshText
+}
+
+func attribute(t html.Token, name string) string {
+	for _, a := range t.Attr {
+		if a.Key == name {
+			return strings.TrimSpace(a.Val)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,49 @@
+// Package dispatch has what the scheduler and the ledger give each other in each exchange: [Orders] one
+// way, and [News] the other. They are plain values, so the planner can use them without Redis.
+package dispatch
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/heed/heed/internal/wire/ticket"
+)
+
+// Orders is what the scheduler wants of the ledger. They are carried out in the order of the fields.
+type Orders struct {
+	Keep    []string // unless empty, the keys of all the documents that are still needed
+	Drop    []string // gates that are no longer needed
+	Tune    []Tuning
+	Release []ticket.Token
+	Recall  []ticket.Token
+}
+
+// News is what has happened since the last exchange.
+type News struct {
+	Reports  []ticket.Report
+	Recalled []ticket.Token // of Orders.Recall, those that had not passed the gate and now never will
+	Members  []Member       // nil if unchanged
+}
+
+// A Member is a worker as the scheduler sees it.
+type Member struct {
+	Holder   string `json:"holder"` // new with each lease; also names its Asynq queue
+	Name     string `json:"name"`
+	Slots    int    `json:"slots"`
+	Tabs     int    `json:"tabs,omitzero"` // 0 without a browser
+	Draining bool   `json:"draining,omitzero"`
+	// Trouble is set while the store takes none of its bodies. It holds them, and sends nothing.
+	Trouble Trouble `json:"trouble,omitzero"`
+}
+
+// A Trouble is why a worker cannot work. The zero value is none.
+type Trouble struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
+}
+
+// DocumentKey names a config or a job's rules by their content.
+func DocumentKey(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}

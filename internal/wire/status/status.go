@@ -1,0 +1,109 @@
+// Package status is the one model of what a fleet is doing. The scheduler fills
+// it in; the API, the command line and the dashboard only present it.
+package status
+
+import (
+	"time"
+
+	"github.com/heed/heed/internal/record/journal"
+)
+
+// State says whether a job still has work.
+type State string
+
+// The states of a job.
+const (
+	Running   State = "running"
+	Finished  State = "finished"
+	Cancelled State = "cancelled"
+)
+
+// The codes of a Wait that stalls the whole fleet.
+const (
+	StoreFull = "store_full"
+	StoreDown = "store_down"
+	NoWorkers = "no_workers"
+	// NoScheduler is set by a client that cannot reach one.
+	NoScheduler = "no_scheduler"
+)
+
+// A Wait is a reason why tasks are not being tried.
+type Wait struct {
+	Source string    `json:"source,omitzero"`
+	Code   string    `json:"code"`
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until,omitzero"` // zero when unknown
+	Tasks  int       `json:"tasks,omitzero"`
+}
+
+// A Job is the progress of one list. Its Deferred count is every task that has
+// not ended, in flight or not.
+type Job struct {
+	Name     string    `json:"name"`
+	State    State     `json:"state"`
+	Created  time.Time `json:"created,omitzero"`
+	Finished time.Time `json:"finished,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Receiving is set while more input may come. The job cannot finish until it is sealed.
+	Receiving bool `json:"receiving,omitzero"`
+	journal.Counts
+	InFlight int `json:"in_flight"`
+	// Probes are those of InFlight that were released to a held source.
+	Probes   int `json:"probes,omitzero"`
+	Attempts int `json:"attempts"`
+
+	// LastProgress is the last attempt, redirect or ending, or when work was added or resumed.
+	LastProgress time.Time `json:"last_progress,omitzero"`
+	// NextTry is zero when something can be tried now, or nobody knows when.
+	NextTry time.Time `json:"next_try,omitzero"`
+	// Forecast is the time left at the present pace, or zero when unknown.
+	Forecast time.Duration `json:"-"`
+	// Waits are the few that hold the most tasks.
+	Waits []Wait `json:"waits,omitempty"`
+	// Stalled is set when the whole fleet can fetch nothing.
+	Stalled *Wait `json:"stalled,omitzero"`
+}
+
+// Ended is the number of tasks that have their final outcome.
+func (j Job) Ended() int { return j.Completed + j.Failed + j.Excluded }
+
+// A Source is the state of one source's controls. Rates are per second.
+type Source struct {
+	Name          string           `json:"name"`
+	Pace          float64          `json:"pace"`
+	Ceiling       float64          `json:"ceiling"`
+	LearnedLimit  float64          `json:"learned_limit,omitzero"`
+	Concurrency   int              `json:"concurrency"`
+	InFlight      int              `json:"in_flight"`
+	Backlog       int              `json:"backlog"`
+	Retrying      int              `json:"retrying"`
+	Circuit       string           `json:"circuit"`
+	RetryBudget   float64          `json:"retry_budget"`
+	VolumeUsed    int              `json:"volume_used"`
+	VolumeLimit   int              `json:"volume_limit,omitzero"`
+	VolumeWindow  time.Duration    `json:"-"`
+	VolumeLearned bool             `json:"volume_learned,omitzero"`
+	Wait          *Wait            `json:"wait,omitzero"`
+	Changes       []journal.Change `json:"changes,omitempty"`
+}
+
+// A Worker is one worker process, as its last heartbeat described it.
+type Worker struct {
+	Name     string `json:"name"`
+	Slots    int    `json:"slots"`
+	Tabs     int    `json:"tabs,omitzero"`
+	Busy     int    `json:"busy"`
+	Draining bool   `json:"draining,omitzero"`
+	Wait     *Wait  `json:"wait,omitzero"`
+}
+
+// A Fleet is the workers, and how many of their slots could be used now.
+type Fleet struct {
+	Workers     []Worker `json:"workers,omitempty"`
+	SlotsWanted int      `json:"slots_wanted"`
+	TabsWanted  int      `json:"tabs_wanted,omitzero"`
+	// ConfigError is why the latest config was refused; the one before it is in force.
+	ConfigError string `json:"config_error,omitzero"`
+	// TraceURL is the config's trace_url.
+	TraceURL string `json:"trace_url,omitzero"`
+}

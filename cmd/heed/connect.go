@@ -127,7 +127,7 @@ func sourceVerb(cmd *cobra.Command, verb func(c controls, args []string) error) 
 		if *configFile == "" {
 			o.Config = nil
 		}
-		state, err := local.Recall(cmd.Context(), o)
+		state, err := local.OpenState(cmd.Context(), o)
 		if err != nil {
 			return err
 		}

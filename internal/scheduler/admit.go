@@ -51,7 +51,8 @@ func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.T
 	steps.Go(func() {
 		defer close(stored)
 		for part := range prepared {
-			if _, unstored = j.input.Add(ctx, list, part.lines); unstored != nil {
+			_, unstored = j.input.Add(ctx, list, part.lines)
+			if unstored != nil {
 				return
 			}
 			stored <- part.rows
@@ -86,7 +87,8 @@ func prepare(c *config.Config, part []journal.Task) preparedPart {
 func (t *term) admit(j *job, stored <-chan []plan.Row) (err error) {
 	for rows := range stored {
 		for some := range slices.Chunk(rows, rowsAtOnce) {
-			if t.with(func(now time.Time) { _, err = t.planner.Admit(now, j.live, some) }); err != nil {
+			t.with(func(now time.Time) { _, err = t.planner.Admit(now, j.live, some) })
+			if err != nil {
 				t.end(err)
 				return err
 			}

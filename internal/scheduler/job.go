@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -20,12 +21,12 @@ type job struct {
 	input   *journal.Input
 	deleted bool
 
-	// These change under both admin and the term's mu.
+	// These change under both admin and the core's lock.
 	record journal.Job
 	live   *plan.Job
 	writer *journal.Writer
 
-	unsaved []journal.Event // under the term's saving
+	unsaved []journal.Event // under the saver's lock
 }
 
 // done reports whether a live job has nothing left to do.
@@ -33,7 +34,7 @@ func (j *job) done() bool {
 	return j.live != nil && j.live.Counts().Deferred == 0 && !j.record.Receiving
 }
 
-// status is called under the term's mu.
+// status is called under the core's lock.
 func (t *term) status(now time.Time, j *job) status.Job {
 	r := j.record
 	s := status.Job{
@@ -43,9 +44,8 @@ func (t *term) status(now time.Time, j *job) status.Job {
 	switch {
 	case j.live != nil:
 		s.State = status.Running
-		if t.planner.Progress(now, j.live, &s); t.stall != nil {
-			s.Stalled = t.stall
-		}
+		t.planner.Progress(now, j.live, &s)
+		s.Stalled = cmp.Or(t.saver.stall.Load(), s.Stalled)
 		if s.Deferred > 0 {
 			s.Finished = time.Time{}
 		}
@@ -76,7 +76,7 @@ func (t *term) rewrite(ctx context.Context, j *job, record journal.Job) error {
 	if err != nil {
 		return err
 	}
-	if t.fenced() {
+	if t.election.expired() {
 		return ErrNotLeading
 	}
 	if record != j.record {
@@ -85,34 +85,19 @@ func (t *term) rewrite(ctx context.Context, j *job, record journal.Job) error {
 		}
 	}
 	t.with(func(now time.Time) {
-		if j.record = record; j.live != nil {
+		j.record = record
+		if j.live != nil {
 			t.govern(now, j, rules)
 		}
 	})
-	signal(t.hurry) // it may be done now
+	signal(t.saver.hurry) // it may be done now
 	return nil
-}
-
-func (t *term) govern(now time.Time, j *job, rules *config.JobRules) {
-	if rules != nil {
-		t.documents = append(t.documents, []byte(j.record.Rules))
-	}
-	t.planner.Govern(now, j.live, j.record, rules)
-}
-
-// unload takes a job out of the planner. The caller holds admin and the term's mu.
-func (t *term) unload(j *job) {
-	if j.live != nil {
-		t.planner.Drop(j.live)
-	}
-	j.live, j.writer, j.input = nil, nil, nil
-	delete(t.live, j)
 }
 
 // revive brings a job into the planner, and then saves it as change leaves its record.
 func (t *term) revive(ctx context.Context, j *job, change func(*journal.Job)) error {
 	if j.live == nil {
-		if err := t.replay(ctx, j, nil); err != nil {
+		if err := replay(ctx, t.core, t.Store, j, nil); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/scheduler/plan"
-	"github.com/heed/heed/internal/wire/dispatch"
 )
 
 // How long the loop rests between exchanges. A longer rest makes larger batches, which cost less.
@@ -14,9 +13,6 @@ const (
 	flyingRest  = 15 * time.Millisecond // while tickets are out
 	wantingRest = 50 * time.Millisecond // while work waits for a worker
 	idleRest    = time.Second
-
-	// mostUnwritten is how many events may wait for the store before work waits for them.
-	mostUnwritten = 50_000
 )
 
 // loop exchanges orders for news until the term ends. When ctx does, it hears the last reports first.
@@ -50,16 +46,17 @@ func (t *term) drain(ctx context.Context) error {
 	return nil
 }
 
-// exchange takes one turn, and counts the reports that it brought.
+// exchange takes one turn, and counts the reports that it brought. The order matters: a worker must be
+// able to read a ticket's documents, and find its token in the ledger, by the time the ticket arrives.
 func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	var orders plan.Orders
 	var documents [][]byte
 	t.look(func(now time.Time) {
 		orders = t.planner.Plan(now, open && t.open())
 		documents, t.documents = t.documents, nil
-		t.lease.Forget(t.saved)
-		t.saved, err = 0, t.planner.Err()
+		err = t.planner.Err()
 	})
+	t.lease.Forget(t.saver.takeSaved())
 	if err != nil {
 		return 0, err
 	}
@@ -74,41 +71,20 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	}
 	for holder, tickets := range orders.Tickets {
 		if err := t.sender.Send(ctx, holder, tickets); err != nil {
-			t.Log.Warn("tickets were not sent, and will be recalled", "error", err)
+			t.Log.Warn("tickets were not sent, and will be revoked", "error", err)
 		}
 	}
 	for _, a := range orders.Answers {
 		a.Permit.Tell(a)
 	}
-	t.hear(news)
+	t.look(func(now time.Time) {
+		t.planner.Hear(now, news)
+		t.saver.heard(len(news.Reports))
+	})
 	return len(news.Reports) + len(news.Recalled), nil
 }
 
-func (t *term) hear(news dispatch.News) {
-	t.look(func(now time.Time) {
-		t.planner.Hear(now, news)
-		t.heard += len(news.Reports)
-		if t.planner.Urgent() || t.congested() {
-			signal(t.hurry)
-		}
-		for j := range t.live {
-			if j.done() {
-				signal(t.hurry)
-			}
-		}
-	})
-}
-
-func (t *term) open() bool { return !t.congested() && !t.unsettled }
-
-// congested reports whether the store has failed or fallen behind, so that nobody may fetch.
-func (t *term) congested() bool {
-	unwritten := 0
-	for j := range t.live {
-		unwritten += j.live.Unwritten()
-	}
-	return t.stall != nil || unwritten > mostUnwritten
-}
+func (t *term) open() bool { return !t.saver.congested() && !t.unsettled.Load() }
 
 func (t *term) rest(heard int) (rest time.Duration) {
 	t.look(func(now time.Time) {

@@ -5,18 +5,21 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
 
+const tidyEvery = time.Minute
+
 // Flush returns once all that has happened to a job is in the store.
 func (s *Scheduler) Flush(ctx context.Context, name string) error {
 	if _, err := s.Job(ctx, name); err != nil {
 		return err
 	}
-	return s.inTerm(ctx, func(ctx context.Context, t *term) error { return storeError(t.save(ctx, false)) })
+	return s.inTerm(ctx, func(ctx context.Context, t *term) error { return storeError(t.saver.save(ctx, false)) })
 }
 
 // Cancel excludes all of a job's tasks that have not ended. Requests in flight run their course.
@@ -45,10 +48,7 @@ func (s *Scheduler) Delete(ctx context.Context, name string) error {
 
 // delete keeps a job's name taken until the store is rid of it. The caller holds admin.
 func (t *term) delete(ctx context.Context, j *job) error {
-	t.saving.Lock()
-	t.with(func(time.Time) { t.unload(j) })
-	j.unsaved = nil
-	t.saving.Unlock()
+	t.saver.discard(j)
 	if err := journal.DeleteJob(ctx, t.Store, j.record.Name); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *Scheduler) Retry(ctx context.Context, name string, f Filter) (n int, er
 		if j.record.Cancelled {
 			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
 		}
-		if _, err := t.write(ctx, false); err != nil {
+		if _, err := t.saver.write(ctx, false); err != nil {
 			return storeError(err)
 		}
 		n, err = t.retry(ctx, j, f)
@@ -99,9 +99,10 @@ func (t *term) retry(ctx context.Context, j *job, f Filter) (n int, err error) {
 	}
 	for e, err := range journal.Events(ctx, t.Store, j.record.Name) {
 		if err == nil && e.End != nil && f.matches(e.End) {
-			if ends = append(ends, e.End); len(ends) == rowsAtOnce {
-				err = reopen()
-			}
+			ends = append(ends, e.End)
+		}
+		if len(ends) == rowsAtOnce {
+			err = reopen()
 		}
 		if err != nil {
 			return n, err
@@ -116,14 +117,16 @@ func (t *term) reopen(ctx context.Context, j *job, ends []*journal.End) (n int, 
 		return 0, nil
 	}
 	if err := t.revive(ctx, j, func(record *journal.Job) {
-		if record.Finished = (time.Time{}); record.Deadline.Before(t.Ledger.Now()) {
+		record.Finished = time.Time{}
+		if record.Deadline.Before(t.now()) {
 			record.Deadline = time.Time{}
 		}
 	}); err != nil {
 		return 0, err
 	}
-	if t.with(func(now time.Time) { n, err = t.planner.Reopen(now, j.live, ends) }); err == nil {
-		_, err = t.write(ctx, false)
+	t.with(func(now time.Time) { n, err = t.planner.Reopen(now, j.live, ends) })
+	if err == nil {
+		_, err = t.saver.write(ctx, false)
 	}
 	return n, storeError(err)
 }
@@ -145,9 +148,48 @@ func (s *Scheduler) Command(ctx context.Context, source string, c Command) error
 	}
 	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
 		var known bool
-		if t.with(func(now time.Time) { known = t.planner.Command(now, source, c) }); !known {
+		t.with(func(now time.Time) { known = t.planner.Command(now, source, c) })
+		if !known {
 			return fmt.Errorf("%w: %s", ErrNoSource, source)
 		}
-		return storeError(t.save(ctx, false))
+		return storeError(t.saver.save(ctx, false))
 	})
+}
+
+// keepTidy deletes the queues of a fleet's workers that have gone, and its finished jobs once their
+// retention is over.
+func (t *term) keepTidy(ctx context.Context) {
+	for !t.Local && ctx.Err() == nil {
+		if err := t.sender.Tidy(ctx, t.Ledger.Holders); err != nil && ctx.Err() == nil {
+			t.Log.Warn("the queues of workers that have gone stay in Redis for now", "error", err)
+		}
+		var expired []string
+		var retention time.Duration
+		over := func(j *job) bool {
+			return retention > 0 && j.live == nil && t.now().Sub(j.record.Finished) > retention
+		}
+		t.look(func(time.Time) {
+			retention = t.planner.Config.Retention
+			for name, j := range t.jobs {
+				if over(j) && !j.record.Finished.IsZero() {
+					expired = append(expired, name)
+				}
+			}
+		})
+		for _, name := range expired {
+			err := t.administer(name, func(j *job) error {
+				if !over(j) {
+					return nil
+				}
+				return t.delete(ctx, j)
+			})
+			if err != nil && ctx.Err() == nil {
+				t.Log.Warn("a job is past its retention, and could not be deleted", "job", name, "error", err)
+			}
+		}
+		if retention <= 0 {
+			retention = tidyEvery
+		}
+		clock.Sleep(ctx, min(retention, tidyEvery))
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/url"
 	"sync"
 	"time"
 
@@ -44,8 +45,11 @@ type WaitError struct{ status.Wait }
 
 func (e *WaitError) Error() string { return fmt.Sprintf("no turn at %s: %s", e.Source, e.Reason) }
 
-// A desk stands at the gate for those who hold permits, as a worker with no slots of its own.
-type desk struct {
+// permits passes the gate for programs that send their own requests, as a worker with no slots of its own.
+type permits struct {
+	core   *core
+	ledger *ledger.Ledger
+
 	joining sync.Mutex
 	lease   *ledger.Lease
 	closed  bool
@@ -71,16 +75,21 @@ func (s *Scheduler) Permit(ctx context.Context, r PermitRequest) (Permit, error)
 	if err != nil {
 		return Permit{}, fmt.Errorf("%w: url: %w", ErrInvalid, err)
 	}
+	return t.permits.grant(ctx, t.life, r, u)
+}
+
+// grant lines a permit up, and waits for it until ctx or the term ends.
+func (p *permits) grant(ctx, term context.Context, r PermitRequest, u *url.URL) (Permit, error) {
 	answers := make(chan plan.Answer, 1)
 	var wish *plan.Permit
 	var source string
-	t.with(func(now time.Time) {
-		source = t.planner.Config.SourceOf(u)
-		wish = t.planner.Ask(now, r.Method, u, r.Retry, func(a plan.Answer) { replace(answers, a) })
+	p.core.with(func(now time.Time) {
+		source = p.core.planner.Config.SourceOf(u)
+		wish = p.core.planner.Ask(now, r.Method, u, r.Retry, func(a plan.Answer) { replace(answers, a) })
 	})
-	permit, err := t.await(ctx, r, wish, answers)
+	permit, err := p.await(ctx, term, r, wish, answers)
 	if err != nil {
-		t.with(func(now time.Time) { t.planner.Withdraw(now, wish) })
+		p.core.with(func(now time.Time) { p.core.planner.Withdraw(now, wish) })
 	}
 	if wait := (*WaitError)(nil); errors.As(err, &wait) {
 		wait.Source = source
@@ -97,20 +106,20 @@ func replace(c chan plan.Answer, a plan.Answer) {
 	c <- a
 }
 
-func (t *term) await(ctx context.Context, r PermitRequest, wish *plan.Permit, answers <-chan plan.Answer) (Permit, error) {
-	deadline := t.Ledger.Now().Add(r.Patience)
+func (p *permits) await(ctx, term context.Context, r PermitRequest, wish *plan.Permit, answers <-chan plan.Answer) (Permit, error) {
+	deadline := p.ledger.Now().Add(r.Patience)
 	ticker := time.NewTicker(outlookEvery)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return Permit{}, context.Cause(ctx)
-		case <-t.life.Done():
+		case <-term.Done():
 			return Permit{}, ErrNotLeading
 		case <-ticker.C:
 			var wait *status.Wait
-			t.look(func(now time.Time) { wait = t.planner.PermitWait(now, wish) })
-			late := t.Ledger.Now().After(deadline)
+			p.core.look(func(now time.Time) { wait = p.core.planner.PermitWait(now, wish) })
+			late := p.ledger.Now().After(deadline)
 			if wait != nil && (late || wait.Until.After(deadline)) {
 				return Permit{}, &WaitError{*wait}
 			}
@@ -121,7 +130,7 @@ func (t *term) await(ctx context.Context, r PermitRequest, wish *plan.Permit, an
 			if a.Ticket == nil {
 				return Permit{}, fmt.Errorf("%w: %s", ErrDisallowed, a.Disallowed)
 			}
-			if permit, err := t.present(ctx, r, a.Ticket); err != nil || permit.ID != "" {
+			if permit, err := p.present(ctx, r, a.Ticket); err != nil || permit.ID != "" {
 				return permit, err
 			}
 		}
@@ -129,20 +138,20 @@ func (t *term) await(ctx context.Context, r PermitRequest, wish *plan.Permit, an
 }
 
 // present takes a ticket to the gate. If it is stopped there, the Permit is zero and another follows.
-func (t *term) present(ctx context.Context, r PermitRequest, tk *ticket.Ticket) (Permit, error) {
-	lease, err := t.desk.open(ctx, t.Ledger)
+func (p *permits) present(ctx context.Context, r PermitRequest, tk *ticket.Ticket) (Permit, error) {
+	lease, err := p.join(ctx)
 	if err != nil {
 		return Permit{}, err
 	}
 	if stop := lease.Await(ctx, tk); stop != nil {
-		_ = lease.Report(&ticket.Report{Token: tk.Token, Unsent: stop}) // failing that, it is recalled
+		_ = lease.Report(&ticket.Report{Token: tk.Token, Unsent: stop}) // failing that, it is revoked
 		return Permit{}, context.Cause(ctx)
 	}
-	id, now := rand.Text(), t.Ledger.Now()
-	t.desk.mu.Lock()
-	defer t.desk.mu.Unlock()
-	t.desk.out[id] = &issued{tk, lease, now, time.AfterFunc(r.Life, func() {
-		if t.desk.take(id) != nil {
+	id, now := rand.Text(), p.ledger.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.out[id] = &issued{tk, lease, now, time.AfterFunc(r.Life, func() {
+		if p.take(id) != nil {
 			_ = lease.Report(&ticket.Report{Token: tk.Token, Lost: true}) // a lease that is lost says the same
 		}
 	})}
@@ -156,50 +165,54 @@ func (s *Scheduler) Redeem(_ context.Context, id, address string, r ticket.Repor
 	if err != nil {
 		return err
 	}
-	p := t.desk.take(id)
-	if p == nil {
-		t.with(func(now time.Time) { t.planner.Overhear(now, address, now, r.Verdict) })
+	return t.permits.redeem(id, address, r)
+}
+
+func (p *permits) redeem(id, address string, r ticket.Report) error {
+	out := p.take(id)
+	if out == nil {
+		p.core.with(func(now time.Time) { p.core.planner.Overhear(now, address, now, r.Verdict) })
 		return ErrNoPermit
 	}
-	p.expiry.Stop()
-	now := t.Ledger.Now()
-	r.Token, r.Sent, r.Duration = p.ticket.Token, p.at, now.Sub(p.at)
+	out.expiry.Stop()
+	r.Token, r.Sent, r.Duration = out.ticket.Token, out.at, p.ledger.Now().Sub(out.at)
 	if v := r.Verdict; v.Class == classify.Throttled || v.Wait > 0 && v.Class != classify.Route {
-		p.lease.Pause(p.ticket.Source, v.Wait)
+		out.lease.Pause(out.ticket.Source, v.Wait)
 	}
-	p.lease.Leave(r.Token, ledger.Neutral, r.Bytes, r.Duration)
-	defer signal(t.nudge)
-	return p.lease.Report(&r)
+	out.lease.Leave(r.Token, ledger.Neutral, r.Bytes, r.Duration)
+	defer signal(p.core.nudge)
+	return out.lease.Report(&r)
 }
 
-func (d *desk) open(ctx context.Context, l *ledger.Ledger) (_ *ledger.Lease, err error) {
-	d.joining.Lock()
-	defer d.joining.Unlock()
-	if d.closed {
+func (p *permits) join(ctx context.Context) (_ *ledger.Lease, err error) {
+	p.joining.Lock()
+	defer p.joining.Unlock()
+	if p.closed {
 		return nil, ErrNotLeading
 	}
-	if d.lease != nil && d.lease.Valid() {
-		return d.lease, nil
+	if p.lease != nil && p.lease.Valid() {
+		return p.lease, nil
 	}
-	if d.lease != nil {
-		go d.lease.Close()
+	if p.lease != nil {
+		go p.lease.Close()
 	}
-	d.lease, err = l.Join(ctx, dispatch.Member{Name: "permits"})
-	return d.lease, err
+	p.lease, err = p.ledger.Join(ctx, dispatch.Member{Name: "permits"})
+	return p.lease, err
 }
 
-func (d *desk) take(id string) *issued {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	defer delete(d.out, id)
-	return d.out[id]
+func (p *permits) take(id string) *issued {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	defer delete(p.out, id)
+	return p.out[id]
 }
 
-// close ends the desk's lease, which frees the slots of the permits that are still out.
-func (d *desk) close() {
-	d.joining.Lock()
-	defer d.joining.Unlock()
-	if d.closed = true; d.lease != nil {
-		d.lease.Close()
+// close ends the lease, which frees the slots of the permits that are still out.
+func (p *permits) close() {
+	p.joining.Lock()
+	defer p.joining.Unlock()
+	p.closed = true
+	if p.lease != nil {
+		p.lease.Close()
 	}
 }

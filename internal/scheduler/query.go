@@ -25,7 +25,8 @@ func page(names []string, after string, limit int) []string {
 	if found {
 		from++
 	}
-	if names = names[from:]; limit > 0 && limit < len(names) {
+	names = names[from:]
+	if limit > 0 && limit < len(names) {
 		return names[:limit]
 	}
 	return names

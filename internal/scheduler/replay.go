@@ -8,6 +8,8 @@ import (
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/wire/ticket"
 )
@@ -16,16 +18,35 @@ import (
 const rowsAtOnce = 2000
 
 // inherited lists the tickets of the term before that will yet be reported, oldest first.
-func (t *term) inherited() []ticket.Token {
-	var tokens []ticket.Token
-	for i := range t.lease.Reported {
-		tokens = append(tokens, t.lease.Reported[i].Token)
+func inherited(lease *ledger.Term) (tokens []ticket.Token) {
+	for i := range lease.Reported {
+		tokens = append(tokens, lease.Reported[i].Token)
 	}
-	return append(tokens, t.lease.Running...)
+	return append(tokens, lease.Running...)
 }
 
-// replay brings a job from the store into the planner.
-func (t *term) replay(ctx context.Context, j *job, tickets []ticket.Token) (err error) {
+// replayAll gives a new core the record of every job, and its planner those that are unfinished.
+func replayAll(ctx context.Context, c *core, from store.Store, tickets []ticket.Token) error {
+	names, err := journal.Names(ctx, from)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		record, err := journal.LoadJob(ctx, from, name)
+		c.jobs[name] = &job{record: record}
+		if err == nil && (record.Finished.IsZero() || record.Receiving) {
+			err = replay(ctx, c, from, c.jobs[name], tickets)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replay brings a job from the store into the planner: first its journal, which says what has ended,
+// and then the rows that are still open.
+func replay(ctx context.Context, c *core, from store.Store, j *job, tickets []ticket.Token) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("replay job %s: %w", j.record.Name, err)
@@ -35,29 +56,32 @@ func (t *term) replay(ctx context.Context, j *job, tickets []ticket.Token) (err 
 	if err != nil {
 		return err
 	}
-	writer, err := journal.NewWriter(ctx, t.Store, j.record.Name)
+	writer, err := journal.NewWriter(ctx, from, j.record.Name)
 	if err != nil {
 		return err
 	}
-	r := &replayer{term: t}
-	t.look(func(time.Time) { r.config = t.planner.Config })
+	r := &replayer{core: c, from: from}
+	c.look(func(time.Time) { r.config = c.planner.Config })
 	if err := r.readJournal(ctx, j.record, tickets); err != nil {
 		return err
 	}
 
-	t.look(func(now time.Time) {
-		j.live, j.writer, t.live[j] = r.Job, writer, struct{}{}
-		t.govern(now, j, rules)
+	c.look(func(now time.Time) {
+		j.live, j.writer, c.live[j] = r.Job, writer, struct{}{}
+		c.govern(now, j, rules)
 	})
-	if err = r.restore(ctx, j.record.Name); err != nil {
-		t.with(func(time.Time) { t.unload(j) })
+	err = r.restore(ctx, j.record.Name)
+	if err != nil {
+		c.with(func(time.Time) { c.unload(j) })
 	}
 	return err
 }
 
+// A replayer is the state of one replay.
 type replayer struct {
 	*plan.Replay
-	term     *term
+	core     *core
+	from     store.Reader
 	config   *config.Config
 	snapshot *journal.Snapshot
 	crawled  bool
@@ -66,7 +90,8 @@ type replayer struct {
 }
 
 func (r *replayer) readJournal(ctx context.Context, record journal.Job, tickets []ticket.Token) (err error) {
-	if r.snapshot, err = journal.TakeSnapshot(ctx, r.term.Store, record.Name); err != nil {
+	r.snapshot, err = journal.TakeSnapshot(ctx, r.from, record.Name)
+	if err != nil {
 		return err
 	}
 	rounds, err := r.snapshot.Rounds(ctx)
@@ -86,7 +111,7 @@ func (r *replayer) readJournal(ctx context.Context, record journal.Job, tickets 
 
 // restore gives the planner the tasks that are still open: those listed, and then those found.
 func (r *replayer) restore(ctx context.Context, name string) error {
-	input, _, err := journal.ReadInput(ctx, r.term.Store, name)
+	input, _, err := journal.ReadInput(ctx, r.from, name)
 	if err != nil {
 		return err
 	}
@@ -112,7 +137,8 @@ func (r *replayer) restore(ctx context.Context, name string) error {
 }
 
 func (r *replayer) add(row journal.RawRow) error {
-	if r.pending = append(r.pending, row); len(r.pending) < rowsAtOnce {
+	r.pending = append(r.pending, row)
+	if len(r.pending) < rowsAtOnce {
 		return nil
 	}
 	return r.flush()
@@ -121,7 +147,7 @@ func (r *replayer) add(row journal.RawRow) error {
 // flush decodes only the rows that are open, and does so outside the planner's lock.
 func (r *replayer) flush() (err error) {
 	var open [][]byte
-	r.term.look(func(time.Time) {
+	r.core.look(func(time.Time) {
 		for _, row := range r.pending {
 			if r.Open(row.ID) {
 				open = append(open, row.Raw)
@@ -131,11 +157,12 @@ func (r *replayer) flush() (err error) {
 	r.pending = r.pending[:0]
 	r.tasks = slices.Grow(r.tasks[:0], len(open))[:len(open)]
 	for i, raw := range open {
-		if r.tasks[i], err = journal.DecodeTask(raw); err != nil {
+		r.tasks[i], err = journal.DecodeTask(raw)
+		if err != nil {
 			return err
 		}
 	}
 	rows, _ := plan.NewRows(r.config, r.tasks)
-	r.term.with(func(now time.Time) { err = r.term.planner.Restore(now, r.Replay, rows) })
+	r.core.with(func(now time.Time) { err = r.core.planner.Restore(now, r.Replay, rows) })
 	return err
 }

@@ -3,11 +3,16 @@ package scheduler
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler/notes"
+	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -17,12 +22,30 @@ const (
 	localSaveEvery = 100 * time.Millisecond
 	saveTimeout    = 20 * time.Second
 
-	tidyEvery = time.Minute
+	// mostUnwritten is how many events may wait for the store before work waits for them.
+	mostUnwritten = 50_000
 )
 
-func (t *term) keepSaving(ctx context.Context) {
+// A saver writes the planner's notes and events to the store, and finishes the jobs that are done.
+// It counts the reports whose events are written, since only those may leave Redis.
+type saver struct {
+	*core
+	store   store.Store
+	log     *slog.Logger
+	expired func() bool   // another scheduler may lead by now
+	hurry   chan struct{} // wakes run
+
+	unsaved, saved atomic.Int64                // reports
+	stall          atomic.Pointer[status.Wait] // set while the store fails
+
+	writing sync.Mutex
+	memory  *notes.Memory
+	notes   []plan.Note // taken from the planner, and not saved yet
+}
+
+func (s *saver) run(ctx context.Context, local bool) {
 	every := fleetSaveEvery
-	if t.Local {
+	if local {
 		every = localSaveEvery
 	}
 	ticker := time.NewTicker(every)
@@ -32,43 +55,66 @@ func (t *term) keepSaving(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		case <-t.hurry:
+		case <-s.hurry:
 		}
 		call, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
-		err := t.save(call, false)
+		err := s.save(call, false)
 		cancel()
-		if t.noteStall(err); err != nil {
+		s.noteStall(err)
+		if err != nil {
 			clock.Sleep(ctx, every)
 		}
 	}
 }
 
+// heard counts reports that the planner has just taken in. The caller still holds the core's lock.
+func (s *saver) heard(reports int) {
+	s.unsaved.Add(int64(reports))
+	urgent := s.planner.Urgent() || s.congested()
+	for j := range s.live {
+		urgent = urgent || j.done()
+	}
+	if urgent {
+		signal(s.hurry)
+	}
+}
+
+// takeSaved counts the reports that Redis may drop, once.
+func (s *saver) takeSaved() int { return int(s.saved.Swap(0)) }
+
+// congested reports whether the store has failed or fallen behind, so that nobody may fetch. The
+// caller holds the core's lock.
+func (s *saver) congested() bool {
+	unwritten := 0
+	for j := range s.live {
+		unwritten += j.live.Unwritten()
+	}
+	return s.stall.Load() != nil || unwritten > mostUnwritten
+}
+
 // noteStall stops all releases for as long as the store fails.
-func (t *term) noteStall(err error) {
+func (s *saver) noteStall(err error) {
 	var stall *status.Wait
 	if store.Full(err) {
 		stall = &status.Wait{Code: status.StoreFull, Reason: err.Error()}
 	} else if err != nil {
 		stall = &status.Wait{Code: status.StoreDown, Reason: err.Error()}
 	}
-	t.look(func(time.Time) {
-		switch {
-		case stall != nil && t.stall == nil:
-			t.Log.Error("the store fails, so nothing is fetched", "error", err)
-		case stall == nil && t.stall != nil:
-			t.Log.Info("the store works again")
-			signal(t.nudge)
-		}
-		t.stall = stall
-	})
+	before := s.stall.Swap(stall)
+	if stall != nil && before == nil {
+		s.log.Error("the store fails, so nothing is fetched", "error", err)
+	} else if stall == nil && before != nil {
+		s.log.Info("the store works again")
+		signal(s.nudge)
+	}
 }
 
 // save writes all that the planner has decided so far, and then finishes the jobs that are done.
-func (t *term) save(ctx context.Context, closing bool) error {
-	done, err := t.write(ctx, closing)
+func (s *saver) save(ctx context.Context, closing bool) error {
+	done, err := s.write(ctx, closing)
 	for _, j := range done {
-		if err == nil && !t.fenced() && j.admin.TryLock() {
-			err = t.finish(ctx, j)
+		if err == nil && !s.expired() && j.admin.TryLock() {
+			err = s.finish(ctx, j)
 			j.admin.Unlock()
 		}
 	}
@@ -77,18 +123,15 @@ func (t *term) save(ctx context.Context, closing bool) error {
 
 // write returns the jobs that had nothing left to do as of what it wrote. What it fails to write it
 // keeps for the next call.
-func (t *term) write(ctx context.Context, closing bool) (done []*job, err error) {
-	t.saving.Lock()
-	defer t.saving.Unlock()
-	var (
-		heard   int
-		at      time.Time
-		writers = map[*job]*journal.Writer{}
-	)
-	t.look(func(now time.Time) {
-		heard, at = t.heard, now
-		t.notes = append(t.notes, t.planner.TakeNotes(now, closing)...)
-		for j := range t.live {
+func (s *saver) write(ctx context.Context, closing bool) (done []*job, err error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	var reports int64
+	writers := map[*job]*journal.Writer{}
+	s.look(func(now time.Time) {
+		reports = s.unsaved.Load()
+		s.notes = append(s.notes, s.planner.TakeNotes(now, closing)...)
+		for j := range s.live {
 			j.unsaved, writers[j] = append(j.unsaved, j.live.TakeEvents()...), j.writer
 			if j.done() {
 				done = append(done, j)
@@ -96,8 +139,9 @@ func (t *term) write(ctx context.Context, closing bool) (done []*job, err error)
 		}
 	})
 	// A pause is saved before the attempt that earned it, and even if the journal is failing.
-	if err = t.memory.Save(ctx, at, t.notes); err == nil {
-		t.notes = nil
+	err = s.memory.Save(ctx, s.now(), s.notes)
+	if err == nil {
+		s.notes = nil
 	}
 	for j, writer := range writers {
 		if failure := writer.Append(ctx, j.unsaved); failure != nil {
@@ -107,72 +151,41 @@ func (t *term) write(ctx context.Context, closing bool) (done []*job, err error)
 		}
 	}
 	if err == nil {
-		t.look(func(time.Time) { t.heard, t.saved = t.heard-heard, t.saved+heard })
+		s.unsaved.Add(-reports)
+		s.saved.Add(reports)
 	}
 	return done, err
 }
 
 // finish takes a job out of memory, if it is still done and wholly written. The caller holds admin.
-func (t *term) finish(ctx context.Context, j *job) error {
-	t.saving.Lock()
-	defer t.saving.Unlock()
+func (s *saver) finish(ctx context.Context, j *job) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	record, done := j.record, false
-	t.look(func(now time.Time) {
-		if done = !j.deleted && j.done() && j.live.Unwritten()+len(j.unsaved) == 0; !done {
-			return
-		}
-		if record.Finished.IsZero() || record.Counts != j.live.Counts() {
+	s.look(func(now time.Time) {
+		done = !j.deleted && j.done() && j.live.Unwritten()+len(j.unsaved) == 0
+		if done && (record.Finished.IsZero() || record.Counts != j.live.Counts()) {
 			record.Finished, record.Counts, record.Attempts = now, j.live.Counts(), j.live.Attempts()
 		}
 	})
 	if !done {
 		return nil
 	}
-	if err := journal.SaveJob(ctx, t.Store, record); err != nil {
+	if err := journal.SaveJob(ctx, s.store, record); err != nil {
 		return err
 	}
-	t.with(func(time.Time) {
-		t.unload(j)
+	s.with(func(time.Time) {
+		s.unload(j)
 		j.record = record
 	})
-	t.Log.Info("job finished", "job", record.Name, "completed", record.Counts.Completed, "failed", record.Counts.Failed)
+	s.log.Info("job finished", "job", record.Name, "completed", record.Counts.Completed, "failed", record.Counts.Failed)
 	return nil
 }
 
-// keepTidy deletes the queues of a fleet's workers that have gone, and its finished jobs once their
-// retention is over.
-func (t *term) keepTidy(ctx context.Context) {
-	for !t.Local && ctx.Err() == nil {
-		if err := t.sender.Tidy(ctx, t.Ledger.Holders); err != nil && ctx.Err() == nil {
-			t.Log.Warn("the queues of workers that have gone stay in Redis for now", "error", err)
-		}
-		var expired []string
-		var retention time.Duration
-		over := func(j *job) bool {
-			return retention > 0 && j.live == nil && t.Ledger.Now().Sub(j.record.Finished) > retention
-		}
-		t.look(func(time.Time) {
-			retention = t.planner.Config.Retention
-			for name, j := range t.jobs {
-				if over(j) && !j.record.Finished.IsZero() {
-					expired = append(expired, name)
-				}
-			}
-		})
-		for _, name := range expired {
-			err := t.administer(name, func(j *job) error {
-				if !over(j) {
-					return nil
-				}
-				return t.delete(ctx, j)
-			})
-			if err != nil && ctx.Err() == nil {
-				t.Log.Warn("a job is past its retention, and could not be deleted", "job", name, "error", err)
-			}
-		}
-		if retention <= 0 {
-			retention = tidyEvery
-		}
-		clock.Sleep(ctx, min(retention, tidyEvery))
-	}
+// discard takes a job out of memory, with whatever of it is not written yet. The caller holds admin.
+func (s *saver) discard(j *job) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.with(func(time.Time) { s.unload(j) })
+	j.unsaved = nil
 }

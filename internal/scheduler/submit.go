@@ -28,7 +28,8 @@ func (s *Scheduler) Open(ctx context.Context, spec Spec) (_ status.Job, created 
 		return status.Job{}, false, err
 	}
 	err = s.inTerm(ctx, func(ctx context.Context, t *term) (err error) {
-		if created, err = t.create(ctx, spec); err != nil || created {
+		created, err = t.create(ctx, spec)
+		if err != nil || created {
 			return err
 		}
 		return t.administer(spec.Name, func(j *job) error {
@@ -61,7 +62,8 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 	record := j.record
 	spec.apply(&record)
 	t.look(func(time.Time) {
-		if created = t.jobs[spec.Name] == nil; created {
+		created = t.jobs[spec.Name] == nil
+		if created {
 			t.jobs[spec.Name] = j
 		}
 	})
@@ -70,8 +72,11 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 	}
 	if t.Ledger.Full(ctx) {
 		err = fmt.Errorf("%w: Redis is nearly at its maxmemory", ErrFull)
-	} else if err = t.rewrite(ctx, j, record); err == nil {
-		err = t.replay(ctx, j, nil)
+	} else {
+		err = t.rewrite(ctx, j, record)
+	}
+	if err == nil {
+		err = replay(ctx, t.core, t.Store, j, nil)
 	}
 	if err != nil {
 		t.forget(j)

@@ -82,7 +82,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 	if err != nil {
 		return nil, err
 	}
-	state, err := openState(o.StateDir)
+	state, err := openStateFolder(o.StateDir)
 	if err != nil {
 		return nil, err
 	}
@@ -102,9 +102,9 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		return nil, err
 	}
 
-	seen := &witness{config: o.Config, pasts: map[string]*notes.Past{}}
+	seen := &recorder{config: o.Config, pasts: map[string]*notes.Past{}}
 	f.stops = append(f.stops, func() error {
-		if err := notes.AddPasts(context.Background(), state, seen.testify(time.Now())); err != nil {
+		if err := notes.AddPasts(context.Background(), state, seen.recorded(time.Now())); err != nil {
 			log.Warn("`heed sources` will lack the latest limits and changes", "error", err)
 		}
 		return nil

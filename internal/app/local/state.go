@@ -38,7 +38,7 @@ func userStateDir() (string, error) {
 	return filepath.Join(home, ".local", "state"), err
 }
 
-func openState(dir string) (store.Store, error) {
+func openStateFolder(dir string) (store.Store, error) {
 	state, err := store.OpenFolder(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder (HEED_STATE_DIR chooses another): %w", err)
@@ -51,7 +51,7 @@ func Notes(ctx context.Context, stateDir string) ([]plan.Note, error) {
 	if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	state, err := openState(stateDir)
+	state, err := openStateFolder(stateDir)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,8 @@ func Command(cmd *cobra.Command, listen string, run func(context.Context, Settin
 		if set.Redis == "" || set.Store == "" {
 			return exit.Usagef("--redis and --store are needed, or HEED_REDIS and HEED_STORE")
 		}
-		if set.Listen, err = net.ResolveTCPAddr("tcp", listen); err != nil {
+		set.Listen, err = net.ResolveTCPAddr("tcp", listen)
+		if err != nil {
 			return exit.Usagef("--listen: %w", err)
 		}
 		set.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))

@@ -42,7 +42,7 @@ type Service struct {
 	Mux     *http.ServeMux
 
 	redis    *redisconn.Conn
-	listener net.Listener
+	listener *net.TCPListener
 }
 
 // Open connects to Redis and the store, and takes the address to listen on. The caller must call Close.
@@ -57,19 +57,22 @@ func Open(ctx context.Context, set Settings) (_ *Service, err error) {
 			s.Close()
 		}
 	}()
-	if s.listener, err = net.ListenTCP("tcp", set.Listen); err != nil {
-		s.listener = nil
+	s.listener, err = net.ListenTCP("tcp", set.Listen)
+	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	if s.Store, err = store.Open(ctx, set.Store); errors.Is(err, store.ErrBadURL) {
+	s.Store, err = store.Open(ctx, set.Store)
+	if errors.Is(err, store.ErrBadURL) {
 		return nil, exit.Usagef("--store: %w", err)
 	} else if err != nil {
 		return nil, err
 	}
-	if s.redis, err = redisconn.Open(ctx, target); err != nil {
+	s.redis, err = redisconn.Open(ctx, target)
+	if err != nil {
 		return nil, err
 	}
-	if s.Ledger, err = ledger.Open(ctx, s.redis.Client); err != nil {
+	s.Ledger, err = ledger.Open(ctx, s.redis.Client)
+	if err != nil {
 		return nil, err
 	}
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -118,7 +118,7 @@ func (w *walk) events(ctx context.Context) error {
 		return err
 	}
 	for e, err := range w.journal.Events(ctx) {
-		if err == nil && w.tally.Admit(e) {
+		if err == nil && w.tally.Add(e) {
 			err = w.event(e, rounds)
 		}
 		if err != nil {

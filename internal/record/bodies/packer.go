@@ -101,7 +101,8 @@ func (p *Packer) add(ctx context.Context, job string, data []byte) (to *pack, of
 	to = l.packs[len(l.packs)-1]
 	offset = to.size
 	to.bodies = append(to.bodies, data)
-	if to.size += int64(len(data)); len(to.bodies) == packEnough || to.size >= packSize {
+	to.size += int64(len(data))
+	if len(to.bodies) == packEnough || to.size >= packSize {
 		to.due.Reset(0)
 	}
 	return to, offset
@@ -124,7 +125,8 @@ func (p *Packer) take(job string) *pack {
 	l := p.jobs[job]
 	i := slices.IndexFunc(l.packs, func(k *pack) bool { return !k.taken })
 	if i < 0 {
-		if l.writers--; l.writers == 0 {
+		l.writers--
+		if l.writers == 0 {
 			delete(p.jobs, job)
 		}
 		return nil

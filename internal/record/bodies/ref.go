@@ -46,7 +46,8 @@ func (r Ref) parse(job string) (p Place, ok bool) {
 	}
 	p.Path = fields[0]
 	inside := strings.HasPrefix(p.Path, Folder+"/") || strings.HasPrefix(p.Path, EvidenceFolder+"/")
-	if p.Size, ok = parseBytes(fields[1]); !ok || !inside || store.ValidKey(p.Path) != nil {
+	p.Size, ok = parseBytes(fields[1])
+	if !ok || !inside || store.ValidKey(p.Path) != nil {
 		return p, false
 	}
 	if len(fields) == 2 {

@@ -134,10 +134,10 @@ func TestTallyDropsRepeats(t *testing.T) {
 				e.Attempt = &Attempt{ID: id, Round: state.round, Number: state.attempts}
 			}
 			history = append(history, e)
-			if !tally.Admit(e) {
+			if !tally.Add(e) {
 				t.Fatalf("seed %d: dropped event %d", seed, len(history))
 			}
-			if i := random.IntN(len(history)); tally.Admit(history[i]) {
+			if i := random.IntN(len(history)); tally.Add(history[i]) {
 				t.Fatalf("seed %d: admitted event %d again after %d", seed, i+1, len(history))
 			}
 			if tally.Ended(id) != state.ended {

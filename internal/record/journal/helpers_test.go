@@ -52,7 +52,7 @@ func task(n int) Task {
 	return Task{ID: t.ID(), Source: "shop.example", Task: t, Line: n}
 }
 
-// found is an event that a Tally always admits, and that numbers can tell from any other.
+// found is an event that a Tally always counts, and that numbers can tell from any other.
 func found(n int) Event { return Event{Found: new(task(n))} }
 
 func numbers(events []Event) []int {

@@ -94,7 +94,8 @@ func (in *Input) Add(ctx context.Context, list string, lines []byte) (fresh bool
 	}
 	in.last++
 	key := fmt.Sprintf("%s%010d-%s-%s", inputPrefix(in.job), in.last, id.list, id.rows)
-	if fresh = !in.stored[id.rows]; fresh {
+	fresh = !in.stored[id.rows]
+	if fresh {
 		err = putLines(ctx, in.store, key+linesSuffix, lines)
 	} else {
 		err = store.PutBytes(ctx, in.store, key+againSuffix, nil)

@@ -63,10 +63,12 @@ func decodePlain(row []byte) (t Task, ok bool) {
 		return t, false
 	}
 	rest := string(tail)
-	if t.Source, rest, ok = cutField(rest, beforeSource); ok && !literal(t.Source) {
+	t.Source, rest, ok = cutField(rest, beforeSource)
+	if ok && !literal(t.Source) {
 		return t, false
 	}
-	if t.URL, rest, ok = cutField(rest, beforeURL); !ok || !literal(t.URL) {
+	t.URL, rest, ok = cutField(rest, beforeURL)
+	if !ok || !literal(t.URL) {
 		return t, false
 	}
 	rest, opened := strings.CutPrefix(rest, beforeLine)

@@ -28,7 +28,7 @@ func Events(ctx context.Context, from store.Reader, job string) iter.Seq2[Event,
 	return func(yield func(Event, error) bool) {
 		var tally Tally
 		for e, err := range snapshot.Events(ctx) {
-			if (err != nil || tally.Admit(e)) && !yield(e, err) {
+			if (err != nil || tally.Add(e)) && !yield(e, err) {
 				return
 			}
 		}
@@ -113,7 +113,8 @@ func (s *Snapshot) merger(ctx context.Context, gone segment) (segment, error) {
 	replaces := func(g segment) bool { return g != gone && g.covers(gone) }
 	if !slices.ContainsFunc(s.latest, replaces) {
 		var err error
-		if s.latest, err = listSegments(ctx, s.from, s.job); err != nil {
+		s.latest, err = listSegments(ctx, s.from, s.job)
+		if err != nil {
 			return segment{}, err
 		}
 	}

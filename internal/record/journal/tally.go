@@ -13,10 +13,10 @@ type Tally struct {
 	numbers map[tasks.ID]int // the last attempt of each task that is still open
 }
 
-// Admit takes the next event, and reports whether it counts. These do not: an End or Attempt in
+// Add takes the next event, and reports whether it counts. These do not: an End or Attempt in
 // a round that has ended, an Attempt whose Number has been seen, and a Reopen of a round that
 // has begun. Found and Change always count.
-func (t *Tally) Admit(e Event) bool {
+func (t *Tally) Add(e Event) bool {
 	if t.rounds == nil {
 		t.rounds, t.numbers = map[tasks.ID]int{}, map[tasks.ID]int{}
 	}

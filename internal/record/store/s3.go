@@ -183,7 +183,8 @@ func (b bucket) DeleteAll(ctx context.Context, prefix string) error {
 	var listErr error
 	listed := func(yield func(minio.ObjectInfo) bool) {
 		for object := range b.objects(ctx, prefix) {
-			if listErr = object.Err; listErr != nil || !yield(object) {
+			listErr = object.Err
+			if listErr != nil || !yield(object) {
 				return
 			}
 		}

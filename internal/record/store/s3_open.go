@@ -41,7 +41,8 @@ func openBucket(ctx context.Context, u *url.URL) (Store, error) {
 		return nil, fmt.Errorf("%w: %w", ErrBadURL, err)
 	}
 	b := bucket{name: a.bucket, prefix: a.prefix}
-	if b.client, err = a.connect(stallTimeout); err == nil {
+	b.client, err = a.connect(stallTimeout)
+	if err == nil {
 		err = checkFormat(ctx, b)
 	}
 	if err != nil {

@@ -102,13 +102,15 @@ func (l *level) with(ref Ref, priority int) *level {
 		return &level{priority: priority, first: ref, last: ref, weight: rand.Uint32()}
 	case priority < l.priority:
 		child := l.lower.with(ref, priority)
-		if l.lower = child; child.weight > l.weight {
+		l.lower = child
+		if child.weight > l.weight {
 			l.lower, child.higher = child.higher, l
 			return child
 		}
 	case priority > l.priority:
 		child := l.higher.with(ref, priority)
-		if l.higher = child; child.weight > l.weight {
+		l.higher = child
+		if child.weight > l.weight {
 			l.higher, child.lower = child.lower, l
 			return child
 		}

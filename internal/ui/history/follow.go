@@ -63,7 +63,7 @@ func (f *Follower) CatchUp(ctx context.Context, until time.Time) (bool, error) {
 				f.pass = &pass{}
 				return f.CatchUp(ctx, until)
 			}
-			if f.concerns(e) && p.tally.Admit(e) {
+			if f.concerns(e) && p.tally.Add(e) {
 				p.take(e)
 			}
 		}

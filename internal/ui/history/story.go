@@ -127,7 +127,7 @@ func pending(id tasks.ID, url, source string) delivery.Result {
 func (s *search) event(e journal.Event) {
 	switch {
 	case e.Attempt != nil:
-		if story := s.story(e.Attempt.ID, e.Attempt.URL, e.Attempt.Source); story != nil && s.tally.Admit(e) {
+		if story := s.story(e.Attempt.ID, e.Attempt.URL, e.Attempt.Source); story != nil && s.tally.Add(e) {
 			a := delivery.AttemptOf(e.Attempt)
 			a.Evidence = s.path(a.Ref)
 			story.Attempts = append(story.Attempts[max(0, len(story.Attempts)-MaxAttempts+1):], a)
@@ -137,7 +137,7 @@ func (s *search) event(e journal.Event) {
 			r.TraceID = cmp.Or(e.Attempt.TraceID, r.TraceID)
 		}
 	case e.End != nil:
-		if story := s.story(e.End.Task.ID, e.End.Task.URL, e.End.Task.Source); story != nil && s.tally.Admit(e) {
+		if story := s.story(e.End.Task.ID, e.End.Task.URL, e.End.Task.Source); story != nil && s.tally.Add(e) {
 			r := delivery.ResultOf(e.End)
 			if r.Outcome == tasks.Completed {
 				r.Body = s.path(r.Ref)
@@ -152,7 +152,7 @@ func (s *search) event(e journal.Event) {
 			story.Result.Parent = cmp.Or(story.Result.Parent, e.Found.Parent)
 		}
 	case e.Reopen != nil:
-		if story := s.byID[e.Reopen.ID]; story != nil && s.tally.Admit(e) {
+		if story := s.byID[e.Reopen.ID]; story != nil && s.tally.Add(e) {
 			old := story.Result
 			story.Result, story.Screenshot = pending(old.ID, old.URL, old.Source), ""
 			story.Result.Attempts, story.Result.TraceID, story.Result.Parent = old.Attempts, old.TraceID, old.Parent

@@ -20,15 +20,16 @@ type State struct {
 	configured bool
 }
 
-// Recall opens the state folder. With a nil o.Config, each source has the name and limits that it
+// OpenState opens the state folder. With a nil o.Config, each source has the name and limits that it
 // last ran under. The caller must call Stop.
-func Recall(ctx context.Context, o Options) (*State, error) {
-	folder, err := openState(o.StateDir)
+func OpenState(ctx context.Context, o Options) (*State, error) {
+	folder, err := openStateFolder(o.StateDir)
 	if err != nil {
 		return nil, err
 	}
 	s := &State{configured: o.Config != nil}
-	if s.pasts, err = notes.ReadPasts(ctx, folder); err != nil {
+	s.pasts, err = notes.ReadPasts(ctx, folder)
+	if err != nil {
 		return nil, err
 	}
 	if !s.configured {
@@ -44,7 +45,8 @@ func Recall(ctx context.Context, o Options) (*State, error) {
 	}
 	remove := func() error { return os.RemoveAll(scratch) }
 	o.Engine = Builtin
-	if s.Fleet, err = start(ctx, scratch, o, false); err != nil {
+	s.Fleet, err = start(ctx, scratch, o, false)
+	if err != nil {
 		return nil, errors.Join(err, remove())
 	}
 	s.stops = slices.Insert(s.stops, 0, remove)

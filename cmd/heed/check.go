@@ -12,14 +12,14 @@ import (
 	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/ui/progress"
 )
 
 type checkFlags struct {
 	config    string
 	overrides config.Overrides
-	lists     intake.Lists
+	lists     input.Lists
 }
 
 func checkCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/heed/heed/internal/app/run"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler"
@@ -36,11 +36,11 @@ func maxFailedFlag(cmd *cobra.Command, allowed *run.Tolerance) {
 	parsedFlag(cmd, allowed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
 }
 
-func listFlags(cmd *cobra.Command, l *intake.Lists) {
+func listFlags(cmd *cobra.Command, l *input.Lists) {
 	cmd.Flags().StringVar(&l.Options.URLColumn, "url-column", "", "the `name` of a table's column of URLs, when it has several")
 	cmd.Flags().StringVar(&l.Options.Sheet, "sheet", "", "the `name` of the sheet to read in a workbook")
 	cmd.Flags().StringVar(&l.Options.Encoding, "encoding", "", "the `name` of a list's character encoding, such as windows-1250, if it is guessed wrongly")
-	parsedFlag(cmd, &l.Shard, "shard", "take only the sources that fall to shard `I/N`, counted from 1", intake.ParseShard)
+	parsedFlag(cmd, &l.Shard, "shard", "take only the sources that fall to shard `I/N`, counted from 1", input.ParseShard)
 }
 
 func jobFlags(cmd *cobra.Command, spec *scheduler.Spec) {

@@ -12,7 +12,6 @@ import (
 	"net/http"
 
 	"github.com/heed/heed/internal/input"
-	"github.com/heed/heed/internal/input/intake"
 	"github.com/heed/heed/internal/record/journal"
 )
 
@@ -40,14 +39,14 @@ func (s *server) addRows(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[journal.Task, error], added *Added) (err error) {
 	job, query := r.PathValue("job"), r.URL.Query()
-	batch := intake.Batch{List: cmp.Or(query.Get("list"), intake.NewList())}
+	batch := input.Batch{List: cmp.Or(query.Get("list"), input.NewList())}
 	if shard := query.Get("shard"); shard != "" {
-		if batch.Shard, err = intake.ParseShard(shard); err != nil {
+		if batch.Shard, err = input.ParseShard(shard); err != nil {
 			return invalid(err)
 		}
 	}
-	added.Rows, err = intake.Stream(r.Context(), s.Scheduler, job, batch, rows)
-	if bad, ok := errors.AsType[intake.ListError](err); ok {
+	added.Rows, err = input.Stream(r.Context(), s.Scheduler, job, batch, rows)
+	if bad, ok := errors.AsType[input.ListError](err); ok {
 		return invalid(bad)
 	} else if err != nil {
 		return err

@@ -1,5 +1,6 @@
 // Package input reads lists of tasks as people and their programs save them:
-// text, tables, JSON and workbooks, told apart by their content.
+// text, tables, JSON and workbooks, told apart by their content. A [Feed] carries
+// their rows to a scheduler in batches, as they are read, less those of other shards.
 //
 // A list is streamed in bounded memory. No line is dropped silently: unless it
 // is blank or a comment, it becomes a task, a row with a problem, or a notice.

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/heed/heed/internal/api"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -30,7 +30,7 @@ func (c *Client) Open(ctx context.Context, spec scheduler.Spec) (job status.Job,
 }
 
 // Feed adds a batch of rows to a job.
-func (c *Client) Feed(ctx context.Context, job string, b intake.Batch) error {
+func (c *Client) Feed(ctx context.Context, job string, b input.Batch) error {
 	// Each part is encoded while the scheduler reads the one before.
 	body, rows := io.Pipe()
 	var encoding sync.WaitGroup

@@ -14,7 +14,7 @@ import (
 	"github.com/heed/heed/internal/base/idset"
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan"
 )
@@ -28,8 +28,8 @@ const (
 // Options are what a run would be given.
 type Options struct {
 	Config    *config.Config
-	Lists     intake.Lists // with no Args, only the config is checked
-	Notes     []plan.Note  // what earlier runs learned
+	Lists     input.Lists // with no Args, only the config is checked
+	Notes     []plan.Note // what earlier runs learned
 	LookupEnv func(name string) (string, bool)
 	Now       time.Time
 }
@@ -78,7 +78,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 
 // read counts the tasks of each source.
 func (r *Report) read(ctx context.Context, o Options) (map[string]int, error) {
-	feed, err := intake.Open(ctx, o.Lists)
+	feed, err := input.OpenFeed(ctx, o.Lists)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/pkg/ratelimit"
 )
@@ -23,7 +23,7 @@ func run(t *testing.T, text string, lines []string, notes ...plan.Note) Report {
 	}
 	r, err := Run(t.Context(), Options{
 		Config: c, Notes: notes, Now: noon, LookupEnv: func(name string) (string, bool) { return "", name == "SET" },
-		Lists: intake.Lists{Args: []string{"-"}, Stdin: strings.NewReader(strings.Join(lines, "\n"))},
+		Lists: input.Lists{Args: []string{"-"}, Stdin: strings.NewReader(strings.Join(lines, "\n"))},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -21,7 +21,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/observe/telemetry"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/output/previous"
@@ -171,8 +171,8 @@ func (f *Fleet) newScheduler(ctx context.Context, watch bool, registry *promethe
 }
 
 // Feed adds a batch of rows to a job.
-func (f *Fleet) Feed(ctx context.Context, job string, b intake.Batch) error {
-	return intake.Add(ctx, f.Scheduler, job, b)
+func (f *Fleet) Feed(ctx context.Context, job string, b input.Batch) error {
+	return input.Add(ctx, f.Scheduler, job, b)
 }
 
 // PutEarlier stores one object of the index of a delivery that a job refreshes.

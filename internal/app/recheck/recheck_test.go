@@ -14,7 +14,7 @@ import (
 	"github.com/heed/heed/internal/app/run"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -77,7 +77,7 @@ func (r *rig) config(rules string) *config.Config {
 func (r *rig) run(rules string, want journal.Counts) run.Result {
 	r.t.Helper()
 	result, err := run.Local(r.t.Context(), local.Options{Config: r.config(rules), StateDir: r.t.TempDir(), Engine: local.Builtin},
-		run.Options{Out: r.out, Lists: intake.Lists{Args: r.urls}})
+		run.Options{Out: r.out, Lists: input.Lists{Args: r.urls}})
 	if err != nil || result.Summary.Counts != want {
 		r.t.Fatalf("the run gave %+v, %v; want %+v", result.Summary, err, want)
 	}

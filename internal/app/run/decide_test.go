@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/exit"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/wire/status"
@@ -120,7 +120,7 @@ func write(t *testing.T, path, text string) string {
 func TestASubmittedJobIsNamedAfterItsContent(t *testing.T) {
 	name := func(text, rules string) string {
 		list := write(t, filepath.Join(t.TempDir(), "shop list.txt"), text)
-		name, err := contentName(intake.Lists{Args: []string{list}}, rules)
+		name, err := contentName(input.Lists{Args: []string{list}}, rules)
 		if err != nil || journal.ValidName(name) != nil || !strings.HasPrefix(name, "shop-") {
 			t.Fatalf("got %q, %v", name, err)
 		}
@@ -129,7 +129,7 @@ func TestASubmittedJobIsNamedAfterItsContent(t *testing.T) {
 	if first := name("a", ""); first != name("a", "") || first == name("b", "") || first == name("a", "rules") {
 		t.Error("want the same name for the same list and rules, and only then")
 	}
-	if _, err := contentName(intake.Lists{Args: []string{"-"}}, ""); err == nil || !strings.Contains(err.Error(), "--job") {
+	if _, err := contentName(input.Lists{Args: []string{"-"}}, ""); err == nil || !strings.Contains(err.Error(), "--job") {
 		t.Errorf("standard input: got %v", err)
 	}
 }

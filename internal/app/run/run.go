@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/app/local"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/output/previous"
 	"github.com/heed/heed/internal/record/store"
@@ -24,7 +24,7 @@ import (
 // scheduler.ErrNotLeading may work later, and is safe to repeat.
 type Fleet interface {
 	Open(ctx context.Context, spec scheduler.Spec) (job status.Job, created bool, err error)
-	Feed(ctx context.Context, job string, b intake.Batch) error
+	Feed(ctx context.Context, job string, b input.Batch) error
 	Seal(ctx context.Context, job string) error
 	PutEarlier(ctx context.Context, job, index, object string, data []byte) error
 	Job(ctx context.Context, job string) (status.Job, error)
@@ -57,7 +57,7 @@ const localJob = "local"
 
 // Options describe a run.
 type Options struct {
-	Lists intake.Lists
+	Lists input.Lists
 	// Spec's Name is for a Remote run, and may be empty: the job is then the one that Out
 	// remembers, or else a new one.
 	Spec   scheduler.Spec
@@ -78,7 +78,7 @@ type runner struct {
 	Options
 	fleet   Fleet
 	local   bool
-	feed    *intake.Feed
+	feed    *input.Feed
 	earlier *previous.Delivery // nil without Since
 	began   time.Time
 	// halt ends the fetching, where that is ours to end.
@@ -132,7 +132,7 @@ func within(ctx context.Context, o Options, run func(*runner, *folder) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	if r.feed, err = intake.Open(ctx, o.Lists); err != nil {
+	if r.feed, err = input.OpenFeed(ctx, o.Lists); err != nil {
 		return Result{}, err
 	}
 	defer r.feed.Close()

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/heed/heed/internal/base/exit"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -33,7 +33,7 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 			return job, exit.Usage(err)
 		}
 	}
-	if r.feed, err = intake.Open(ctx, o.Lists); err != nil {
+	if r.feed, err = input.OpenFeed(ctx, o.Lists); err != nil {
 		return job, err
 	}
 	defer r.feed.Close()
@@ -50,7 +50,7 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 	return r.status(ctx)
 }
 
-func contentName(lists intake.Lists, settings string) (string, error) {
+func contentName(lists input.Lists, settings string) (string, error) {
 	sum := sha256.New()
 	_, _ = fmt.Fprintf(sum, "%q", []string{settings, lists.Shard.String(), lists.Options.URLColumn, lists.Options.Sheet, lists.Options.Encoding})
 	for _, arg := range lists.Args {
@@ -80,14 +80,14 @@ func copyFile(to io.Writer, path string) error {
 	return err
 }
 
-func randomName(lists intake.Lists) string {
+func randomName(lists input.Lists) string {
 	return stem(lists) + "-" + strings.ToLower(rand.Text()[:10])
 }
 
 var stemPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}`)
 
 // stem starts a job's name with that of its first file, by which a person will know it.
-func stem(lists intake.Lists) string {
+func stem(lists input.Lists) string {
 	if len(lists.Args) > 0 {
 		if _, err := os.Stat(lists.Args[0]); err == nil {
 			if stem := stemPattern.FindString(filepath.Base(lists.Args[0])); stem != "" {

@@ -8,7 +8,7 @@ import (
 	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/app/run"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/input/intake"
+	"github.com/heed/heed/internal/input"
 )
 
 // Fetch runs a list of simulated pages through the real pipeline, cut off from the user's
@@ -20,6 +20,6 @@ func Fetch(ctx context.Context, c *config.Config, urls []string, o run.Options) 
 		return run.Result{}, err
 	}
 	defer func() { _ = os.RemoveAll(state) }()
-	o.Lists = intake.Lists{Args: []string{"-"}, Stdin: strings.NewReader(strings.Join(urls, "\n"))}
+	o.Lists = input.Lists{Args: []string{"-"}, Stdin: strings.NewReader(strings.Join(urls, "\n"))}
 	return run.Local(ctx, local.Options{Config: c, StateDir: state, Engine: local.Builtin, Isolated: true}, o)
 }

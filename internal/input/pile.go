@@ -1,4 +1,4 @@
-package intake
+package input
 
 import (
 	"iter"
@@ -20,8 +20,8 @@ const (
 	batchBytes    = 6 << 20
 )
 
-// split yields rows as the parts of one batch after another. An error ends it.
-func split(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, error] {
+// batches yields rows as the parts of one batch after another. An error ends it.
+func batches(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, error] {
 	return func(yield func([][]journal.Task, error) bool) {
 		p := pile{most: streamedParts}
 		for row, err := range rows {
@@ -29,11 +29,13 @@ func split(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, erro
 				yield(nil, err)
 				return
 			}
-			if p.add(row); p.full() && !yield(p.take(), nil) {
+			p.add(row)
+			if p.full() && !yield(p.take(), nil) {
 				return
 			}
 		}
-		if p.cut(); len(p.parts) > 0 {
+		p.cut()
+		if len(p.parts) > 0 {
 			yield(p.take(), nil)
 		}
 	}

@@ -1,6 +1,4 @@
-// Package intake carries the rows of lists to a scheduler: in batches, as they are read, and less
-// those of other shards.
-package intake
+package input
 
 import (
 	"context"
@@ -48,7 +46,7 @@ func (e ListError) Unwrap() error { return e.error }
 // counts them.
 func Stream(ctx context.Context, s *scheduler.Scheduler, job string, b Batch, rows iter.Seq2[journal.Task, error]) (n int, err error) {
 	var adding errgroup.Group
-	for parts, unread := range split(rows) {
+	for parts, unread := range batches(rows) {
 		if err := adding.Wait(); err != nil {
 			return n, err
 		}

@@ -1,4 +1,4 @@
-package intake
+package input
 
 import (
 	"fmt"
@@ -74,7 +74,7 @@ func TestAFeedJoinsItsListsInOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		feed, err := Open(t.Context(), Lists{Args: []string{want[0], file, "-"}, Stdin: strings.NewReader(want[len(want)-1])})
+		feed, err := OpenFeed(t.Context(), Lists{Args: []string{want[0], file, "-"}, Stdin: strings.NewReader(want[len(want)-1])})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -108,7 +108,7 @@ func TestRowsFromASlowPipeDoNotWaitForItsEndAndWholePartsGoFirst(t *testing.T) {
 		r, w := io.Pipe()
 		defer func() { _ = w.Close() }()
 		go func() { _, _ = io.WriteString(w, strings.Repeat("https://example.com/a\n", partRows+2)) }()
-		feed, err := Open(t.Context(), Lists{Args: []string{"-"}, Stdin: r})
+		feed, err := OpenFeed(t.Context(), Lists{Args: []string{"-"}, Stdin: r})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -127,7 +127,7 @@ func TestRowsFromASlowPipeDoNotWaitForItsEndAndWholePartsGoFirst(t *testing.T) {
 
 func TestABadListIsRefusedAtOnce(t *testing.T) {
 	for _, args := range [][]string{{"-"}, {"https://example.com/", filepath.Join(t.TempDir(), "missing.txt")}, {t.TempDir()}} {
-		_, err := Open(t.Context(), Lists{Args: args, Stdin: strings.NewReader("# nothing\n")})
+		_, err := OpenFeed(t.Context(), Lists{Args: args, Stdin: strings.NewReader("# nothing\n")})
 		if code, _ := exit.Of(err); code != exit.BadUsage {
 			t.Errorf("%v: got %v, want bad usage", args, err)
 		}
@@ -141,7 +141,7 @@ func TestSplitBoundsPartsAndBatchesByTheirBytes(t *testing.T) {
 		}
 	}
 	var sizes [][]int
-	for parts, err := range split(rows) {
+	for parts, err := range batches(rows) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package intake
+package input
 
 import (
 	"cmp"
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/exit"
-	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/record/journal"
 )
 
@@ -21,7 +20,7 @@ const linger = 500 * time.Millisecond
 type Lists struct {
 	Args    []string // each a file, a URL, or "-" for Stdin
 	Stdin   io.Reader
-	Options input.Options
+	Options Options
 	Shard   Shard
 }
 
@@ -41,9 +40,9 @@ type Feed struct {
 	err   error
 }
 
-// Open starts to read, and returns once there is a row, so that a missing, empty or ambiguous list
+// OpenFeed starts to read, and returns once there is a row, so that a missing, empty or ambiguous list
 // is refused before anything is changed. What is wrong with a list is marked as bad usage.
-func Open(ctx context.Context, l Lists) (*Feed, error) {
+func OpenFeed(ctx context.Context, l Lists) (*Feed, error) {
 	opened, err := l.openEarly()
 	if err != nil {
 		return nil, exit.Usage(err)
@@ -54,7 +53,7 @@ func Open(ctx context.Context, l Lists) (*Feed, error) {
 		var err error
 		for i := 0; i < len(l.Args) && err == nil; i++ {
 			if opened[i] == nil {
-				opened[i], err = input.Open(l.Args[i], l.Stdin, l.Options)
+				opened[i], err = Open(l.Args[i], l.Stdin, l.Options)
 			}
 			if err == nil {
 				err = f.read(reading, opened[i])
@@ -84,14 +83,14 @@ func Open(ctx context.Context, l Lists) (*Feed, error) {
 
 // openEarly opens the lists that may not be there. The others wait their turn: there may be more
 // of them than a process can hold open, and opening a pipe can block.
-func (l Lists) openEarly() ([]*input.List, error) {
-	opened := make([]*input.List, len(l.Args))
+func (l Lists) openEarly() ([]*List, error) {
+	opened := make([]*List, len(l.Args))
 	for i, arg := range l.Args {
 		info, err := os.Stat(arg)
 		if arg == "-" || err == nil && !info.IsDir() {
 			continue
 		}
-		if opened[i], err = input.Open(arg, l.Stdin, l.Options); err != nil {
+		if opened[i], err = Open(arg, l.Stdin, l.Options); err != nil {
 			closeAll(opened)
 			return nil, err
 		}
@@ -99,7 +98,7 @@ func (l Lists) openEarly() ([]*input.List, error) {
 	return opened, nil
 }
 
-func closeAll(lists []*input.List) {
+func closeAll(lists []*List) {
 	for _, list := range lists {
 		if list != nil {
 			_ = list.Close()
@@ -108,7 +107,7 @@ func closeAll(lists []*input.List) {
 }
 
 // read piles up the rows of a list, and closes it.
-func (f *Feed) read(ctx context.Context, list *input.List) error {
+func (f *Feed) read(ctx context.Context, list *List) error {
 	defer func() { _ = list.Close() }()
 	for row, err := range list.Rows() {
 		if err != nil {
@@ -128,7 +127,8 @@ func (f *Feed) read(ctx context.Context, list *input.List) error {
 func (f *Feed) add(row journal.Task) (full bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.pile.add(row); f.pile.full() || !f.begun {
+	f.pile.add(row)
+	if f.pile.full() || !f.begun {
 		f.begun = true
 		signal(f.ready)
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 )
@@ -38,24 +38,22 @@ func decode(r io.Reader, head, named string) (io.Reader, error) {
 			return nil, errors.New("this is " + format.advice)
 		}
 	}
-	if strings.HasPrefix(head, utf8Mark) {
+	switch wide := wideEncoding(head); {
+	case strings.HasPrefix(head, utf8Mark):
 		_, err := io.CopyN(io.Discard, r, int64(len(utf8Mark)))
 		return r, err
-	}
-	if wide := wideEncoding(head); wide != nil {
+	case wide != nil:
 		return wide.NewDecoder().Reader(r), nil
-	}
-	if isBinary(head) {
+	case isBinary(head):
 		return nil, errors.New("this is not text: a list is text, CSV, TSV, JSON, JSON Lines or .xlsx")
-	}
-	if named == "" {
+	case named == "":
 		return r, nil
 	}
-	given, err := htmlindex.Get(named)
+	text, err := charset.NewReaderLabel(named, r)
 	if err != nil {
 		return nil, fmt.Errorf("--encoding %q is unknown: want one such as windows-1250 or shift_jis", named)
 	}
-	return given.NewDecoder().Reader(r), nil
+	return text, nil
 }
 
 // wideEncoding tells UTF-16 without a mark by its ASCII, in which every second
@@ -99,18 +97,16 @@ func (p *parser) repair(line int, text []byte) string {
 		p.codePage = guessCodePage(text)
 		p.notice("line %d is not UTF-8: reading it as %v; --encoding names another", line, p.codePage)
 	}
-	var repaired strings.Builder
-	for _, c := range text {
-		repaired.WriteRune(p.codePage.DecodeByte(c))
-	}
-	return repaired.String()
+	repaired, _ := p.codePage.NewDecoder().Bytes(text) // a code page takes any byte
+	return string(repaired)
 }
 
 // guessCodePage takes four accented letters in a row for a Cyrillic word.
 func guessCodePage(text []byte) *charmap.Charmap {
 	run := 0
 	for _, c := range text {
-		if run++; c < 0xC0 {
+		run++
+		if c < 0xC0 {
 			run = 0
 		}
 		if run == 4 {

@@ -30,14 +30,14 @@ type Feed struct {
 	shard Shard
 	stop  context.CancelFunc
 
-	ready chan struct{} // a row has come, the pile is full, or the lists have ended
-	room  chan struct{} // the pile has been taken from
+	ready chan struct{} // a row has come, the batcher is full, or the lists have ended
+	room  chan struct{} // the batcher has been taken from
 
-	mu    sync.Mutex
-	pile  pile
-	begun bool
-	ended bool
-	err   error
+	mu      sync.Mutex
+	batcher batcher
+	begun   bool
+	ended   bool
+	err     error
 }
 
 // OpenFeed starts to read, and returns once there is a row, so that a missing, empty or ambiguous list
@@ -48,7 +48,7 @@ func OpenFeed(ctx context.Context, l Lists) (*Feed, error) {
 		return nil, exit.Usage(err)
 	}
 	reading, stop := context.WithCancel(context.Background())
-	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, pile: pile{most: sentParts}, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, batcher: batcher{most: sentParts}, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 	go func() {
 		var err error
 		for i := 0; i < len(l.Args) && err == nil; i++ {
@@ -90,7 +90,8 @@ func (l Lists) openEarly() ([]*List, error) {
 		if arg == "-" || err == nil && !info.IsDir() {
 			continue
 		}
-		if opened[i], err = Open(arg, l.Stdin, l.Options); err != nil {
+		opened[i], err = Open(arg, l.Stdin, l.Options)
+		if err != nil {
 			closeAll(opened)
 			return nil, err
 		}
@@ -106,7 +107,7 @@ func closeAll(lists []*List) {
 	}
 }
 
-// read piles up the rows of a list, and closes it.
+// read gathers the rows of a list, and closes it.
 func (f *Feed) read(ctx context.Context, list *List) error {
 	defer func() { _ = list.Close() }()
 	for row, err := range list.Rows() {
@@ -127,12 +128,12 @@ func (f *Feed) read(ctx context.Context, list *List) error {
 func (f *Feed) add(row journal.Task) (full bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.pile.add(row)
-	if f.pile.full() || !f.begun {
+	f.batcher.add(row)
+	if f.batcher.full() || !f.begun {
 		f.begun = true
 		signal(f.ready)
 	}
-	return f.pile.full()
+	return f.batcher.full()
 }
 
 // Batches yields the rows, each batch good until the next. An error ends it.
@@ -153,12 +154,12 @@ func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 	}
 }
 
-// next takes from the pile once it is full, has lingered, or the rows have ended.
+// next takes from the batcher once it is full, has lingered, or the rows have ended.
 func (f *Feed) next(ctx context.Context) (parts [][]journal.Task, more bool, err error) {
 	late := time.After(linger)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for lingered := false; !f.pile.full() && !f.ended && !lingered && ctx.Err() == nil; {
+	for lingered := false; !f.batcher.full() && !f.ended && !lingered && ctx.Err() == nil; {
 		f.mu.Unlock()
 		select {
 		case <-ctx.Done():
@@ -168,13 +169,13 @@ func (f *Feed) next(ctx context.Context) (parts [][]journal.Task, more bool, err
 		}
 		f.mu.Lock()
 	}
-	if f.pile.full() {
+	if f.batcher.full() {
 		signal(f.room)
 	}
-	if f.ended || len(f.pile.parts) == 0 {
-		f.pile.cut()
+	if f.ended || len(f.batcher.parts) == 0 {
+		f.batcher.cut()
 	}
-	return f.pile.take(), !f.ended, cmp.Or(context.Cause(ctx), f.err)
+	return f.batcher.take(), !f.ended, cmp.Or(context.Cause(ctx), f.err)
 }
 
 // Close stops the reading. It does not wait for a read from a pipe, which cannot be interrupted.

@@ -5,6 +5,9 @@
 // A list is streamed in bounded memory. No line is dropped silently: unless it
 // is blank or a comment, it becomes a task, a row with a problem, or a notice.
 // Neither a problem nor a notice repeats a password or a header's value.
+//
+// x/text turns bytes into text. It cannot tell UTF-16 without a byte-order mark,
+// or a Windows code page, which docs/input.md promises; so those two are told here.
 package input
 
 import (

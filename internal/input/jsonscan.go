@@ -101,11 +101,13 @@ func (s *scanner) nested(oneLine bool) {
 		}
 		switch c {
 		case '{', '[':
-			if open = append(open, c); len(open) > maxNesting {
+			open = append(open, c)
+			if len(open) > maxNesting {
 				s.err = errNesting
 			}
 		case '}', ']':
-			if open = open[:len(open)-1]; len(open) == 0 {
+			open = open[:len(open)-1]
+			if len(open) == 0 {
 				return
 			}
 		}

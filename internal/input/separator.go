@@ -190,7 +190,8 @@ func usualWidth(rows []record) (width, count int) {
 	counts := map[int]int{}
 	for _, row := range rows {
 		n := len(row.cells)
-		if counts[n]++; counts[n] > count {
+		counts[n]++
+		if counts[n] > count {
 			width, count = n, counts[n]
 		}
 	}

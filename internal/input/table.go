@@ -37,7 +37,8 @@ func (p *parser) readTable(sample []record, separator string, next func() (recor
 	if t.header.filled() == 1 && t.header.cell(column) == "" {
 		t.header.cells = nil // only a title
 	}
-	if t.width = len(t.header.cells); t.width < 2 {
+	t.width = len(t.header.cells)
+	if t.width < 2 {
 		t.width, _ = usualWidth(sample)
 	}
 	for _, row := range sample {

@@ -168,11 +168,13 @@ func readSetting(t *tasks.Task, key string, value gjson.Result) (err error) {
 	case value.Type == gjson.JSON:
 		return errors.New("want a single value")
 	case sameName(key, "idempotency_key"):
-		if t.IdempotencyKey = text; !httpguts.ValidHeaderFieldValue(text) {
+		t.IdempotencyKey = text
+		if !httpguts.ValidHeaderFieldValue(text) {
 			return errors.New("want one line of text")
 		}
 	case sameName(key, "priority"):
-		if t.Priority, err = strconv.Atoi(text); err != nil {
+		t.Priority, err = strconv.Atoi(text)
+		if err != nil {
 			return fmt.Errorf("%s is not a whole number", excerpt(value.Raw))
 		}
 	case sameName(key, "location"):

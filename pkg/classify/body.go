@@ -61,7 +61,8 @@ func judgeBody(r *Response, l limits) (Verdict, bool) {
 	case claimed == formatText && r.Status/100 == 2:
 		// The source of a page, served as text, is data whatever it holds.
 	default:
-		if v, ok = judgeXML(r, body, l); !ok && claimed != formatXML {
+		v, ok = judgeXML(r, body, l)
+		if !ok && claimed != formatXML {
 			v, ok = judgeHTML(r, body, l)
 		}
 	}

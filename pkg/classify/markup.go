@@ -82,7 +82,8 @@ func (s *scanner) next(t *tag) (text []byte) {
 		return text
 	}
 	text, rest := s.rest[:i], s.rest[i+1:]
-	if t.closing = rest[0] == '/'; t.closing {
+	t.closing = rest[0] == '/'
+	if t.closing {
 		rest = rest[1:]
 	}
 	switch {
@@ -123,7 +124,8 @@ func (t *tag) attr(name string) []byte {
 			n++
 		}
 		key, value := rest[:n], []byte(nil)
-		if rest = skipSpace(rest[n:]); len(rest) > 0 && rest[0] == '=' {
+		rest = skipSpace(rest[n:])
+		if len(rest) > 0 && rest[0] == '=' {
 			value, rest = cutValue(skipSpace(rest[1:]))
 		}
 		if equalFold(key, name) {

@@ -85,7 +85,8 @@ func readPage(body []byte, contentType string, whole bool) page {
 		}
 		if text := s.next(&t); len(text) > 0 {
 			visible := len(bytes.TrimSpace(text))
-			if p.text += visible; furniture == 0 {
+			p.text += visible
+			if furniture == 0 {
 				p.prose += visible
 			}
 			heading.add(text)

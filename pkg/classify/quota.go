@@ -175,7 +175,8 @@ func (f *family) positional(c clock, policies []item) []allowance {
 		}
 		a.Limit, a.Remaining, a.counted = limit, max(remaining, 0), counted
 		a.Window = cmp.Or(windowFor(limit, policies, c), window)
-		if a.Reset = at(resets, i); len(resets) > len(counts) {
+		a.Reset = at(resets, i)
+		if len(resets) > len(counts) {
 			a.Reset = slices.Max(resets)
 		}
 		found = append(found, a)

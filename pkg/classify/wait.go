@@ -25,7 +25,8 @@ func clockOf(r *Response) clock { return clock{first(r.Header, "Date"), r.Receiv
 func (c clock) until(t time.Time) time.Duration {
 	now, err := http.ParseTime(c.date)
 	if err != nil || now.Unix() < 1e9 { // a device that has never had its clock set
-		if now = c.received; now.IsZero() {
+		now = c.received
+		if now.IsZero() {
 			now = time.Now()
 		}
 	}
@@ -138,7 +139,8 @@ func duration(s string) (time.Duration, bool) {
 			return 0, false
 		}
 		total = min(total+scale(n, unit), forever)
-		if s = rest[end:]; s == "" {
+		s = rest[end:]
+		if s == "" {
 			return total, true
 		}
 	}

@@ -78,7 +78,8 @@ func (b *Book) row(number int, cells []cell, links map[place]string) (Row, error
 	row := Row{Number: number}
 	column, size := -1, 0
 	for _, c := range cells {
-		if column = max(parsePlace(c.Ref).column, column+1); column >= maxColumns {
+		column = max(parsePlace(c.Ref).column, column+1)
+		if column >= maxColumns {
 			return Row{}, fmt.Errorf("more than the limit of %d columns", maxColumns)
 		}
 		text, err := b.text(c)
@@ -89,10 +90,12 @@ func (b *Book) row(number int, cells []cell, links map[place]string) (Row, error
 		if match := linkFormula.FindStringSubmatch(c.Formula); match != nil {
 			link = match[1]
 		}
-		if text = cmp.Or(text, link); text == "" {
+		text = cmp.Or(text, link)
+		if text == "" {
 			continue
 		}
-		if size += len(text); size > b.limits.Row { // many cells may share one long string
+		size += len(text)
+		if size > b.limits.Row { // many cells may share one long string
 			return Row{}, fmt.Errorf("longer than the limit of %d MiB", b.limits.Row>>20)
 		}
 		row.Cells = append(append(row.Cells, make([]string, column-len(row.Cells))...), text)

@@ -130,7 +130,8 @@ func (b *Book) readStrings(part string) error {
 // hold counts text, and what keeping it costs, against Limits.Held.
 func (b *Book) hold(text string) error {
 	const overhead = 32
-	if b.held += len(text) + overhead; b.held > b.limits.Held {
+	b.held += len(text) + overhead
+	if b.held > b.limits.Held {
 		return fmt.Errorf("the workbook has more than the limit of %d MiB of text: save it as CSV", b.limits.Held>>20)
 	}
 	return nil

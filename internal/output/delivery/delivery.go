@@ -3,6 +3,10 @@
 // A delivery streams from a store, in time linear in the job and with little more than an id
 // in memory for each task. It can be written while the job runs, and always accounts for every
 // task: one that has not ended is deferred.
+//
+// WARC records are written by hand, and the tests read them with gowarc. Its writer copies each
+// body to a buffer or a temporary file first, and does not promise the same bytes in every version,
+// on which the offsets in an earlier delivery's results depend.
 package delivery
 
 import (

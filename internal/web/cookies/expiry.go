@@ -38,7 +38,8 @@ func expiryByDate(text string) int64 {
 	day, month, year := -1, -1, -1
 	for word := range strings.FieldsFuncSeq(strings.ToLower(text), partsDate) {
 		if clock == nil {
-			if clock = clockWord.FindStringSubmatch(word); clock != nil {
+			clock = clockWord.FindStringSubmatch(word)
+			if clock != nil {
 				continue
 			}
 		}

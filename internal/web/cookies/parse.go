@@ -42,7 +42,8 @@ func parse(line string, u *url.URL, now time.Time) (Cookie, bool) {
 	if !strings.HasPrefix(k.Path, "/") {
 		k.Path = defaultPath(u)
 	}
-	if k.Expires = cmp.Or(byAge, byDate); k.expired(now) {
+	k.Expires = cmp.Or(byAge, byDate)
+	if k.expired(now) {
 		k.Value, k.Expires = "", longAgo
 	}
 	var ok bool

@@ -2,10 +2,13 @@
 // limits of time and size. It follows no redirect and retries nothing, because
 // every request must first pass its source's gate.
 //
-// The package owns its connections, and writes and reads HTTP/1.1 itself.
-// net/http's pool re-sends requests silently, cannot tell which guard a
-// connection was opened under, and loses a page to one malformed header line.
-// HTTP/2 is net/http's, one connection at a time.
+// HTTP/2 is net/http's, through [http.Transport.NewClientConn], and SOCKS is
+// x/net's. Two things are written here:
+//
+//   - The pool. A Transport's own re-sends requests silently, and cannot tell which
+//     guard a connection was opened under. NewClientConn leaves pooling to its caller.
+//   - HTTP/1.1. net/http loses a page to one malformed header line that browsers
+//     skip, and keeps two goroutines and their buffers for each idle connection.
 package fetch
 
 import (
@@ -80,7 +83,7 @@ func (c *Client) Do(ctx context.Context, req Request) (*Response, error) {
 	x := &exchange{client: c, req: req}
 	x.resp.Cookies = req.Cookies
 	if err := x.run(ctx); err != nil {
-		return &x.resp, x.explain(ctx, err)
+		return &x.resp, x.judgeError(ctx, err)
 	}
 	return &x.resp, nil
 }

@@ -49,7 +49,7 @@ func (x *exchange) decode() error {
 		switch {
 		case errors.Is(err, errOverLimit):
 			return tooLarge(x.req.MaxBody)
-		case isFailure(err):
+		case isJudged(err):
 			return err
 		case err != nil:
 			return fail(classify.Corrupt, CodeBadEncoding, fmt.Sprintf("the body's %s encoding cannot be undone: %v", label, err))
@@ -74,7 +74,7 @@ func (x *exchange) undo(label string) error {
 	for _, unpack := range unpackers(label, start) {
 		plain := newBody()
 		err = unpack(plain, packed, x.maxBody())
-		if err != nil && !isFailure(err) && !errors.Is(err, errOverLimit) && (plain.Size() == 0 || isKnownFile(start)) {
+		if err != nil && !isJudged(err) && !errors.Is(err, errOverLimit) && (plain.Size() == 0 || isKnownFile(start)) {
 			plain.free()
 			continue
 		}

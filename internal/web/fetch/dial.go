@@ -98,7 +98,7 @@ func (d *dial) open(ctx context.Context) (*conn, error) {
 	if remote, ok := socket.RemoteAddr().(*net.TCPAddr); ok && d.proxy == nil {
 		c.dialled = remote.AddrPort().Addr()
 	}
-	if err := d.greet(ctx, c); err != nil {
+	if err := d.handshakes(ctx, c); err != nil {
 		c.abort()
 		return nil, err
 	}
@@ -112,19 +112,21 @@ func (d *dial) blamePeer(err error) error {
 	return err
 }
 
-// greet makes the handshakes that stand between a socket and a request.
-func (d *dial) greet(ctx context.Context, c *conn) (err error) {
-	if c.raw, err = c.socket.SyscallConn(); err != nil {
+// handshakes makes those that stand between a socket and a request.
+func (d *dial) handshakes(ctx context.Context, c *conn) (err error) {
+	c.raw, err = c.socket.SyscallConn()
+	if err != nil {
 		return err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = c.socket.SetDeadline(time.Unix(1, 0)) })
 	defer func() {
-		if !stop() && err == nil {
+		inTime := stop()
+		if !inTime && err == nil {
 			err = ctx.Err()
 		}
 	}()
 	if d.proxy != nil {
-		if err := d.greetProxy(c); err != nil {
+		if err := d.proxyHandshake(c); err != nil {
 			return err
 		}
 	}
@@ -135,7 +137,7 @@ func (d *dial) greet(ctx context.Context, c *conn) (err error) {
 	secured, err := d.client.handshake(c, d.to.Hostname(), d.http2)
 	d.took.tls = time.Since(began)
 	if err != nil {
-		d.client.http2.forgive(d.to.Host)
+		d.client.http2.retryHTTP2(d.to.Host)
 		return handshakeFailure(err)
 	}
 	if secured.ConnectionState().NegotiatedProtocol == "h2" {

@@ -122,7 +122,7 @@ func (x *exchange) receive(status int, h http.Header, body io.Reader, length int
 	switch {
 	case errors.Is(err, errOverLimit):
 		return tooLarge(x.req.MaxBody)
-	case err == nil, isFailure(err), isTimeout(err):
+	case err == nil, isJudged(err), isTimeout(err):
 		return err
 	}
 	return fail(classify.Corrupt, classify.CodeCutBody, "the body is cut short: "+err.Error())
@@ -132,7 +132,7 @@ func (x *exchange) maxBody() int64 {
 	return min(cmp.Or(x.req.MaxBody, math.MaxInt64), math.MaxInt64/2)
 }
 
-// patience returns when the present silence becomes a timeout.
-func (x *exchange) patience() time.Time {
+// ioDeadline returns when the present silence becomes a timeout.
+func (x *exchange) ioDeadline() time.Time {
 	return clock.Sooner(time.Now().Add(cmp.Or(x.req.Timeout.Read, unlimited)), x.deadline)
 }

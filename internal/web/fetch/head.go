@@ -37,7 +37,8 @@ func readHead(r *bufio.Reader, scratch []byte) (head, error) {
 			return head{size: size}, err
 		}
 		h, err := parseHead(string(block))
-		if h.size = size; err != nil || h.status >= http.StatusOK || h.status == http.StatusSwitchingProtocols {
+		h.size = size
+		if err != nil || h.status >= http.StatusOK || h.status == http.StatusSwitchingProtocols {
 			return h, err
 		}
 	}
@@ -48,7 +49,8 @@ func readBlock(r *bufio.Reader, block []byte, limit int) ([]byte, error) {
 	begun := false // empty lines before the status line do not end the block
 	for start := 0; ; {
 		piece, err := r.ReadSlice('\n')
-		if block = append(block, piece...); len(block) > limit {
+		block = append(block, piece...)
+		if len(block) > limit {
 			return block, errHeadTooLarge
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
@@ -86,7 +88,8 @@ func parseHead(text string) (head, error) {
 	var last []string // the values of the line before
 	wellFormed := true
 	for line := range strings.Lines(rest) {
-		if line = strings.TrimRight(line, "\r\n"); line == "" {
+		line = strings.TrimRight(line, "\r\n")
+		if line == "" {
 			break
 		}
 		if strings.IndexByte(line, '\r') >= 0 || strings.IndexByte(line, 0) >= 0 {
@@ -97,12 +100,14 @@ func parseHead(text string) (head, error) {
 			continue
 		}
 		name, value, ok := strings.Cut(line, ":")
-		if name = trimBlanks(name); !ok || !httpguts.ValidHeaderFieldName(name) {
+		name = trimBlanks(name)
+		if !ok || !httpguts.ValidHeaderFieldName(name) {
 			wellFormed, last = false, nil
 			continue
 		}
 		name, value = http.CanonicalHeaderKey(name), trimBlanks(value)
-		if last = header[name]; last != nil {
+		last = header[name]
+		if last != nil {
 			last = append(last, value)
 		} else {
 			values = append(values, value)

@@ -14,9 +14,9 @@ import (
 	"github.com/heed/heed/internal/base/sized"
 )
 
-// A wire is an exchange's use of an HTTP/1.1 connection. It owns the buffers,
+// An http1Conn is an exchange's use of an HTTP/1.1 connection. It owns the buffers,
 // so an idle connection holds none, and no goroutine either.
-type wire struct {
+type http1Conn struct {
 	x       *exchange
 	conn    *conn
 	in      *bufio.Reader
@@ -25,26 +25,26 @@ type wire struct {
 	sized   sized.Reader
 }
 
-var wires = sync.Pool{New: func() any {
-	return &wire{in: bufio.NewReaderSize(nil, 16<<10), out: bufio.NewWriterSize(nil, 16<<10)}
+var http1Conns = sync.Pool{New: func() any {
+	return &http1Conn{in: bufio.NewReaderSize(nil, 16<<10), out: bufio.NewWriterSize(nil, 16<<10)}
 }}
 
-func (w *wire) Read(p []byte) (int, error) {
-	if err := w.conn.SetReadDeadline(w.x.patience()); err != nil {
+func (w *http1Conn) Read(p []byte) (int, error) {
+	if err := w.conn.SetReadDeadline(w.x.ioDeadline()); err != nil {
 		return 0, err
 	}
 	return w.conn.Read(p)
 }
 
-func (w *wire) Write(p []byte) (int, error) {
-	if err := w.conn.SetWriteDeadline(w.x.patience()); err != nil {
+func (w *http1Conn) Write(p []byte) (int, error) {
+	if err := w.conn.SetWriteDeadline(w.x.ioDeadline()); err != nil {
 		return 0, err
 	}
 	return w.conn.Write(p)
 }
 
 func (x *exchange) overHTTP1(ctx context.Context, c *conn) error {
-	w, _ := wires.Get().(*wire)
+	w, _ := http1Conns.Get().(*http1Conn)
 	w.x, w.conn, x.sent = x, c, true
 	w.in.Reset(w)
 	w.out.Reset(w)
@@ -52,13 +52,14 @@ func (x *exchange) overHTTP1(ctx context.Context, c *conn) error {
 
 	reusable, err := w.roundTrip()
 
-	x.client.pool.release(c, stop() && reusable && w.in.Buffered() == 0)
+	intact := stop()
+	x.client.pool.release(c, intact && reusable && w.in.Buffered() == 0)
 	w.x, w.conn = nil, nil
-	wires.Put(w)
+	http1Conns.Put(w)
 	return err
 }
 
-func (w *wire) roundTrip() (reusable bool, err error) {
+func (w *http1Conn) roundTrip() (reusable bool, err error) {
 	x, began := w.x, time.Now()
 	writeErr := w.writeRequest()
 	if isTimeout(writeErr) {
@@ -82,7 +83,7 @@ func (w *wire) roundTrip() (reusable bool, err error) {
 	return err == nil && writeErr == nil && delimited && h.keepAlive, err
 }
 
-func (w *wire) writeRequest() error {
+func (w *http1Conn) writeRequest() error {
 	x := w.x
 	b := append(append(w.scratch[:0], x.req.Method...), ' ')
 	if x.forwarded() {
@@ -109,7 +110,7 @@ func appendField(b []byte, name, value string) []byte {
 
 // readBody also reports whether the body had an end of its own, so that
 // another answer can follow it.
-func (w *wire) readBody(h head) (delimited bool, err error) {
+func (w *http1Conn) readBody(h head) (delimited bool, err error) {
 	x := w.x
 	switch {
 	case x.req.Method == http.MethodHead, h.status < http.StatusOK,

@@ -59,7 +59,7 @@ func (s *http2Support) start(ctx context.Context, secured *tls.Conn, to *url.URL
 		err = c.Reserve()
 	}
 	if err != nil {
-		return nil, s.giveUp(to.Host, err)
+		return nil, s.fallBack(to.Host, err)
 	}
 	return c, nil
 }
@@ -69,17 +69,17 @@ func (s *http2Support) isBroken(host string) bool {
 	return ok && time.Since(since) < brokenLifetime
 }
 
-// giveUp turns host over to HTTP/1.1, and returns err saying so.
-func (s *http2Support) giveUp(host string, err error) error {
+// fallBack turns host over to HTTP/1.1, and returns err saying so.
+func (s *http2Support) fallBack(host string, err error) error {
 	s.broken.Add(host, time.Now())
-	if isTimeout(err) || isFailure(err) {
+	if isTimeout(err) || isJudged(err) {
 		return err
 	}
 	return fail(classify.Transport, failure.CodeHTTP2, "HTTP/2 failed, so the next attempt uses HTTP/1.1: "+err.Error())
 }
 
-// forgive offers HTTP/2 again after a failed handshake, since host may speak nothing else.
-func (s *http2Support) forgive(host string) { s.broken.Remove(host) }
+// retryHTTP2 offers HTTP/2 again after a failed handshake, since host may speak nothing else.
+func (s *http2Support) retryHTTP2(host string) { s.broken.Remove(host) }
 
 // A stream reads an HTTP/2 body under the exchange's timeouts.
 type stream struct {
@@ -90,7 +90,7 @@ type stream struct {
 }
 
 func (s *stream) Read(p []byte) (int, error) {
-	s.timer.Reset(time.Until(s.x.patience()))
+	s.timer.Reset(time.Until(s.x.ioDeadline()))
 	n, err := s.body.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.err = err
@@ -101,11 +101,11 @@ func (s *stream) Read(p []byte) (int, error) {
 func (x *exchange) overHTTP2(parent context.Context, c *conn, reused bool) error {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
-	s := &stream{x: x, timer: time.AfterFunc(time.Until(x.patience()), cancel)}
+	s := &stream{x: x, timer: time.AfterFunc(time.Until(x.ioDeadline()), cancel)}
 	defer s.timer.Stop()
 
 	err := s.roundTrip(ctx, c.http2)
-	x.sent = x.sent || x.resp.Status != 0 || !turnedAway(s.err)
+	x.sent = x.sent || x.resp.Status != 0 || !unprocessed(s.err)
 	if s.err == nil || parent.Err() != nil {
 		x.client.pool.release(c, true)
 		return err
@@ -122,15 +122,15 @@ func (x *exchange) overHTTP2(parent context.Context, c *conn, reused bool) error
 	// Any connection dies some day. One that never answered, or that breaks a
 	// stream, says something of the origin.
 	if streamBroke || !reused && x.resp.Status == 0 {
-		return x.client.http2.giveUp(x.path.host, err)
+		return x.client.http2.fallBack(x.path.host, err)
 	}
 	return err
 }
 
-// turnedAway reports whether the server has said that it did not process a
+// unprocessed reports whether the server has said that it did not process a
 // stream: by refusing it, or by a GOAWAY that leaves it out (RFC 9113, 8.7).
-// net/http tells the second only by an error's text, which a test pins.
-func turnedAway(err error) bool {
+// net/http has no type for the second, only an error's text, which a test pins.
+func unprocessed(err error) bool {
 	if reset, ok := errors.AsType[http2.StreamError](err); ok {
 		return reset.Code == http2.ErrCodeRefusedStream
 	}

@@ -48,12 +48,12 @@ func tooLarge(limit int64) error {
 	return fail(classify.Permanent, CodeTooLarge, "the body is larger than max_body, "+humanize.IBytes(uint64(limit)))
 }
 
-// explain judges what ended the exchange.
-func (x *exchange) explain(ctx context.Context, err error) error {
+// judgeError judges what ended the exchange.
+func (x *exchange) judgeError(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err() // the rest came of closing the connection
-	case isTimeout(err) && x.sent && !isFailure(err) && !Judge(err).NotActedOn:
+	case isTimeout(err) && x.sent && !isJudged(err) && !Judge(err).NotActedOn:
 		err = x.timeout()
 	}
 	v := Judge(err)
@@ -70,7 +70,7 @@ func (x *exchange) timeout() error {
 	return fail(classify.Transport, classify.CodeTimeout, reason)
 }
 
-func isFailure(err error) bool {
+func isJudged(err error) bool {
 	_, ok := errors.AsType[*judgedError](err)
 	return ok
 }

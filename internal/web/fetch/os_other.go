@@ -9,5 +9,5 @@ import (
 
 func fileLimit() int { return math.MaxInt32 }
 
-// quiet cannot tell here. A closed connection shows when it is used.
-func quiet(syscall.RawConn) bool { return true }
+// checkIdle cannot tell here. A closed connection shows when it is used.
+func checkIdle(syscall.RawConn) error { return nil }

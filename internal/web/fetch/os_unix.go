@@ -16,13 +16,16 @@ func fileLimit() int {
 	return int(min(limit.Cur, math.MaxInt32))
 }
 
-// quiet reports, without waiting, whether an idle socket is still open and has
-// nothing to be read. One that is not quiet may have lost a byte to the check.
-func quiet(socket syscall.RawConn) bool {
+// checkIdle fails, without waiting, if an idle socket is closed or has something
+// to be read. It may then have taken a byte from the socket.
+func checkIdle(socket syscall.RawConn) error {
 	var readErr error
 	err := socket.Control(func(fd uintptr) {
 		var one [1]byte
 		_, readErr = syscall.Read(int(fd), one[:])
 	})
-	return err == nil && errors.Is(readErr, syscall.EAGAIN)
+	if err == nil && !errors.Is(readErr, syscall.EAGAIN) {
+		return syscall.ECONNRESET
+	}
+	return err
 }

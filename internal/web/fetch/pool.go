@@ -61,20 +61,23 @@ func newPool(maxIdle int) *pool {
 func (p *pool) take(to path, guard Guard) *conn {
 	for {
 		c := p.claim(to, guard)
-		if c == nil || c.usable() {
+		if c == nil {
+			return nil
+		}
+		if err := c.reserve(); err == nil {
 			return c
 		}
 		p.release(c, false)
 	}
 }
 
-// usable also reserves a stream of an HTTP/2 connection. One that has no stream
-// to spare is retired, so it ends with the requests that it has.
-func (c *conn) usable() bool {
+// reserve readies c for one more request. It fails if c is closed, or has no HTTP/2
+// stream to spare; c is then retired, so it ends with the requests that it has.
+func (c *conn) reserve() error {
 	if c.http2 != nil {
-		return c.http2.Reserve() == nil
+		return c.http2.Reserve()
 	}
-	return quiet(c.raw)
+	return checkIdle(c.raw)
 }
 
 func (p *pool) claim(to path, guard Guard) *conn {
@@ -88,7 +91,7 @@ func (p *pool) claim(to path, guard Guard) *conn {
 			continue
 		}
 		c.users++
-		p.wake(c)
+		p.markBusy(c)
 		if c.http2 == nil {
 			p.unlist(c)
 		}
@@ -170,12 +173,12 @@ func (p *pool) oldest() *conn {
 
 func (p *pool) evict() *conn {
 	c := p.oldest()
-	p.wake(c)
+	p.markBusy(c)
 	p.unlist(c)
 	return c
 }
 
-func (p *pool) wake(c *conn) {
+func (p *pool) markBusy(c *conn) {
 	if c.idle != nil {
 		p.idle.Remove(c.idle)
 		c.idle = nil

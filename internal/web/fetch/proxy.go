@@ -31,9 +31,9 @@ func blameOrigin(detail string) *judgedError {
 	return f
 }
 
-// awaitingOrigin judges an error met while the proxy connects onward. It is
+// blameWhileConnecting judges an error met while the proxy connects onward. It is
 // silent for as long as the origin is.
-func awaitingOrigin(err error) error {
+func blameWhileConnecting(err error) error {
 	if isTimeout(err) {
 		return blameOrigin("no answer within timeout.connect")
 	}
@@ -47,10 +47,10 @@ func (x *exchange) forwarded() bool {
 	return x.req.Proxy != nil && !x.path.secure && !isSOCKS(x.req.Proxy)
 }
 
-func (d *dial) greetProxy(c *conn) error {
+func (d *dial) proxyHandshake(c *conn) error {
 	switch {
 	case isSOCKS(d.proxy):
-		return socksConnect(c, d.proxy.User, d.to)
+		return socksConnect(c, d.proxy.User, hostPort(d.to))
 	case d.proxy.Scheme == "https":
 		if _, err := d.client.handshake(c, d.proxy.Hostname(), false); err != nil {
 			return blameProxy(err)
@@ -75,10 +75,10 @@ func httpConnect(c io.ReadWriter, user *url.Userinfo, address string) error {
 	// An origin does not speak first, so nothing of its is left in the buffer.
 	h, err := readHead(bufio.NewReader(c), nil)
 	switch {
-	case isFailure(err):
+	case isJudged(err):
 		return blameProxy(errors.New(err.Error())) // its verdict was meant for an origin
 	case err != nil:
-		return awaitingOrigin(err)
+		return blameWhileConnecting(err)
 	case h.status/100 == 2:
 		return nil
 	}

@@ -173,3 +173,12 @@ func TestEnvironmentProxy(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func ask(c io.ReadWriter, question []byte, replySize int) ([]byte, error) {
+	if _, err := c.Write(question); err != nil {
+		return nil, err
+	}
+	reply := make([]byte, replySize)
+	_, err := io.ReadFull(c, reply)
+	return reply, err
+}

@@ -35,11 +35,9 @@ func refreshTarget(r *Response) *url.URL {
 		return nil
 	}
 	s := stub{instruction: instruction}
-	if !s.read(page) {
-		return nil
-	}
+	s.read(page)
 	match := instantRefresh.FindStringSubmatch(s.instruction)
-	if match == nil {
+	if match == nil || s.hasContent {
 		return nil
 	}
 	ref, base := unquote(strings.TrimSpace(match[1])), r.URL
@@ -65,11 +63,13 @@ func unquote(ref string) string {
 }
 
 // A stub is what a page says about moving on.
-type stub struct{ instruction, base string }
+type stub struct {
+	instruction, base string
+	hasContent        bool // a form, or more than a few words
+}
 
-// read reports whether the page lacks content of its own. A refresh inside
-// noscript is not seen, since the tokenizer takes that element as text.
-func (s *stub) read(page []byte) bool {
+// read does not see a refresh inside noscript, since the tokenizer takes that element as text.
+func (s *stub) read(page []byte) {
 	tokens := html.NewTokenizer(bytes.NewReader(page))
 	text, hidden := 0, false
 	for tokens.Next() != html.ErrorToken {
@@ -87,7 +87,7 @@ func (s *stub) read(page []byte) bool {
 		case atom.Script, atom.Style, atom.Title, atom.Noscript:
 			hidden = true
 		case atom.Form:
-			return false
+			s.hasContent = true
 		case atom.Base:
 			s.base = attribute(t, "href")
 		case atom.Meta:
@@ -97,7 +97,7 @@ func (s *stub) read(page []byte) bool {
 		default:
 		}
 	}
-	return text <= maxRefreshText
+	s.hasContent = s.hasContent || text > maxRefreshText
 }
 
 func attribute(t html.Token, name string) string {

@@ -1,30 +1,19 @@
 package fetch
 
 import (
-	"encoding/binary"
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"math"
-	"net/netip"
+	"net"
 	"net/url"
+
+	"golang.org/x/net/proxy"
 )
 
-// From RFC 1928 and RFC 1929. The client is written here because x/net's gives
-// the reply, which tells a dead origin from a refusing proxy, only as text.
-const (
-	socksVersion     = 5
-	socksAuthVersion = 1
-	socksNoAuth      = 0
-	socksPassword    = 2
-	socksCmdConnect  = 1
-	socksIPv4        = 1
-	socksName        = 3
-	socksIPv6        = 4
-)
+const socksVersion = 5
 
-// socksOriginReplies are the replies that are about the origin. Proxies give
-// the general one for a name that does not resolve.
+// socksOriginReplies are the replies of RFC 1928 that are about the origin.
+// Proxies give the general one for a name that does not resolve.
 var socksOriginReplies = map[byte]string{
 	1: "general failure",
 	3: "network unreachable",
@@ -33,79 +22,62 @@ var socksOriginReplies = map[byte]string{
 	6: "timed out",
 }
 
-// socksConnect asks for a connection to the host of to, which the proxy resolves.
-func socksConnect(c io.ReadWriter, user *url.Userinfo, to *url.URL) error {
-	if err := socksLogin(c, user); err != nil {
-		return blameProxy(err)
-	}
-	request := []byte{socksVersion, socksCmdConnect, 0}
-	switch addr, err := netip.ParseAddr(to.Hostname()); {
-	case err != nil:
-		request = appendCounted(append(request, socksName), to.Hostname())
-	case addr.Is4():
-		request = append(append(request, socksIPv4), addr.AsSlice()...)
-	default:
-		request = append(append(request, socksIPv6), addr.AsSlice()...)
-	}
-	reply, err := ask(c, binary.BigEndian.AppendUint16(request, port(to)), 5)
-	if err != nil {
-		return awaitingOrigin(err)
-	}
-	if detail, ok := socksOriginReplies[reply[1]]; ok {
-		return blameOrigin(detail)
-	}
-	if reply[1] != 0 {
-		return blameProxy(fmt.Errorf("it refused the connection, with SOCKS reply %d", reply[1]))
-	}
-
-	// The reply ends in an address, of which one byte has been read, and a port.
-	rest := int64(reply[4])
-	switch reply[3] {
-	case socksIPv4:
-		rest = 4 - 1
-	case socksIPv6:
-		rest = 16 - 1
-	}
-	if _, err := io.CopyN(io.Discard, c, rest+2); err != nil {
-		return blameProxy(err)
-	}
-	return nil
-}
-
-func socksLogin(c io.ReadWriter, user *url.Userinfo) error {
-	offer := []byte{socksVersion, 1, socksNoAuth}
+// socksConnect asks the proxy on c for a connection to address, which the proxy resolves.
+func socksConnect(c net.Conn, user *url.Userinfo, address string) error {
+	var auth *proxy.Auth
 	if user != nil {
-		offer = []byte{socksVersion, 2, socksNoAuth, socksPassword}
+		auth = &proxy.Auth{User: user.Username()}
+		auth.Password, _ = user.Password()
 	}
-	reply, err := ask(c, offer, 2)
-	switch {
-	case err != nil:
-		return err
-	case reply[0] != socksVersion:
-		return errors.New("it does not speak SOCKS5")
-	case reply[1] == socksNoAuth:
+	tap := &socksTap{Conn: c}
+	dialer, err := proxy.SOCKS5("tcp", c.RemoteAddr().String(), auth, tap)
+	if err == nil {
+		_, err = dialer.Dial("tcp", address)
+	}
+	if err == nil {
 		return nil
-	case reply[1] != socksPassword || user == nil:
-		return errProxyPassword
 	}
-	password, _ := user.Password()
-	if max(len(user.Username()), len(password)) > math.MaxUint8 {
-		return errors.New("SOCKS5 takes a user name and a password of at most 255 bytes")
-	}
-	reply, err = ask(c, appendCounted(appendCounted([]byte{socksAuthVersion}, user.Username()), password), 2)
-	if err == nil && reply[1] != 0 {
-		return errProxyPassword
-	}
-	return err
+	return tap.blame(errors.Unwrap(err))
 }
 
-func ask(c io.ReadWriter, question []byte, replySize int) ([]byte, error) {
-	if _, err := c.Write(question); err != nil {
-		return nil, err
-	}
-	reply := make([]byte, replySize)
-	_, err := io.ReadFull(c, reply)
-	return reply, err
+// A socksTap keeps the proxy's last reply. Its code tells a dead origin from a
+// proxy that refuses, and x/net's client gives it only as text.
+type socksTap struct {
+	net.Conn
+	connecting bool // the login is over, and CONNECT has been sent
+	reply      []byte
 }
 
-func appendCounted(b []byte, s string) []byte { return append(append(b, byte(len(s))), s...) }
+// Dial hands the open connection to the SOCKS client.
+func (t *socksTap) Dial(_, _ string) (net.Conn, error) { return t, nil }
+
+func (t *socksTap) Write(p []byte) (int, error) {
+	// An offer of no login is these three bytes alone. CONNECT has an address after them.
+	t.connecting, t.reply = len(p) > 3 && bytes.HasPrefix(p, []byte{socksVersion, 1, 0}), nil
+	return t.Conn.Write(p)
+}
+
+func (t *socksTap) Read(p []byte) (int, error) {
+	n, err := t.Conn.Read(p)
+	t.reply = append(t.reply, p[:n]...)
+	return n, err
+}
+
+// blame says whose fault the failed handshake is. A reply starts with a version and a code, 0 for success.
+func (t *socksTap) blame(err error) error {
+	switch {
+	case len(t.reply) < 2 && t.connecting:
+		return blameWhileConnecting(err)
+	case len(t.reply) < 2:
+		return blameProxy(err)
+	case t.reply[0] > socksVersion:
+		return blameProxy(errors.New("it does not speak SOCKS5"))
+	case !t.connecting:
+		return blameProxy(errProxyPassword)
+	case socksOriginReplies[t.reply[1]] != "":
+		return blameOrigin(socksOriginReplies[t.reply[1]])
+	case t.reply[1] != 0:
+		return blameProxy(fmt.Errorf("it refused the connection, with SOCKS reply %d", t.reply[1]))
+	}
+	return blameProxy(err)
+}

@@ -101,16 +101,16 @@ func unpackZstd(into, packed *Body, limit int64) error {
 		return err
 	}
 	err := into.fill(d, limit)
-	if into.Size() > 0 && (errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, io.ErrUnexpectedEOF) && endsInScraps(d, packed)) {
+	if into.Size() > 0 && (errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, io.ErrUnexpectedEOF) && endsInStrayBytes(d, packed)) {
 		return nil
 	}
 	return err
 }
 
-// endsInScraps tells up to three stray bytes, such as a line end, from a cut
+// endsInStrayBytes tells up to three stray bytes, such as a line end, from a cut
 // frame. Given three more, the decoder sees that they start no frame; a cut
 // frame would swallow at least one of them.
-func endsInScraps(d *zstd.Decoder, packed *Body) bool {
+func endsInStrayBytes(d *zstd.Decoder, packed *Body) bool {
 	if d.Reset(io.MultiReader(packed.Reader(), bytes.NewReader([]byte{0, 0, 0}))) != nil {
 		return false
 	}

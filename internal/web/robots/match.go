@@ -25,7 +25,8 @@ func matches(pattern, target string) bool {
 		if anchored && !starred {
 			return strings.HasSuffix(rest, piece)
 		}
-		if _, rest, ok = strings.Cut(rest, piece); !ok || !starred {
+		_, rest, ok = strings.Cut(rest, piece)
+		if !ok || !starred {
 			return ok
 		}
 	}

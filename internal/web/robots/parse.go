@@ -69,7 +69,8 @@ func (p *parser) read(key, value string) {
 	case "crawl-delay", "crawldelay", "crawl delay":
 		p.addDelay(parseDelay(value))
 	case "sitemap", "site-map":
-		if value = strings.ToValidUTF8(value, "\uFFFD"); value != "" && !p.seen[value] {
+		value = strings.ToValidUTF8(value, "\uFFFD")
+		if value != "" && !p.seen[value] {
 			p.seen[value] = true
 			p.sitemaps = append(p.sitemaps, strings.Clone(value))
 		}

@@ -46,7 +46,8 @@ func (r *Rules) Allows(u *url.URL) (ok bool, rule string) {
 		return true, ""
 	}
 	target := canonicalTarget(u.RequestURI())
-	if ok, rule = r.decide(target); ok && strings.Contains(target, "/.") {
+	ok, rule = r.decide(target)
+	if ok && strings.Contains(target, "/.") {
 		return r.decide(withoutDots(target))
 	}
 	return ok, rule

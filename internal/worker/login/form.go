@@ -53,7 +53,7 @@ func (s Step) formRequest(l *config.Login, lookup func(string) (string, bool)) (
 // takes only a POST, the config's fields go to the login URL as they are.
 func (s Step) readForm(r classify.Response) Result {
 	v := classify.Judge(r)
-	if saysNothing(v) {
+	if unrelatedToCredential(v) {
 		return Result{Verdict: v}
 	}
 	if f := s.bestForm(r); f != nil {
@@ -69,10 +69,10 @@ func (s Step) readForm(r classify.Response) Result {
 	return failed("the login page answered HTTP %d, with no form", r.Status)
 }
 
-// readWelcome reads the page at which a posted form ends. Past a redirect, that page need not
+// readLanding reads the page at which a posted form ends. Past a redirect, that page need not
 // exist: many sites send a new user to a home page that only a browser can use.
-func (s Step) readWelcome(r classify.Response, jar cookies.Jar) Result {
-	if v := classify.Judge(r); saysNothing(v) {
+func (s Step) readLanding(r classify.Response, jar cookies.Jar) Result {
+	if v := classify.Judge(r); unrelatedToCredential(v) {
 		return Result{Verdict: v}
 	}
 	f := s.bestForm(r)
@@ -127,7 +127,8 @@ func (s Step) bestForm(r classify.Response) (best *form) {
 	for _, node := range forms.MatchAll(root) {
 		f := readControls(node, s.auth().Login.Form)
 		f.action, _ = attribute(node, "action")
-		if f.base = base; f.action == "" {
+		f.base = base
+		if f.action == "" {
 			f.base = r.URL
 		}
 		if f.fit() > 0 && (best == nil || f.fit() > best.fit()) {
@@ -145,7 +146,8 @@ func readControls(node *html.Node, filled map[string]config.Template) *form {
 		kind, _ := attribute(control, "type")
 		value, hasValue := attribute(control, "value")
 		_, checked := attribute(control, "checked")
-		if kind = strings.ToLower(kind); kind == "" && control.Data == "button" {
+		kind = strings.ToLower(kind)
+		if kind == "" && control.Data == "button" {
 			kind = "submit"
 		}
 		if _, ok := filled[name]; ok {
@@ -159,7 +161,8 @@ func readControls(node *html.Node, filled map[string]config.Template) *form {
 		case "hidden":
 			send = true
 		case "checkbox", "radio":
-			if send = checked; !hasValue {
+			send = checked
+			if !hasValue {
 				value = "on"
 			}
 		case "submit":

@@ -100,7 +100,7 @@ func (s Step) Answered(r classify.Response, jar cookies.Jar) Result {
 	case s.stage() == ticket.Opening:
 		return s.readForm(r)
 	}
-	return s.readWelcome(r, jar)
+	return s.readLanding(r, jar)
 }
 
 // post leads to a step that sends the secrets to address, if they may go there.
@@ -127,8 +127,8 @@ func granted(g ticket.Grant) Result {
 	return Result{Verdict: classify.Verdict{Class: classify.OK}, Grant: &g}
 }
 
-// saysNothing reports whether a verdict is about the site or the way there, and not the credential.
-func saysNothing(v classify.Verdict) bool {
+// unrelatedToCredential reports whether a verdict is about the site or the way there, and not the credential.
+func unrelatedToCredential(v classify.Verdict) bool {
 	switch v.Class {
 	case classify.Throttled, classify.Server, classify.Transport, classify.Corrupt, classify.Route:
 		return true

@@ -74,7 +74,7 @@ func (s Step) readToken(r classify.Response) Result {
 		return granted(grant)
 	}
 
-	if v := classify.Judge(r); saysNothing(v) {
+	if v := classify.Judge(r); unrelatedToCredential(v) {
 		return Result{Verdict: v}
 	}
 	if s.stage() == ticket.Opening && (r.Status == http.StatusBadRequest || r.Status == http.StatusUnauthorized) {

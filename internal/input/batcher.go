@@ -23,7 +23,7 @@ const (
 // batches yields rows as the parts of one batch after another. An error ends it.
 func batches(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, error] {
 	return func(yield func([][]journal.Task, error) bool) {
-		p := pile{most: streamedParts}
+		p := batcher{most: streamedParts}
 		for row, err := range rows {
 			if err != nil {
 				yield(nil, err)
@@ -41,8 +41,8 @@ func batches(rows iter.Seq2[journal.Task, error]) iter.Seq2[[][]journal.Task, er
 	}
 }
 
-// A pile is a batch in the making.
-type pile struct {
+// A batcher gathers rows into the parts of a batch.
+type batcher struct {
 	most  int // parts
 	parts [][]journal.Task
 	bytes int // of those
@@ -51,7 +51,7 @@ type pile struct {
 	rowBytes int
 }
 
-func (p *pile) add(row journal.Task) {
+func (p *batcher) add(row journal.Task) {
 	if len(p.rows) == 64 { // a list this long usually fills its parts
 		p.rows = append(spareParts.Get().(*[partRows]journal.Task)[:0], p.rows...)
 	}
@@ -68,16 +68,16 @@ func (p *pile) add(row journal.Task) {
 }
 
 // cut ends a part here.
-func (p *pile) cut() {
+func (p *batcher) cut() {
 	if len(p.rows) > 0 {
-		*p = pile{most: p.most, parts: append(p.parts, p.rows), bytes: p.bytes + p.rowBytes}
+		*p = batcher{most: p.most, parts: append(p.parts, p.rows), bytes: p.bytes + p.rowBytes}
 	}
 }
 
-func (p *pile) full() bool { return len(p.parts) == p.most || p.bytes >= batchBytes }
+func (p *batcher) full() bool { return len(p.parts) == p.most || p.bytes >= batchBytes }
 
 // take removes the parts that have been cut.
-func (p *pile) take() [][]journal.Task {
+func (p *batcher) take() [][]journal.Task {
 	parts := p.parts
 	p.parts, p.bytes = nil, 0
 	return parts

@@ -27,11 +27,12 @@ var (
 // errStopped once the caller has had enough.
 type parser struct {
 	Options
-	name     string
-	live     bool // so a row must not wait for the lines after it
-	yield    func(journal.Task, error) bool
-	rows     int
-	codePage *charmap.Charmap // guessed at the first text that is not UTF-8
+	name        string
+	live        bool // so a row must not wait for the lines after it
+	yield       func(journal.Task, error) bool
+	rows        int
+	titlesFirst bool             // in text, each URL comes after its title
+	codePage    *charmap.Charmap // guessed at the first text that is not UTF-8
 }
 
 func (p *parser) read(source io.Reader) error {

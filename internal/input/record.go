@@ -7,9 +7,10 @@ import (
 
 // A record is one row of a table or of a sheet.
 type record struct {
-	line  int
-	cells []string
-	links map[int]string // by column, in a sheet
+	line   int
+	cells  []string
+	spaced bool           // its cells are set off by " | ", which no URL holds
+	links  map[int]string // by column, in a sheet
 }
 
 func (r record) cell(column int) string {

@@ -37,6 +37,7 @@ func (p *parser) readLines(lines *lineReader) error {
 	case best.strength == evenlySplit && best.regular > 1:
 		p.notice("every line has a %q: reading each as one URL; if this is a table, give --url-column 1", best.separator)
 	}
+	p.titlesFirst = titlesComeFirst(lines.ahead[:size])
 	if err := p.wantURL(lines.ahead[:size]); err != nil && lines.err == nil {
 		return err
 	}
@@ -88,7 +89,8 @@ func (p *parser) wantURL(sample []line) error {
 	headings, mistyped := 0, 0
 	for _, l := range sample {
 		text := entry(l.text)
-		switch _, err := readURL(text); {
+		url, _ := p.cutTitle(text)
+		switch _, err := readURL(url); {
 		case err == nil, isTaskLine(text):
 			return nil
 		case attempt.MatchString(text):
@@ -142,6 +144,8 @@ func (p *parser) try(lines *lineReader, size int, separator string) reading {
 		switch {
 		case isTaskLine(text):
 			return reading{}
+		case strings.HasPrefix(text, "[") && likenessOf(text) == fullURL:
+			rows = append(rows, record{cells: []string{text}}) // a link is one cell, whatever its title holds
 		case row.hasURL() && !row.isComment():
 			rows = append(rows, row)
 			if len(row.cells) > 1 && !isOneURL(text, row) {

@@ -96,7 +96,7 @@ func (t *table) isHeading(row record) bool {
 // mayHaveCutURL reports whether a row's spare cells could be the rest of its URL.
 func (t *table) mayHaveCutURL(row record) bool {
 	after := row.cell(t.column + 1)
-	return len(row.cells) > t.width && t.separator != "" && t.separator != "\t" &&
+	return len(row.cells) > t.width && t.separator != "" && t.separator != "\t" && !row.spaced &&
 		after != "" && !strings.Contains(after, " ") &&
 		(len(row.cells) == t.width+1 || slices.ContainsFunc(row.cells[t.width:], func(cell string) bool { return cell != "" }))
 }

@@ -13,17 +13,18 @@ func (p *parser) readText(lines *lineReader) error {
 	for l, ok := lines.peek(0); ok; l, ok = lines.peek(0) {
 		lines.skip(1)
 		text := entry(l.text)
+		url, name := p.cutTitle(text)
 		switch {
 		case text == "":
 		case isTaskLine(text):
 			if err := p.jsonTask(l.number, trim(l.text)); err != nil {
 				return err
 			}
-		case (p.rows == 0 || text == title || strings.HasSuffix(text, ":")) && isHeading(text):
+		case (p.rows == 0 || text == title || strings.HasSuffix(text, ":")) && isHeading(url):
 			p.heading(l.number, text)
 			title = text // files that were joined each bring theirs
 		default:
-			if err := p.url(l.number, text, nil); err != nil {
+			if err := p.url(l.number, url, titleMeta(name)); err != nil {
 				return err
 			}
 		}
@@ -38,8 +39,10 @@ func entry(text string) string {
 		return ""
 	}
 	if strings.Contains(text, " ") || strings.Contains(text, "\t") {
-		text, _, _ = strings.Cut(text, " #")
-		text, _, _ = strings.Cut(text, "\t#")
+		start := max(strings.Index(text, "]("), 0) // a link's title may hold a #
+		rest, _, _ := strings.Cut(text[start:], " #")
+		rest, _, _ = strings.Cut(rest, "\t#")
+		text = text[:start+len(rest)]
 		text = trim(text[len(bullet.FindString(text)):])
 	}
 	return text

@@ -36,9 +36,24 @@ func TestText(t *testing.T) {
 		{"joined files", "url\n$a\n\uFEFFurl\n$b", []string{"2 $a", "4 $b"}},
 		{"mistyped first", "htps:/example.com\n$a\nnot a url", []string{"1 !htps:/example.com", "2 $a", "3 !not a url"}},
 		{"only mistyped", "ftp://example.com/a", []string{"1 !ftp://example.com/a"}},
-		{"text after a URL", "$a\n$b $c\n$d   Oak\n$e", []string{"1 $a", "2 !$b $c", "3 !$d   Oak", "4 $e"}},
+		{"text after a URL", "$a\n$b $c\n$d   Oak\n$e", []string{"1 $a", "2 !$b $c", `3 $d {"title":"Oak"}`, "4 $e"}},
 		{"a password", "$a\nhtp://ann:secret@example.com", []string{"1 $a", "2 !htp://ann:xxxxx@example.com"}},
 		{"tasks under a title", "Export\n{\"url\":\"$a\",\"n\":1}\n$b", []string{`2 $a {"n":1}`, "3 $b"}},
+	})
+}
+
+func TestTitles(t *testing.T) {
+	check(t, Options{}, []sample{
+		{"Markdown", "# Links\n- [Oak, #1](https://example.com/a) - a table, large\n- [x] **[Pine](<$b>)**\n[Elm]($c_(tree) \"hint\")", []string{
+			`2 $a {"title":"Oak, #1"}`, `3 $b {"title":"Pine"}`, `4 $c_(tree) {"title":"Elm"}`}},
+		{"Markdown with commas", "[Oak]($a), large\n[Pine]($b), small", []string{`1 $a {"title":"Oak"}`, `2 $b {"title":"Pine"}`}},
+		{"Markdown that starts like JSON", "[1]($a)\n[\"Two\"]($b)", []string{`1 $a {"title":"1"}`, `2 $b {"title":"\"Two\""}`}},
+		{"two links", "$a\n[Oak]($b) or [Pine]($c)", []string{"1 $a", "2 ![Oak]($b) or [Pine]($c)"}},
+		{"links in a table", "| n | page |\n|---|---|\n| 1 | [Oak]($a) |", []string{`3 $a {"n":"1"}`}},
+		{"a few titles", "$a\n$b | Oak | Shop\n$c\n$d\tPine\n$e", []string{"1 $a", `2 $b {"title":"Oak | Shop"}`, "3 $c", `4 $d {"title":"Pine"}`, "5 $e"}},
+		{"bars in titles", "$a | Oak\n$b | Pine | Shop\n$c | Elm", []string{
+			`1 $a {"column_2":"Oak"}`, `2 $b {"column_2":"Pine","column_3":"Shop"}`, `3 $c {"column_2":"Elm"}`}},
+		{"titles first", "Oak table - $a\nPine: $b", []string{`1 $a {"title":"Oak table"}`, `2 $b {"title":"Pine"}`}},
 	})
 }
 

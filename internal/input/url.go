@@ -74,7 +74,11 @@ func trim(text string) string {
 	})
 }
 
+// unquote removes what encloses a URL: quotes, brackets or a Markdown link.
 func unquote(text string) string {
+	if url, _, ok := cutLink(text); ok {
+		text = url
+	}
 	if strings.HasPrefix(text, `"`) && strings.Contains(text, `\`) {
 		var unescaped string
 		if json.Unmarshal([]byte(text), &unescaped) == nil {

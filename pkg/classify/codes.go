@@ -31,6 +31,7 @@ const (
 	CodeBackoff     = "backoff"      // good data, and then a wait
 	CodeCutBody     = "cut_body"     // it ends early, or cannot be unpacked
 	CodeBrokenJSON  = "broken_json"  // labelled JSON, and it does not parse
+	CodeNotReady    = "not_ready"    // a 202 to a GET: the server is still working on the answer
 )
 
 // CodeForStatus returns the code of a verdict that rests on an HTTP status, such

@@ -42,6 +42,18 @@ func (it item) param(name string) string {
 	return ""
 }
 
+// hit reads the item as one cache's Cache-Status (RFC 9211). Whatever it forwarded, stale or not, is no hit.
+func (it item) hit() bool {
+	for rest := it.text; rest != ""; {
+		var param string
+		param, rest = cutUnquoted(rest, ';')
+		if param = strings.ToLower(strings.TrimSpace(param)); param == "hit" || param == "hit=?1" {
+			return true
+		}
+	}
+	return false
+}
+
 // policy reads the item as a quota policy: `100;w=60` or `"a";q=100;w=60`.
 func (it item) policy(c clock) allowance {
 	limit, ok := count(it.param("q"))

@@ -27,6 +27,12 @@ func Judge(r Response) Verdict {
 			v = found
 		}
 	}
+	// A note that work goes on may be empty, or look like an error. Only a wall or a throttle outranks it.
+	if accepted(&r) && v.Scope != ScopeSession && v.Class != Throttled && v.Class != Auth && (pointsOnward(&r, l) || !substantial(&r)) {
+		wait := v.Wait
+		v = notReady()
+		v.Wait = wait
+	}
 	return conclude(v, r.Status, l)
 }
 
@@ -43,6 +49,9 @@ func JudgeHead(r Response) Verdict {
 // under any status, so they are looked for first.
 func judgeHead(r *Response, l limits) (v Verdict, certain bool) {
 	if v, ok := challengeInHeader(r.Header); ok {
+		return v, true
+	}
+	if v, ok := challengeInURL(r); ok {
 		return v, true
 	}
 	if v, ok := consentWall(r); ok {

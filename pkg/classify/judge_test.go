@@ -90,7 +90,7 @@ func checkSound(t *testing.T, r classify.Response, v classify.Verdict) {
 
 func TestStatuses(t *testing.T) {
 	for class, statuses := range map[classify.Class][]int{
-		classify.OK:        {200, 201, 202, 204, 206},
+		classify.OK:        {200, 201, 204, 206},
 		classify.Throttled: {420, 429},
 		classify.Server:    {500, 502, 503, 504, 520, 521, 522, 523, 524, 600},
 		classify.Transport: {408},
@@ -122,6 +122,9 @@ func TestHeadersThatChangeAStatus(t *testing.T) {
 		{"503 with a wait", answer(503, "", after), classify.Throttled, "http_503", 7 * s},
 		{"403 with a wait", answer(403, "", after), classify.Throttled, "http_403", 7 * s},
 		{"503 with an unreadable wait", answer(503, "", "Retry-After: soon"), classify.Throttled, "http_503", 0},
+		{"403 from Varnish", answer(403, "", "Retry-After: 0"), classify.Refused, "http_403", 0},
+		{"503 from Varnish", answer(503, "", "Retry-After: 0"), classify.Server, "http_503", 0},
+		{"429 with no time to wait", answer(429, "", "Retry-After: 0"), classify.Throttled, "http_429", 0},
 		{"502 with a wait", answer(502, "", after), classify.Server, "http_502", 7 * s},
 		{"good page with a wait", htmlPage(200, "Ferries", article, after), classify.OK, "", 0},
 		{"403 with the quota spent", answer(403, "", spent, reset), classify.Throttled, "quota_spent", 30 * s},
@@ -133,6 +136,27 @@ func TestHeadersThatChangeAStatus(t *testing.T) {
 		{"Retry-After outranks the quota", answer(429, "", spent, reset, after), classify.Throttled, "http_429", 7 * s},
 		{"a challenge keeps the head's wait", htmlPage(429, "", `<div id="px-captcha"></div>`, reset), classify.Refused, "challenge", 30 * s},
 	})
+}
+
+func TestAnAnswerThatIsNotReady(t *testing.T) {
+	posted := jsonPage(202, `{"queued":true}`)
+	posted.Method = http.MethodPost
+	check(t, []ruling{
+		{"no body", jsonPage(202, ""), classify.Server, "not_ready", 0},
+		{"a note", jsonPage(202, `{"state":"running"}`), classify.Server, "not_ready", 0},
+		{"a note among menus", htmlPage(202, "Export", "<nav>"+article+"</nav><p>One moment.</p>"), classify.Server, "not_ready", 0},
+		{"a time to come back", htmlPage(202, "Export", article, "Retry-After: 7"), classify.Server, "not_ready", 7 * time.Second},
+		{"a place to look", htmlPage(202, "Export", article, "Location: /jobs/1"), classify.Server, "not_ready", 0},
+		{"a real page", htmlPage(202, "Ferries", article), classify.OK, "", 0},
+		{"a POST that was taken", posted, classify.OK, "", 0},
+	})
+}
+
+func TestAPriceIsReported(t *testing.T) {
+	v := classify.Judge(answer(402, "", "crawler-price: USD 0.05"))
+	if v.Class != classify.Permanent || v.Code != "http_402" || !strings.Contains(v.Reason, "USD 0.05") {
+		t.Errorf("got %+v", v)
+	}
 }
 
 func FuzzJudge(f *testing.F) {

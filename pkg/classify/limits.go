@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -23,10 +24,13 @@ var retryHeaders = []struct {
 // good page gives no time for.
 const briefWait = time.Second
 
+// longQuota is the span past which a quota is an allowance to spend, and not a pace to keep.
+const longQuota = time.Hour + time.Second // a stated reset may be rounded up
+
 // limits is what a response's headers say about when to ask again.
 type limits struct {
 	retryAfter     time.Duration // 0 if it is absent, past or unreadable
-	retryAfterSent bool
+	retryAfterSent bool          // and is not 0, which Varnish puts on all errors of its own
 
 	quota Quota // the tightest
 	spent bool  // it has nothing left
@@ -38,7 +42,7 @@ func readLimits(r *Response) limits {
 	var l limits
 	c := clockOf(r)
 	for _, h := range retryHeaders {
-		if values := r.Header[h.key]; len(values) > 0 {
+		if values := r.Header[h.key]; slices.ContainsFunc(values, notZero) {
 			l.retryAfter, l.retryAfterSent = max(l.retryAfter, c.longest(values, h.unit)), true
 		}
 	}
@@ -52,6 +56,11 @@ func readLimits(r *Response) limits {
 		}
 	}
 	return l
+}
+
+func notZero(value string) bool {
+	n, ok := number(strings.TrimSpace(value))
+	return !ok || n > 0
 }
 
 // consider keeps a if it is the tightest allowance so far.
@@ -76,11 +85,14 @@ func (l *limits) consider(a allowance) {
 }
 
 // tighter orders quotas: a spent one first, the longest to refill first among
-// those, and otherwise the one that allows the lowest pace.
+// those, and otherwise the one that allows the lowest pace. A long quota sets no
+// pace, so beside a short one it counts only when it will run out first.
 func tighter(a, b Quota) bool {
 	switch {
 	case a.Remaining == 0 && b.Remaining == 0 && a.span() != b.span():
 		return a.span() > b.span()
+	case (a.span() > longQuota) != (b.span() > longQuota) && a.Remaining != b.Remaining:
+		return a.Remaining < b.Remaining
 	case a.pace() != b.pace():
 		return a.pace() < b.pace()
 	case a.Remaining != b.Remaining:
@@ -133,7 +145,7 @@ func (l limits) asksToWait(status int, class Class) bool {
 	switch {
 	case l.retryAfter == 0:
 		return false
-	case l.spent || class == Throttled || status >= 500:
+	case l.spent || class == Throttled || class == Server || status >= 500:
 		return true
 	}
 	return status/100 != 2 && class != OK && !l.hasRoom()
@@ -145,7 +157,10 @@ func cached(h http.Header) bool {
 	if age, ok := number(strings.TrimSpace(first(h, "Age"))); ok && age > 0 {
 		return true
 	}
-	for _, key := range [...]string{"X-Cache", "X-Cache-Status", "Cf-Cache-Status", "Cache-Status"} {
+	if slices.ContainsFunc(parseItems(h["Cache-Status"]), item.hit) {
+		return true
+	}
+	for _, key := range [...]string{"X-Cache", "X-Cache-Status", "Cf-Cache-Status"} {
 		for _, value := range h[key] {
 			for word := range strings.FieldsFuncSeq(strings.ToLower(value), notAlphanumeric) {
 				if word == "hit" || word == "stale" || word == "updating" {

@@ -26,6 +26,7 @@ const (
 	frameTag
 	imageTag
 	linkTag
+	metaTag
 	svgTag
 	inertTag     // its content is neither shown nor run
 	furnitureTag // its text belongs to the site, not to the page
@@ -56,6 +57,8 @@ func kindOf(name []byte) kind {
 		return imageTag
 	case "link":
 		return linkTag
+	case "meta":
+		return metaTag
 	case "svg":
 		return svgTag
 	case "style", "textarea", "template", "xmp":

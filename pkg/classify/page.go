@@ -39,7 +39,7 @@ func judgeHTML(r *Response, body []byte, l limits) (Verdict, bool) {
 		(success || r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden)
 	p := readPage(body, first(r.Header, "Content-Type"), toLogin)
 
-	if v, ok := challengeInPage(&p); ok {
+	if v, ok := challengeInPage(&p, body); ok {
 		return v, true
 	}
 	switch {

@@ -35,12 +35,28 @@ type family struct {
 	intervalUnit               time.Duration
 }
 
-// quotaFamilies gathers the headers that have RateLimit or Rate-Limit in their
-// name, whatever a vendor has put around it.
+// quotaWords mark the name of a quota's header. The last two are those of X's daily quotas.
+var quotaWords = [...]string{"Ratelimit", "Rate-Limit", "User-Limit-", "App-Limit-"}
+
+// afterQuotaWord returns the rest of a header's name, if it has one of quotaWords.
+func afterQuotaWord(key string) (suffix string, ok bool) {
+	if !strings.Contains(key, "imit") {
+		return "", false
+	}
+	for _, word := range quotaWords {
+		if _, suffix, ok := strings.Cut(key, word); ok {
+			return suffix, true
+		}
+	}
+	return "", false
+}
+
+// quotaFamilies gathers the headers that have one of quotaWords in their name,
+// whatever a vendor has put around it.
 func quotaFamilies(h http.Header) []*family {
 	var keys []string
 	for key := range h {
-		if strings.Contains(key, "Ratelimit") || strings.Contains(key, "Rate-Limit") {
+		if _, ok := afterQuotaWord(key); ok {
 			keys = append(keys, key)
 		}
 	}
@@ -60,10 +76,7 @@ func quotaFamilies(h http.Header) []*family {
 
 // parseQuotaName splits a header's name into an empty family and a field.
 func parseQuotaName(key string) (f family, field string) {
-	_, suffix, ok := strings.Cut(key, "Ratelimit")
-	if !ok {
-		_, suffix, _ = strings.Cut(key, "Rate-Limit")
-	}
+	suffix, _ := afterQuotaWord(key)
 	f.name = strings.TrimSuffix(key, suffix)
 	for word := range strings.SplitSeq(suffix, "-") {
 		switch word {
@@ -79,6 +92,8 @@ func parseQuotaName(key string) (f family, field string) {
 		f.name += word
 		if unit, ok := unitNamed(word); ok && unit >= time.Second {
 			f.window = unit
+		} else if span, ok := duration(word); ok {
+			f.window = span // such as 24hour
 		}
 	}
 	return f, field
@@ -123,11 +138,11 @@ func (f *family) allowances(c clock) []allowance {
 }
 
 // named reads the newer drafts, where each item of RateLimit names its policy:
-// `"day";r=50;t=30` beside `"day";q=100;w=86400`.
+// `"day";r=50;t=30` beside `"day";q=100;w=86400`. The newest write a and w for r and t.
 func (f *family) named(c clock, policies []item) []allowance {
 	var found []allowance
 	for _, it := range parseItems(f.combined) {
-		remaining, ok := count(it.param("r"))
+		remaining, ok := count(cmp.Or(it.param("r"), it.param("a")))
 		if !ok {
 			continue
 		}
@@ -136,7 +151,7 @@ func (f *family) named(c clock, policies []item) []allowance {
 			a = policies[i].policy(c)
 		}
 		a.Remaining, a.counted = max(remaining, 0), true
-		a.Reset, a.dated = c.wait(it.param("t"), time.Second)
+		a.Reset, a.dated = c.wait(cmp.Or(it.param("t"), it.param("w")), time.Second)
 		found = append(found, a)
 	}
 	return found

@@ -29,8 +29,13 @@ var quotas = []struct {
 	{"X-RateLimit-Remaining: 0\nX-RateLimit-Reset-Ms: 20000", quota(0, 0, 20, 0)},
 	{"X-RateLimit-Limit: 60\nX-RateLimit-Remaining: -3\nX-RateLimit-Reset: 20", quota(60, 0, 20, 0)},
 	{"X-Acme-RateLimit-Remaining: 9\nX-Acme-RateLimit-Interval-Milliseconds: 10000", quota(0, 9, 0, 10)},
+	{"RateLimit: \"a\";a=50;w=30\nRateLimit-Policy: \"a\";q=100;w=60", quota(100, 50, 30, 60)},
+	{"X-App-Limit-24hour-Limit: 17\nX-App-Limit-24hour-Remaining: 9", quota(17, 9, 0, 86400)},
 
 	// Of several, the tightest.
+	{"X-Rate-Limit-Remaining: 900\nX-User-Limit-24hour-Remaining: 0\nX-User-Limit-24hour-Reset: 1773499600", quota(0, 0, 10000, 86400)},
+	{"X-RateLimit-Remaining: 19, 1999\nX-RateLimit-Reset: 1, 2000000", quota(0, 19, 1, 0)},
+	{"X-RateLimit-Remaining: 19, 3\nX-RateLimit-Reset: 1, 2000000", quota(0, 3, 2000000, 0)},
 	{"X-RateLimit-Remaining: 9\nX-RateLimit-Reset: 1\nX-Rate-Limit-Remaining: 2\nX-Rate-Limit-Reset: 20", quota(0, 2, 20, 0)},
 	{"RateLimit: \"s\";r=9;t=1, \"d\";r=90;t=900\nRateLimit-Policy: \"s\";q=10;w=1\nRateLimit-Policy: \"d\";q=500;w=3600", quota(500, 90, 900, 3600)},
 	{"RateLimit: \"s\";r=0;t=2, \"d\";r=1;t=900", quota(0, 0, 2, 0)},
@@ -49,6 +54,8 @@ var quotas = []struct {
 	{"X-RateLimit-Remaining: 0\nX-RateLimit-Reset: 20\nAge: 0\nX-Cache: MISS", quota(0, 0, 20, 0)},
 	{"X-RateLimit-Remaining: 0\nX-RateLimit-Reset: 20\nAge: 12", classify.Quota{}},
 	{"X-RateLimit-Remaining: 0\nX-RateLimit-Reset: 20\nCF-Cache-Status: HIT", classify.Quota{}},
+	{"X-RateLimit-Remaining: 0\nX-RateLimit-Reset: 20\nCache-Status: Edge; fwd=stale; detail=\"no hit\"", quota(0, 0, 20, 0)},
+	{"X-RateLimit-Remaining: 0\nX-RateLimit-Reset: 20\nCache-Status: Shield; hit; ttl=5, Edge; fwd=miss", classify.Quota{}},
 	{"X-RateLimit-Limit: 0\nX-RateLimit-Remaining: 0", classify.Quota{}},
 	{"X-RateLimit-Limit: -1\nX-RateLimit-Remaining: -1", classify.Quota{}},
 	{"X-RateLimit-Remaining: unlimited", classify.Quota{}},

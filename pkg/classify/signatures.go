@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -26,6 +27,11 @@ var signatures = []signature{
 	{vendor: "Sucuri", place: inHeader, mark: "X-Sucuri-Block"},
 	{vendor: "Sucuri", place: inScript, mark: "sucuri_cloudproxy_js"},
 	{vendor: "DDoS-Guard", place: inAsset, mark: "/.well-known/ddos-guard/js-challenge/"},
+	{vendor: "Fastly", place: inAsset, mark: "/_fs-ch-", within: tinyPage},
+	{vendor: "SiteGround", place: inHeader, mark: "Sg-Captcha"},
+	{vendor: "SiteGround", place: inRedirect, mark: "/.well-known/sgcaptcha/"},
+	{vendor: "F5", place: asTitle, mark: "Request Rejected", within: smallPage, with: regexp.MustCompile(`(?i)support\sID\b[^\d]{0,40}\d{6}`)},
+	{vendor: "LiteSpeed", place: asID, mark: "lsrecaptcha-form", within: smallPage},
 }
 
 // A signature is one mark, in one place.
@@ -33,24 +39,26 @@ type signature struct {
 	vendor string
 	place  place
 	mark   string
-	within int // if set, it counts only on a page with at most this much visible text
+	within int            // if set, it counts only on a page with at most this much visible text
+	with   *regexp.Regexp // if set, the page must hold this too
 }
 
 // A place is where a mark must stand.
 type place int
 
 const (
-	inHeader place = iota // the canonical name of a response header
-	asTitle               // the whole title
-	asID                  // an element's whole id
-	inScript              // an identifier near the start of an inline script
-	inFrame               // part of an iframe's URL, before any query
-	inAsset               // the same for any script, iframe, style sheet or image
+	inHeader   place = iota // the canonical name of a response header
+	asTitle                 // the whole title
+	asID                    // an element's whole id
+	inScript                // an identifier near the start of an inline script
+	inFrame                 // part of an iframe's URL, before any query
+	inAsset                 // the same for any script, iframe, style sheet or image
+	inRedirect              // the same for where a refresh or a redirect leads
 )
 
 var placeNames = [...]string{
 	inHeader: "header", asTitle: "title", asID: "element",
-	inScript: "script with", inFrame: "frame from", inAsset: "asset from",
+	inScript: "script with", inFrame: "frame from", inAsset: "asset from", inRedirect: "redirect to",
 }
 
 // scriptStart is how much of an inline script is searched. A challenge sets
@@ -66,11 +74,23 @@ func challengeInHeader(h http.Header) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-func challengeInPage(p *page) (Verdict, bool) {
+func challengeInURL(r *Response) (Verdict, bool) {
+	if !redirected(r) {
+		return Verdict{}, false
+	}
+	for i := range signatures {
+		if s := &signatures[i]; s.place == inRedirect && strings.HasPrefix(r.URL.Path, s.mark) {
+			return s.verdict(), true
+		}
+	}
+	return Verdict{}, false
+}
+
+func challengeInPage(p *page, body []byte) (Verdict, bool) {
 	for i := range signatures {
 		s := &signatures[i]
 		marked := slices.Contains(p.marks, s) || s.place == asTitle && strings.EqualFold(p.title, s.mark)
-		if marked && (s.within == 0 || p.text <= s.within) {
+		if marked && (s.within == 0 || p.text <= s.within) && (s.with == nil || s.with.Match(body)) {
 			return s.verdict(), true
 		}
 	}
@@ -88,6 +108,8 @@ func appendMarks(marks []*signature, t *tag) []*signature {
 		address = t.attr("src")
 	case t.kind == linkTag && equalFold(t.attr("rel"), "stylesheet"):
 		address = t.attr("href")
+	case t.kind == metaTag && bytes.EqualFold(t.attr("http-equiv"), []byte("refresh")):
+		address = t.attr("content")
 	case id == nil:
 		return marks
 	}
@@ -103,7 +125,9 @@ func appendMarks(marks []*signature, t *tag) []*signature {
 		case inFrame:
 			marked = t.kind == frameTag && bytes.Contains(address, []byte(s.mark))
 		case inAsset:
-			marked = bytes.Contains(address, []byte(s.mark))
+			marked = t.kind != metaTag && bytes.Contains(address, []byte(s.mark))
+		case inRedirect:
+			marked = t.kind == metaTag && bytes.Contains(address, []byte(s.mark))
 		}
 		if marked && !slices.Contains(marks, s) {
 			marks = append(marks, s)

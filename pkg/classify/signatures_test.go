@@ -79,6 +79,26 @@ var specimens = map[string]struct{ challenge, lookAlike specimen }{
 		specimen{title: "DDoS-Guard", body: `<script defer src="/.well-known/ddos-guard/js-challenge/index.js"></script>`},
 		specimen{body: `<a href="/.well-known/ddos-guard/js-challenge/index.js">source</a>`, headers: []string{"Server: ddos-guard"}},
 	},
+	"/_fs-ch-": {
+		specimen{title: "Client Challenge", body: `<link rel="stylesheet" href="/_fs-ch-9aB/assets/styles.css"><p>Enable scripts.</p>`},
+		specimen{body: `<script src="/_fs-ch-9aB/challenge.js"></script>` + article},
+	},
+	"Sg-Captcha": {
+		specimen{headers: []string{"sg-captcha: challenge"}},
+		specimen{body: "Timetable", headers: []string{"sg-optimizer-worker-status: bypass"}},
+	},
+	"/.well-known/sgcaptcha/": {
+		specimen{body: `<meta HTTP-EQUIV="Refresh" content="0;/.well-known/sgcaptcha/?r=%2Ftrips">`},
+		specimen{body: `<meta name="description" content="On /.well-known/sgcaptcha/"><a href="/.well-known/sgcaptcha/">why</a>`},
+	},
+	"Request Rejected": {
+		specimen{title: "Request Rejected", body: "Ask your administrator.<br>Your support ID is: <b>8071155230961447</b>"},
+		specimen{title: "Request Rejected", body: "<p>The harbour master turned down your berth.</p>"},
+	},
+	"lsrecaptcha-form": {
+		specimen{title: "Bot Verification", body: `<form method="POST" id="lsrecaptcha-form"></form>`},
+		specimen{body: `<form id="contact"><div class="g-recaptcha"></div></form><code>lsrecaptcha-form</code>`},
+	},
 }
 
 func TestSignatures(t *testing.T) {
@@ -133,6 +153,7 @@ func TestWalls(t *testing.T) {
 		{"a moved article on logins", redirected(t, site+"/p/7", site+"/why-we-dropped-social-login", form), classify.OK, "", 0},
 		{"a login URL with no form", redirected(t, site+"/help", site+"/help/login", plain), classify.OK, "", 0},
 
+		{"to a captcha", redirected(t, site+"/trips", site+"/.well-known/sgcaptcha/?r=1", plain), classify.Refused, "challenge", 0},
 		{"to a consent host", redirected(t, site, "https://consent.ferries.example/ask", plain), classify.Refused, "consent_wall", 0},
 		{"to a guce host", redirected(t, site, "https://guce.ferries.example/ask", plain), classify.Refused, "consent_wall", 0},
 		{"a consent host asked for", redirected(t, "https://consent.example/", "https://consent.example/en", plain), classify.OK, "", 0},

@@ -41,6 +41,9 @@ var unofficialStatuses = map[int]string{
 // status into a throttle.
 func judgeStatus(r *Response, l limits) Verdict {
 	status := r.Status
+	if accepted(r) && pointsOnward(r, l) {
+		return notReady()
+	}
 	if status/100 == 2 || status == http.StatusNotModified && r.Conditional {
 		return Verdict{Class: OK}
 	}
@@ -55,6 +58,9 @@ func judgeStatus(r *Response, l limits) Verdict {
 		class, code, reason = Throttled, CodeQuotaSpent, reason+" with the source's quota spent"
 	case l.retryAfterSent && throttlesWithRetryAfter(status):
 		class, reason = Throttled, reason+" with Retry-After"
+	}
+	if price := first(r.Header, "Crawler-Price"); price != "" && status == http.StatusPaymentRequired {
+		reason += ": the site charges crawlers " + excerpt(price) + " for it, and heed never pays"
 	}
 	return verdict(class, code, reason)
 }

@@ -21,9 +21,6 @@ import (
 	"github.com/heed/heed/internal/web/cookies"
 )
 
-// tlsSessions is how many hosts' TLS sessions are kept for resuming.
-const tlsSessions = 2048
-
 // A Request is one request and the limits on its answer. A zero limit is none.
 type Request struct {
 	Method, URL string      // "" is GET; user info in the URL is sent as Basic auth
@@ -63,7 +60,7 @@ func NewClient(slots int) *Client {
 		slots:    make(chan struct{}, slots),
 		pool:     newPool(idleWithin(fileLimit(), slots)),
 		resolver: newResolver(min(slots, maxLookups)),
-		tls:      &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions)},
+		tls:      browserTLS(),
 		http2:    newHTTP2Support(),
 	}
 }

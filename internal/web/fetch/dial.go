@@ -146,6 +146,24 @@ func (d *dial) handshakes(ctx context.Context, c *conn) (err error) {
 	return err
 }
 
+// browserTLS opens the servers that browsers open. Of TLS 1.2, Go's defaults leave out
+// the RSA key exchange and renegotiation, and some public sites need one or the other.
+func browserTLS() *tls.Config {
+	const sessions = 2048 // hosts whose sessions are kept for resuming
+	suites := []uint16{
+		tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384,
+		tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA,
+	}
+	for _, suite := range tls.CipherSuites() { // crypto/tls prefers these, whatever the order
+		suites = append(suites, suite.ID)
+	}
+	return &tls.Config{
+		CipherSuites:       suites,
+		Renegotiation:      tls.RenegotiateOnceAsClient,
+		ClientSessionCache: tls.NewLRUClientSessionCache(sessions),
+	}
+}
+
 // handshake puts a verified TLS layer on c.
 func (c *Client) handshake(on *conn, host string, http2 bool) (*tls.Conn, error) {
 	settings := c.tls.Clone()

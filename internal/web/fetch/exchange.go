@@ -122,7 +122,9 @@ func (x *exchange) receive(status int, h http.Header, body io.Reader, length int
 	switch {
 	case errors.Is(err, errOverLimit):
 		return tooLarge(x.req.MaxBody)
-	case err == nil, isJudged(err), isTimeout(err):
+	case err == nil:
+		return x.checkWhole()
+	case isJudged(err), isTimeout(err):
 		return err
 	}
 	return fail(classify.Corrupt, classify.CodeCutBody, "the body is cut short: "+err.Error())

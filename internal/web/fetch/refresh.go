@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/pkg/classify"
 )
 
 // A page that is only a refresh is small, and says little more than "click here".
@@ -39,6 +40,9 @@ func refreshTarget(r *Response) *url.URL {
 	match := instantRefresh.FindStringSubmatch(s.instruction)
 	if match == nil || s.hasContent {
 		return nil
+	}
+	if classify.Judge(classify.Response{Status: r.Status, Header: r.Header, Body: page}).Code == classify.CodeChallenge {
+		return nil // it leads to a captcha
 	}
 	ref, base := unquote(strings.TrimSpace(match[1])), r.URL
 	if stated, err := weburl.Resolve(base, s.base); err == nil && ref != "" {

@@ -12,7 +12,7 @@ import (
 // longestDelay keeps an absurd Crawl-delay from overflowing a time.Duration.
 const longestDelay = 365 * 24 * time.Hour
 
-// Parse returns what body asks of userAgent, whose first word names it. It
+// Parse returns what body asks of userAgent, by its [Name]. It
 // never fails and never returns nil: lines that it cannot read are skipped.
 //
 // Only MaxSize bytes are read, less a line that the limit cuts short, since
@@ -21,7 +21,7 @@ func Parse(body []byte, userAgent string) *Rules {
 	if len(body) >= MaxSize {
 		body = body[:bytes.LastIndexAny(body[:MaxSize], "\r\n")+1]
 	}
-	p := parser{agent: productToken(strings.TrimSpace(userAgent)), seen: map[string]bool{}}
+	p := parser{agent: Name(userAgent), seen: map[string]bool{}}
 	text := string(body)
 	for _, b := range []string{"\xEF", "\xBB", "\xBF"} { // a byte order mark, or what is left of one
 		text = strings.TrimPrefix(text, b)
@@ -87,7 +87,7 @@ func (p *parser) addAgent(name string) {
 	switch {
 	case name == "*" || strings.HasPrefix(name, "* ") || strings.HasPrefix(name, "*\t"):
 		p.forAnyone, p.delayAnyone = true, true
-	case p.agent != "" && strings.EqualFold(productToken(name), p.agent):
+	case p.agent != "" && Name(name) == p.agent:
 		p.forOwn, p.delayOwn, p.named = true, true, true
 	}
 }

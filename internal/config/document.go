@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the size in bytes of the largest config that is read.
@@ -47,7 +48,8 @@ func (d *document) parse(raw []byte) *node {
 		return nil
 	}
 	d.decode(raw)
-	if d.checkCharacters(); len(d.faults) > 0 {
+	d.checkCharacters()
+	if len(d.faults) > 0 {
 		return nil
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(d.text))
@@ -79,24 +81,16 @@ func (d *document) parse(raw []byte) *node {
 
 // decode takes UTF-8 and UTF-16, with or without a byte order mark, and any line end.
 func (d *document) decode(raw []byte) {
-	if order, ok := utf16Order(raw); ok {
-		// The decoder replaces what is malformed, and so does not fail.
-		raw, _ = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(raw)
+	unmarked := transform.Transformer(transform.Nop)
+	// With no mark, YAML (section 5.2) knows UTF-16 by the zero in its first character.
+	if zero := bytes.IndexByte(raw[:min(len(raw), 2)], 0); zero >= 0 {
+		order := [...]unicode.Endianness{unicode.BigEndian, unicode.LittleEndian}[zero]
+		unmarked = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder()
 	}
+	raw, _, _ = transform.Bytes(unicode.BOMOverride(unmarked), raw) // it replaces what is malformed, and so does not fail
 	d.garbled = !utf8.Valid(raw)
 	text := strings.ToValidUTF8(strings.TrimLeft(string(raw), "\ufeff"), string(utf8.RuneError))
 	d.text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
-}
-
-func utf16Order(raw []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(raw) < 2:
-	case raw[0] == 0xff && raw[1] == 0xfe, raw[0] != 0 && raw[1] == 0:
-		return unicode.LittleEndian, true
-	case raw[0] == 0xfe && raw[1] == 0xff, raw[0] == 0 && raw[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return unicode.BigEndian, false
 }
 
 // checkCharacters finds what YAML would misread, or refuse without naming a line.
@@ -157,7 +151,8 @@ func (d *document) failSyntax(err error) {
 // line returns the line of that number, counted from 1, or nil.
 func (d *document) line(number int) []byte {
 	for line := range bytes.Lines(d.text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return line
 		}
 	}

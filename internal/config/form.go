@@ -92,7 +92,8 @@ func optional[T any](f form[T]) form[*T] {
 			return
 		}
 		value := f.fresh()
-		if n.inherits = *into != nil; n.inherits {
+		n.inherits = *into != nil
+		if n.inherits {
 			value = **into
 		}
 		f.read(n, &value)
@@ -129,23 +130,22 @@ func (n *node) items() []*node {
 	return []*node{n}
 }
 
-// mapping reports whether n holds keys, and fails it if not. Keys that are all
-// commented out leave a blank, which counts as none.
-func (n *node) mapping() bool {
+// notMapping says why n is no mapping, or "". Keys that are all commented out
+// leave a blank, which counts as an empty one.
+func (n *node) notMapping() string {
 	switch {
 	case n.kind == yaml.MappingNode, n.blank():
-		return true
+		return ""
 	case n.kind == yaml.SequenceNode:
-		n.fail("want keys with values, not a list")
-	default:
-		n.fail("want keys with values, such as {key: value}, with a space after each colon")
+		return "want keys with values, not a list"
 	}
-	return false
+	return "want keys with values, such as {key: value}, with a space after each colon"
 }
 
 // entries returns the values of a mapping whose keys are the user's own.
 func (n *node) entries(limit int) []*node {
-	if !n.mapping() {
+	if why := n.notMapping(); why != "" {
+		n.fail(why)
 		return nil
 	}
 	if len(n.children) > limit {

@@ -47,7 +47,8 @@ func extractForm() form[[]Field] {
 		fields := slices.Clone(*into)
 		for _, entry := range n.entries(maxNames) {
 			at := slices.IndexFunc(fields, func(f Field) bool { return f.Name == entry.key })
-			if entry.inherits = at >= 0; !entry.inherits {
+			entry.inherits = at >= 0
+			if !entry.inherits {
 				at, fields = len(fields), append(fields, Field{Name: entry.key})
 			}
 			if entry.null() {

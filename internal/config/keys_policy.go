@@ -22,9 +22,9 @@ func policyKeys() []key[Policy] {
 	retry := retryForm()
 	return slices.Concat([]key[Policy]{
 		field("rate", rate().or(defaultRate.String()), func(p *Policy) *Rate { return &p.Rate },
-			"The pace to start at. Given without max_rate, it is also the ceiling."),
+			"The pace to start at. Given without max_rate, it is also the max rate."),
 		field("max_rate", rate().or(defaultMaxRate.String()), func(p *Policy) *Rate { return &p.MaxRate },
-			"The ceiling of the pace."),
+			"The highest pace."),
 		field("concurrency", integer(1, maxConcurrency).or("4"), func(p *Policy) *int { return &p.Concurrency },
 			"Requests in flight for the source, across the fleet."),
 		field("volume", scalar(textLike("auto|"+volumeSyntax), parseVolume).or("auto/1h"), func(p *Policy) *Volume { return &p.Volume },
@@ -34,7 +34,7 @@ func policyKeys() []key[Policy] {
 		field("hours", scalar(textLike(hoursSyntax), parseHours), func(p *Policy) **Hours { return &p.Hours },
 			"When the source may be fetched, such as 22:00-06:00 Europe/Berlin."),
 		field("pace_jitter", percent().or("0%"), func(p *Policy) *float64 { return &p.PaceJitter },
-			"Spreads the gaps between requests. The average pace stays under the ceiling."),
+			"Spreads the gaps between requests. The average pace stays under max_rate."),
 		field("robots", flag("obey", "ignore").or("obey"), func(p *Policy) *bool { return &p.ObeyRobots },
 			"Whether to obey robots.txt."),
 		field("timeout", timeoutForm(), func(p *Policy) *Timeout { return &p.Timeout },
@@ -57,15 +57,16 @@ func policyKeys() []key[Policy] {
 // checkPolicy applies the rules between the keys of one level.
 func checkPolicy(n *node, p *Policy) {
 	if n.get("rate") != nil || n.get("max_rate") != nil {
-		var start, ceiling Rate
+		var start, limit Rate
 		if n.gives("rate") {
 			start = p.Rate
 		}
 		if n.gives("max_rate") {
-			ceiling = p.MaxRate
+			limit = p.MaxRate
 		}
-		if !p.setPace(start, ceiling) {
-			n.get("rate").failf("%s is above max_rate, %s", start, ceiling)
+		p.Rate, p.MaxRate = completeRates(start, limit)
+		if p.Rate.PerSecond() > p.MaxRate.PerSecond() {
+			n.get("rate").failf("%s is above max_rate, %s", start, limit)
 		}
 	}
 	if p.Refusal.Action == Reroute && p.Pool == "" {
@@ -77,21 +78,19 @@ func checkPolicy(n *node, p *Policy) {
 	}
 }
 
-// setPace takes both rates from one level, where either may be zero for not
-// given. It reports whether they agree.
-func (p *Policy) setPace(start, ceiling Rate) bool {
+// completeRates takes both rates from one level, and fills in any that is zero for not given.
+func completeRates(start, limit Rate) (Rate, Rate) {
 	switch {
-	case start == Rate{} && ceiling == Rate{}:
-		start, ceiling = defaultRate, defaultMaxRate
-	case ceiling == Rate{}:
-		ceiling = start
-	case start == Rate{} && ceiling.PerSecond() < defaultRate.PerSecond():
-		start = ceiling
+	case start == Rate{} && limit == Rate{}:
+		return defaultRate, defaultMaxRate
+	case limit == Rate{}:
+		return start, start
+	case start == Rate{} && limit.PerSecond() < defaultRate.PerSecond():
+		return limit, limit
 	case start == Rate{}:
-		start = defaultRate
+		return defaultRate, limit
 	}
-	p.Rate, p.MaxRate = start, ceiling
-	return start.PerSecond() <= ceiling.PerSecond()
+	return start, limit
 }
 
 func timeoutForm() form[Timeout] {

@@ -23,14 +23,17 @@ type Known struct {
 	Limits *Limits  // nil for the defaults
 }
 
-// Recall returns the defaults, with some sources named as they once were. Of several that claim one
+// FromKnown returns the defaults, with some sources named as they once were. Of several that claim one
 // URL, the first has it. The config has no text, so no worker can run it.
-func Recall(sources []Known) *Config {
+func FromKnown(sources []Known) *Config {
 	f := fileForm().fresh()
 	f.defaults, f.sources, f.hosts = &f.base, map[string]*Policy{}, hostTable{}
 	for _, s := range sources {
-		if s.URL != nil && f.hosts.add(patternOf(s.URL), s.Name) != "" {
-			continue
+		if s.URL != nil {
+			owner := f.hosts.add(patternOf(s.URL), s.Name)
+			if owner != "" {
+				continue
+			}
 		}
 		f.sources[s.Name] = f.defaults
 		if l := s.Limits; l != nil {

@@ -90,7 +90,8 @@ func (d *document) expand(y *yaml.Node, parent *node, key string, depth int) *no
 		d.expandMapping(y, n, depth+1)
 	case y.Kind == yaml.SequenceNode:
 		for _, item := range y.Content {
-			if n.children = append(n.children, d.expand(item, n, "", depth+1)); d.expanded > maxExpanded {
+			n.children = append(n.children, d.expand(item, n, "", depth+1))
+			if d.expanded > maxExpanded {
 				break
 			}
 		}

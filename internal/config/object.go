@@ -94,7 +94,8 @@ func (o object[S]) fill(into *S) {
 }
 
 func (o object[S]) read(n *node, into *S) {
-	if !n.mapping() {
+	if why := n.notMapping(); why != "" {
+		n.fail(why)
 		return
 	}
 	faults := n.doc.failures

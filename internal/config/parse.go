@@ -23,7 +23,7 @@ type Overrides struct {
 }
 
 func (o Overrides) check() error {
-	if !new(Policy).setPace(o.Rate, o.MaxRate) {
+	if start, limit := completeRates(o.Rate, o.MaxRate); start.PerSecond() > limit.PerSecond() {
 		return fmt.Errorf("--rate %s is above --max-rate %s", o.Rate, o.MaxRate)
 	}
 	if o.Concurrency < 0 || o.Concurrency > maxConcurrency {
@@ -34,7 +34,7 @@ func (o Overrides) check() error {
 
 func (o Overrides) apply(p Policy) Policy {
 	if o.Rate != (Rate{}) || o.MaxRate != (Rate{}) {
-		p.setPace(o.Rate, o.MaxRate)
+		p.Rate, p.MaxRate = completeRates(o.Rate, o.MaxRate)
 	}
 	if o.Concurrency > 0 {
 		p.Concurrency = o.Concurrency

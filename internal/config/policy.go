@@ -10,7 +10,7 @@ import (
 // Policy is all that is set for one source, with the defaults filled in.
 // It is shared, and must not be changed.
 type Policy struct {
-	// Rate is the pace to start at, and MaxRate the ceiling. Rate is never the higher.
+	// Rate is the pace to start at, and MaxRate the highest that it may reach.
 	Rate, MaxRate Rate
 	// Concurrency is how many requests may be in flight, fleet-wide.
 	Concurrency int

@@ -85,7 +85,8 @@ func nameProxies(pool string, proxies []Proxy) {
 			address = rest
 		}
 		name := pool + "/" + strings.TrimRight(address, "/")
-		if seen[name]++; seen[name] > 1 {
+		seen[name]++
+		if seen[name] > 1 {
 			name += "#" + strconv.Itoa(seen[name])
 		}
 		proxies[i].Name = name

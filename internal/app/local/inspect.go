@@ -66,7 +66,7 @@ func (s *State) lastConfig(notes []plan.Note) *config.Config {
 			known = append(known, source)
 		}
 	}
-	return config.Recall(known)
+	return config.FromKnown(known)
 }
 
 // Guessed reports whether a source is shown with the default limits, for want of its own.

@@ -40,10 +40,11 @@ func parse(u *url.URL, raw string) (*url.URL, error) {
 	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
 		u.User, authority = parseUser(authority[:at]), authority[at+1:]
 	}
-	var err error
-	if u.Host, err = parseHost(scheme, authority); err != nil {
+	host, err := parseHost(scheme, authority)
+	if err != nil {
 		return nil, err
 	}
+	u.Host = host
 	setTarget(u, target)
 	return u, nil
 }
@@ -180,9 +181,11 @@ func parseUser(info string) *url.Userinfo {
 
 func setTarget(u *url.URL, target string) {
 	path, query, asks := strings.Cut(target, "?")
-	if u.Path = path; !isPlainPath(path) {
+	u.Path = path
+	if !isPlainPath(path) {
 		path = escape(path, unfitForPath)
-		if u.Path = unescape(path); u.Path != path || strings.ContainsAny(path, "!'()*[]") {
+		u.Path = unescape(path)
+		if u.Path != path || strings.ContainsAny(path, "!'()*[]") {
 			u.RawPath = path // net/url would spell it differently
 		}
 	}

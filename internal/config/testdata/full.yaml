@@ -6,7 +6,7 @@ retention: 30d                    # of a fleet's finished jobs; unset, they are 
 
 defaults:                         # these are the defaults
   rate: 2/s                       # the pace to start at: 5/s, 30/m, 100/10s
-  max_rate: 10/s                  # the ceiling
+  max_rate: 10/s                  # the highest pace
   concurrency: 4                  # in flight for each source, fleet-wide
   volume: auto/1h                 # rolling budget: 200/1h, or `auto`: learned from a block
   robots: obey                    # or ignore
@@ -28,7 +28,7 @@ sources:
     hosts: [shop.example.com, "*.cdn.example.com", "api.example.com:8443/search"]
     hours: "22:00-06:00 Europe/Berlin"
     bandwidth: 5MiB/s
-    pace_jitter: 20%              # spreads the gaps; the average pace stays under the ceiling
+    pace_jitter: 20%              # spreads the gaps; the average pace stays under max_rate
     idempotent: true              # its POSTs only read
     headers: {Accept-Language: de, X-Api-Key: "${SHOP_KEY}"}
     classify:                     # this source's own signals, before the built-in ones

@@ -67,7 +67,7 @@ func (t *Tab) relay(id fetch.RequestID, r Request) {
 	defer t.traffic.done()
 	response, err := t.page.Fetch(t.loading, r)
 	if err == nil && response != nil {
-		err = t.traffic.weigh(len(response.Body))
+		err = t.traffic.addBytes(len(response.Body))
 	}
 	if err != nil {
 		t.finish(err)

@@ -69,7 +69,7 @@ func (t *Tab) navigate() error {
 	if err == nil && result.ErrorText != "" {
 		return fault(classify.Permanent, classify.ScopeRequest, CodeNotShown, "Chromium would not show the page: %s", result.ErrorText)
 	}
-	t.traffic.stir()
+	t.traffic.touch()
 	return err
 }
 

@@ -51,7 +51,8 @@ func (b *Browser) Open(ctx context.Context, p Page) (*Tab, error) {
 	t.loading, t.finish = context.WithCancelCause(t.open)
 
 	var err error
-	if t.process, err = b.running(ctx); err == nil {
+	t.process, err = b.running(ctx)
+	if err == nil {
 		unwatch := context.AfterFunc(t.process.ctx, func() { t.shut(errDied) })
 		t.release = append(t.release, func() { unwatch() })
 		err = t.prepare()
@@ -75,14 +76,15 @@ func (t *Tab) prepare() error {
 	}
 	t.context = made.BrowserContextID
 	session, detach := chromedp.NewContext(t.process.ctx,
-		chromedp.WithExistingBrowserContext(t.context), chromedp.WithRuntimeDisabled(), chromedp.WithListener(t.hear))
+		chromedp.WithExistingBrowserContext(t.context), chromedp.WithRuntimeDisabled(), chromedp.WithListener(t.handleEvent))
 	// The page must be gone before chromedp stops reading its events, or a talkative one fills its
 	// queue and blocks every other tab.
 	t.release = append(t.release, detach, t.dispose)
 
-	giveUp := context.AfterFunc(ctx, detach)
+	stopTimer := context.AfterFunc(ctx, detach)
 	err = chromedp.Do(session)
-	if !giveUp() || err != nil {
+	inTime := stopTimer()
+	if !inTime || err != nil {
 		return errors.Join(ctx.Err(), err)
 	}
 	t.cdp = chromedp.FromContext(session).Target
@@ -106,8 +108,8 @@ func tell[P, R any](ctx context.Context, to cdp.Session, command cdp.Command[P, 
 	return err
 }
 
-// hear takes the tab's events in order. It must not wait for Chromium.
-func (t *Tab) hear(event any) {
+// handleEvent takes the tab's events in order. It must not wait for Chromium.
+func (t *Tab) handleEvent(event any) {
 	switch e := event.(type) {
 	case *fetch.EventRequestPaused:
 		<-t.attached
@@ -121,7 +123,7 @@ func (t *Tab) hear(event any) {
 	case *network.EventLoadingFailed:
 		t.traffic.received(e.RequestID)
 	case *page.EventLoadEventFired:
-		t.traffic.stir()
+		t.traffic.touch()
 	case *page.EventJavascriptDialogOpening:
 		go func() {
 			<-t.attached
@@ -145,7 +147,7 @@ func (t *Tab) explain(err error) error {
 	case cause != nil:
 		return cause
 	}
-	if _, judged = errors.AsType[*Fault](err); judged {
+	if _, judged := errors.AsType[*Fault](err); judged {
 		return err
 	}
 	return lost("Chromium failed: " + err.Error())

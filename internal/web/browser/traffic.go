@@ -39,20 +39,23 @@ func (t *traffic) add(r Request) error {
 		t.repeats = map[uint64]int{}
 	}
 	key := maphash.Comparable(repeatSeed, [...]string{r.Method, r.URL, r.Body})
-	if t.repeats[key]++; t.repeats[key] > maxRepeats {
+	t.repeats[key]++
+	t.requests++
+	if t.repeats[key] > maxRepeats {
 		return neverIdle("it made the same request more than %d times", maxRepeats)
 	}
-	if t.requests++; t.requests > maxRequests {
+	if t.requests > maxRequests {
 		return neverIdle("it made more than %d requests", maxRequests)
 	}
 	t.pending++
 	return nil
 }
 
-func (t *traffic) weigh(bytes int) error {
+func (t *traffic) addBytes(bytes int) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.bytes += bytes; t.bytes > maxBytes {
+	t.bytes += bytes
+	if t.bytes > maxBytes {
 		return neverIdle("it loaded more than %d MiB", maxBytes>>20)
 	}
 	return nil
@@ -65,7 +68,7 @@ func (t *traffic) done() {
 	t.last = time.Now()
 }
 
-func (t *traffic) stir() {
+func (t *traffic) touch() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.last = time.Now()

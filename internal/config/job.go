@@ -14,8 +14,8 @@ type JobRules struct {
 	hosts    hostTable
 }
 
-// ParseJob reads a config in the ordinary shape that holds only expect, extract,
-// follow, paginate and browser. Limits and ${NAME} are refused: they are for
+// ParseJob reads a config in the ordinary shape that holds only the keys of
+// [Rules]. Limits and ${NAME} are refused: they are for
 // whoever runs the fleet to set.
 func ParseJob(name string, text []byte) (*JobRules, error) {
 	var r JobRules

@@ -18,6 +18,8 @@ func ruleKeys() []key[Rules] {
 			"How to reach a listing's next page: next, cursor or page."),
 		field("browser", optional(browserForm()), func(r *Rules) **Browser { return &r.Browser },
 			"Loads pages in Chromium."),
+		field("charset", scalar(anyText(), parseCharset), func(r *Rules) *string { return &r.Charset },
+			"The charset of a site that names none, or the wrong one, such as shift_jis."),
 	}
 }
 

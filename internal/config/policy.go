@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/heed/heed/pkg/breaker"
@@ -83,6 +84,7 @@ func (p *Policy) With(r *Rules) *Policy {
 		return p
 	}
 	with := *p
+	with.Charset = cmp.Or(r.Charset, p.Charset)
 	if r.Expect != nil {
 		with.Expect = r.Expect
 	}

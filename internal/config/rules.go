@@ -12,7 +12,9 @@ import (
 // Rules say what a source's pages hold and where they lead. Unlike limits, a
 // job may bring its own. A nil field is a rule that is not set.
 type Rules struct {
-	Expect *Expect
+	// Charset is the standard name of the charset that stands in for a page's labels, or "".
+	Charset string
+	Expect  *Expect
 	// Extract is in the order of the file.
 	Extract  []Field
 	Follow   *Follow

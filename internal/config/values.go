@@ -14,6 +14,7 @@ import (
 
 	"github.com/andybalholm/cascadia"
 	"github.com/google/jsonschema-go/jsonschema"
+	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpguts"
 )
 
@@ -88,6 +89,15 @@ func parseMediaType(text string) (string, error) {
 		return "", fmt.Errorf("%s is not a media type: want one such as application/json or text/html", show(text))
 	}
 	return mediaType, nil
+}
+
+// parseCharset takes any label that browsers know, and returns the standard name.
+func parseCharset(text string) (string, error) {
+	_, name := charset.Lookup(text)
+	if name == "" || name == "replacement" {
+		return "", fmt.Errorf("%s is not a charset that browsers read: want one such as shift_jis, gbk or windows-1251", show(text))
+	}
+	return name, nil
 }
 
 var errNoWebURL = errors.New("want a whole URL that starts with http:// or https://")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 
 	"github.com/tidwall/gjson"
 )
@@ -24,11 +25,37 @@ func brokenJSON(r *Response, body []byte) (Verdict, bool) {
 	if !fetched && (len(body) == 0 || !bytes.ContainsAny(body[:1], "{[<")) {
 		return Verdict{}, false
 	}
-	problem := jsonProblem(nonFinite.ReplaceAll(unwrapJSON(body), []byte("${1}0")))
-	if problem == "" {
-		return Verdict{}, false
+	if _, err := StandardJSON(body); err != nil {
+		return verdict(Corrupt, CodeBrokenJSON, "the body is labelled JSON, but "+err.Error()), true
 	}
-	return verdict(Corrupt, CodeBrokenJSON, "the body is labelled JSON, but "+problem), true
+	return Verdict{}, false
+}
+
+// StandardJSON returns a body that [Judge] accepts as JSON in a form that any
+// parser reads. A guard against script inclusion or a JSONP call is removed,
+// NaN and Infinity become null, and several values in a row become an array.
+// A body that needs none of this is returned itself.
+func StandardJSON(body []byte) ([]byte, error) {
+	if validJSON(body) {
+		return body, nil
+	}
+	body = unwrapJSON(bytes.TrimSpace(body))
+	if bytes.Contains(body, []byte("NaN")) || bytes.Contains(body, []byte("Infinity")) {
+		body = stringOrNonFinite.ReplaceAllFunc(body, func(match []byte) []byte {
+			if match[0] == '"' {
+				return match
+			}
+			return []byte("null")
+		})
+	}
+	values, err := splitJSON(body)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(values) == 1:
+		return values[0], nil
+	}
+	return slices.Concat([]byte("["), bytes.Join(values, []byte(",")), []byte("]")), nil
 }
 
 // validJSON prefers gjson, which is several times faster but recurses without
@@ -44,7 +71,9 @@ func validJSON(body []byte) bool {
 var (
 	scriptGuard = regexp.MustCompile(`^(?:\)\]\}'?,?|for ?\(;;\);|while ?\(1\);|\{\} ?&&)`)
 	jsonpCall   = regexp.MustCompile(`^(?:/\*\*/ ?)?[\w$.]+\(`)
-	nonFinite   = regexp.MustCompile(`([:,\[]\s*)(?:NaN|-?Infinity)`)
+
+	// Strings are matched too, so that the words are left alone inside them.
+	stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 )
 
 func unwrapJSON(body []byte) []byte {
@@ -56,21 +85,22 @@ func unwrapJSON(body []byte) []byte {
 	return body[len(scriptGuard.Find(body)):]
 }
 
-// jsonProblem says what keeps body from being one or more JSON values, or "".
-func jsonProblem(body []byte) string {
+// splitJSON returns the one or more values that body holds.
+func splitJSON(body []byte) (values [][]byte, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
-	var value json.RawMessage
-	for values := 0; ; values++ {
+	for {
+		var value json.RawMessage
 		switch err := decoder.Decode(&value); {
 		case err == nil:
-		case errors.Is(err, io.EOF) && values > 0:
-			return ""
+			values = append(values, value)
+		case errors.Is(err, io.EOF) && len(values) > 0:
+			return values, nil
 		case errors.Is(err, io.EOF):
-			return "it is empty"
+			return nil, errors.New("it is empty")
 		case errors.Is(err, io.ErrUnexpectedEOF):
-			return fmt.Sprintf("it breaks off after %d bytes", len(body))
+			return nil, fmt.Errorf("it breaks off after %d bytes", len(body))
 		default:
-			return "it does not parse: " + excerpt(err.Error())
+			return nil, errors.New("it does not parse: " + excerpt(err.Error()))
 		}
 	}
 }

@@ -46,6 +46,9 @@ func unfitForPath(s string, i int) bool {
 	return unsendable(s, i)
 }
 
+// unfitForQuery reports whether browsers escape s[i] in a query, though it could be sent.
+func unfitForQuery(s string, i int) bool { return strings.IndexByte(`"'<>`, s[i]) >= 0 }
+
 // isPlainPath reports whether path is as most are, with nothing that anyone escapes.
 func isPlainPath(path string) bool {
 	for i := range len(path) {

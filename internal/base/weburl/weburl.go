@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -65,13 +66,43 @@ func Resolve(base *url.URL, ref string) (*url.URL, error) {
 		if err != nil {
 			return nil, err
 		}
-		return base.ResolveReference(u), nil // drops dot segments
+		return resolveReference(base, u), nil
 	}
 	var relative url.URL
 	setTarget(&relative, ref)
-	u := base.ResolveReference(&relative)
+	return resolveReference(base, &relative), nil
+}
+
+// encodedDots matches a path segment that browsers take for "." or "..".
+var encodedDots = regexp.MustCompile(`(?i)^(\.|%2e){1,2}$`)
+
+// resolveReference does what browsers do and net/url does not. Servers and firewalls that have only
+// ever met browsers refuse a query with a bare quote or angle bracket.
+func resolveReference(base, ref *url.URL) *url.URL {
+	ref.RawQuery = escape(ref.RawQuery, unfitForQuery)
+	if strings.Contains(strings.ToLower(ref.RawPath), "%2e") {
+		segments := strings.Split(ref.RawPath, "/")
+		for i, segment := range segments {
+			if encodedDots.MatchString(segment) {
+				segments[i] = unescape(segment)
+			}
+		}
+		ref.RawPath = strings.Join(segments, "/")
+	}
+	u := base.ResolveReference(ref) // drops dot segments
 	u.Fragment, u.RawFragment = "", ""
-	return u, nil
+	return u
+}
+
+// Route returns the fragment of raw, with its "#", if it names a page of an application that runs
+// in the browser, as "#/orders" and "#!orders" do. The application's root has none.
+func Route(raw string) string {
+	_, fragment, _ := strings.Cut(raw, "#")
+	fragment = strings.TrimSpace(fragment)
+	if rest := strings.TrimLeft(fragment, "/!"); rest == "" || rest == fragment {
+		return ""
+	}
+	return "#" + escape(lineBreaks.Replace(fragment), unsendable)
 }
 
 // Target returns the path and query of a URL that Parse accepts, as a request

@@ -61,6 +61,9 @@ var references = map[string]string{
 	"mailto:a@site.test":   "",
 	"javascript:void(0)":   "",
 	"//":                   "",
+	`?q="it's"<b>|{}`:      "https://site.test/a/b?q=%22it%27s%22%3Cb%3E|{}",
+	`//o.test/"'?'`:        "https://o.test/%22'?%27",
+	"%2e%2E/c/%2e/d%2ee":   "https://site.test/c/d%2ee",
 }
 
 func mustParse(t testing.TB, raw string) *url.URL {
@@ -81,6 +84,21 @@ func TestResolve(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("Resolve(%q) = %q, want %q", ref, got, want)
+		}
+	}
+}
+
+func TestRoute(t *testing.T) {
+	for raw, want := range map[string]string{
+		"http://a/#/orders/7?tab=2": "#/orders/7?tab=2",
+		"#!é x ":                    "#!%C3%A9%20x",
+		"http://a/#/":               "",
+		"http://a/#!/":              "",
+		"http://a/#top":             "",
+		"http://a/b":                "",
+	} {
+		if got := Route(raw); got != want {
+			t.Errorf("Route(%q) = %q, want %q", raw, got, want)
 		}
 	}
 }

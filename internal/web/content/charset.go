@@ -19,15 +19,19 @@ const labelReach = 64 << 10
 var bodyLabel = regexp.MustCompile(`(?i)<(?:meta\s[^>]*?charset|\?xml\s[^>]*?encoding)\s*=\s*["']?([\w:.-]+)`)
 
 // decode returns a body as valid UTF-8 with no byte order mark, and the
-// charset that it was in: nil for any form of Unicode.
-func decode(body []byte, contentType string) (string, encoding.Encoding) {
+// charset that it was in: nil for any form of Unicode. A stated charset, if
+// there is one, stands in for the body's labels.
+func decode(body []byte, contentType, stated string) (string, encoding.Encoding) {
 	// Labels are often a server's default, and text in another charset is almost never valid UTF-8
 	// by chance. UTF-16 and ISO-2022-JP can be, but they hold zeros or escapes.
 	valid := utf8.Valid(body)
 	if valid && bytes.IndexByte(body, 0) < 0 && bytes.IndexByte(body, 0x1B) < 0 {
 		return strings.TrimPrefix(string(body), "\uFEFF"), nil
 	}
-	name := charsetName(body, contentType)
+	name := stated
+	if name == "" {
+		name = charsetName(body, contentType)
+	}
 	if valid && !strings.HasPrefix(name, "utf-16") && name != "iso-2022-jp" {
 		name = "utf-8"
 	}

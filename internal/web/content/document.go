@@ -1,26 +1,31 @@
 package content
 
 import (
-	"encoding/json"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"io"
 	"net/http"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/text/encoding"
 
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/pkg/classify"
 )
 
 // A document is a page with the forms that its body takes: bytes, UTF-8 text,
-// an HTML tree, JSON. Each is made when first asked for, and then kept.
+// a tree of elements, JSON. Each is made when first asked for, and then kept.
 type document struct {
 	Page
+	policy *config.Policy
 
 	whole   lazy[[]byte]
 	decoded lazy[string]
-	tree    lazy[*html.Node]
+	markup  lazy[tree]
 	visible lazy[string]
-	isJSON  lazy[bool]
+	data    lazy[string]
 
 	// charset is what the text was decoded from; nil for UTF-8.
 	charset encoding.Encoding
@@ -73,35 +78,57 @@ func (d *document) damage() *fault {
 
 func (d *document) text() string {
 	return d.decoded.get(func() (text string) {
-		text, d.charset = decode(d.bytes(), d.Header.Get("Content-Type"))
+		text, d.charset = decode(d.unpacked(), d.Header.Get("Content-Type"), d.policy.Charset)
 		return text
 	})
 }
 
-// root returns the body as an HTML tree, whatever its content type says. It is
-// parsed as by a browser without scripts, so noscript holds elements.
-func (d *document) root() *html.Node {
-	return d.tree.get(func() *html.Node {
-		root, err := html.ParseWithOptions(strings.NewReader(d.text()), html.ParseOptionEnableScripting(false))
+// unpacked returns the body, or what it holds if it is a gzipped file that is served as JSON or XML.
+func (d *document) unpacked() []byte {
+	body, kind := d.bytes(), d.mediaType()
+	if !bytes.HasPrefix(body, []byte("\x1f\x8b")) || !strings.HasSuffix(kind, "json") && !isXMLType(kind) {
+		return body
+	}
+	limit := cmp.Or(d.policy.MaxBody, int64(len(body)))
+	file, err := gzip.NewReader(bytes.NewReader(body))
+	if err == nil {
+		body, err = io.ReadAll(io.LimitReader(file, limit+1))
+	}
+	switch {
+	case err != nil:
+		d.unreadable = failure(classify.Invalid, CodeUnparsable, "the gzipped body cannot be unpacked: %v", err)
+	case int64(len(body)) > limit:
+		d.unreadable = failure(classify.Invalid, CodeSize, "the gzipped body holds more than max_body, %d bytes", limit)
+	default:
+		return body
+	}
+	return nil
+}
+
+// inBrowser reports whether the page's scripts are run.
+func (d *document) inBrowser() bool { return d.policy.Browser != nil && d.policy.Browser.Enabled }
+
+// tree returns the body as XML if it is that, and otherwise as HTML.
+func (d *document) tree() tree {
+	return d.markup.get(func() tree {
+		t, err := parseMarkup(d.text(), d.mediaType(), d.inBrowser())
 		if err != nil {
 			d.unreadable = failure(classify.Invalid, CodeUnparsable, "the page cannot be parsed: %v", err)
-			return &html.Node{Type: html.DocumentNode}
+			return tree{root: &html.Node{Type: html.DocumentNode}}
 		}
-		return root
+		return t
 	})
 }
+
+func (d *document) root() *html.Node { return d.tree().root }
 
 func (d *document) visibleText() string {
 	return d.visible.get(func() string { return textOf(d.root()) })
 }
 
-// json returns the body if it is valid JSON, whatever its content type says,
-// and otherwise "". The standard validator also bounds the nesting.
+// json returns the body if it is JSON, whatever its content type says, and otherwise "".
 func (d *document) json() string {
-	if d.isJSON.get(func() bool { return json.Valid([]byte(d.text())) }) {
-		return d.text()
-	}
-	return ""
+	return d.data.get(func() string { return readJSON(d.text()) })
 }
 
 // mediaType returns the declared type in lower case, without parameters.

@@ -3,8 +3,6 @@ package content
 import (
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 )
@@ -76,7 +74,7 @@ func checkValues(e *config.Expect, d *document) *fault {
 		}
 	}
 	for _, path := range e.JSON {
-		if !gjson.Get(d.json(), path).Exists() {
+		if !lookup(d.json(), path).Exists() {
 			return breach(CodeMissingValue, "expect.json: nothing at %s; found %s", quote(path), d.summary())
 		}
 	}

@@ -36,7 +36,7 @@ func writeText(b *strings.Builder, parent *html.Node) {
 			continue
 		}
 		switch n.DataAtom {
-		case atom.Script, atom.Style, atom.Template:
+		case atom.Script, atom.Style, atom.Template, atom.Iframe, atom.Noembed, atom.Noframes:
 		case atom.Address, atom.Article, atom.Aside, atom.Blockquote, atom.Br, atom.Caption, atom.Dd, atom.Div, atom.Dt,
 			atom.Figcaption, atom.Footer, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6, atom.Header, atom.Hr,
 			atom.Li, atom.Main, atom.Nav, atom.Option, atom.P, atom.Pre, atom.Section, atom.Td, atom.Th, atom.Title:

@@ -55,7 +55,7 @@ func Inspect(p *config.Policy, page Page) Findings {
 	if len(p.Classify) == 0 && p.Expect == nil && len(p.Extract) == 0 && p.Follow == nil && p.Paginate == nil {
 		return Findings{Verdict: classify.Judge(page.Response)}
 	}
-	d := &document{Page: page}
+	d := &document{Page: page, policy: p}
 	verdict := judge(p.Classify, d)
 
 	var (

@@ -39,7 +39,7 @@ func findRecords(e *config.Expect, d *document) (recordSet, *fault) {
 		}
 		return s, s.overflow()
 	}
-	switch found := gjson.Get(d.json(), s.rule.JSON); {
+	switch found := lookup(d.json(), s.rule.JSON); {
 	case d.json() == "" && len(d.bytes()) > 0:
 		return s, breach(CodeMissingValue, "expect.records: want JSON, found %s", d.summary())
 	case found.IsArray():

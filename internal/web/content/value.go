@@ -46,9 +46,9 @@ func (d *document) find(l config.Locator, in record) value {
 	case l.CSS != nil:
 		return elementValue(d.element(l.CSS, in), l.Attr)
 	case l.JSON != "" && in.raw != "":
-		return jsonValue(gjson.Get(in.raw, l.JSON))
+		return jsonValue(lookup(in.raw, l.JSON))
 	case l.JSON != "":
-		return jsonValue(gjson.Get(d.json(), l.JSON))
+		return jsonValue(lookup(d.json(), l.JSON))
 	}
 	lines := d.Header.Values(l.Header)
 	return value{found: len(lines) > 0, text: strings.Join(lines, ", ")}

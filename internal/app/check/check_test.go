@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/scheduler/plan/refusal"
 	"github.com/heed/heed/pkg/ratelimit"
 )
 
@@ -59,8 +60,8 @@ func TestForecasts(t *testing.T) {
 		{"a learned limit", "", note(plan.Lessons{Pace: ratelimit.Snapshot{Limit: 5}}), 20 * s, 20 * s, "learned limit"},
 		{"a pause", "rate: 1/s", note(plan.Lessons{Pace: ratelimit.Snapshot{PausedUntil: noon.Add(h)}}), h + 100*s, h + 100*s, "paused until"},
 		{"a pause that is over", "rate: 1/s", note(plan.Lessons{Pace: ratelimit.Snapshot{PausedUntil: noon.Add(-h)}}), 100 * s, 100 * s, ""},
-		{"a block", "", note(plan.Lessons{Block: plan.Block{NextProbe: noon.Add(m)}, Slowed: 1}), m + 100*s, m + 100*s, "blocked until"},
-		{"a learned volume", "rate: 1/s", note(plan.Lessons{Ceiling: plan.Ceiling{Requests: 100, Span: h, Until: noon.Add(h)}}), h, h, "learned volume"},
+		{"a block", "", note(plan.Lessons{Block: refusal.Block{NextProbe: noon.Add(m)}, Slowed: 1}), m + 100*s, m + 100*s, "blocked until"},
+		{"a learned volume", "rate: 1/s", note(plan.Lessons{VolumeCap: plan.VolumeCap{Requests: 100, Span: h, Until: noon.Add(h)}}), h, h, "learned volume"},
 		{"an operator's pause", "", note(plan.Lessons{Suspended: true}), 10 * s, 50 * s, "operator"},
 		{"for ever", "rate: 1/3650d", plan.Note{}, horizon, horizon, ""},
 	} {

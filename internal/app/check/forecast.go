@@ -48,7 +48,7 @@ func forecast(source string, tasks int, p *config.Policy, n plan.Note, now time.
 	if s.hours != nil {
 		f.limit("hours %s", s.hours)
 	}
-	s.volume, s.window = n.Ceiling.Budget(p.Volume, now), p.Volume.Window
+	s.volume, s.window = n.VolumeCap.Budget(p.Volume, now), p.Volume.Window
 	if s.volume > 0 {
 		f.volume(&s, p.Volume.Auto, n.Volume, now)
 	}

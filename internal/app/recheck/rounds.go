@@ -26,7 +26,7 @@ func (r *rechecker) judgeAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	known, err := readFrontier(ctx, r.Config, r.record, r.job, snapshot)
+	known, err := readCrawl(ctx, r.Config, r.record, r.job, snapshot)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (r *rechecker) judgeBatch(ctx context.Context, pages []*page) error {
 }
 
 // settle counts a page that has been judged, and returns the events of its new round, if it needs one.
-func (r *rechecker) settle(p *page, known *frontier) []journal.Event {
+func (r *rechecker) settle(p *page, known *crawl) []journal.Event {
 	if !p.whole {
 		r.report.NotWhole++
 		return nil

@@ -5,14 +5,19 @@
 // ledger's news and a source of random draws, and takes back tickets, gate settings, journal events
 // and notes. Nothing in it is durable: a new one is rebuilt from the journal and the notes.
 //
-// A task that has not ended is in exactly one place:
+// The rules are in packages below this one. Each owns its state, is told what happened and returns
+// a decision, and knows nothing of queues or tasks:
 //
-//	a lane          waiting for its first attempt, as a row in the spool
-//	front, errands  in memory, and next in line
-//	retries         waiting out its backoff
-//	a waitlist      parked until robots.txt, a credential or a route is there
-//	a flight        released to a worker
-//	held            answered, with its verdict open until the source's health is known
+//	origin      robots.txt                      asked by robots.go
+//	credential  tokens and logins               asked by login.go
+//	route       proxies and sessions            asked by routing.go
+//	health      outages, and the circuit        asked by judge.go
+//	refusal     private pages and blocks        asked by judge.go
+//	frontier    which links become tasks        asked by links.go
+//
+// This package asks them in order, and moves the tasks. [Planner.Plan] (release.go, dispatch.go) is the
+// way out, and [Planner.Hear] (hear.go, judge.go, settle.go) the way back. state.go has a task's
+// states and every move between them.
 //
 // A Planner is not safe for concurrent use.
 package plan

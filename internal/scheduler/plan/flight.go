@@ -1,169 +1,121 @@
 package plan
 
 import (
-	"strconv"
+	"slices"
 	"time"
 
-	"github.com/heed/heed/internal/base/clock"
-	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/scheduler/plan/route"
 	"github.com/heed/heed/internal/wire/ticket"
 )
 
 const (
 	// ticketLife is how long after its turn a ticket may still pass the gate.
 	ticketLife = 2 * time.Second
-	// recallAfter is how long past that its worker has to hand it back.
-	recallAfter = 500 * time.Millisecond
+	// revokeAfter is how long past that its worker has to hand it back.
+	revokeAfter = 500 * time.Millisecond
 )
 
-// A flight is a ticket that is out. It lands exactly once: reported, recalled or lost.
+// flights has the tickets that are out.
+type flights struct {
+	bySerial map[string]*flight
+	expiring fifo[*flight]
+}
+
+// A flight is a ticket that is out. It lands exactly once: reported, revoked or lost.
 type flight struct {
 	item   *item
 	source *source
 	worker *worker // nil for a permit, or if an earlier term released it
 	token  ticket.Token
-	route  *route
+	route  *route.Route
 
-	released, sendAt time.Time
-	generation       uint64 // the circuit's
-	index            int    // in source.flights
-	recalled, trial  bool
-	probe            bool // a task that was released to a held source
+	released, sendAt time.Time // zero if an earlier term released it
+	generation       uint64    // the circuit's
+	index            int       // in source.flights
+	revoked          bool
+	trial            bool // it tries a quarantined route
+	probe            bool // a task that was released to a source that is shut
 }
 
-func (p *Planner) unique() string {
-	p.serial++
-	return p.Term + "-" + strconv.FormatInt(p.serial, 36)
+// launch starts the flight of a ticket that has just been issued.
+func (fs *flights) launch(it *item, token ticket.Token, w *worker, sendAt time.Time) {
+	f := fs.adopt(it, token)
+	f.worker, f.released, f.sendAt = w, f.source.now, sendAt
+	if router := &f.source.routing.router; router.Shut(f.route) {
+		f.trial = true
+		router.StartTrial(f.route)
+	}
+	fs.expiring.push(f)
 }
 
-func (p *Planner) release(it *item, w *worker, at, expires time.Time) {
+// adopt keeps track of a ticket, which an earlier term may have released.
+func (fs *flights) adopt(it *item, token ticket.Token) *flight {
 	s := it.at
-	hold, _ := s.hold(p.now)
-	t := ticket.Ticket{
-		Token: ticket.Token{Serial: p.unique()}, Kind: it.kind, SendAt: at, Expires: expires,
-		Source: s.name, Slots: s.policy.Concurrency, Probe: hold != "", Trusted: p.trusts(it),
-		Retry:  it.retry && it.chain == nil && hold == "",
-		Config: p.configKey, Task: it.Task.Task, Trail: it.Trail, Chain: it.chain,
-		Identity: p.identity(it), Browser: it.browser,
-	}
-	t.Task.Meta = nil
-	if s != it.home {
-		t.Home = it.home.name
-	}
-	if it.isTask() {
-		j := it.lane.job
-		t.Token.Job, t.Token.Task, t.Token.Attempt = j.name, it.ID, it.progress.Attempts+1
-		t.Rules, t.Since, t.Trace = j.rulesKey, j.since, p.traceID(j, it.ID)
-		it.began = clock.Sooner(it.began, p.now)
-	}
-
-	s.pace.Take(at, s.circuit.Share(at), p.Rand.Float64())
-	if t.Retry {
-		s.spendBudget(p.now, at)
-	}
-	f := p.launch(it, t.Token)
-	f.worker, f.released, f.sendAt = w, p.now, at
-	p.startTrial(f)
-	p.expiring.push(f)
-
-	if p.retune(s); s.gate.Volume > 0 {
-		p.note(s, false)
-	}
-	p.orders.Release = append(p.orders.Release, t.Token)
-	if it.permit != nil {
-		granted := t
-		p.orders.Answers = append(p.orders.Answers, Answer{Permit: it.permit, Ticket: &granted})
-		return
-	}
-	w.took(it, p.now)
-	if p.orders.Tickets == nil {
-		p.orders.Tickets = map[string][]ticket.Ticket{}
-	}
-	p.orders.Tickets[w.Holder] = append(p.orders.Tickets[w.Holder], t)
-}
-
-// trusts reports whether the user named the host of an item's next request, in a local run's list
-// or as a place to log in.
-func (p *Planner) trusts(it *item) bool {
-	if !p.Local {
-		return false
-	}
-	host := weburl.Host(it.url)
-	_, listed := p.trusted[host]
-	return listed || it.kind == ticket.Login && host == weburl.Host(it.own)
-}
-
-func (p *Planner) launch(it *item, token ticket.Token) *flight {
-	s := it.at
-	f := &flight{item: it, source: s, token: token, generation: s.circuit.Generation(), index: len(s.flights)}
+	f := &flight{item: it, source: s, token: token, generation: s.health.Circuit.Generation(), index: len(s.flights)}
+	f.probe = it.isTask() && s.shut()
 	if it.session != nil {
-		f.route = it.session.route
+		f.route = it.session.Route
 	}
-	it.flight = f
+	it.fly(f)
 	s.flights = append(s.flights, f)
-	p.flights[token.Serial] = f
-	if it.isTask() {
-		it.lane.job.flying++
-		if hold, _ := s.hold(p.now); hold != "" {
-			f.probe = true
-			it.lane.job.probes++
-		}
-	}
+	fs.bySerial[token.Serial] = f
+	f.count(+1)
 	return f
 }
 
-// land returns a token's flight, or nil if it is not out.
-func (p *Planner) land(token ticket.Token) *flight {
-	f := p.flights[token.Serial]
+// land returns a token's flight, or nil if it is not out. The caller must then move its item on.
+func (fs *flights) land(token ticket.Token) *flight {
+	f := fs.bySerial[token.Serial]
 	if f == nil {
 		return nil
 	}
-	delete(p.flights, token.Serial)
-	s, it := f.source, f.item
-	last := s.flights[len(s.flights)-1]
-	s.flights[f.index], last.index = last, f.index
-	s.flights[len(s.flights)-1] = nil
-	s.flights = s.flights[:len(s.flights)-1]
-	it.flight = nil
-	if it.isTask() {
-		it.lane.job.flying--
-	}
-	if f.probe {
-		it.lane.job.probes--
-	}
+	delete(fs.bySerial, token.Serial)
+	s, last := f.source, len(f.source.flights)-1
+	s.flights[f.index] = s.flights[last]
+	s.flights[f.index].index = f.index
+	s.flights = slices.Delete(s.flights, last, last+1)
+	f.item.flight = nil
+	f.count(-1)
 	if f.worker != nil {
-		f.worker.gave(it)
+		f.worker.gave(f.item)
 	}
-	p.touch(s)
+	if f.trial {
+		s.routing.router.EndTrial(f.route)
+	}
+	s.touch()
 	return f
 }
 
-// recall takes a ticket back, unless it has passed the gate by then.
-func (p *Planner) recall(f *flight) {
-	if !f.recalled && f.item.flight == f {
-		f.recalled = true
-		p.orders.Recall = append(p.orders.Recall, f.token)
-	}
-}
-
-// recallAll takes back what a source had planned, since the plan no longer holds.
-func (p *Planner) recallAll(s *source) {
-	for _, f := range s.flights {
-		p.recall(f)
-	}
-}
-
-func (p *Planner) recallOverdue() {
-	for p.expiring.len() > 0 {
-		f := p.expiring.peek()
-		if f.item.flight == f && !f.overdue(p.now) {
+func (fs *flights) revokeOverdue(now time.Time) {
+	for fs.expiring.len() > 0 {
+		if f := fs.expiring.peek(); f.out() && !f.overdue(now) {
 			return
 		}
-		p.recall(p.expiring.pop())
+		fs.expiring.pop().revoke()
 	}
 }
 
-func (f *flight) overdue(now time.Time) bool { return now.Sub(f.sendAt) > ticketLife+recallAfter }
+// count keeps the tally of a task's job.
+func (f *flight) count(n int) {
+	if f.item.isTask() {
+		f.item.lane.job.flying += n
+	}
+	if f.probe {
+		f.item.lane.job.probes += n
+	}
+}
+
+// revoke takes a ticket back, unless it has passed the gate by then.
+func (f *flight) revoke() {
+	if f.out() && !f.revoked {
+		f.revoked = true
+		f.source.orders.Recall = append(f.source.orders.Recall, f.token)
+	}
+}
+
+func (f *flight) out() bool { return f.item.flight == f }
+
+func (f *flight) overdue(now time.Time) bool { return now.Sub(f.sendAt) > ticketLife+revokeAfter }
 
 // firstHop reports whether the request is surely its attempt's first. Of one that an earlier term
 // released, that is not known.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/plan/frontier"
+	"github.com/heed/heed/internal/scheduler/plan/route"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/pkg/tasks"
@@ -21,6 +23,7 @@ const sweepAtOnce = 5000
 
 // A Job is one list's tasks within a Planner.
 type Job struct {
+	env         *env // set by Govern
 	name, nonce string
 	rules       *config.JobRules
 	rulesKey    string
@@ -28,14 +31,19 @@ type Job struct {
 	deadline    time.Time
 	ending      *ending // what every open task is to end with
 
-	frontier Frontier
+	frontier frontier.Frontier
 	rounds   map[tasks.ID]int // above 0
 	earlier  map[tasks.ID]int // attempts in earlier rounds, of tasks that are still in lanes
 	lanes    map[*lane]struct{}
-	dormant  queue[*source]
+	dormant  fifo[*source]
 	items    map[*item]struct{}
-	sessions map[tasks.ID]*session // that a listing's next page must keep, by that page
+	sessions map[tasks.ID]*route.Session // that a listing's next page must keep, by that page
 	events   []journal.Event
+	tally
+}
+
+// tally is what a job's status is made from.
+type tally struct {
 	counts   journal.Counts
 	attempts int
 	flying   int
@@ -78,26 +86,26 @@ func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *confi
 	if !slices.Contains(p.jobs, j) {
 		p.jobs = append(p.jobs, j)
 	}
-	j.progress, j.rules, j.since = now, rules, record.Since
+	j.env, j.progress, j.rules, j.since = p.env, now, rules, record.Since
 	if key := rulesKey(record.Rules); key != j.rulesKey {
 		j.rulesKey, p.pruned = key, false
 		for l := range j.lanes {
-			p.mendContract(l)
+			l.retryContract()
 		}
 	}
 	if deadline := record.Deadline; !deadline.Equal(j.deadline) && deadline.After(now) {
 		p.after(deadline, func() {
 			if j.deadline.Equal(deadline) && j.ending == nil {
-				p.terminate(j, overdue(deadline))
+				j.terminate(overdue(deadline))
 			}
 		})
 	}
 	j.deadline, j.ending = record.Deadline, nil
 	switch {
 	case record.Cancelled:
-		p.terminate(j, ending{outcome: tasks.Excluded, code: CodeCancelled, reason: "the job was cancelled"})
+		j.terminate(ending{outcome: tasks.Excluded, code: CodeCancelled, reason: "the job was cancelled"})
 	case !j.deadline.IsZero() && !j.deadline.After(now):
-		p.terminate(j, overdue(j.deadline))
+		j.terminate(overdue(j.deadline))
 	}
 }
 
@@ -116,27 +124,27 @@ func overdue(deadline time.Time) ending {
 }
 
 // terminate ends a job's open tasks: those in memory now, those in flight as they land, and those
-// in lanes a few thousand at a time.
-func (p *Planner) terminate(j *Job, e ending) {
+// in lanes a few thousand at a time, by sweep.
+func (j *Job) terminate(e ending) {
 	j.ending = &e
 	for it := range j.items {
-		if it.flight != nil {
-			p.recall(it.flight)
+		if it.state == stateInFlight {
+			it.flight.revoke()
 		} else {
-			p.end(it, e)
+			it.end(e)
 		}
 	}
 }
 
 func (j *Job) sweeping() bool { return j.ending != nil && j.counts.Deferred > len(j.items) }
 
-func (p *Planner) sweep(j *Job) {
+func (j *Job) sweep() {
 	left := sweepAtOnce
 	for l := range j.lanes {
 		for ; left > 0 && l.queue.Len() > 0; left-- {
 			ref, _ := l.queue.Pop()
-			if it := p.load(l, ref); it != nil {
-				p.end(it, *j.ending)
+			if it := l.load(ref); it != nil {
+				it.end(*j.ending)
 			}
 		}
 		if left == 0 {
@@ -150,58 +158,36 @@ func (p *Planner) Drop(j *Job) {
 	p.jobs = slices.DeleteFunc(p.jobs, func(other *Job) bool { return other == j })
 	p.pruned = false
 	for it := range j.items {
-		if it.flight != nil {
-			p.recall(it.flight)
+		if it.state == stateInFlight {
+			it.flight.revoke()
 		}
-		p.retire(it)
+		it.discard()
 	}
 	for l := range j.lanes {
-		p.closeLane(l)
+		l.close()
 	}
-	*j = Job{name: j.name, counts: j.counts, attempts: j.attempts}
+	*j = Job{env: j.env, name: j.name, tally: tally{counts: j.counts, attempts: j.attempts}}
 }
 
-// end gives a task its outcome, unless it has one.
-func (p *Planner) end(it *item, e ending) {
-	if it.ended {
-		return
-	}
-	j := it.lane.job
-	e.began = it.began
-	p.journalEnd(j, it.Task, it.progress.Attempts, e)
-	j.counts.Add(tasks.Deferred, -1)
-	p.retire(it)
-}
-
-func (p *Planner) journalEnd(j *Job, t journal.Task, attempts int, e ending) {
+func (j *Job) recordEnd(t journal.Task, attempts int, e ending) {
 	end := &journal.End{
-		Task: t, Round: j.rounds[t.ID], At: p.now, Outcome: e.outcome, Class: e.class, Code: e.code,
+		Task: t, Round: j.rounds[t.ID], At: j.env.now, Outcome: e.outcome, Class: e.class, Code: e.code,
 		Reason: e.reason, Attempts: attempts, Answer: e.answer, ListingEnd: e.listingEnd, LinksCut: e.linksCut,
 	}
 	if attempts > 0 {
-		end.TraceID = p.traceID(j, t.ID)
+		end.TraceID = j.traceID(t.ID)
 	}
 	j.record(journal.Event{End: end})
 	j.counts.Add(e.outcome, 1)
-	j.progress = p.now
-	for _, o := range p.Observers {
+	j.progress = j.env.now
+	for _, o := range j.env.Observers {
 		o.Ended(observer.Ended{End: end, Job: j.name, Began: e.began, Exhausted: e.exhausted})
 	}
 }
 
-func (p *Planner) retire(it *item) {
-	it.ended = true
-	delete(it.lane.job.items, it)
-	p.touch(it.at)
-	p.rewind(it)
-	if it.lane.open--; it.lane.open == 0 {
-		p.closeLane(it.lane)
-	}
-}
-
 // traceID is the same in every term, so one trace follows a task through all of them.
-func (p *Planner) traceID(j *Job, id tasks.ID) string {
-	if !p.Traced {
+func (j *Job) traceID(id tasks.ID) string {
+	if !j.env.Traced {
 		return ""
 	}
 	sum := sha256.Sum256(append([]byte(j.name+"/"+j.nonce), id[:]...))

@@ -3,6 +3,7 @@ package plan
 import (
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/heed/heed/internal/config"
@@ -27,34 +28,34 @@ type Options struct {
 
 // A Planner holds a fleet's unfinished work.
 type Planner struct {
+	*env
+	jobs       []*Job
+	workers    *workers
+	flights    *flights
+	origins    *origins
+	network    *network
+	dispatcher dispatcher
+	pruned     bool // the ledger has been told which documents are needed
+}
+
+// env is what all the parts of one Planner share: the time, the config, the sources, and the orders so far.
+type env struct {
 	Options
 	configKey string
 	now       time.Time
+	timers    agenda[func()]
+	sources   *sources
+	orders    Orders
 	serial    int64
 	err       error
+}
 
-	jobs    []*Job
-	sources map[string]*source
-	awake   map[*source]struct{}
-	askers  map[*source]struct{} // those that may have permits waiting
-	origins map[string]*origin
-	routes  map[string]*route
-	trusted map[string]struct{} // hosts, with their ports
-	crew    crew
-	network network
+func (e *env) after(t time.Time, do func()) { e.timers.add(t, do) }
 
-	ready    queue[*source] // those that may have something to send
-	touched  []*source      // those whose gate or note may be out of date
-	idle     queue[idling]
-	timers   agenda[func()]
-	flights  map[string]*flight // by serial
-	expiring queue[*flight]
-
-	notes   map[string]Note // of the sources that are not awake
-	unsaved map[string]Note
-	urgent  bool
-	pruned  bool // the ledger has been told which documents are needed
-	orders  Orders
+// unique returns a name that no term has used before.
+func (e *env) unique() string {
+	e.serial++
+	return e.Term + "-" + strconv.FormatInt(e.serial, 36)
 }
 
 // Orders is what a Planner wants done: the ledger's part first, and then each worker's tickets sent.
@@ -66,13 +67,11 @@ type Orders struct {
 
 // New returns a Planner with no jobs and no workers.
 func New(now time.Time, o Options) *Planner {
-	p := &Planner{
-		Options: o, configKey: dispatch.DocumentKey(o.Config.Text()), now: now,
-		sources: map[string]*source{}, awake: map[*source]struct{}{}, origins: map[string]*origin{},
-		routes: map[string]*route{}, trusted: map[string]struct{}{}, flights: map[string]*flight{},
-		askers: map[*source]struct{}{}, notes: FileNotes(now, o.Config, o.Notes), unsaved: map[string]Note{},
-	}
-	p.Notes = nil
+	e := &env{Options: o, configKey: dispatch.DocumentKey(o.Config.Text()), now: now}
+	e.sources, e.Notes = newSources(e), nil
+	p := &Planner{env: e, workers: &workers{}, flights: &flights{bySerial: map[string]*flight{}}, network: &network{}}
+	p.origins = &origins{env: e, network: p.network, byName: map[string]*originState{}, trusted: map[string]struct{}{}}
+	p.dispatcher = dispatcher{env: e, workers: p.workers, flights: p.flights, origins: p.origins}
 	return p
 }
 
@@ -81,20 +80,12 @@ func New(now time.Time, o Options) *Planner {
 func (p *Planner) Configure(now time.Time, c *config.Config) {
 	p.now = now
 	if c.UserAgent != p.Config.UserAgent {
-		for _, o := range p.origins {
-			o.expires = now
-		}
+		p.origins.expireAll()
 	}
 	p.Config, p.configKey, p.pruned = c, dispatch.DocumentKey(c.Text()), false
-	p.pardonOrigins()
-	for s := range p.awake {
-		s.policy = c.Policy(s.name)
-		s.circuit.Configure(s.policy.Breaker)
-		s.pace.Configure(s.paceSettings())
-		s.fitVolume()
-		s.sessions = nil
-		p.recallAll(s)
-		p.mend(s)
+	p.origins.reviveAll()
+	for s := range p.sources.active {
+		s.configure(c.Policy(s.name))
 	}
 }
 
@@ -117,10 +108,7 @@ func (p *Planner) Err() error { return p.err }
 // Wake is when Plan should next be called if no news comes first. It is zero if only news or new
 // work can change anything.
 func (p *Planner) Wake() time.Time {
-	if slices.ContainsFunc(p.jobs, (*Job).sweeping) {
-		return p.now
-	}
-	if p.Wanting() && p.crew.hasRoom(p.now) {
+	if slices.ContainsFunc(p.jobs, (*Job).sweeping) || p.Wanting() && p.workers.hasRoom(p.now) {
 		return p.now
 	}
 	return p.timers.next()
@@ -128,18 +116,8 @@ func (p *Planner) Wake() time.Time {
 
 // Wanting reports whether there may be work for a worker with room.
 func (p *Planner) Wanting() bool {
-	return p.ready.len() > 0 || slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.dormant.len() > 0 })
+	return p.sources.ready.len() > 0 || slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.dormant.len() > 0 })
 }
 
 // Flying is the number of tickets that are out.
-func (p *Planner) Flying() int { return len(p.flights) }
-
-func (p *Planner) after(t time.Time, do func()) { p.timers.add(t, do) }
-
-// doubled is first after n doublings, and no more than most.
-func doubled(first time.Duration, n int, most time.Duration) time.Duration {
-	for ; n > 0 && first < most; n-- {
-		first *= 2
-	}
-	return min(first, most)
-}
+func (p *Planner) Flying() int { return len(p.flights.bySerial) }

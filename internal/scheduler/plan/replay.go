@@ -28,8 +28,8 @@ type Replay struct {
 
 // past is what a source's ended tasks show.
 type past struct {
-	worked string
-	pages  int
+	knownGood string
+	pages     int
 }
 
 // NewReplay starts a job whose reopened tasks are in the given rounds. Tickets are those that the
@@ -51,13 +51,14 @@ func NewReplay(c *config.Config, record journal.Job, rounds map[tasks.ID]int, ti
 // Event takes in the journal's next event. Repeats do no harm.
 func (r *Replay) Event(e journal.Event) {
 	j := r.Job
-	if a := e.Attempt; a != nil && !j.frontier.seen.Has(a.ID) {
+	if a := e.Attempt; a != nil && !j.frontier.Has(a.ID) {
 		if last := r.last[a.ID]; last == nil || a.Number > last.Number {
 			r.last[a.ID] = a
 			j.attempts++
 		}
 	}
-	if end := e.End; end != nil && end.Round == j.rounds[end.Task.ID] && j.frontier.seen.Add(end.Task.ID) {
+	if end := e.End; end != nil && end.Round == j.rounds[end.Task.ID] && !j.frontier.Has(end.Task.ID) {
+		j.frontier.Mark(end.Task.ID)
 		j.counts.Add(end.Outcome, 1)
 		delete(r.last, end.Task.ID)
 		r.ended(end)
@@ -79,7 +80,7 @@ func (r *Replay) ended(e *journal.End) {
 	}
 	plain := (t.Method == "" || t.Method == http.MethodGet) && len(t.Header) == 0 && t.Location == ""
 	if e.Outcome == tasks.Completed && plain {
-		r.past[name].worked = t.URL
+		r.past[name].knownGood = t.URL
 	}
 	if (r.ruled || r.config.Policy(name).Follow != nil) && e.Outcome == tasks.Completed {
 		if final, err := weburl.Parse(cmp.Or(e.Answer.FinalURL, t.URL)); err == nil {
@@ -93,14 +94,14 @@ func (r *Replay) ended(e *journal.End) {
 
 // Open reports whether a task had not ended when the journal did, and has not been restored yet.
 // It must be called as the Planner's own methods are.
-func (r *Replay) Open(id tasks.ID) bool { return !r.Job.frontier.seen.Has(id) }
+func (r *Replay) Open(id tasks.ID) bool { return !r.Job.frontier.Has(id) }
 
 // Restore puts open tasks back where the journal left them.
 func (p *Planner) Restore(now time.Time, r *Replay, rows []Row) error {
 	p.now = now
 	j := r.Job
 	for host := range r.hosts {
-		p.trust(host)
+		p.origins.trust(host)
 	}
 	r.hosts = nil
 	for i := range rows {
@@ -108,8 +109,9 @@ func (p *Planner) Restore(now time.Time, r *Replay, rows []Row) error {
 		if !r.Open(row.ID) {
 			continue
 		}
+		p.origins.trustListed(row)
 		if row.Problem == "" {
-			p.recollect(r, row.Source)
+			r.restoreSource(row.Source)
 		}
 		last := r.last[row.ID]
 		if last != nil && last.Round != j.rounds[row.ID] {
@@ -118,14 +120,14 @@ func (p *Planner) Restore(now time.Time, r *Replay, rows []Row) error {
 		token, out := r.out[row.ID]
 		out = out && token.Attempt > j.earlier[row.ID] && (last == nil || token.Attempt > last.Number)
 		if last == nil && !out || row.Problem != "" {
-			if err := p.admit(j, row); err != nil {
+			if err := j.admit(row); err != nil {
 				return err
 			}
 			continue
 		}
-		l := p.enrol(j, row)
-		p.rouse(l.source)
-		it := p.newItem(l, *row.Task)
+		l := j.open(row)
+		p.sources.activate(l.source)
+		it := l.newItem(*row.Task)
 		if it == nil {
 			return p.err
 		}
@@ -134,43 +136,43 @@ func (p *Planner) Restore(now time.Time, r *Replay, rows []Row) error {
 		}
 		if out {
 			it.progress.Attempts = token.Attempt - 1
-			p.launch(it, token)
+			p.flights.adopt(it, token)
 		} else {
-			p.resume(it, last)
+			resumeAfter(it, last)
 		}
 	}
 	return nil
 }
 
-// recollect tells a source what its ended tasks showed, once.
-func (p *Planner) recollect(r *Replay, name string) {
+// restoreSource tells a source what its ended tasks showed, once.
+func (r *Replay) restoreSource(name string) {
 	past := r.past[name]
 	if past == nil {
 		return
 	}
 	delete(r.past, name)
-	if s := p.source(name); s.controls == nil && past.worked != "" {
-		s.known = past.worked
+	if s := r.Job.env.sources.named(name); !s.isActive() && past.knownGood != "" {
+		s.knownGood = past.knownGood
 	}
-	if p.countsPages(r.Job, name) {
-		r.Job.frontier.count(name, past.pages)
+	if r.Job.countsPages(name) {
+		r.Job.frontier.CountPages(name, past.pages)
 	}
 }
 
-// resume goes on from a task's last attempt. A refusal is not repeated, unless a block has lifted since.
-func (p *Planner) resume(it *item, last *journal.Attempt) {
+// resumeAfter goes on from a task's last attempt. A refusal is not repeated, unless a block has lifted since.
+func resumeAfter(it *item, last *journal.Attempt) {
 	s, v := it.home, last.Verdict
 	if n := len(last.Redirects); n > 0 && last.Decision == decideHold {
 		if u, err := weburl.Parse(last.Redirects[n-1]); err == nil {
-			s = p.sourceOf(u) // only the source that refused can settle it
+			s = s.sources.of(u) // only the source that refused can settle it
 		}
 	}
-	if last.Decision != decideHold || !refusal(v) || last.At.Before(s.access.liftedAt) || it.home.policy.Auth != nil || last.Route != "" {
-		p.postpone(it, last.NextAt)
+	if last.Decision != decideHold || !ticket.Refused(v) || last.At.Before(s.refusals.LiftedAt()) || it.home.policy.Auth != nil || last.Route != "" {
+		it.backOff(last.NextAt)
 		return
 	}
 	it.last = endingOf(v)
 	it.last.answer = journal.Answer{Status: last.Status, FetchedAt: last.At, Body: last.Evidence}
-	s.access.suspect(nil, it)
-	p.touch(s)
+	it.hold(s, nil)
+	s.touch()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heed/heed/internal/base/failure"
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/plan/route"
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -25,88 +26,102 @@ const (
 	decideExclude  = "exclude"
 )
 
-// mostExcuses bounds the attempts that one task is let off for its source's strain or a wrong
-// location, since the page itself may be the cause.
-const mostExcuses = 5
+const (
+	// mostFreeAttempts bounds the attempts that one task is let off for its source's strain or a wrong
+	// location, since the page itself may be the cause.
+	mostFreeAttempts = 5
+	// mostLostLeases is how many workers may die holding one task, in case it is what kills them.
+	mostLostLeases = 3
+)
 
-// settle records a task's attempt, and decides what follows it.
-func (p *Planner) settle(f *flight, r *ticket.Report) {
-	it, s := f.item, f.source
-	if it.ended {
+// A settlement is one attempt at a task, from its last report to what follows it.
+type settlement struct {
+	*flight
+	report  *ticket.Report
+	origins *origins
+	curable bool // see judge
+}
+
+// settle records a task's attempt and decides what follows it. The retry policy has the first word;
+// decide may then hold a verdict that the source's health could still overturn.
+func (st settlement) settle() {
+	it, s, r, v := st.item, st.source, st.report, st.report.Verdict
+	if it.ended() {
 		return
 	}
-	v := r.Verdict
-	if !f.firstHop() && !it.repeatable() {
-		v.NotActedOn = false // an earlier hop may have been
-	}
-	attempt := p.attempt(f, r)
-	charges := it.progress.Charged
-	free := p.excused(f, v)
-	if !free {
-		it.progress.Spent += attempt.Duration
-	}
-	var d tasks.Decision
-	it.progress, d = it.home.policy.Retry.Decide(it.Task.Task, it.progress, tasks.Attempt{Verdict: v, Free: free}, p.Rand.Float64())
-	if it.progress.Charged != charges {
-		s.health.charged(it, charges)
-	}
-	if v.Class != classify.OK {
-		it.failedAt, it.avoid = clock.Sooner(it.failedAt, r.Answered()), f.worker
-	}
-	if d.Outcome == tasks.Deferred {
-		d = it.lastStraw(v, d)
-	}
+	attempt := st.describe()
+	d, free := st.applyPolicy(attempt.Duration)
+	it.lastAt = r.Answered()
 	it.last = ending{
 		outcome: d.Outcome, class: v.Class, code: d.Code, reason: d.Reason, exhausted: d.Exhausted,
 		answer: r.Answer, listingEnd: r.ListingEnd,
 	}
-	it.lastAt = r.Answered()
-	if hold, _ := s.hold(p.now); hold == "" && v.Class != classify.Route {
-		it.lane.job.progress = p.now
+	if !s.shut() && v.Class != classify.Route {
+		it.lane.job.progress = s.now
 	}
-	p.judgeContract(it, v)
+	it.lane.judgeContract(it, r)
 
-	attempt.Decision = p.decision(f, r.Verdict, d)
+	attempt.Decision = st.decide(d)
 	if attempt.Decision == decideRetry {
-		attempt.NextAt = clock.Later(r.Answered().Add(d.Delay), s.pace.State(p.now).PausedUntil)
+		attempt.NextAt = clock.Later(r.Answered().Add(d.Delay), s.pace.State(s.now).PausedUntil)
 		if !free {
 			it.progress.Spent += max(d.Delay-v.Wait, 0)
 		}
 	}
-	p.journalAttempt(it, attempt, r)
-	p.carryOut(f, r, attempt)
+	st.record(attempt)
+	st.carryOut(attempt)
 }
 
-// excused reports whether a failure belongs to an incident of the source, and not to the task.
-func (p *Planner) excused(f *flight, v classify.Verdict) bool {
-	it, s := f.item, f.source
-	if hold, _ := s.hold(p.now); hold != "" && !s.suspended || f.generation != s.circuit.Generation() {
-		return true
+// applyPolicy charges the attempt to the task, unless it is free: the failure belongs to an incident
+// of the source.
+func (st settlement) applyPolicy(took time.Duration) (d tasks.Decision, free bool) {
+	it, s, v := st.item, st.source, st.report.Verdict
+	if !st.firstHop() && !it.repeatable() {
+		v.NotActedOn = false // an earlier hop may have been
 	}
-	strained := v.Class == classify.Server || v.Code == classify.CodeTimeout
-	learning := v.Code == failure.CodeHTTP2 // each worker must find out for itself
-	if (learning || strained && !s.pace.State(p.now).PausedUntil.IsZero()) && it.excuses < mostExcuses {
-		it.excuses++
-		return true
+	switch {
+	case s.shut() && !s.suspended, st.generation != s.health.Circuit.Generation():
+		free = true
+	case st.strained() && it.freeAttempts < mostFreeAttempts:
+		free = true
+		it.freeAttempts++
+	default:
+		it.progress.Spent += took
 	}
-	return false
-}
+	charged := it.progress.Charged
+	it.progress, d = it.home.policy.Retry.Decide(it.Task.Task, it.progress, tasks.Attempt{Verdict: v, Free: free}, s.Rand.Float64())
+	if it.progress.Charged != charged {
+		s.held.noteCharge(it, charged)
+	}
+	if v.Class != classify.OK {
+		it.failedAt, it.avoid = clock.Sooner(it.failedAt, st.report.Answered()), st.worker
+	}
+	if d.Outcome != tasks.Deferred {
+		return d, free
+	}
 
-// lastStraw fails a task that has had too many of the attempts that are never charged.
-func (it *item) lastStraw(v classify.Verdict, d tasks.Decision) tasks.Decision {
-	if misplaced(v) {
-		it.excuses++
+	// The policy never charges these two, so they need bounds of their own.
+	if route.WrongLocation(v) {
+		it.freeAttempts++
 	}
-	if v.Code == ticket.CodeLeaseLost && it.losses >= mostLosses || misplaced(v) && it.excuses > mostExcuses {
+	if v.Code == ticket.CodeLeaseLost && it.lostLeases >= mostLostLeases || route.WrongLocation(v) && it.freeAttempts > mostFreeAttempts {
 		reason := fmt.Sprintf("%s; gave up after attempt %d", v.Reason, it.progress.Attempts)
-		return tasks.Decision{Outcome: tasks.Failed, Code: v.Code, Reason: reason, Exhausted: true}
+		d = tasks.Decision{Outcome: tasks.Failed, Code: v.Code, Reason: reason, Exhausted: true}
 	}
-	return d
+	return d, free
 }
 
-func (p *Planner) decision(f *flight, v classify.Verdict, d tasks.Decision) string {
-	it := f.item
-	turnedAway := v.Code == classify.CodeForStatus(http.StatusUnauthorized) && f.firstHop() // so it was not acted on
+// strained reports whether the source failed while it was paused for overload, or failed in a way that
+// each worker must find out for itself.
+func (st settlement) strained() bool {
+	s, v := st.source, st.report.Verdict
+	overloaded := v.Class == classify.Server || v.Code == classify.CodeTimeout
+	return v.Code == failure.CodeHTTP2 || overloaded && !s.pace.State(s.now).PausedUntil.IsZero()
+}
+
+func (st settlement) decide(d tasks.Decision) string {
+	it, v := st.item, st.report.Verdict
+	turnedAway := v.Code == classify.CodeForStatus(http.StatusUnauthorized) && st.firstHop() // so it was not acted on
 	switch {
 	case d.Outcome == tasks.Completed:
 		return decideComplete
@@ -116,50 +131,45 @@ func (p *Planner) decision(f *flight, v classify.Verdict, d tasks.Decision) stri
 		return decideExclude
 	case it.lane.job.ending != nil:
 		return decideFail
-	case it.mendable && (it.repeatable() || turnedAway):
+	case st.curable && (it.repeatable() || turnedAway):
 		return decideRetry
-	case refusal(v) && (it.repeatable() || turnedAway && it.needsCredential()), it.at.health.doubts(it, v, d):
+	case ticket.Refused(v) && (it.repeatable() || turnedAway && it.needsCredential()), it.at.health.MayBeOutage(it.failedAt, v, d):
 		return decideHold
 	}
 	return decideFail
 }
 
-func (p *Planner) carryOut(f *flight, r *ticket.Report, a *journal.Attempt) {
-	it, s := f.item, f.source
-	mendable := it.mendable
-	it.mendable = false
+func (st settlement) carryOut(a *journal.Attempt) {
+	it := st.item
 	switch a.Decision {
 	case decideComplete:
-		p.complete(it, r)
+		complete(it, st.report, st.origins)
 	case decideExclude:
 		it.last.outcome = tasks.Excluded
-		p.end(it, it.last)
+		it.end(it.last)
 	case decideFail:
-		p.end(it, it.last)
+		it.end(it.last)
 	case decideHold:
-		p.rewind(it)
-		if refusal(r.Verdict) {
-			s.access.suspect(f.route, it)
-		} else {
-			s.health.doubted = append(s.health.doubted, it)
-		}
+		it.rewind()
+		it.hold(st.source, st.route)
 	case decideRetry:
-		p.rewind(it)
-		if it.retry = false; mendable || r.Verdict.Class == classify.Route && !misplaced(r.Verdict) {
-			p.enqueue(it) // the source has seen no failure of this task's own
+		it.rewind()
+		it.retry = false
+		if st.curable || route.ProxyFailed(st.report.Verdict) {
+			it.enqueue() // the source has seen no failure of this task's own
 		} else {
-			p.postpone(it, a.NextAt)
+			it.backOff(a.NextAt)
 		}
 	}
 }
 
-// attempt describes the attempt that a report ends, as far as is known before it is decided.
-func (p *Planner) attempt(f *flight, r *ticket.Report) *journal.Attempt {
-	it := f.item
+// describe gives the attempt as far as is known before it is decided.
+func (st settlement) describe() *journal.Attempt {
+	it, r := st.item, st.report
 	a := &journal.Attempt{
 		ID: it.ID, URL: it.URL, Source: it.home.name, Round: it.lane.job.rounds[it.ID], At: r.Sent,
 		Duration: r.Duration, Latency: r.Latency, Worker: r.Worker, Status: r.Answer.Status,
-		Bytes: r.Bytes, Verdict: r.Verdict, Location: it.Location,
+		Bytes: r.Bytes, Verdict: r.Verdict, Location: it.Location, Route: st.route.Name(),
 	}
 	if c := it.chain; c != nil {
 		a.At, a.Duration, a.Bytes = c.Began, r.Answered().Sub(c.Began), c.Bytes+r.Bytes
@@ -171,53 +181,35 @@ func (p *Planner) attempt(f *flight, r *ticket.Report) *journal.Attempt {
 		a.Evidence = r.Answer.Body
 	}
 	if it.session != nil {
-		a.Session, a.Sticky = it.session.name, it.session.sticky
+		a.Session, a.Sticky = it.session.Name, it.session.Sticky
 	}
-	if f.route != nil {
-		a.Route, a.Cost = f.route.name, p.cost(it, 1+len(a.Redirects)+r.Background, a.Bytes)
+	if st.route != nil && it.pool() != nil {
+		price, requests := it.pool().Price, 1+len(a.Redirects)+r.Background
+		a.Cost = price.PerRequest*float64(requests) + price.PerGB*float64(a.Bytes)/1e9
 	}
 	return a
 }
 
-func (p *Planner) journalAttempt(it *item, a *journal.Attempt, r *ticket.Report) {
-	j := it.lane.job
+func (st settlement) record(a *journal.Attempt) {
+	it, j := st.item, st.item.lane.job
 	a.Number, a.Progress = it.progress.Attempts, it.progress
 	if a.Decision == decideRetry || a.Decision == decideHold {
-		a.TraceID = p.traceID(j, it.ID)
+		a.TraceID = j.traceID(it.ID)
 	}
 	j.record(journal.Event{Attempt: a})
 	j.attempts++
-	if len(p.Observers) == 0 {
+	if len(j.env.Observers) == 0 {
 		return
 	}
 	seen := observer.Attempted{
-		Attempt: a, Job: j.name, TraceID: p.traceID(j, it.ID), Method: it.Method,
-		Records: len(r.Answer.Records), Requests: it.hops,
+		Attempt: a, Job: j.name, TraceID: j.traceID(it.ID), Method: it.Method,
+		Records: len(st.report.Answer.Records), Requests: it.requests,
 	}
 	if it.session != nil {
-		seen.NewSession, it.session.seen = !it.session.seen, true
+		seen.NewSession = !it.session.Seen
+		it.session.Seen = true
 	}
-	for _, o := range p.Observers {
+	for _, o := range j.env.Observers {
 		o.Attempted(seen)
-	}
-}
-
-// again gives held tasks another attempt, at no cost.
-func (p *Planner) again(items []*item) {
-	for _, it := range items {
-		it.retry, it.failedAt = false, time.Time{}
-		p.enqueue(it)
-	}
-}
-
-// condemn ends held tasks with the verdicts that they got, but for those that a new grant may cure.
-func (p *Planner) condemn(items ...*item) {
-	for _, it := range items {
-		if !it.ended && it.outlivedGrant() && it.retrials < mostRetrials {
-			it.retrials++
-			p.again([]*item{it})
-		} else {
-			p.end(it, it.last)
-		}
 	}
 }

@@ -5,35 +5,35 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/ratelimit"
 )
 
 const (
-	// A block teaches a ceiling only if this many requests were served before it.
+	// A block teaches a cap only if this many requests were served before it.
 	servedToLearn = 50
-	ceilingShare  = 0.8
-	ceilingLife   = 24 * time.Hour
+	capShare      = 0.8
+	capLife       = 24 * time.Hour
 	confirmedLife = 30 * 24 * time.Hour
 )
 
 // volume mirrors the count of requests that the gate keeps, so that it outlives Redis.
 type volume struct {
+	setting config.Volume
 	window  *ratelimit.Window
-	ceiling Ceiling
+	learned VolumeCap
 	counted int  // in this term
 	kept    bool // in notes, however little
 }
 
-// A Ceiling is a volume budget that was learned from a block.
-type Ceiling struct {
+// A VolumeCap is a volume budget that was learned from a block.
+type VolumeCap struct {
 	Requests int           `json:"requests"`
 	Span     time.Duration `json:"span"`
 	Until    time.Time     `json:"until"`
 }
 
-// Budget is the requests that a source with this ceiling and setting may be sent in each window, or 0 for no bound.
-func (c Ceiling) Budget(v config.Volume, now time.Time) int {
+// Budget is the requests that a source with this cap and setting may be sent in each window, or 0 for no bound.
+func (c VolumeCap) Budget(v config.Volume, now time.Time) int {
 	switch {
 	case !v.Auto:
 		return v.Limit
@@ -45,38 +45,43 @@ func (c Ceiling) Budget(v config.Volume, now time.Time) int {
 	return c.Requests
 }
 
+func newVolume(setting config.Volume, n Note) volume {
+	return volume{setting: setting, window: copyWindow(n.Volume, setting.Window), learned: n.VolumeCap, kept: n.Volume != nil}
+}
+
+func (v *volume) configure(setting config.Volume) {
+	v.setting, v.window = setting, copyWindow(v.window, setting.Window)
+}
+
 func (v *volume) count(at time.Time, n int) {
 	v.window.Add(at, n)
 	v.counted += n
 }
 
-// fitVolume makes the window as long as the policy's, keeping its count.
-func (s *source) fitVolume() {
-	old, span := s.volume.window, s.policy.Volume.Window
-	if old != nil && old.Span() == span {
-		return
+func (v *volume) limit(now time.Time) int { return v.learned.Budget(v.setting, now) }
+
+// learn takes the volume that led up to a block, less a margin, as the cap. A second such block confirms
+// it, and it then lasts longer. It says what it learned, if anything.
+func (v *volume) learn(now time.Time, spent, served int) (lesson string) {
+	if !v.setting.Auto || served < servedToLearn || spent < servedToLearn {
+		return ""
 	}
-	s.volume.window = ratelimit.NewWindow(span)
-	if old != nil {
-		for _, b := range old.Buckets() {
-			s.volume.window.Add(b.End.Add(-1), b.Count)
-		}
+	life := capLife
+	if old := v.learned; !old.Until.IsZero() && now.Sub(old.Until) < confirmedLife {
+		life = confirmedLife
 	}
+	v.learned = VolumeCap{Requests: int(capShare * float64(spent)), Span: v.setting.Window, Until: now.Add(life)}
+	return fmt.Sprintf("the block came after %d requests in %s, so the budget is now %d; `heed source forget` drops it",
+		spent, v.learned.Span, v.learned.Requests)
 }
 
-func (s *source) volumeLimit(now time.Time) int { return s.volume.ceiling.Budget(s.policy.Volume, now) }
-
-// learnCeiling takes the volume that led up to a block, less a margin, as the source's budget.
-func (p *Planner) learnCeiling(s *source, spent int) {
-	if !s.policy.Volume.Auto || s.access.served < servedToLearn || spent < servedToLearn {
-		return
+// copyWindow returns a window of some span with the counts of old, which may be nil.
+func copyWindow(old *ratelimit.Window, span time.Duration) *ratelimit.Window {
+	w := ratelimit.NewWindow(span)
+	if old != nil {
+		for _, b := range old.Buckets() {
+			w.Add(b.End.Add(-1), b.Count)
+		}
 	}
-	c := Ceiling{Requests: int(ceilingShare * float64(spent)), Span: s.policy.Volume.Window, Until: p.now.Add(ceilingLife)}
-	if old := s.volume.ceiling; !old.Until.IsZero() && p.now.Sub(old.Until) < confirmedLife {
-		c.Until = p.now.Add(confirmedLife)
-	}
-	s.volume.ceiling = c
-	p.change(s, journal.ChangeVolume, fmt.Sprintf(
-		"the block came after %d requests in %s, so the budget is now %d; `heed source forget` drops it",
-		spent, c.Span, c.Requests), c.Until)
+	return w
 }

@@ -8,20 +8,20 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
-	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/scheduler/plan/frontier"
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A frontier is a job's tasks, as its record has them. It admits what a rescued page leads to.
-type frontier struct {
-	plan.Frontier
+// A crawl is a job's tasks, as its record has them. It admits what a rescued page leads to.
+type crawl struct {
+	frontier.Frontier
 	config *config.Config
 	turned idset.Set // pages whose next page is a task already
 }
 
-func readFrontier(ctx context.Context, c *config.Config, from store.Reader, job string, snapshot *journal.Snapshot) (*frontier, error) {
-	f := &frontier{config: c}
+func readCrawl(ctx context.Context, c *config.Config, from store.Reader, job string, snapshot *journal.Snapshot) (*crawl, error) {
+	f := &crawl{config: c}
 	input, _, err := journal.ReadInput(ctx, from, job)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func readFrontier(ctx context.Context, c *config.Config, from store.Reader, job 
 	return f, nil
 }
 
-func (f *frontier) add(t journal.Task) {
+func (f *crawl) add(t journal.Task) {
 	if t.Trail.Page > 0 {
 		f.turned.Add(t.Parent)
 	}
@@ -63,7 +63,7 @@ func (f *frontier) add(t journal.Task) {
 }
 
 // sourceOf is empty for what is no URL.
-func (f *frontier) sourceOf(address string) string {
+func (f *crawl) sourceOf(address string) string {
 	u, err := weburl.Parse(address)
 	if err != nil {
 		return ""
@@ -73,7 +73,7 @@ func (f *frontier) sourceOf(address string) string {
 
 // extend returns the new tasks that a page leads to, why its listing ends there if it does, and
 // how many of its links a limit leaves out.
-func (f *frontier) extend(p *page) (found []journal.Task, listingEnd string, cut int) {
+func (f *crawl) extend(p *page) (found []journal.Task, listingEnd string, cut int) {
 	child := func(l content.Link) journal.Task {
 		t := journal.Task{ID: l.Task.ID(), Source: f.sourceOf(l.Task.URL), Task: l.Task, Trail: l.Trail, Parent: p.Task.ID}
 		t.Meta = p.Task.Meta
@@ -89,20 +89,24 @@ func (f *frontier) extend(p *page) (found []journal.Task, listingEnd string, cut
 	case next == nil:
 		listingEnd = p.found.ListingEnd
 	default:
-		if listingEnd = f.ListingEnd(next.Task.ID()); listingEnd == "" {
+		listingEnd = f.ListingEnd(next.Task.ID())
+		if listingEnd == "" {
 			admit(child(*next))
 		}
 	}
 
-	links := make([]journal.Task, len(p.found.Links))
-	for i, link := range p.found.Links {
-		links[i] = child(link)
-	}
 	home := f.config.SourceOf(p.asked)
-	from := plan.Referrer{
+	from := frontier.Referrer{
 		Home: home, Answered: f.config.SourceOf(p.final), Listed: p.Task.Parent == tasks.ID{}, Rule: f.config.Policy(home).Follow,
 	}
 	f.Alias(p.Task, p.final)
-	cut = f.Follow(f.config, from, links, admit)
+	for _, link := range p.found.Links {
+		switch t := child(link); f.Consider(f.config, from, t) {
+		case frontier.Admit:
+			admit(t)
+		case frontier.Cut:
+			cut++
+		}
+	}
 	return found, listingEnd, cut
 }

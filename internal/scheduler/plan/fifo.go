@@ -6,26 +6,27 @@ import (
 	"time"
 )
 
-// A queue is first in, first out. The zero value is empty.
-type queue[T any] struct{ items []T }
+// A fifo is a queue: first in, first out. The zero value is empty.
+type fifo[T any] struct{ items []T }
 
-func (q *queue[T]) len() int { return len(q.items) }
-func (q *queue[T]) push(v T) { q.items = append(q.items, v) }
-func (q *queue[T]) peek() T  { return q.items[0] }
+func (q *fifo[T]) len() int { return len(q.items) }
+func (q *fifo[T]) push(v T) { q.items = append(q.items, v) }
+func (q *fifo[T]) peek() T  { return q.items[0] }
 
 // unpop puts v back at the head.
-func (q *queue[T]) unpop(v T) { q.items = slices.Insert(q.items, 0, v) }
+func (q *fifo[T]) unpop(v T) { q.items = slices.Insert(q.items, 0, v) }
 
-func (q *queue[T]) pop() T {
+func (q *fifo[T]) pop() T {
 	v := q.items[0]
 	clear(q.items[:1])
-	if q.items = q.items[1:]; len(q.items) == 0 {
+	q.items = q.items[1:]
+	if len(q.items) == 0 {
 		q.items = nil
 	}
 	return v
 }
 
-// An agenda gives out the earliest of its values first. The zero value is empty.
+// An agenda is a min-heap by time: it gives out the earliest of its values first. The zero value is empty.
 type agenda[T any] struct{ entries entries[T] }
 
 func (a *agenda[T]) len() int              { return len(a.entries) }

@@ -1,0 +1,214 @@
+package plan
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/status"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/classify"
+)
+
+const (
+	rateMemory  = 500 * time.Millisecond
+	firstRest   = time.Second
+	longestRest = 10 * time.Second
+	unfitFor    = 5 * time.Second
+	faultsInRow = 3 // of a worker's own, before it stands back
+)
+
+// workers is the fleet's workers, which take tickets in turn.
+type workers struct {
+	list []*worker
+	next int
+	aged time.Time
+
+	troubled bool // some worker is
+}
+
+type worker struct {
+	dispatch.Member
+	tickets, tabs int     // that it holds
+	rate          float64 // reports a second, lately
+	heardAt       time.Time
+
+	answeredAt   time.Time // when a site last answered it
+	failingSince time.Time // it has reached no site since
+	faults       int
+
+	// A worker that stands back gets one ticket after each rest, until a site answers it.
+	rests   int
+	resting *status.Wait
+
+	unfit map[string]time.Time // the sources that it cannot serve, and until when
+}
+
+// update replaces the list of workers, keeping what is known of those that stay.
+func (ws *workers) update(members []dispatch.Member) {
+	list := make([]*worker, len(members))
+	for i, m := range members {
+		list[i] = &worker{}
+		if at := slices.IndexFunc(ws.list, func(w *worker) bool { return w.Holder == m.Holder }); at >= 0 {
+			list[i] = ws.list[at]
+		}
+		list[i].Member = m
+	}
+	ws.list, ws.troubled = list, slices.ContainsFunc(list, (*worker).troubled)
+}
+
+// wantingSlots counts the flights that may want or have one of a source's slots. Those of a troubled
+// worker have left the gate, or are about to come back unsent.
+func (ws *workers) wantingSlots(flights []*flight) int {
+	n := len(flights)
+	if ws.troubled {
+		for _, f := range flights {
+			if f.worker != nil && f.worker.troubled() {
+				n--
+			}
+		}
+	}
+	return n
+}
+
+// age fades each worker's rate, which is an exponentially weighted moving average.
+func (ws *workers) age(now time.Time) {
+	fade := math.Exp(-max(0, now.Sub(ws.aged).Seconds()) / rateMemory.Seconds())
+	for _, w := range ws.list {
+		w.rate *= fade
+	}
+	ws.aged = now
+}
+
+func (ws *workers) hasRoom(now time.Time) bool {
+	return slices.ContainsFunc(ws.list, func(w *worker) bool { return w.hasRoom(now) })
+}
+
+// pick returns the next worker that suits an item: by preference, not the one it last failed on.
+func (ws *workers) pick(it *item, now time.Time) (second *worker) {
+	for range ws.list {
+		ws.next = (ws.next + 1) % len(ws.list)
+		if w := ws.list[ws.next]; w.suits(it, now) {
+			if w != it.avoid {
+				return w
+			}
+			second = w
+		}
+	}
+	return second
+}
+
+func (ws *workers) rate() (sum float64) {
+	for _, w := range ws.list {
+		sum += w.rate
+	}
+	return sum
+}
+
+func (ws *workers) haveBrowser() bool {
+	return slices.ContainsFunc(ws.list, func(w *worker) bool { return w.Tabs > 0 })
+}
+
+// stalled says why no worker can fetch anything, or returns nil.
+func (ws *workers) stalled() *status.Wait {
+	why := &status.Wait{Code: status.NoWorkers, Reason: "no worker is running"}
+	for _, w := range ws.list {
+		if w.Draining || w.Slots == 0 {
+			continue
+		}
+		why = w.wait()
+		if why == nil {
+			return nil
+		}
+		why.Until = time.Time{}
+	}
+	return why
+}
+
+func (w *worker) troubled() bool { return w.Trouble.Code != "" }
+
+// wait says why a worker is not being given its share, or returns nil.
+func (w *worker) wait() *status.Wait {
+	switch {
+	case w.troubled():
+		return &status.Wait{Code: w.Trouble.Code, Reason: w.Trouble.Reason}
+	case w.resting != nil:
+		rest := *w.resting
+		return &rest
+	}
+	return nil
+}
+
+// hasRoom lets a worker hold a little more than its slots: as much as it gets through while the
+// next tickets are on their way.
+func (w *worker) hasRoom(now time.Time) bool {
+	if w.Draining || w.troubled() || w.Slots == 0 || w.resting != nil && now.Before(w.resting.Until) {
+		return false
+	}
+	return w.tickets < w.Slots+min(3*w.Slots, burst+int(2*roundTrip.Seconds()*w.rate))
+}
+
+func (w *worker) suits(it *item, now time.Time) bool {
+	return w.hasRoom(now) && (!it.browser || w.tabs < w.Tabs) && !now.Before(w.unfit[it.home.name])
+}
+
+func (w *worker) took(it *item, now time.Time) {
+	w.tickets++
+	if it.browser {
+		w.tabs++
+	}
+	if w.resting != nil {
+		w.resting.Until = now.Add(clock.Backoff(firstRest, w.rests, longestRest))
+		w.rests++
+	}
+}
+
+func (w *worker) gave(it *item) {
+	w.tickets--
+	if it.browser {
+		w.tabs--
+	}
+}
+
+// record takes in a report, and returns whose fault its failure is. A worker that fails where others
+// succeed stands back. noNetworkAt is when a worker last failed this item through its own fault, and
+// answeredAt is when the source last answered any worker.
+func (w *worker) record(now time.Time, r *ticket.Report, noNetworkAt, answeredAt time.Time) classify.Scope {
+	w.heardAt = now
+	w.rate += 1 / rateMemory.Seconds()
+	switch v := r.Verdict; {
+	case v.Code == classify.CodeNoNetwork && !noNetworkAt.IsZero() && w.answeredAt.After(noNetworkAt):
+		return classify.ScopeSource // this worker does reach other sites
+	case v.Scope == classify.ScopeWorker:
+		w.faults++
+		if w.faults >= faultsInRow {
+			w.standBack(now, v.Code, v.Reason)
+		}
+	case r.Reached():
+		w.answeredAt, w.failingSince, w.faults, w.resting = now, time.Time{}, 0, nil
+	case v.Unreachable() && !w.failingSince.IsZero() && answeredAt.After(w.failingSince):
+		w.standBack(now, v.Code, "it cannot reach sites that other workers can: "+v.Reason)
+		return classify.ScopeWorker
+	case v.Unreachable():
+		w.failingSince = clock.Sooner(w.failingSince, r.Sent)
+	}
+	return r.Verdict.Scope
+}
+
+func (w *worker) standBack(now time.Time, code, reason string) {
+	if w.resting == nil {
+		w.resting, w.rests = &status.Wait{Until: now.Add(firstRest)}, 1
+	}
+	w.resting.Code, w.resting.Reason = code, reason
+}
+
+func (w *worker) cannotServe(source string, now time.Time) {
+	if w.unfit == nil {
+		w.unfit = map[string]time.Time{}
+	}
+	maps.DeleteFunc(w.unfit, func(_ string, until time.Time) bool { return now.After(until) })
+	w.unfit[source] = now.Add(unfitFor)
+}

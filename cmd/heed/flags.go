@@ -36,6 +36,10 @@ func maxFailedFlag(cmd *cobra.Command, allowed *run.Tolerance) {
 	parsedFlag(cmd, allowed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
 }
 
+func strictFlag(cmd *cobra.Command, strict *bool) {
+	cmd.Flags().BoolVar(strict, "strict", false, "exit with code 3 if there is any warning")
+}
+
 func listFlags(cmd *cobra.Command, l *input.Lists) {
 	cmd.Flags().StringVar(&l.Options.URLColumn, "url-column", "", "the `name` of a table's column of URLs, when it has several")
 	cmd.Flags().StringVar(&l.Options.Sheet, "sheet", "", "the `name` of the sheet to read in a workbook")

@@ -17,6 +17,7 @@ type recheckFlags struct {
 	recheck.Options
 	config    string
 	maxFailed run.Tolerance
+	strict    bool
 }
 
 func recheckCommand() *cobra.Command {
@@ -37,6 +38,7 @@ Exit codes are those of run; a dry run exits 0.`,
 	deliveryFlags(cmd, &f.Out, &f.Bodies)
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "say what would change, and change nothing")
 	maxFailedFlag(cmd, &f.maxFailed)
+	strictFlag(cmd, &f.strict)
 	serverFlag(cmd)
 	jsonFlag(cmd)
 	return cmd
@@ -64,7 +66,7 @@ func (f recheckFlags) run(cmd *cobra.Command) (err error) {
 	if err != nil || f.DryRun {
 		return err
 	}
-	return run.Result{Summary: *report.Summary}.Code(f.maxFailed)
+	return run.Result{Summary: *report.Summary}.Code(f.maxFailed, f.strict)
 }
 
 func (f recheckFlags) text(r recheck.Report) string {

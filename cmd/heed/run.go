@@ -27,6 +27,7 @@ type runFlags struct {
 	listen    string
 	overrides config.Overrides
 	maxFailed run.Tolerance
+	strict    bool
 }
 
 func runCommand() *cobra.Command {
@@ -37,8 +38,8 @@ func runCommand() *cobra.Command {
 		Long: `Fetches a list, shows progress, writes the delivery and accounts for every task.
 A list is text, CSV, TSV, JSON, JSON Lines or .xlsx. The same command with the same --out resumes.
 
-Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothing completed;
-4 work is deferred, so run it again later; 2 bad usage, config or list; 1 anything else.`,
+Exit codes: 0 finished; 3 finished, but more failed than --max-failed, nothing completed, or --strict
+met a warning; 4 work is deferred, so run it again later; 2 bad usage, config or list; 1 anything else.`,
 		Example: `  heed run urls.txt
   heed run https://example.com/a https://example.com/b --rate 30/m
   heed run products.csv --config heed.yaml --out shop --max-time 1h --max-failed 2%
@@ -53,6 +54,7 @@ Exit codes: 0 finished; 3 finished, but more failed than --max-failed, or nothin
 	parsedFlag(cmd, &f.MaxTime, "max-time", "stop after this `duration`", config.ParseDuration)
 	parsedFlag(cmd, &f.Patience, "patience", "with no --max-time, stop when nothing can be tried for this `duration` (default 15m)", config.ParseDuration)
 	maxFailedFlag(cmd, &f.maxFailed)
+	strictFlag(cmd, &f.strict)
 	cmd.Flags().BoolVar(&f.Fresh, "fresh", false, "start over: delete the job and its delivery first")
 	cmd.Flags().BoolVar(&f.RetryFailed, "retry-failed", false, "try the failed tasks again")
 	cmd.Flags().StringVar(&f.listen, "listen", "", "serve the dashboard at this `address` while the run lasts, such as 127.0.0.1:8080")
@@ -87,7 +89,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
 		return err
 	}
-	return result.Code(f.maxFailed)
+	return result.Code(f.maxFailed, f.strict)
 }
 
 func (f *runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Result, error) {

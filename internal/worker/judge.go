@@ -69,7 +69,9 @@ func (x *exchange) verdict() classify.Verdict {
 
 func (x *exchange) page() content.Page {
 	page := content.Page{Response: x.describe(x.response.Status, x.response.Header), Task: x.ticket.Task, Trail: x.ticket.Trail}
-	if page.Body, page.Partial = x.response.Body.Head(); page.Partial {
+	page.RuleSet = content.RuleSet(x.config, x.source)
+	page.Body, page.Partial = x.response.Body.Head()
+	if page.Partial {
 		page.Full = x.response.Body.Bytes
 	}
 	return page
@@ -142,7 +144,7 @@ func (x *exchange) noteFindings(found content.Findings) {
 		return journal.Task{ID: l.Task.ID(), Task: l.Task, Trail: l.Trail, Parent: x.ticket.Token.Task}
 	}
 	report := x.report
-	report.Answer.Records, report.ListingEnd = found.Records, found.ListingEnd
+	report.Answer.Records, report.Answer.Coverage, report.ListingEnd = found.Records, found.Coverage, found.ListingEnd
 	report.Links = slices.Grow(report.Links, len(found.Links))
 	for _, link := range found.Links {
 		report.Links = append(report.Links, task(link))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -53,6 +54,7 @@ func (s *shift) keep(x *exchange) {
 		fault := ownFault(storeCode(err), "the page was fetched, but could not be stored: "+err.Error())
 		fault.Wait, fault.Quota = report.Verdict.Wait, report.Verdict.Quota
 		report.Verdict, answer.Records, report.Links, report.Next, report.ListingEnd = fault, nil, nil, nil, ""
+		answer.Coverage = journal.Coverage{}
 		return
 	}
 	answer.Body, answer.Size, answer.SHA256 = ref, body.Size, body.SHA256

@@ -79,13 +79,14 @@ func (r *rechecker) judge(ctx context.Context, p *page) error {
 	if a.Status == http.StatusNotModified {
 		a.Status = http.StatusOK // the body is the one that had not changed
 	}
-	p.found = content.Inspect(r.Config.Policy(r.Config.SourceOf(p.asked)), content.Page{
+	source := r.Config.SourceOf(p.asked)
+	p.found = content.Inspect(r.Config.Policy(source), content.Page{
 		Response: classify.Response{
 			Method: p.Task.Method, Asked: p.asked, URL: p.final, Status: a.Status, Header: a.Header,
 			Body: data[:min(len(data), headSize)], Partial: len(data) > headSize, Received: a.FetchedAt,
 		},
 		Full: func() ([]byte, error) { return data, nil },
-		Task: p.Task.Task, Trail: p.Task.Trail,
+		Task: p.Task.Task, Trail: p.Task.Trail, RuleSet: content.RuleSet(r.Config, source),
 	})
 
 	passes := p.found.Verdict.Class == classify.OK

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"reflect"
 	"slices"
 	"time"
 
@@ -106,6 +107,7 @@ func (r *rechecker) settle(p *page, known *crawl) []journal.Event {
 		v     = p.found.Verdict
 		found []journal.Task
 	)
+	end.Answer.Coverage = p.found.Coverage
 	switch {
 	case v.Class != classify.OK:
 		end.Outcome, end.Class, end.Code, end.Reason = tasks.Failed, v.Class, v.Code, v.Reason
@@ -118,10 +120,13 @@ func (r *rechecker) settle(p *page, known *crawl) []journal.Event {
 		found, end.ListingEnd, end.LinksCut = known.extend(p)
 		r.report.Rescued++
 		r.report.Found += len(found)
-	case slices.EqualFunc(p.Answer.Records, p.found.Records, sameJSON):
-		return nil
 	default:
-		r.report.Extracted++
+		end.Answer.Coverage = reread(p.Answer.Coverage, p.found.Coverage)
+		if !slices.EqualFunc(p.Answer.Records, p.found.Records, sameJSON) {
+			r.report.Extracted++
+		} else if reflect.DeepEqual(end.Answer.Coverage, p.Answer.Coverage) {
+			return nil
+		}
 	}
 
 	end.Round, end.At = p.Round+1, time.Now()

@@ -95,7 +95,7 @@ func TestExitCodes(t *testing.T) {
 			Discovered: c.completed + c.failed + c.excluded + c.deferred,
 			Completed:  c.completed, Failed: c.failed, Excluded: c.excluded, Deferred: c.deferred,
 		}}}
-		if got := r.Code(allowed); err != nil || got != c.want {
+		if got := r.Code(allowed, false); err != nil || got != c.want {
 			t.Errorf("%+v: got %d, %v", c, got, err)
 		}
 	}

@@ -50,12 +50,12 @@ type Result struct {
 	AlreadyFinished time.Time
 }
 
-// Code is the exit code that tells the same story.
-func (r Result) Code(allowed Tolerance) exit.Code {
+// Code is the exit code that tells the same story. If strict, a warning is a failure too.
+func (r Result) Code(allowed Tolerance, strict bool) exit.Code {
 	switch s := r.Summary; {
 	case s.Deferred > 0, r.Unread:
 		return exit.Deferred
-	case s.Completed == 0, !allowed.Allows(s.Failed, s.Discovered):
+	case s.Completed == 0, !allowed.Allows(s.Failed, s.Discovered), strict && len(s.Warnings) > 0:
 		return exit.Failures
 	}
 	return exit.OK

@@ -151,8 +151,8 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 		return Summary{}, err
 	}
 
+	w.summary.Receiving = r.receiving
 	summary := w.summary.finish()
-	summary.Receiving = r.receiving
 	if err := findURLs(summary.Listings.Items, w.results); err != nil {
 		return Summary{}, err
 	}
@@ -213,9 +213,11 @@ func (w *writer) flush(ctx context.Context) error {
 	return w.out.err
 }
 
-// An entry is one thing to deliver. One field is set.
+// An entry is one thing to deliver. One of its first three fields is set.
 type entry struct {
-	attempt *Attempt
-	result  *Result
-	ceiling *journal.Change
+	attempt   *Attempt
+	result    *Result
+	volumeCap *journal.Change
+
+	end *journal.End // that result was made from, unless the task is deferred
 }

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -48,7 +50,7 @@ func TestReference(t *testing.T) {
 		ResultsFile: jsonFields[Result](), AttemptsFile: jsonFields[Attempt](), DuplicatesFile: jsonFields[Duplicate](),
 		RecordsFile: jsonFields[Record](), SummaryFile: jsonFields[Summary](), "Reasons": jsonFields[Reason](),
 		"Listings": jsonFields[Listings](), "A listing": jsonFields[Listing](), "Changes": jsonFields[Changes](),
-		"Ceilings": jsonFields[Ceiling](),
+		"Ceilings": jsonFields[VolumeCap](), "Warnings": jsonFields[journal.Warning](), "Fields": jsonFields[audit.Fields](),
 		"Why a listing stops": {
 			content.EndLastPage, content.EndMaxPages, content.EndBroken, content.EndCycle, EndUnknown,
 			string(tasks.Failed), string(tasks.Excluded), string(tasks.Deferred),

@@ -21,7 +21,8 @@ func (r *record) duplicates(ctx context.Context) iter.Seq2[Duplicate, error] {
 			for d, err := range duplicatesIn(ctx, list) {
 				if err == nil && len(r.lists) > 1 {
 					f := d.fingerprint()
-					if inList[f]++; inList[f] <= yielded[f] {
+					inList[f]++
+					if inList[f] <= yielded[f] {
 						continue
 					}
 					yielded[f]++
@@ -42,7 +43,8 @@ func duplicatesIn(ctx context.Context, list journal.List) iter.Seq2[Duplicate, e
 				yield(Duplicate{}, err)
 				return
 			}
-			if seen.Add(row.ID) {
+			first := seen.Add(row.ID)
+			if first {
 				continue
 			}
 			t, err := journal.DecodeTask(row.Raw)

@@ -63,7 +63,8 @@ func (f *folder) fail(err error) error {
 // commit puts the files in place in order, but none until the drive has taken all of them.
 func (f *folder) commit() error {
 	for _, file := range f.files {
-		if f.fail(file.buffer.Flush()) == nil {
+		err := f.fail(file.buffer.Flush())
+		if err == nil {
 			f.err = file.draft.Sync()
 		}
 	}

@@ -74,10 +74,12 @@ func (c *listingCount) stop(l Listing) {
 	c.Total++
 	c.ByEnd[l.End]++
 	count, named := &c.Unfinished, &c.unfinished
-	if l.Ended = l.End == content.EndLastPage; l.Ended {
+	l.Ended = l.End == content.EndLastPage
+	if l.Ended {
 		count, named = &c.Ended, &c.ended
 	}
-	if *count++; *count <= namedListings {
+	*count++
+	if *count <= namedListings {
 		*named = append(*named, l)
 	}
 }

@@ -48,7 +48,7 @@ func TestEveryTaskOnce(t *testing.T) {
 				}
 				r.append(events...)
 				if part%4 == 3 {
-					audit(r, r.deliver(Options{}), model)
+					reconcile(r, r.deliver(Options{}), model)
 				}
 			}
 		})
@@ -83,7 +83,7 @@ func nextEvent(random *rand.Rand, model map[tasks.ID]*standing) journal.Event {
 	}
 }
 
-func audit(r *run, summary Summary, model map[tasks.ID]*standing) {
+func reconcile(r *run, summary Summary, model map[tasks.ID]*standing) {
 	var (
 		want     journal.Counts
 		attempts int

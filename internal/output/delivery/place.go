@@ -133,14 +133,16 @@ func (p *placer) holds(place bodies.Place) bool {
 func writeBody(path string, body io.Reader) error {
 	f, err := os.Create(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-			f, err = os.Create(path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
 		}
+		f, err = os.Create(path)
 	}
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(copyBody(f, body), f.Close()); err != nil {
+	err = errors.Join(copyBody(f, body), f.Close())
+	if err != nil {
 		_ = os.Remove(path)
 	}
 	return err

@@ -118,10 +118,14 @@ func (w *walk) events(ctx context.Context) error {
 		return err
 	}
 	for e, err := range w.journal.Events(ctx) {
-		if err == nil && w.tally.Add(e) {
-			err = w.event(e, rounds)
-		}
 		if err != nil {
+			return err
+		}
+		isNew := w.tally.Add(e)
+		if !isNew {
+			continue
+		}
+		if err := w.event(e, rounds); err != nil {
 			return err
 		}
 	}
@@ -143,11 +147,11 @@ func (w *walk) event(e journal.Event, rounds map[tasks.ID]int) error {
 		r.triedAt = w.tried[r.ID].at
 		delete(w.tried, r.ID)
 		w.found.Remove(r.ID)
-		return w.emit(entry{result: &r})
+		return w.emit(entry{result: &r, end: e.End})
 	case e.End != nil: // it is reopened later, and may have been found without an event of its own
 		w.found.Add(e.End.Task.ID)
 	case e.Change != nil && e.Change.Kind == journal.ChangeVolume:
-		return w.emit(entry{ceiling: e.Change})
+		return w.emit(entry{volumeCap: e.Change})
 	case e.Found != nil:
 		if id := e.Found.ID; rounds[id] > 0 || !w.tally.Ended(id) {
 			w.found.Add(id)
@@ -156,18 +160,15 @@ func (w *walk) event(e journal.Event, rounds map[tasks.ID]int) error {
 	return nil
 }
 
-// claim reports whether a task still needs a result, and promises it one.
-func (w *walk) claim(id tasks.ID) bool {
-	w.found.Remove(id)
-	return !w.tally.Ended(id) && w.deferred.Add(id)
-}
+// needsResult reports whether a task has neither ended nor been yielded as deferred.
+func (w *walk) needsResult(id tasks.ID) bool { return !w.tally.Ended(id) && !w.deferred.Has(id) }
 
 func (w *walk) deferListed(ctx context.Context) error {
 	for row, err := range w.input.Rows(ctx) {
 		if err != nil {
 			return err
 		}
-		if !w.claim(row.ID) {
+		if !w.needsResult(row.ID) {
 			continue
 		}
 		t, err := journal.DecodeTask(row.Raw)
@@ -191,7 +192,7 @@ func (w *walk) deferFound(ctx context.Context) error {
 		if e.End != nil {
 			t = &e.End.Task
 		}
-		if t != nil && w.claim(t.ID) {
+		if t != nil && w.needsResult(t.ID) {
 			err = w.deferTask(*t)
 		}
 		if err != nil || w.found.Len() == 0 {
@@ -202,6 +203,8 @@ func (w *walk) deferFound(ctx context.Context) error {
 }
 
 func (w *walk) deferTask(t journal.Task) error {
+	w.found.Remove(t.ID)
+	w.deferred.Add(t.ID)
 	last := w.tried[t.ID]
 	var source Wait
 	if w.options.Wait != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -41,10 +42,15 @@ type Summary struct {
 	FirstAttempt   time.Time `json:"first_attempt,omitzero"`
 	LastAttempt    time.Time `json:"last_attempt,omitzero"`
 
+	// Warnings say what may be missing, besides the tasks that did not complete.
+	Warnings     []journal.Warning       `json:"warnings"`
+	LinksSkipped map[string]int          `json:"links_skipped"` // by reason
+	Fields       map[string]audit.Fields `json:"fields"`        // by kind of page
+
 	Listings Listings `json:"listings"`
 	Changes  *Changes `json:"changes,omitzero"` // since Options.Earlier
-	// Ceilings are the latest of each source that had one learned during the job.
-	Ceilings []Ceiling `json:"ceilings,omitempty"`
+	// VolumeCaps are the latest of each source that had one learned during the job.
+	VolumeCaps []VolumeCap `json:"ceilings,omitempty"`
 	// Reasons are the commonest for failed, then deferred, then excluded tasks.
 	Reasons  []Reason                          `json:"reasons,omitempty"`
 	ByClass  map[classify.Class]journal.Counts `json:"by_class"`
@@ -83,8 +89,8 @@ type Reason struct {
 	URL     string         `json:"url"`
 }
 
-// A Ceiling is a volume budget that was learned from a block.
-type Ceiling struct {
+// A VolumeCap is a limit on volume that was learned from a block.
+type VolumeCap struct {
 	Source string    `json:"source"`
 	Reason string    `json:"reason"`
 	Until  time.Time `json:"until"`
@@ -100,18 +106,19 @@ type summarizer struct {
 	Summary
 	since      time.Time
 	reasons    map[reasonKey]*Reason
-	ceilings   map[string]Ceiling
+	volumeCaps map[string]VolumeCap
 	listings   listingCount
+	audit      audit.Audit
 	comparison *comparison // nil without an earlier delivery
 }
 
 func newSummarizer(job string, o Options) (*summarizer, error) {
 	s := &summarizer{
-		Summary:  Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
-		since:    o.Since,
-		reasons:  map[reasonKey]*Reason{},
-		ceilings: map[string]Ceiling{},
-		listings: listingCount{Listings: Listings{ByEnd: map[string]int{}}, going: map[tasks.ID]Listing{}},
+		Summary:    Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
+		since:      o.Since,
+		reasons:    map[reasonKey]*Reason{},
+		volumeCaps: map[string]VolumeCap{},
+		listings:   listingCount{Listings: Listings{ByEnd: map[string]int{}}, going: map[tasks.ID]Listing{}},
 	}
 	var err error
 	if o.Earlier != "" {
@@ -126,8 +133,11 @@ func (s *summarizer) add(e entry) {
 		s.addAttempt(e.attempt)
 	case e.result != nil:
 		s.addResult(e.result)
-	case e.ceiling != nil:
-		s.ceilings[e.ceiling.Source] = Ceiling{e.ceiling.Source, e.ceiling.Reason, e.ceiling.Until.UTC()}
+	case e.volumeCap != nil:
+		s.volumeCaps[e.volumeCap.Source] = VolumeCap{e.volumeCap.Source, e.volumeCap.Reason, e.volumeCap.Until.UTC()}
+	}
+	if e.end != nil {
+		s.audit.Add(e.end)
 	}
 }
 
@@ -183,8 +193,10 @@ func (s *summarizer) finish() Summary {
 			}
 		}
 	}
+	s.Warnings = s.audit.Warnings(s.Deferred == 0 && !s.Receiving)
+	s.LinksSkipped, s.Fields = s.audit.LinksSkipped(), s.audit.Fields()
 	s.Listings = s.listings.finish()
-	s.Ceilings = slices.SortedFunc(maps.Values(s.ceilings), func(a, b Ceiling) int { return strings.Compare(a.Source, b.Source) })
+	s.VolumeCaps = slices.SortedFunc(maps.Values(s.volumeCaps), func(a, b VolumeCap) int { return strings.Compare(a.Source, b.Source) })
 	if s.comparison != nil {
 		s.Changes = s.comparison.finish(s.Deferred)
 	}

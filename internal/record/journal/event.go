@@ -78,6 +78,8 @@ type Answer struct {
 
 	Unchanged  bool       `json:"unchanged,omitzero"`  // a 304; Body, if any, is a copy of the earlier delivery's
 	Screenshot bodies.Ref `json:"screenshot,omitzero"` // of a page that failed in a browser
+
+	Coverage
 }
 
 // A Reopen gives a task that has ended a new round.

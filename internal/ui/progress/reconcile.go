@@ -24,14 +24,10 @@ func Reconciliation(s delivery.Summary, dir string) string {
 		if shown[r.Outcome]++; shown[r.Outcome] > shownReasons {
 			continue
 		}
-		example := "such as "
-		if r.Count == 1 {
-			example = ""
-		}
 		line("%9s %s, %s: %.300s", Count(r.Count), r.Outcome, r.Code, r.Reason)
-		line("%9s %s%.200s", "", example, r.URL)
+		line("%s", exampleLine(r.Count, r.URL))
 	}
-	for _, text := range shortfalls(s) {
+	for _, text := range append(shortfalls(s), Warnings(s.Warnings)...) {
 		line("%s", text)
 	}
 	if c := s.Changes; c != nil {

@@ -19,10 +19,10 @@ func shortfalls(s delivery.Summary) (lines []string) {
 		lines = append(lines, fmt.Sprintf("The crawl is not the whole site: follow.depth or follow.max_pages cut off %s.", Plural(s.LinksCut, "link")))
 	}
 	lines = append(lines, listings(s.Listings)...)
-	for _, c := range s.Ceilings[:min(len(s.Ceilings), shownItems)] {
+	for _, c := range s.VolumeCaps[:min(len(s.VolumeCaps), shownItems)] {
 		lines = append(lines, fmt.Sprintf("A volume ceiling was learned for %s: %s.", c.Source, c.Reason))
 	}
-	if more := len(s.Ceilings) - shownItems; more > 0 {
+	if more := len(s.VolumeCaps) - shownItems; more > 0 {
 		lines = append(lines, fmt.Sprintf("%s has the ceilings of %s more.", delivery.SummaryFile, Plural(more, "source")))
 	}
 	return lines

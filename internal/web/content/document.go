@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -33,6 +34,9 @@ type document struct {
 	// unreadable is set once a form could not be made. The form then reads as
 	// empty, and this fault replaces whatever the rules made of that.
 	unreadable *fault
+
+	// coverage gathers what the rules tried and passed over, as they go.
+	coverage journal.Coverage
 }
 
 // lazy is a value that is made at most once.

@@ -24,6 +24,8 @@ type Page struct {
 	Full  func() ([]byte, error)
 	Task  tasks.Task
 	Trail journal.Trail
+	// RuleSet is passed on in the findings' Coverage; see [RuleSet].
+	RuleSet string
 }
 
 // Findings are what a page came to. Only a page whose verdict is OK has
@@ -40,6 +42,8 @@ type Findings struct {
 	// It is empty if the listing goes on, if the page is part of none, or if
 	// the page failed before its place in the listing was looked at.
 	ListingEnd string
+	// Coverage is empty for a page that fails.
+	Coverage journal.Coverage
 }
 
 // A Link is a task that a page leads to.
@@ -76,6 +80,10 @@ func Inspect(p *config.Policy, page Page) Findings {
 		found, flaw = Findings{}, d.unreadable
 	}
 	found.Verdict = flaw.overrule(verdict)
+	if found.Verdict.Class == classify.OK || found.Verdict.Code == CodePastLastPage {
+		found.Coverage = d.coverage
+		found.Coverage.RuleSet = page.RuleSet
+	}
 	return found
 }
 
@@ -103,6 +111,7 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if flaw := records.check(d.Trail.Page > 0 && turned.end == EndLastPage); flaw != nil {
 		return Findings{}, flaw
 	}
+	d.noteFields(r.Extract, records)
 	return Findings{
 		Records:    extract(r.Extract, d, records),
 		Links:      pageLinks(r.Follow, d, turned.next),

@@ -1,0 +1,75 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/record/journal"
+)
+
+// Codes of the warnings about a rule that never took hold. Each counts the pages that it was tried on.
+const (
+	CodeFieldNeverFound  = "field_never_found"
+	CodeRuleNeverMatched = "rule_never_matched"
+)
+
+// The rules that have advice of their own, as journal.Coverage.Tried takes them.
+const (
+	RuleRecords = "expect.records"
+
+	fieldPrefix = "extract."
+)
+
+// enoughPages is how many pages a rule must miss to be reported before its job has finished.
+const enoughPages = 100
+
+// A rule is one key of one source's config, or of the defaults.
+type rule struct{ set, kind, key string }
+
+// A use is how a rule has fared so far.
+type use struct {
+	pages   int
+	matched bool
+	example string
+}
+
+func (a *Audit) tried(r rule, matched bool, e *journal.End) {
+	u := a.rules[r]
+	if u == nil {
+		u = &use{example: weburl.Redact(e.Task.URL)}
+		a.rules[r] = u
+	}
+	u.pages++
+	u.matched = u.matched || matched
+}
+
+// explanations complete a sentence that starts with the rule's name.
+var explanations = map[string]struct{ code, text string }{
+	RuleRecords: {text: "matched nothing on any page. Check its selector against a stored body; if scripts build the page, set browser.enabled"},
+}
+
+func (r rule) warning(u *use) journal.Warning {
+	known := explanations[r.key]
+	if strings.HasPrefix(r.key, fieldPrefix) {
+		known.code = CodeFieldNeverFound
+		known.text = "is in no record. Check its selector or path against a stored body, and apply the fix with heed recheck"
+	}
+	text := cmp.Or(known.text, "found nothing on any page. Check it against a stored body, or remove it")
+	return journal.Warning{
+		Code: cmp.Or(known.code, CodeRuleNeverMatched), Rule: r.key, Count: u.pages, URL: u.example,
+		Reason: fmt.Sprintf("%s %s", r.name(), text),
+	}
+}
+
+func (r rule) name() string {
+	name := r.key
+	if r.kind != "" {
+		name += " of the kind " + r.kind
+	}
+	if r.set != "" {
+		name += " of the source " + r.set
+	}
+	return name
+}

@@ -1,0 +1,37 @@
+package content
+
+import (
+	"fmt"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/audit"
+	"github.com/heed/heed/internal/record/journal"
+)
+
+// RuleSet is the journal.Coverage.RuleSet of a source's pages.
+func RuleSet(c *config.Config, source string) string {
+	if c.Named(source) {
+		return source
+	}
+	return ""
+}
+
+// warn says that count things on this page may have been missed, under the rule with that config
+// key. The reason ends with what to change. It is dropped if the page fails.
+func (d *document) warn(code, rule string, count int, format string, args ...any) {
+	d.coverage.Warn(journal.Warning{Code: code, Rule: rule, Count: count, Reason: fmt.Sprintf(format, args...)})
+}
+
+// noteFields records what was looked for on a page. An empty JSON array shows that the rule for
+// records is right, but a selector that matches nothing may be a wrong one.
+func (d *document) noteFields(fields []config.Field, records recordSet) {
+	if records.rule != nil {
+		d.coverage.Tried(audit.RuleRecords, !records.empty() || records.rule.JSON != "")
+	}
+	if records.empty() {
+		return
+	}
+	for _, field := range fields {
+		d.coverage.Fields = append(d.coverage.Fields, field.Name)
+	}
+}

@@ -76,7 +76,8 @@ func (a *attempt) look(limit time.Duration) {
 	}
 	a.body = peek(a.resp.Body, limit)
 	r.Body, r.Bytes, r.Partial = a.body.start, int64(len(a.body.start)), !errors.Is(a.body.err, io.EOF)
-	if r.Reading = a.body.err == nil; r.Partial {
+	r.Reading = a.body.err == nil
+	if r.Partial {
 		a.err = a.body.err
 	}
 }

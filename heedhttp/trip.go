@@ -104,7 +104,8 @@ func (x *trip) prepareRetry(ruling permit.Ruling) error {
 	if limit, cause := x.limit(); x.failure.RetryAt.After(limit) {
 		return x.fail(cause)
 	}
-	if x.body = x.req.Body; x.body != nil && x.body != http.NoBody {
+	x.body = x.req.Body
+	if x.body != nil && x.body != http.NoBody {
 		x.body = nil
 		if x.req.GetBody == nil {
 			x.failure.Reason += "; with no GetBody, the request cannot be sent again"

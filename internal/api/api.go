@@ -93,7 +93,7 @@ func New(o Options) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if err := s.Tokens.admit(r); err != nil {
+		if err := s.Tokens.authorize(r); err != nil {
 			s.refuse(w, r, err)
 			return
 		}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heed/heed/internal/api/ruling"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/permit"
@@ -41,11 +40,11 @@ func (s *server) askPermit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	wish, err := wishOf(ask, s.Scheduler.Config())
+	asked, err := readAsk(ask, s.Scheduler.Config())
 	if err != nil {
 		return invalid(err)
 	}
-	p, err := s.Scheduler.Permit(r.Context(), wish)
+	p, err := s.Scheduler.Permit(r.Context(), asked)
 	if wait, ok := errors.AsType[*scheduler.WaitError](err); ok {
 		return noTurn(w, wait.Wait)
 	}
@@ -53,22 +52,22 @@ func (s *server) askPermit(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if gone := r.Context().Err(); gone != nil {
-		return s.Scheduler.Redeem(r.Context(), p.ID, wish.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
+		return s.Scheduler.Redeem(r.Context(), p.ID, asked.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
 	}
-	timeout := permit.Milliseconds(wish.Life - reportGrace)
+	timeout := permit.Milliseconds(asked.Life - reportGrace)
 	return reply(w, http.StatusCreated, permit.Grant{ID: p.ID, Source: p.Source, TimeoutMS: timeout, Expires: p.Expires})
 }
 
-func wishOf(ask permit.Ask, c *config.Config) (wish scheduler.PermitRequest, err error) {
-	request, err := ruling.Read(ask.Request)
+func readAsk(ask permit.Ask, c *config.Config) (asked scheduler.PermitRequest, err error) {
+	request, err := readRequest(ask.Request)
 	wait := *cmp.Or(ask.WaitMS, new(usualWait.Milliseconds()))
 	switch {
 	case err != nil:
-		return wish, err
+		return asked, err
 	case wait < 0 || wait > longestWait.Milliseconds():
-		return wish, fmt.Errorf("wait_ms: want 0 to %d", longestWait.Milliseconds())
+		return asked, fmt.Errorf("wait_ms: want 0 to %d", longestWait.Milliseconds())
 	case ask.TimeoutMS < 0 || ask.TimeoutMS > longestTimeout.Milliseconds():
-		return wish, fmt.Errorf("timeout_ms: want 0 to %d", longestTimeout.Milliseconds())
+		return asked, fmt.Errorf("timeout_ms: want 0 to %d", longestTimeout.Milliseconds())
 	}
 	timeout := cmp.Or(time.Duration(ask.TimeoutMS)*time.Millisecond, c.Policy(c.SourceOf(request.URL)).Timeout.Total)
 	return scheduler.PermitRequest{
@@ -90,7 +89,7 @@ func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	result, facts, err := ruling.Rule(s.Scheduler.Config(), report, rand.Float64())
+	result, facts, err := rule(s.Scheduler.Config(), report, rand.Float64())
 	if err != nil {
 		return invalid(err)
 	}

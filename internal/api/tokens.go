@@ -13,7 +13,7 @@ import (
 	"github.com/heed/heed/internal/wire/address"
 )
 
-// Tokens are the secrets that the API accepts. The zero value has none, and then admits whoever is
+// Tokens are the secrets that the API accepts. The zero value has none, and then serves whoever is
 // on this machine. It is safe for concurrent use.
 type Tokens struct {
 	digests atomic.Pointer[[][sha256.Size]byte]
@@ -48,7 +48,7 @@ func (t *Tokens) Accepts(token string) bool {
 	return matches == 1
 }
 
-func (t *Tokens) admit(r *http.Request) error {
+func (t *Tokens) authorize(r *http.Request) error {
 	if t.Empty() {
 		return fromThisMachine(r)
 	}

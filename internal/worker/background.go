@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/weburl"
-	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/web/browser"
-	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/web/cookies"
 	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/web/judge"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -48,7 +47,7 @@ func (l *loading) fetch(ctx context.Context, asked browser.Request) (*browser.Re
 	}
 
 	x := &exchange{request: r, report: &ticket.Report{}, lease: l.lease}
-	leave, err := l.walkIn(ctx, x)
+	leave, err := l.acquireFor(ctx, x)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +140,7 @@ func (l *loading) exchange(page context.Context, x *exchange) {
 	x.asked = x.target // it was not redirected here from the page
 	v := classify.Verdict{Class: classify.OK}
 	if x.response.Status/100 != 3 {
-		v = content.Inspect(&config.Policy{Classify: x.config.Policy(x.ticket.Source).Classify}, x.page()).Verdict
+		v = judge.Signals(x.config.Policy(x.ticket.Source), x.page())
 	}
 	x.report.Verdict = v
 	x.pause(v)
@@ -202,7 +201,8 @@ func (l *loading) replace(x *exchange) error {
 	if l.document != nil {
 		l.document.close()
 	}
-	if l.document = x; !x.showable() || !x.loadable() {
+	l.document = x
+	if !x.showable() || !x.loadable() {
 		return errLeft
 	}
 	return nil

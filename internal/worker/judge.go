@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/web/cookies"
 	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/web/judge"
 	"github.com/heed/heed/internal/web/robots"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/internal/worker/login"
@@ -28,12 +29,7 @@ func (x *exchange) judge() {
 		x.noteAnswer()
 	}
 	v := &report.Verdict
-	if v.Class != classify.Route {
-		v.Wait = max(v.Wait, x.head.Wait)
-		if !v.Quota.Known() {
-			v.Quota = x.head.Quota
-		}
-	}
+	*v = judge.WithHead(*v, x.head)
 	// A redirect that drops the method is the answer of a server that has acted.
 	if t.Chain != nil && !t.Chain.KeepBody && !x.repeatable(t.Task.Method) {
 		v.NotActedOn = false
@@ -44,6 +40,21 @@ func (x *exchange) verdict() classify.Verdict {
 	if x.err != nil && !x.enoughOfRobots() {
 		return fetch.Judge(x.err)
 	}
+	if kind := x.ticket.Kind; kind == ticket.Login || kind == ticket.Robots {
+		return x.errandVerdict()
+	}
+	found, next := judge.Answer(x.policy, x.page(), x.response)
+	if next != nil {
+		return x.follow(*next)
+	}
+	if x.ticket.Kind == ticket.Page {
+		x.noteFindings(found)
+	}
+	return found.Verdict
+}
+
+// errandVerdict judges a step of a login, or robots.txt. The source's rules are not for these.
+func (x *exchange) errandVerdict() classify.Verdict {
 	hop, redirected, err := fetch.Redirect(x.Method, x.response)
 	switch {
 	case err != nil:
@@ -51,20 +62,9 @@ func (x *exchange) verdict() classify.Verdict {
 	case x.ticket.Kind == ticket.Login:
 		return x.advanceLogin(hop, redirected)
 	case redirected:
-		if v, ok := x.signalled(); ok {
-			return v
-		}
-		keepBody := hop.KeepBody && (x.ticket.Chain == nil || x.ticket.Chain.KeepBody)
-		return x.redirect(hop.URL, ticket.Chain{Method: hop.Method, KeepBody: keepBody})
-	case x.ticket.Kind == ticket.Robots:
-		return x.readRobots()
+		return x.follow(hop)
 	}
-
-	found := content.Inspect(x.policy, x.page())
-	if x.ticket.Kind == ticket.Page {
-		x.noteFindings(found)
-	}
-	return found.Verdict
+	return x.readRobots()
 }
 
 func (x *exchange) page() content.Page {
@@ -77,13 +77,9 @@ func (x *exchange) page() content.Page {
 	return page
 }
 
-// signalled finds a redirect that the source's own rules say is a failure, such as one to its block page.
-func (x *exchange) signalled() (classify.Verdict, bool) {
-	if len(x.policy.Classify) == 0 || x.ticket.Kind == ticket.Robots {
-		return classify.Verdict{}, false
-	}
-	v := content.Inspect(x.policy, x.page()).Verdict
-	return v, v.Code == content.CodeRule && v.Class != classify.OK
+func (x *exchange) follow(hop fetch.Hop) classify.Verdict {
+	keepBody := hop.KeepBody && (x.ticket.Chain == nil || x.ticket.Chain.KeepBody)
+	return x.redirect(hop.URL, ticket.Chain{Method: hop.Method, KeepBody: keepBody})
 }
 
 // redirect reports that the attempt goes on at address. next says how, and gains the chain so far.

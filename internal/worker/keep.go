@@ -110,7 +110,8 @@ func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func()
 	hung := time.AfterFunc(slowestWrite, func() { k.stick(&w, errHung) })
 	b.Reader = open()
 	ref, err = k.bodies.Put(ctx, job, b)
-	if hung.Stop(); err == nil || ctx.Err() != nil {
+	hung.Stop()
+	if err == nil || ctx.Err() != nil {
 		return ref, err
 	}
 	k.stick(&w, err)
@@ -132,7 +133,8 @@ func (k *keeper) stick(w *write, err error) {
 		return
 	}
 	w.stuck = true
-	if k.stuck++; k.stuck == 1 {
+	k.stuck++
+	if k.stuck == 1 {
 		k.log.Warn("fetching nothing until the store takes bodies again", "error", err)
 	}
 }
@@ -140,10 +142,12 @@ func (k *keeper) stick(w *write, err error) {
 func (k *keeper) end(w *write, written bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if w.ended = true; !w.stuck {
+	w.ended = true
+	if !w.stuck {
 		return
 	}
-	if k.stuck--; k.stuck == 0 {
+	k.stuck--
+	if k.stuck == 0 {
 		k.tell(dispatch.Trouble{})
 		if written {
 			k.log.Info("the store takes bodies again")

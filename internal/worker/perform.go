@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/web/judge"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -100,7 +101,7 @@ func (x *exchange) describe(status int, header http.Header) classify.Response {
 
 // pause silences the source for the whole fleet, if v asks for more than has been published.
 func (x *exchange) pause(v classify.Verdict) {
-	if v.Class != classify.Route && (v.Wait > x.pausedFor || v.Class == classify.Throttled && !x.paused) {
+	if judge.Pauses(v) && (!x.paused || v.Wait > x.pausedFor) {
 		x.paused, x.pausedFor = true, v.Wait
 		x.lease.Pause(x.ticket.Source, v.Wait)
 	}

@@ -59,7 +59,8 @@ func (s *shift) prepare(t *ticket.Ticket) (*request, *ticket.Stop) {
 func newRequest(t *ticket.Ticket, cfg *config.Config, rules *config.JobRules, ambient func(*url.URL) (*url.URL, error)) (*request, error) {
 	r := &request{ticket: t, config: cfg, source: cmp.Or(t.Home, t.Source), asked: parseURL(t.Task.URL)}
 	r.Method, r.URL, r.Body = t.Request()
-	if r.target = r.asked; t.Chain != nil {
+	r.target = r.asked
+	if t.Chain != nil {
 		r.target = parseURL(r.URL)
 	}
 	r.policy = cfg.Policy(r.source).With(rules.For(r.asked))

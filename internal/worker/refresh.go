@@ -11,9 +11,9 @@ import (
 // ownConditions are the headers with which a task or its source decides for itself what comes back.
 var ownConditions = []string{"If-Match", "If-Modified-Since", "If-None-Match", "If-Range", "If-Unmodified-Since", "Range"}
 
-// recall makes a request conditional, if this hop answered its task in the delivery that the job
+// makeConditional adds validators, if this hop answered its task in the delivery that the job
 // refreshes and that answer's body is at hand. Otherwise it goes as it is, which is never wrong.
-func (s *shift) recall(r *request) {
+func (s *shift) makeConditional(r *request) {
 	t := r.ticket
 	if t.Since == "" || t.Kind != ticket.Page || t.Browser || r.Method != http.MethodGet {
 		return
@@ -35,7 +35,7 @@ func (s *shift) recall(r *request) {
 	}
 }
 
-// restore turns the 304 of a recalled request into the 200 that it stands for. The page is then
+// restore turns the 304 of a conditional request into the 200 that it stands for. The page is then
 // judged, read and stored under today's rules, like any other.
 func (s *shift) restore(x *exchange) {
 	if x.before == nil || x.response == nil || x.err != nil || x.response.Status != http.StatusNotModified {

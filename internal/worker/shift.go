@@ -80,8 +80,8 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	if stop != nil {
 		return stop
 	}
-	s.recall(r)
-	p, stop := s.admit(t)
+	s.makeConditional(r)
+	p, stop := s.acquire(t)
 	if stop != nil {
 		return stop
 	}

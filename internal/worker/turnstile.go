@@ -57,7 +57,8 @@ func (ts *turnstiles) queue(source string, width int) (t *turnstile, turn chan s
 		ts.bySource[source] = t
 	}
 	t.width = max(width, 1)
-	if t.fill(); t.inside < t.width {
+	t.fill()
+	if t.inside < t.width {
 		t.inside++
 		return t, nil
 	}
@@ -71,7 +72,8 @@ func (ts *turnstiles) leave(t *turnstile) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t.inside--
-	if t.fill(); t.inside == 0 {
+	t.fill()
+	if t.inside == 0 {
 		delete(ts.bySource, t.source)
 	}
 }

@@ -4,7 +4,7 @@
 // A ticket goes through four steps, on a goroutine of its own:
 //
 //	prepare   build the request; what this worker lacks is found before a turn is spent
-//	admit     wait for the send time, a slot and the source's gate
+//	acquire   wait for the send time, a slot and the source's gate
 //	perform   send one request, and publish a pause as soon as the headers show it
 //	judge     classify the answer, free the source's slot, store the body
 //

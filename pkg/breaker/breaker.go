@@ -158,7 +158,8 @@ func (b *Breaker) recordProbe(r Result, now time.Time) (Change, bool) {
 		c.NextProbe = now.Add(b.cooldown())
 		return Change{To: Open, Reason: fmt.Sprintf("probe %d failed; the next is in %s", c.FailedProbes, b.cooldown())}, true
 	}
-	if c.GoodProbes++; c.GoodProbes < b.settings.Successes {
+	c.GoodProbes++
+	if c.GoodProbes < b.settings.Successes {
 		return Change{}, false
 	}
 	reason := "a probe succeeded"

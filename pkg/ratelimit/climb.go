@@ -27,7 +27,9 @@ type probe struct {
 	outgrown    bool
 }
 
-// raise is the reward for one success while the pace is what binds.
+// raise is the reward for one success while the pace is what binds. With no limit
+// in sight it is TCP's slow start. After a cut it follows the probe's curve, which
+// like CUBIC's is flat near the last limit and steep beyond it.
 func (p *Pace) raise(now time.Time) {
 	pr := &p.probe
 	if pr.base == 0 {

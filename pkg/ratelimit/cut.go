@@ -73,11 +73,18 @@ func (g *gauge) restRefused(accepted, refused float64) (limit float64) {
 	if g.proven > 0 {
 		g.tooFast = refused
 	}
-	limit, g.proven = min(max(accepted, g.proven), refused), 0
+	limit = min(max(accepted, g.proven), refused)
+	g.proven = 0
 	return limit
 }
 
-// recovered ends an incident and makes its one cut.
+// recovered ends an incident and makes its one cut. It is called for the first
+// request that the source accepts after the pause, since only then is it known
+// how long the refusal lasted.
+//
+// With nothing to measure by, the cut is AIMD's multiplicative decrease. After
+// that the limit lies between the rate that the source accepted and the pace
+// that it refused, and each incident narrows that range as a bisection does.
 func (p *Pace) recovered(o Observation) {
 	in, ended := p.incident, p.cycle
 	p.incident, p.cutAt = incident{}, in.retryFrom
@@ -91,34 +98,42 @@ func (p *Pace) recovered(o Observation) {
 	found := fmt.Sprintf("%s at %s", in.cause(), perSecond(in.rate))
 
 	if !ended.drained && !in.repeated {
-		// It may never happen again, so the way back up is short.
+		// A first refusal measures nothing, since a burst allowance may have covered
+		// the requests before it. It may never happen again, so the way back up is short.
 		p.limit = 0
 		p.doubt.suspect(in.rate)
 		p.restAt(firstCut*in.rate, max(firstUnit, seconds(2/in.rate)))
 		p.record(o.Received, found)
 		return
 	}
+
+	// Measure what was accepted since the last incident, and check that cuts help at all.
 	var refusal time.Duration // for how long the source is known to have refused
 	if in.repeated || in.stated {
 		refusal = o.Sent.Sub(in.began)
 	}
 	limit := min(max(p.gauge.measure(ended, o.Sent, refusal), deepestCut*in.rate), in.rate)
-	if p.reconsider(in, ended, o.Received) {
+	undone := p.reconsider(in, ended, o.Received)
+	if undone {
 		return
 	}
+
+	// Choose a limit between that measure and the refused pace.
 	waited := in.stated && !in.repeated // and the wait may have been longer than needed
 	step := probeStep
 	switch {
-	case waited && limit < closeShare*in.rate:
+	case waited && limit < closeShare*in.rate: // the wait makes the measure too low: guess higher
 		limit = p.gauge.waitedOut(limit, in.rate)
 		step = max(step, guessStep*(in.rate/limit-1))
-	case !ended.drained || p.limit == 0 && !p.probe.outgrown:
+	case !ended.drained || p.limit == 0 && !p.probe.outgrown: // the first measure: take it as it is
 		p.gauge.proven = 0
-	case p.probe.units >= restUnits:
+	case p.probe.units >= restUnits: // a probe went too far: halve the range
 		limit = p.gauge.probeRefused(min(max(limit, p.probe.base), in.rate), in.rate)
-	default:
+	default: // refused while resting: the limit in use was too high
 		limit = p.gauge.restRefused(limit, in.rate)
 	}
+
+	// Rest just under it. Where a refusal costs a stated wait, probe less often.
 	p.learn(limit, restShare, p.gauge.horizon/2)
 	if waited {
 		p.probe.step, p.probe.unit = step, max(p.probe.unit, seconds(unitWaits*refusal.Seconds()))

@@ -9,7 +9,7 @@ const (
 	narrowAfter   = 3    // strikes before concurrency is cut as well
 	undoAfter     = 5    // strikes before all cuts are undone
 	widenAfter    = 100  // clean answers that win back some concurrency
-	acquitAfter   = 1000 // clean answers that show a cut has worked
+	forgetAfter   = 1000 // clean answers that show a cut has worked
 	mostThrottles = 0.05 // a larger share of throttles is always meant
 	soonerShare   = 0.8  // a cycle that accepts less than this of the one before was refused sooner
 )
@@ -40,11 +40,12 @@ func (d *doubt) concurrency(most int) int {
 func (d *doubt) pass(concurrency int) {
 	d.clean++
 	if d.slots > 0 && d.clean%widenAfter == 0 {
-		if d.slots += 1 + d.slots/4; d.slots >= concurrency {
+		d.slots += 1 + d.slots/4
+		if d.slots >= concurrency {
 			d.slots = 0
 		}
 	}
-	if d.clean == acquitAfter {
+	if d.clean == forgetAfter {
 		*d = doubt{slots: d.slots}
 	}
 }
@@ -59,6 +60,7 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 	}
 	d.answers += ended.accepted + ended.failed
 	d.failed += ended.failed
+	// Being refused above the measured limit is what a probe is for, and no strike.
 	sooner := in.stated && p.probe.units < restUnits && float64(ended.accepted) < soonerShare*float64(d.accepted)
 	d.accepted = ended.accepted
 	if p.venturing() && !sooner || in.repeated || p.limit == 0 {

@@ -38,19 +38,22 @@ func (p *Pace) throttled(o Observation) {
 		p.incident = incident{}
 	}
 	switch in := &p.incident; {
-	case o.Sent.Before(p.cutAt) || in.open() && o.Sent.Before(in.retryFrom):
+	case o.Sent.Before(p.cutAt) || in.open() && o.Sent.Before(in.retryFrom): // it left before the last cut or pause
 		p.pause(o.Received.Add(pause))
 	case in.open():
 		if o.Wait <= 0 {
 			pause = max(pause, min(2*in.pause, longestPause))
 		}
 		in.repeated = true
-		p.standBack(o.Received, pause)
-	case p.noise.explainsThrottle():
-		p.pause(o.Received.Add(pause))
+		p.backOff(o.Received, pause)
 	default:
+		p.noise.fail()
+		if p.noise.explainsThrottle() {
+			p.pause(o.Received.Add(pause))
+			return
+		}
 		p.incident = incident{began: o.Received, signal: Throttle, rate: p.sending(), stated: o.Wait > 0}
-		p.standBack(o.Received, pause)
+		p.backOff(o.Received, pause)
 	}
 }
 
@@ -59,14 +62,18 @@ func (p *Pace) throttled(o Observation) {
 // grow: a source that is down is the circuit breaker's business.
 func (p *Pace) strained(o Observation) {
 	p.cycle.failed++
-	if p.incident.open() || o.Sent.Before(p.cutAt) || p.noise.explainsStrain(p.limit > 0 && p.venturing()) {
+	if p.incident.open() || o.Sent.Before(p.cutAt) {
+		return
+	}
+	p.noise.fail()
+	if p.noise.explainsStrain(p.limit > 0 && p.venturing()) {
 		return
 	}
 	p.incident = incident{began: o.Received, signal: o.Signal, rate: p.sending()}
-	p.standBack(o.Received, p.barePause())
+	p.backOff(o.Received, p.barePause())
 }
 
-func (p *Pace) standBack(now time.Time, pause time.Duration) {
+func (p *Pace) backOff(now time.Time, pause time.Duration) {
 	p.pause(now.Add(pause))
 	// Half way, so that a sender's clock may be a little off either way.
 	p.incident.pause, p.incident.retryFrom = pause, now.Add(pause/2)

@@ -16,14 +16,15 @@ const (
 	queueShare   = 0.9                     // of a queue's capacity, where the pace rests
 )
 
-// latency watches for a queue building up at the source. It compares geometric
-// means of batches, which a few cache hits or slow pages hardly move.
+// latency watches for a queue building up at the source, as delay-based
+// congestion control does (TCP Vegas). It compares geometric means of batches,
+// which a few cache hits or slow pages hardly move, with the lowest seen.
 type latency struct {
 	began    time.Time
 	count    int
 	sum      float64 // of logarithms, as are the next two
 	previous float64
-	steps    float64 // squared differences between neighbours: spread that a trend does not inflate
+	steps    float64 // squared successive differences (von Neumann): spread that a trend does not inflate
 
 	batches  int
 	variance float64 // of one sample's logarithm
@@ -80,31 +81,34 @@ func (l *latency) accept(b batch) {
 	l.normal, l.before, l.suspect = min(l.normal, l.smooth), 0, false
 }
 
-// judgeLatency acts on a batch and reports whether the pace must not rise. A
-// source with a queue answers as fast as it can, so its limit is the rate of the batch.
-func (p *Pace) judgeLatency(b batch, now time.Time) (changed bool) {
+// applyLatency cuts the pace if a batch shows a queue, and says whether the pace
+// may still rise. A source with a queue answers as fast as it can, so its limit
+// is the rate of the batch.
+func (p *Pace) applyLatency(b batch, now time.Time) (mayRise bool) {
 	l := &p.latency
-	// With less than one request in flight on average, ours cannot be queueing behind each other.
+	// By Little's law this product is the mean number in flight. Under one, our
+	// requests cannot be queueing behind each other.
 	queueing := b.served*b.mean >= 1
 	if !l.swollen(b) || !queueing && l.before == 0 {
 		l.accept(b)
-		return false
-	}
-	if l.suspect = !l.suspect && b.length < longestStall; l.suspect {
 		return true
+	}
+	l.suspect = !l.suspect && b.length < longestStall
+	if l.suspect {
+		return false
 	}
 	sending, mean := p.sending(), seconds(b.mean).Round(time.Millisecond)
 	limit := min(max(b.served, deepestCut*sending), sending)
 	switch {
-	case l.before == 0:
+	case l.before == 0: // the first cut: remember what to go back to
 		l.before, l.served = sending, limit
-	case queueing && sending > l.served/2:
+	case queueing && sending > l.served/2: // the last cut was not enough
 		limit *= firstCut
-	default:
+	default: // the source is slow whatever we send
 		p.undo(l.before, now, fmt.Sprintf("answers take %s at any pace", mean))
 		l.normal = 0
 		l.accept(b)
-		return true
+		return false
 	}
 	// Going one at a time until a new request is answered empties the queue.
 	p.incident = incident{began: now, retryFrom: now, swollen: true}
@@ -112,5 +116,5 @@ func (p *Pace) judgeLatency(b batch, now time.Time) (changed bool) {
 	p.learn(limit, queueShare, seconds(b.mean-l.normal))
 	p.record(now, fmt.Sprintf("answers slowed from %s to %s; the source serves about %s",
 		seconds(l.normal).Round(time.Millisecond), mean, perSecond(p.limit)))
-	return true
+	return false
 }

@@ -9,9 +9,10 @@ const (
 	noiseSample = 200   // expected failures after which their share is measured again
 )
 
-// noise tells push-back from the failures a source has at any pace. It keeps a
-// cumulative sum: each failure adds one and each other answer takes off the
-// allowance, so only a run of failures well above that share raises the alarm.
+// noise tells push-back from the failures a source has at any pace. It is a
+// one-sided CUSUM detector: each failure adds one to the excess and each other
+// answer takes off the allowance, down to zero, so only a run of failures well
+// above the usual share reaches the alarm.
 type noise struct {
 	share          float64 // of requests that fail by chance: above 0 once cuts were shown not to help
 	passed, failed int     // since that was measured
@@ -29,7 +30,8 @@ func (n *noise) allowance() float64 {
 func (n *noise) pass() {
 	n.stray = max(n.stray-1, 0)
 	if n.excess > 0 {
-		if n.excess = max(n.excess-max(n.allowance(), strayShare), 0); n.excess == 0 {
+		n.excess = max(n.excess-max(n.allowance(), strayShare), 0)
+		if n.excess == 0 {
 			n.stray = strayMemory
 		}
 	}
@@ -39,18 +41,18 @@ func (n *noise) pass() {
 	}
 }
 
-// explainsThrottle counts a throttle, and reports whether chance accounts for it.
-func (n *noise) explainsThrottle() bool {
+// fail counts a throttle, a 503 or a timeout.
+func (n *noise) fail() {
 	n.failed++
 	n.excess++
-	return n.share > 0 && n.excess < noiseAlarm
 }
+
+// explainsThrottle reports whether chance accounts for the throttle just counted.
+func (n *noise) explainsThrottle() bool { return n.share > 0 && n.excess < noiseAlarm }
 
 // explainsStrain is the same for a 503 or a timeout. One is enough when it
 // meets a probe on a source that has no strays.
 func (n *noise) explainsStrain(probing bool) bool {
-	n.failed++
-	n.excess++
 	switch {
 	case n.share > 0:
 		return n.excess < noiseAlarm*(1+n.allowance())

@@ -51,7 +51,7 @@ func NewPace(s Settings, saved Snapshot, now time.Time) *Pace {
 	return p
 }
 
-// Configure replaces the settings. A lower ceiling holds from the next turn on.
+// Configure replaces the settings. A lower Ceiling holds from the next turn on.
 // A higher start is taken up only if the source has not pushed back. A running
 // pause keeps its end.
 func (p *Pace) Configure(s Settings) {
@@ -124,10 +124,12 @@ func (p *Pace) accepted(o Observation) {
 	if o.Signal != Success {
 		return
 	}
-	if b, full := p.latency.add(o); full && p.judgeLatency(b, o.Received) {
-		return
+	mayRise := true
+	b, full := p.latency.add(o)
+	if full {
+		mayRise = p.applyLatency(b, o.Received)
 	}
-	if p.turns.binding() {
+	if mayRise && p.turns.binding() {
 		p.raise(o.Received)
 	}
 }

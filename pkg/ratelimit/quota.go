@@ -33,7 +33,8 @@ func (q *quota) next(last time.Time, inFlight int) time.Time {
 // counted in any order, and so differ by up to the concurrency.
 func (q *quota) observe(o Observation, concurrency int) {
 	if !o.Quota.Known() || o.Quota.Reset <= 0 && o.Quota.Window <= 0 {
-		if q.remaining = max(q.remaining-1, 0); o.Sent.After(q.reset) {
+		q.remaining = max(q.remaining-1, 0)
+		if o.Sent.After(q.reset) {
 			*q = quota{}
 		}
 		return

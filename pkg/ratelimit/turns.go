@@ -15,7 +15,7 @@ type turns struct {
 	stretch float64   // the gap after last, in gaps of the pace
 	offset  float64   // jitter: how far the next turn lies behind an even spacing, in gaps
 
-	offered, taken float64 // running means of the gap the pace allowed and the gap there was, in seconds
+	offered, taken float64 // moving averages (EWMA) of the gap the pace allowed and the gap there was, in seconds
 }
 
 func (t *turns) next(rate float64) time.Time { return t.last.Add(seconds(t.stretch / rate)) }

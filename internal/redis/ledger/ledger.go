@@ -5,7 +5,7 @@
 //
 //	released → running → reported
 //	    ↓         ↓
-//	recalled     lost
+//	revoked      lost
 //
 // It leaves by exactly one of those three ends. The store, not the ledger, is the record: a Redis
 // that comes back empty or rewound ends the scheduler's Term, and the next one rebuilds it.

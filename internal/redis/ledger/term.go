@@ -53,10 +53,12 @@ func (l *Ledger) Lead(ctx context.Context, owner, address string) (term *Term, l
 		return nil, r.text(1), nil
 	}
 	t.began = l.Now()
-	if t.Running, err = parseTokens(r.texts(1)); err != nil {
+	t.Running, err = parseTokens(r.texts(1))
+	if err != nil {
 		return nil, "", err
 	}
-	if t.Reported, err = decodeAll[ticket.Report](r.texts(2)); err != nil {
+	t.Reported, err = decodeAll[ticket.Report](r.texts(2))
+	if err != nil {
 		return nil, "", err
 	}
 	return t, address, nil
@@ -92,7 +94,7 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 		Keep   []string       `json:"keep,omitempty"`
 		Drop   []string       `json:"drop,omitempty"`
 		Tune   []tuningArgs   `json:"tune,omitempty"`
-		Recall []ticket.Token `json:"recall,omitempty"`
+		Revoke []ticket.Token `json:"revoke,omitempty"`
 	}{t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Recall}
 	for _, tuning := range o.Tune {
 		header.Tune = append(header.Tune, newTuningArgs(tuning))

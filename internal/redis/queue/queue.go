@@ -2,7 +2,7 @@
 //
 // Each worker has a queue of its own, so the scheduler chooses who sends what, and one Asynq task
 // carries all the tickets that were released to a worker together. Delivery is at most a hint: a
-// ticket that never arrives is recalled, and one that arrives twice passes the gate once.
+// ticket that never arrives is revoked, and one that arrives twice passes the gate once.
 package queue
 
 import (

@@ -54,16 +54,19 @@ func Parse(raw string) (Target, error) {
 	db, port := strings.Trim(u.Path, "/"), "6379"
 	if sentinel {
 		port = "26379"
-		if o.MasterName, db, _ = strings.Cut(db, "/"); o.MasterName == "" {
+		o.MasterName, db, _ = strings.Cut(db, "/")
+		if o.MasterName == "" {
 			return Target{}, errors.New("the URL names no master: write redis+sentinel://HOST,HOST/MASTER")
 		}
 	}
 	if db != "" {
-		if o.DB, err = strconv.Atoi(db); err != nil || o.DB < 0 {
+		o.DB, err = strconv.Atoi(db)
+		if err != nil || o.DB < 0 {
 			return Target{}, errors.New("the URL's path must end in a database number, such as /0")
 		}
 	}
-	if o.Addrs, err = addresses(hosts, port); err != nil {
+	o.Addrs, err = addresses(hosts, port)
+	if err != nil {
 		return Target{}, err
 	}
 	if len(o.Addrs) > 1 && !sentinel {

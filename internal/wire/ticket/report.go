@@ -73,7 +73,7 @@ type Cause string
 
 // The gate's causes.
 const (
-	Void        Cause = "void"    // the ticket was recalled or already used
+	Void        Cause = "void"    // the ticket was revoked or already used
 	Late        Cause = "late"    // it expired first
 	Untuned     Cause = "untuned" // the ledger does not know the source's limits
 	Paused      Cause = "pause"

@@ -52,6 +52,9 @@ type Ticket struct {
 	Chain *Chain        `json:"chain,omitzero"`
 }
 
+// Deadline is how long the ticket may wait at the gate, whatever the cause.
+func (t *Ticket) Deadline(Cause) time.Time { return t.Expires }
+
 // An Identity is who a request goes as. Its secrets are for the task's own source alone.
 type Identity struct {
 	Route   string      `json:"route,omitzero"`   // a proxy's name in the config; empty is direct

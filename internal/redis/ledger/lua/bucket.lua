@@ -1,3 +1,4 @@
+-- Token buckets, by the generic cell rate algorithm (GCRA).
 -- Runs redis_rate's script, joined in as redis_rate(redis, KEYS, ARGV), on our clock. Its write
 -- is held back, so that a request which one bucket refuses costs the other nothing.
 local clock = {math.floor(micros / 1000000), micros % 1000000}

@@ -3,7 +3,7 @@
 
 -- Returns nothing if the source has room, having counted the request; or else the cause, and
 -- when to come back.
-local function admit(source, retry, probe)
+local function acquire(source, retry, probe)
   local gate = 'heed:gate:' .. source
   local gap, burst, slots, busy, pause, hold, brake, drained, volume, span, retry_gap, reserve =
     unpack(redis.call('HMGET', gate, 'gap', 'burst', 'slots', 'busy', 'pause', 'hold', 'brake',
@@ -43,7 +43,7 @@ local function enter(running, token, source, flags, expires)
     return 'void'
   end
   if now > tonumber(expires) then return 'late' end
-  local cause, due = admit(source, string.find(flags, 'r', 1, true), string.find(flags, 'p', 1, true))
+  local cause, due = acquire(source, string.find(flags, 'r', 1, true), string.find(flags, 'p', 1, true))
   if cause then return cause, due end
   redis.call('SREM', 'heed:released', token)
   redis.call('HSET', running, token, source)

@@ -2,7 +2,7 @@
 --
 -- ARGV   time, the orders as JSON, then the tickets to release
 -- reply  {time, 0} if the term is over, or else
---        {time, 1, reports, recalled tickets, roster, members if that changed}
+--        {time, 1, reports, revoked tickets, roster, members if that changed}
 local orders = cjson.decode(ARGV[2])
 
 -- The tick counts this term's turns. If it is not what the scheduler expects, Redis has lost
@@ -28,9 +28,9 @@ for i = 3, #ARGV, 1000 do
   redis.call('SADD', 'heed:released', unpack(ARGV, i, math.min(i + 999, #ARGV)))
 end
 
-local recalled = {}
-for _, token in ipairs(orders.recall or {}) do
-  if redis.call('SREM', 'heed:released', token) == 1 then recalled[#recalled + 1] = token end
+local revoked = {}
+for _, token in ipairs(orders.revoke or {}) do
+  if redis.call('SREM', 'heed:released', token) == 1 then revoked[#revoked + 1] = token end
 end
 
 for _, holder in ipairs(redis.call('ZRANGEBYSCORE', 'heed:leases', '-inf', now)) do
@@ -50,4 +50,4 @@ end
 local roster = tonumber(redis.call('GET', 'heed:roster')) or 0
 local members = roster ~= orders.roster and redis.call('HVALS', 'heed:members') or {}
 local reports = redis.call('LRANGE', 'heed:reports', orders.from, orders.from + orders.limit - 1)
-return {micros, 1, reports, recalled, roster, members}
+return {micros, 1, reports, revoked, roster, members}

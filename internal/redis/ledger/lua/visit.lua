@@ -4,7 +4,7 @@
 -- flags: p if the page is a probe. Asking again for a visit that is inside changes nothing.
 local function walk_in(running, visit, source, flags)
   if redis.call('HEXISTS', running, visit) == 1 then return end
-  local cause, due = admit(source, false, flags == 'p')
+  local cause, due = acquire(source, false, flags == 'p')
   if cause then return cause, due end
   redis.call('HSET', running, visit, source)
 end

@@ -1,7 +1,4 @@
-// Package ruling judges what a permit's holder reports, and decides what follows, by the rules
-// that workers and the planner apply to a task. It keeps no state: what a request has used of its
-// retries travels with the request.
-package ruling
+package api
 
 import (
 	"cmp"
@@ -19,37 +16,38 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// longest bounds the times in a report.
-const longest = 24 * time.Hour
+// longestReported bounds the times in a report.
+const longestReported = 24 * time.Hour
 
-// Rule returns the ruling on a report, less the permit's state, and the facts that its source is
+// rule returns the ruling on a report, less the permit's state, and the facts that its source is
 // to learn, which hold no header, body or URL. draw is uniform in [0,1). An error is the report's fault.
-func Rule(c *config.Config, r permit.Report, draw float64) (permit.Ruling, ticket.Report, error) {
-	request, err := Read(r.Request)
+// It keeps no state: what a request has used of its retries travels with the request.
+func rule(c *config.Config, r permit.Report, draw float64) (permit.Ruling, ticket.Report, error) {
+	request, err := readRequest(r.Request)
 	if err != nil {
 		return permit.Ruling{}, ticket.Report{}, err
 	}
-	final, err := check(r, request.URL)
+	final, err := checkReport(r, request.URL)
 	if err != nil {
 		return permit.Ruling{}, ticket.Report{}, err
 	}
 	policy := c.Policy(c.SourceOf(request.URL))
-	v := judge(policy, request, final, r)
-	facts := ticket.Report{Verdict: v, Answer: journal.Answer{Status: r.Status}, Latency: duration(r.LatencyMS), Bytes: r.Bytes}
-	request.progress.Spent += duration(max(r.DurationMS, r.LatencyMS))
+	v := judgeReport(policy, request, final, r)
+	facts := ticket.Report{Verdict: v, Answer: journal.Answer{Status: r.Status}, Latency: fromMilliseconds(r.LatencyMS), Bytes: r.Bytes}
+	request.progress.Spent += fromMilliseconds(max(r.DurationMS, r.LatencyMS))
 	return decide(policy.Retry, request, v, draw), facts, nil
 }
 
-func check(r permit.Report, asked *url.URL) (final *url.URL, err error) {
-	switch _, known := causes[r.Error]; {
+func checkReport(r permit.Report, asked *url.URL) (final *url.URL, err error) {
+	switch _, known := errorsByCode[r.Error]; {
 	case r.Status == 0 && r.Error == "":
 		return nil, errors.New("want a status, or an error")
 	case r.Status != 0 && (r.Status < 100 || r.Status > 999):
 		return nil, fmt.Errorf("status: %d is no HTTP status", r.Status)
 	case r.Error != "" && !known:
 		return nil, fmt.Errorf("error: want one of %v", errorCodes())
-	case min(r.LatencyMS, r.DurationMS) < 0 || max(r.LatencyMS, r.DurationMS) > float64(longest.Milliseconds()):
-		return nil, fmt.Errorf("latency_ms and duration_ms: want 0 to %d", longest.Milliseconds())
+	case min(r.LatencyMS, r.DurationMS) < 0 || max(r.LatencyMS, r.DurationMS) > float64(longestReported.Milliseconds()):
+		return nil, fmt.Errorf("latency_ms and duration_ms: want 0 to %d", longestReported.Milliseconds())
 	case r.Bytes < 0:
 		return nil, errors.New("bytes: want 0 or more")
 	case r.FinalURL == "":
@@ -61,9 +59,9 @@ func check(r permit.Report, asked *url.URL) (final *url.URL, err error) {
 	return final, nil
 }
 
-func duration(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
+func fromMilliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
 
-func decide(p tasks.Policy, request Request, v classify.Verdict, draw float64) permit.Ruling {
+func decide(p tasks.Policy, request permitRequest, v classify.Verdict, draw float64) permit.Ruling {
 	ruling := permit.Ruling{Decision: permit.GiveUp, Class: v.Class, Code: v.Code, Reason: v.Reason, RetryAfterMS: permit.Milliseconds(v.Wait)}
 	if v.Code == classify.CodeCancelled {
 		return ruling
@@ -79,7 +77,7 @@ func decide(p tasks.Policy, request Request, v classify.Verdict, draw float64) p
 		ruling.Decision = permit.Accept
 	case tasks.Deferred:
 		progress.Spent += max(d.Delay-v.Wait, 0)
-		ruling.Decision, ruling.RetryAfterMS, ruling.Progress = permit.Retry, permit.Milliseconds(d.Delay), encode(progress)
+		ruling.Decision, ruling.RetryAfterMS, ruling.Progress = permit.Retry, permit.Milliseconds(d.Delay), encodeProgress(progress)
 	default:
 	}
 	return ruling

@@ -1,4 +1,4 @@
-package ruling
+package api
 
 import (
 	"context"
@@ -14,14 +14,15 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/web/judge"
 	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/pkg/classify"
 )
 
 var errReported = errors.New("reported")
 
-// causes has an error of the kind that each code stands for, so that classify alone says what it means.
-var causes = map[string]error{
+// errorsByCode has an error of the kind that each code stands for, so that classify alone says what it means.
+var errorsByCode = map[string]error{
 	classify.CodeTimeout:     context.DeadlineExceeded,
 	classify.CodeConnect:     &net.OpError{Op: "dial", Err: errReported},
 	classify.CodeDNS:         &net.DNSError{IsNotFound: true},
@@ -38,9 +39,9 @@ var causes = map[string]error{
 	classify.CodeResources: context.Canceled,
 }
 
-func errorCodes() []string { return slices.Sorted(maps.Keys(causes)) }
+func errorCodes() []string { return slices.Sorted(maps.Keys(errorsByCode)) }
 
-func judge(p *config.Policy, request Request, final *url.URL, r permit.Report) classify.Verdict {
+func judgeReport(p *config.Policy, request permitRequest, final *url.URL, r permit.Report) classify.Verdict {
 	head := classify.Response{
 		Method: request.Task.Method, Asked: request.URL, URL: final, Conditional: r.Request.Conditional,
 		Status: r.Status, Header: canonical(r.Header),
@@ -49,15 +50,11 @@ func judge(p *config.Policy, request Request, final *url.URL, r permit.Report) c
 	if r.Error == "" {
 		v = judgeAnswer(p, content.Page{Response: head, Task: request.Task}, r)
 	} else {
-		v = classify.JudgeError(causes[r.Error])
+		v = classify.JudgeError(errorsByCode[r.Error])
 		v.Code, v.Reason = r.Error, "the program that sent the request reports "+r.Error
 	}
-	if r.Status != 0 && v.Class != classify.Route {
-		limits := classify.JudgeHead(head)
-		v.Wait = max(v.Wait, limits.Wait)
-		if !v.Quota.Known() {
-			v.Quota = limits.Quota
-		}
+	if r.Status != 0 {
+		v = judge.WithHead(v, classify.JudgeHead(head))
 	}
 	// A server that answered, or led elsewhere, may have acted.
 	if r.Status != 0 && r.Error != "" || final.String() != request.URL.String() {
@@ -90,24 +87,12 @@ func judgeAnswer(p *config.Policy, page content.Page, r permit.Report) classify.
 	}
 	defer response.Close()
 	page.Body, page.Partial = response.Body.Head()
-	_, redirected, err := fetch.Redirect(page.Method, response)
-	if err != nil {
-		return fetch.Judge(err)
-	}
-
-	rules := config.Policy{Classify: p.Classify}
-	if !redirected {
-		rules.Expect = contract(p.Expect, page.Partial)
-	}
-	v := content.Inspect(&rules, page).Verdict
-	if redirected && v.Code != content.CodeRule {
-		return classify.Verdict{Class: classify.OK}
-	}
-	return v
+	found, _ := judge.Answer(&config.Policy{Classify: p.Classify, Rules: config.Rules{Expect: checkable(p.Expect, page.Partial)}}, page, response)
+	return found.Verdict
 }
 
-// contract returns what of e a body can be held to. The start of one cannot show that something is missing.
-func contract(e *config.Expect, partial bool) *config.Expect {
+// checkable returns what of e a body can be held to. The start of one cannot show that something is missing.
+func checkable(e *config.Expect, partial bool) *config.Expect {
 	if e == nil || !partial {
 		return e
 	}

@@ -7,13 +7,8 @@ import (
 	"github.com/heed/heed/internal/wire/ticket"
 )
 
-const (
-	// A slot that another worker frees sends no signal, so a full source is asked again and again.
-	firstPoll, slowestPoll = 5 * time.Millisecond, 100 * time.Millisecond
-
-	// staleAfter is how long the gate's leave is good for. Later, a pause may have begun.
-	staleAfter = time.Second
-)
+// staleAfter is how long the gate's leave is good for. Later, a pause may have begun.
+const staleAfter = time.Second
 
 // A pass is what a ticket holds once the gate has let it through: a place in its source's turnstile,
 // and one of the worker's slots.
@@ -37,8 +32,8 @@ func (p *pass) release() {
 	<-p.shift.slots
 }
 
-// admit waits until t must be sent, or says why it goes back.
-func (s *shift) admit(t *ticket.Ticket) (pass, *ticket.Stop) {
+// acquire waits until t must be sent, or says why it goes back.
+func (s *shift) acquire(t *ticket.Ticket) (pass, *ticket.Stop) {
 	if !clock.Sleep(s.open, s.until(t.SendAt)) {
 		return pass{}, s.gaveUp(ticket.Late)
 	}
@@ -46,40 +41,23 @@ func (s *shift) admit(t *ticket.Ticket) (pass, *ticket.Stop) {
 	if turnstile == nil {
 		return pass{}, s.gaveUp(ticket.Full)
 	}
-	if stop := s.passGate(t); stop != nil {
+	if stop := s.lease.Wait(s.open, t.Deadline, func() *ticket.Stop { return s.tryAcquire(t) }); stop != nil {
 		s.turnstiles.leave(turnstile)
 		return pass{}, stop
 	}
 	return pass{s, turnstile}, nil
 }
 
-// passGate asks at the gate for as long as there is hope. It returns nil holding a worker's slot,
-// and holds none while it waits for the source.
-func (s *shift) passGate(t *ticket.Ticket) *ticket.Stop {
-	for poll := firstPoll; ; {
-		if !s.takeSlot(t.Expires) {
-			return s.gaveUp(ticket.Late)
-		}
-		stop := s.enter(t)
-		if stop == nil {
-			return nil
-		}
-		<-s.slots
-
-		wait := max(s.until(stop.Until), time.Millisecond)
-		switch {
-		case stop.Cause == ticket.Full:
-			wait, poll = poll, min(2*poll, slowestPoll)
-		case stop.Until.IsZero():
-			return stop
-		}
-		if wait >= s.until(t.Expires) {
-			return stop
-		}
-		if !clock.Sleep(s.open, wait) {
-			return s.gaveUp(stop.Cause)
-		}
+// tryAcquire returns nil holding one of the worker's slots. A ticket that waits for its source holds none.
+func (s *shift) tryAcquire(t *ticket.Ticket) *ticket.Stop {
+	if !s.takeSlot(t.Expires) {
+		return s.gaveUp(ticket.Late)
 	}
+	stop := s.enter(t)
+	if stop != nil {
+		<-s.slots
+	}
+	return stop
 }
 
 func (s *shift) takeSlot(expires time.Time) bool {

@@ -1,4 +1,4 @@
-package ruling
+package api
 
 import (
 	"cmp"
@@ -17,8 +17,8 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A Request is a [permit.Request] that has been checked.
-type Request struct {
+// A permitRequest is a [permit.Request] that has been checked.
+type permitRequest struct {
 	URL  *url.URL // with no user info
 	Task tasks.Task
 
@@ -26,35 +26,35 @@ type Request struct {
 }
 
 // Retry reports whether the request has been sent before.
-func (r Request) Retry() bool { return r.progress.Attempts > 0 }
+func (r permitRequest) Retry() bool { return r.progress.Attempts > 0 }
 
-// Read checks a request.
-func Read(r permit.Request) (Request, error) {
+// readRequest checks a request.
+func readRequest(r permit.Request) (permitRequest, error) {
 	u, err := weburl.Parse(r.URL)
 	if err != nil {
-		return Request{}, fmt.Errorf("request.url: %w", err)
+		return permitRequest{}, fmt.Errorf("request.url: %w", err)
 	}
 	u.User = nil
 	task := tasks.Task{URL: u.String(), Method: strings.ToUpper(cmp.Or(r.Method, http.MethodGet))}
 	if !httpguts.ValidHeaderFieldName(task.Method) { // both are tokens
-		return Request{}, fmt.Errorf("request.method: %.40q is no HTTP method", r.Method)
+		return permitRequest{}, fmt.Errorf("request.method: %.40q is no HTTP method", r.Method)
 	}
 	if r.Idempotent {
 		task.IdempotencyKey = "the sender's"
 	}
-	progress, ok := decode(r.Progress)
+	progress, ok := decodeProgress(r.Progress)
 	if !ok {
-		return Request{}, errors.New("request.progress: want the progress of the last ruling, as it was given")
+		return permitRequest{}, errors.New("request.progress: want the progress of the last ruling, as it was given")
 	}
-	return Request{u, task, progress}, nil
+	return permitRequest{u, task, progress}, nil
 }
 
-func encode(p tasks.Progress) string {
+func encodeProgress(p tasks.Progress) string {
 	text, _ := json.Marshal(p) // numbers never fail
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
-func decode(value string) (p tasks.Progress, ok bool) {
+func decodeProgress(value string) (p tasks.Progress, ok bool) {
 	if value == "" {
 		return p, true
 	}

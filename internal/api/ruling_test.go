@@ -1,4 +1,4 @@
-package ruling
+package api
 
 import (
 	"bytes"
@@ -71,7 +71,7 @@ func TestRulings(t *testing.T) {
 		"past a deadline": {permit.Report{Request: get, Status: 500, DurationMS: 60_000}, "give_up server deadline_exceeded"},
 		"not used":        {permit.Report{Request: get, Error: "cancelled"}, "give_up transport cancelled"},
 	} {
-		r, _, err := Rule(c, test.report, 0.5)
+		r, _, err := rule(c, test.report, 0.5)
 		if got := fmt.Sprintf("%s %s %s", r.Decision, r.Class, r.Code); err != nil || got != test.want {
 			t.Errorf("%s: got %+v, %v; want %s", name, r, err, test.want)
 		}
@@ -80,13 +80,13 @@ func TestRulings(t *testing.T) {
 
 func TestEveryErrorRunsOutOfAttempts(t *testing.T) {
 	c := parse(t)
-	for code, cause := range causes {
+	for code, cause := range errorsByCode {
 		if got := classify.JudgeError(cause).Code; got != code && got != classify.CodeCancelled {
 			t.Errorf("the cause of %s is judged %s", code, got)
 		}
 		report := permit.Report{Request: permit.Request{URL: other}, Error: code}
 		for attempt := 1; ; attempt++ {
-			r, _, err := Rule(c, report, 0.5)
+			r, _, err := rule(c, report, 0.5)
 			if err != nil || r.Code != code || attempt > 3 {
 				t.Fatalf("%s, attempt %d: got %+v, %v", code, attempt, r, err)
 			}
@@ -99,7 +99,7 @@ func TestEveryErrorRunsOutOfAttempts(t *testing.T) {
 
 func TestAWaitOutlivesABodyThatBrokeOff(t *testing.T) {
 	report := permit.Report{Request: permit.Request{URL: other}, Status: 429, Header: http.Header{"Retry-After": {"90"}}, Error: "cut_body"}
-	r, facts, err := Rule(parse(t), report, 0.5)
+	r, facts, err := rule(parse(t), report, 0.5)
 	if err != nil || r.RetryAfterMS != 90_000 || facts.Verdict.Wait.Seconds() != 90 || facts.Answer.Header != nil {
 		t.Errorf("got %+v, %+v, %v", r, facts, err)
 	}
@@ -114,7 +114,7 @@ func FuzzRule(f *testing.F) {
 		if json.Unmarshal(text, &report) != nil {
 			return
 		}
-		r, _, err := Rule(c, report, 0.5)
+		r, _, err := rule(c, report, 0.5)
 		if err == nil && (r.Class == "" || r.RetryAfterMS < 0 || (r.Decision == permit.Retry) != (r.Progress != "")) {
 			t.Errorf("got %+v", r)
 		}

@@ -19,9 +19,9 @@ const (
 	turnPatience = 10 * time.Minute
 )
 
-// walkIn waits until one of a page's requests must be sent, and returns what frees its slot. A host
+// acquireFor waits until one of a page's requests must be sent, and returns what frees its slot. A host
 // that is neither of the page's source nor of one that the config names has no gate.
-func (l *loading) walkIn(ctx context.Context, x *exchange) (leave func(), err error) {
+func (l *loading) acquireFor(ctx context.Context, x *exchange) (leave func(), err error) {
 	source := x.ticket.Source
 	if !l.own(source) && !x.config.Named(source) {
 		return func() {}, nil
@@ -51,34 +51,28 @@ func (l *loading) walkIn(ctx context.Context, x *exchange) (leave func(), err er
 	return nil, l.gateShut(x, stop)
 }
 
-func (l *loading) awaitTurn(ctx context.Context, source string, deadline time.Time) (ledger.Visit, *ticket.Stop) {
+func (l *loading) awaitTurn(ctx context.Context, source string, last time.Time) (visit ledger.Visit, stop *ticket.Stop) {
 	probe := l.page.ticket.Probe && source == l.page.ticket.Source
-	for poll := firstPoll; ctx.Err() == nil; {
+	deadline := func(cause ticket.Cause) time.Time {
+		if cause == ticket.Paced || cause == ticket.OverTraffic {
+			return last
+		}
+		return clock.Sooner(last, l.opts.Ledger.Now().Add(pausePatience))
+	}
+	stop = l.lease.Wait(ctx, deadline, func() (stop *ticket.Stop) {
+		var err error
 		asked := time.Now()
-		visit, stop, err := l.lease.WalkIn(source, probe)
+		visit, stop, err = l.lease.WalkIn(source, probe)
 		switch {
 		case err != nil:
-			return visit, &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
-		case stop == nil && l.lease.Valid() && time.Since(asked) <= staleAfter && ctx.Err() == nil:
-			return visit, nil
-		case stop == nil:
+			return &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
+		case stop == nil && (!l.lease.Valid() || time.Since(asked) > staleAfter || ctx.Err() != nil):
 			l.lease.WalkOut(visit, 0, 0)
-			stop = &ticket.Stop{Cause: ticket.Full}
+			return &ticket.Stop{Cause: ticket.Full}
 		}
-
-		wait := max(l.until(stop.Until), time.Millisecond)
-		switch {
-		case stop.Cause == ticket.Full:
-			wait, poll = poll, min(2*poll, slowestPoll)
-		case stop.Until.IsZero(), stop.Cause != ticket.Paced && stop.Cause != ticket.OverTraffic && wait > pausePatience:
-			return visit, stop
-		}
-		if wait >= l.until(deadline) {
-			return visit, stop
-		}
-		clock.Sleep(ctx, wait)
-	}
-	return ledger.Visit{}, &ticket.Stop{Cause: ticket.Leaving, Detail: ctx.Err().Error()}
+		return stop
+	})
+	return visit, stop
 }
 
 // gateShut gives the page up, since it must not be delivered half loaded.

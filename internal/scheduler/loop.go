@@ -69,10 +69,8 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for holder, tickets := range orders.Tickets {
-		if err := t.sender.Send(ctx, holder, tickets); err != nil {
-			t.Log.Warn("tickets were not sent, and will be revoked", "error", err)
-		}
+	if err := t.sender.SendAll(ctx, orders.Tickets); err != nil {
+		t.Log.Warn("tickets were not sent, and will be revoked", "error", err)
 	}
 	for _, a := range orders.Answers {
 		a.Permit.Tell(a)

@@ -22,8 +22,7 @@ type shift struct {
 	flight     context.Context // requests and writes may go on
 	turnstiles turnstiles
 
-	held    sync.Map // of ticket.Token, for each ticket that has yet to be reported
-	working sync.WaitGroup
+	held sync.Map // of ticket.Token, for each ticket that has yet to be reported
 }
 
 // serve works under lease until it is lost or ctx ends, and says which. Nothing of the shift is
@@ -38,10 +37,7 @@ func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
 
 	w.keeper.reportTo(lease.SetTrouble)
 	s := &shift{Worker: w, lease: lease, open: open, flight: flight}
-	stopListening, err := queue.Listen(w.opts.Ledger.Redis(), lease.Holder(), w.opts.Log, s.take)
-	if err != nil {
-		return err
-	}
+	finish := queue.Listen(w.opts.Ledger.Redis(), lease.Holder(), w.opts.Log, s.take)
 	w.serving.Store(lease)
 	select {
 	case <-ctx.Done():
@@ -54,24 +50,21 @@ func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
 	defer time.AfterFunc(w.opts.Grace, abort).Stop()
 	defer time.AfterFunc(w.opts.Grace+lastReports, closeLease).Stop()
 	_ = lease.Drain() // failing that, the end of the lease tells the scheduler
-	stopListening()
-	s.working.Wait()
+	finish()
 	return why
 }
 
-// take starts work on a ticket, unless this is a second delivery of one in hand.
+// take works on a ticket and reports it, unless this is a second delivery of one in hand.
 func (s *shift) take(t *ticket.Ticket) {
 	if _, again := s.held.LoadOrStore(t.Token, nil); again {
 		return
 	}
-	s.working.Go(func() {
-		defer s.held.Delete(t.Token)
-		report := &ticket.Report{Token: t.Token, Worker: s.opts.Name}
-		report.Unsent = s.work(t, report)
-		if err := s.lease.Report(report); err != nil && s.lease.Valid() {
-			s.opts.Log.Error("a report could not be made", "source", t.Source, "trace_id", t.Trace, "error", err)
-		}
-	})
+	defer s.held.Delete(t.Token)
+	report := &ticket.Report{Token: t.Token, Worker: s.opts.Name}
+	report.Unsent = s.work(t, report)
+	if err := s.lease.Report(report); err != nil && s.lease.Valid() {
+		s.opts.Log.Error("a report could not be made", "source", t.Source, "trace_id", t.Trace, "error", err)
+	}
 }
 
 // work fills in the report, or says why the request was not sent.

@@ -1,5 +1,6 @@
 // Package tasks defines a task, the one request that a user wants answered,
-// and the retry policy that decides what follows each attempt at it.
+// the retry policy that decides what follows each attempt at it, and the Asynq
+// task that brings attempts to a worker.
 //
 // Everything here is pure: the caller supplies the time spent and the random
 // draw, so the same input always gives the same decision.

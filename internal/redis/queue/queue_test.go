@@ -6,17 +6,21 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/alicebob/miniredis/v2/server"
-	json "github.com/goccy/go-json"
+	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/heed/heed/internal/testkit"
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/tasks"
 )
 
 // During an upgrade, schedulers and workers of two releases share one Redis.
@@ -25,13 +29,18 @@ func TestFormatOneIsReadAndWrittenAsEver(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tickets, err := decode(sample)
+	tickets, err := tasks.ParseFetch[ticket.Ticket](sample)
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := json.Marshal(payload{Format, tickets})
-	if want := bytes.Join(bytes.Fields(sample), nil); err != nil || !bytes.Equal(got, want) {
-		t.Errorf("got %v and\n%s\nwant\n%s", err, got, want)
+	task := must(tasks.NewFetch(tickets))
+	if want := bytes.Join(bytes.Fields(sample), nil); !bytes.Equal(task.Payload(), want) || task.Type() != "heed:tickets" {
+		t.Errorf("got a task of type %s with\n%s\nwant\n%s", task.Type(), task.Payload(), want)
+	}
+	own, shown := tickets[0], must(tasks.ParseFetch[tasks.Ticket](sample))[0]
+	want := tasks.Ticket{Token: own.Token.String(), SendAt: own.SendAt, Expires: own.Expires, Source: own.Source, Retry: true, Probe: true, Task: own.Task}
+	if !reflect.DeepEqual(shown, want) {
+		t.Errorf("another program reads %+v, want %+v", shown, want)
 	}
 }
 
@@ -43,7 +52,7 @@ func TestPayloadsThatAreRefused(t *testing.T) {
 		`{"format":1,"tickets":[{"token":"a/b"}]}`: "token",
 		`{"format":1,"tickets":[`:                  "",
 	} {
-		if tickets, err := decode([]byte(text)); tickets != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if tickets, err := tasks.ParseFetch[ticket.Ticket]([]byte(text)); tickets != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, %v; want an error with %q", text, tickets, err, want)
 		}
 	}
@@ -54,61 +63,112 @@ func TestTicketsReachOnlyTheirWorker(t *testing.T) {
 	t.Run("redis", func(t *testing.T) { carry(t, testkit.Redis(t)) })
 }
 
-func carry(t *testing.T, addr string) {
-	ctx, rdb := t.Context(), redis.NewClient(&redis.Options{Addr: addr})
-	defer func() { _ = rdb.Close() }()
-	sender := NewSender(rdb)
-	for _, holder := range []string{"other", "ours"} {
-		if err := sender.Send(ctx, holder, []ticket.Ticket{{Source: holder + "-1"}, {Source: holder + "-2"}}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	taken := make(chan string, 4)
-	stop, err := Listen(rdb, "ours", slog.Default(), func(t *ticket.Ticket) { taken <- t.Source })
+func must[T any](value T, err error) T {
 	if err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
-	testkit.Eventually(t, "two tickets", func() bool { return len(taken) >= 2 })
-	stop()
-	if got := <-taken + " " + <-taken; got != "ours-1 ours-2" || len(taken) > 0 {
-		t.Errorf("took %s, and %d more", got, len(taken))
-	}
+	return value
+}
 
-	for _, roll := range []string{"asynq:servers", "asynq:workers"} {
-		rdb.ZAdd(ctx, roll, redis.Z{Score: 1, Member: "a worker that was killed"})
+func connect(t *testing.T, addr string) (*redis.Client, *Sender) {
+	rdb := redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1})
+	t.Cleanup(func() { _ = rdb.Close() })
+	return rdb, NewSender(rdb)
+}
+
+func send(t *testing.T, s *Sender, holders ...string) {
+	t.Helper()
+	byHolder := map[string][]ticket.Ticket{}
+	for _, holder := range holders {
+		byHolder[holder] = []ticket.Ticket{{Source: holder + "-1"}, {Source: holder + "-2"}}
 	}
-	if err := sender.Tidy(ctx, func(context.Context) ([]string, error) { return nil, nil }); err != nil {
+	if err := s.SendAll(t.Context(), byHolder); err != nil {
 		t.Fatal(err)
-	}
-	if left := rdb.Keys(ctx, "asynq:{*").Val(); len(left) > 0 || rdb.SCard(ctx, "asynq:queues").Val() > 0 {
-		t.Errorf("Tidy left %v", left)
-	}
-	if n := rdb.ZCount(ctx, "asynq:servers", "1", "1").Val() + rdb.ZCount(ctx, "asynq:workers", "1", "1").Val(); n > 0 {
-		t.Errorf("Tidy left %d heartbeats of a killed worker", n)
 	}
 }
 
-func TestTidyTakesOnlyWhatIsAbandoned(t *testing.T) {
-	ctx, rdb := t.Context(), redis.NewClient(&redis.Options{Addr: testkit.Redis(t)})
-	defer func() { _ = rdb.Close() }()
-	sender := NewSender(rdb)
-	send := func(holder string) {
-		if err := sender.Send(ctx, holder, nil); err != nil {
-			t.Fatal(err)
-		}
+func carry(t *testing.T, addr string) {
+	rdb, sender := connect(t, addr)
+	send(t, sender, "other", "ours")
+	taken, report := make(chan string, 4), make(chan struct{})
+	stop := Listen(rdb, "ours", slog.Default(), func(t *ticket.Ticket) {
+		taken <- t.Source
+		<-report
+	})
+	got := []string{<-taken, <-taken}
+	active := func() int { return len(must(sender.inspector.ListActiveTasks("heed-ours"))) }
+	report <- struct{}{}
+	if active() != 1 {
+		t.Error("the task is not active, though one of its tickets has yet to be reported")
 	}
+	report <- struct{}{}
+	testkit.Eventually(t, "the task's end", func() bool { return active() == 0 })
+	stop()
+	if slices.Sort(got); !slices.Equal(got, []string{"ours-1", "ours-2"}) || len(taken) > 0 {
+		t.Errorf("took %s, and %d more", got, len(taken))
+	}
+}
+
+func TestATaskStaysActiveWhileItsQueueFallsIdleAndWakes(t *testing.T) {
+	t.Parallel()
+	rdb, sender := connect(t, testkit.Redis(t))
+	taken, report := make(chan struct{}, 4), make(chan struct{})
+	defer Listen(rdb, "ours", slog.Default(), func(*ticket.Ticket) {
+		taken <- struct{}{}
+		<-report
+	})()
+	defer close(report)
+	send(t, sender, "ours")
+	testkit.Eventually(t, "a slower server", func() bool { return len(must(sender.inspector.Servers())) > 1 })
+	send(t, sender, "ours")
+	testkit.Eventually(t, "both tasks' tickets", func() bool { return len(taken) == 4 })
+	if active := must(sender.inspector.ListActiveTasks("heed-ours")); len(active) != 2 {
+		t.Errorf("%d tasks are active, want both", len(active))
+	}
+}
+
+func TestAFailingRedisIsNotPolledWithoutRest(t *testing.T) {
+	t.Parallel()
+	engine := miniredis.RunT(t)
+	var polls atomic.Int64
+	engine.Server().SetPreHook(func(peer *server.Peer, command string, args ...string) bool {
+		if command != "EVALSHA" || !slices.Contains(args, "asynq:{heed-ours}:paused") || polls.Load() < 0 {
+			return false
+		}
+		polls.Add(1)
+		peer.WriteError("OOM it is full")
+		return true
+	})
+	rdb, sender := connect(t, engine.Addr())
+	taken := make(chan struct{}, 2)
+	defer Listen(rdb, "ours", slog.Default(), func(*ticket.Ticket) { taken <- struct{}{} })()
+	time.Sleep(time.Second)
+	if n := polls.Swap(-1 << 30); n == 0 || n > 1000 {
+		t.Errorf("it was polled %d times in a second", n)
+	}
+	send(t, sender, "ours")
+	testkit.Eventually(t, "tickets, once it works again", func() bool { return len(taken) == 2 })
+}
+
+func TestTidyTakesOnlyWhatIsAbandoned(t *testing.T) {
+	ctx := t.Context()
+	rdb, sender := connect(t, testkit.Redis(t))
 	want := func(queues ...string) {
 		t.Helper()
-		got := rdb.SMembers(ctx, "asynq:queues").Val()
+		got := must(sender.inspector.Queues())
 		slices.Sort(got)
 		if pending := rdb.Keys(ctx, "asynq:*:pending").Val(); !slices.Equal(got, queues) || len(pending) != len(queues) {
 			t.Errorf("Redis holds the queues %v and the lists %v, want %v", got, pending, queues)
 		}
 	}
-	send("dead")
-	send("live")
-	rdb.SAdd(ctx, "asynq:queues", "mail")
-	rdb.LPush(ctx, "asynq:{mail}:pending", "another program's")
+	tidy := func(leased ...string) {
+		t.Helper()
+		if err := sender.Tidy(ctx, func(context.Context) ([]string, error) { return leased, nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	send(t, sender, "dead", "live")
+	must(sender.client.Load().Enqueue(asynq.NewTask("another program's", nil), asynq.Queue("mail")))
 
 	down := errors.New("down")
 	if err := sender.Tidy(ctx, func(context.Context) ([]string, error) { return nil, down }); !errors.Is(err, down) {
@@ -116,19 +176,25 @@ func TestTidyTakesOnlyWhatIsAbandoned(t *testing.T) {
 	}
 	want("heed-dead", "heed-live", "mail")
 
-	tidy := func() {
-		if err := sender.Tidy(ctx, func(context.Context) ([]string, error) {
-			send("new") // it joined just after the leases were read
-			return []string{"live"}, nil
-		}); err != nil {
-			t.Fatal(err)
-		}
+	must(sender.inspector.ArchiveAllPendingTasks("heed-live"))
+	send(t, sender, "live")
+	rdb.ZAdd(ctx, "asynq:servers", redis.Z{Score: 1, Member: "a worker that was killed"})
+	tidy("live")
+	want("heed-live", "mail")
+	if archived := must(sender.inspector.ListArchivedTasks("heed-live")); len(archived) > 0 || rdb.Exists(ctx, "asynq:servers").Val() > 0 {
+		t.Errorf("Tidy left %d archived tasks, or a dead worker's heartbeat", len(archived))
 	}
-	tidy()
-	want("heed-live", "heed-new", "mail")
 
-	send("dead") // Asynq does not list a queue a second time
-	tidy()
+	send(t, sender, "dead") // a new worker has taken the name
+	want("heed-dead", "heed-live", "mail")
+
+	// That worker takes its task, and is killed.
+	id := rdb.RPopLPush(ctx, "asynq:{heed-dead}:pending", "asynq:{heed-dead}:active").Val()
+	rdb.ZAdd(ctx, "asynq:{heed-dead}:lease", redis.Z{Score: 1, Member: id})
+	testkit.Eventually(t, "the end of a killed worker's task", func() bool {
+		tidy("live")
+		return len(rdb.Keys(ctx, "asynq:{heed-dead}:t:*").Val()) == 0
+	})
 	want("heed-live", "mail")
 }
 
@@ -144,10 +210,7 @@ func TestStopDoesNotWaitForARedisThatHangs(t *testing.T) {
 	})
 	rdb := redis.NewClient(&redis.Options{Addr: engine.Addr()})
 	defer func() { _ = rdb.Close() }()
-	stop, err := Listen(rdb, "ours", slog.Default(), func(*ticket.Ticket) {})
-	if err != nil {
-		t.Fatal(err)
-	}
+	stop := Listen(rdb, "ours", slog.Default(), func(*ticket.Ticket) {})
 	<-hung
 	stop()
 }

@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"cmp"
 	"flag"
 	"log"
 	"os"
@@ -34,6 +35,8 @@ type launcher struct {
 	env []string
 	// ulimit holds arguments for the shell's command of that name, such as "-n 256".
 	ulimit string
+	// binaries is the folder of the programs, if they are not this checkout's.
+	binaries string
 }
 
 func newLauncher(t *testing.T) launcher {
@@ -47,7 +50,7 @@ func newLauncher(t *testing.T) launcher {
 // launch starts a program, and fails the test in the end if it crashed.
 func (l *launcher) launch(program string, args ...string) *testkit.Process {
 	l.t.Helper()
-	cmd := exec.Command(filepath.Join(testkit.Binaries(l.t), program), args...)
+	cmd := exec.Command(filepath.Join(cmp.Or(l.binaries, testkit.Binaries(l.t)), program), args...)
 	if l.ulimit != "" {
 		cmd = exec.Command("sh", slices.Concat([]string{"-c", "ulimit " + l.ulimit + ` && exec "$@"`, "sh"}, cmd.Args)...)
 	}

@@ -7,9 +7,6 @@ import (
 	"github.com/heed/heed/internal/wire/ticket"
 )
 
-// staleAfter is how long the gate's leave is good for. Later, a pause may have begun.
-const staleAfter = time.Second
-
 // A pass is what a ticket holds once the gate has let it through: a place in its source's turnstile,
 // and one of the worker's slots.
 type pass struct {
@@ -80,19 +77,7 @@ func (s *shift) enter(t *ticket.Ticket) *ticket.Stop {
 	if s.open.Err() != nil || s.keeper.troubled() {
 		return &ticket.Stop{Cause: ticket.Leaving}
 	}
-	asked := time.Now()
-	stop, err := s.lease.Enter(t)
-	switch {
-	case err != nil:
-		return &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
-	case stop != nil:
-		return stop
-	case !s.lease.Valid():
-		return &ticket.Stop{Cause: ticket.Leaving}
-	case time.Since(asked) > staleAfter:
-		return &ticket.Stop{Cause: ticket.Late}
-	}
-	return nil
+	return s.lease.Enter(t)
 }
 
 // gaveUp is the stop for a wait that ended badly: for cause, unless the shift is closing.

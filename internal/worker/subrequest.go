@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
-	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/web/browser"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/ratelimit"
 )
 
 const (
@@ -41,7 +41,7 @@ func (l *loading) acquireFor(ctx context.Context, x *exchange) (leave func(), er
 	switch {
 	case stop == nil:
 		return func() {
-			l.lease.WalkOut(visit, x.report.Bytes, x.report.Duration)
+			l.lease.Release(visit, "", x.report.Bytes, x.report.Duration)
 			l.turnstiles.leave(turnstile)
 		}, nil
 	case stop.Cause == ticket.Untuned && source != l.page.ticket.Source: // nothing else is fetching from it
@@ -51,7 +51,7 @@ func (l *loading) acquireFor(ctx context.Context, x *exchange) (leave func(), er
 	return nil, l.gateShut(x, stop)
 }
 
-func (l *loading) awaitTurn(ctx context.Context, source string, last time.Time) (visit ledger.Visit, stop *ticket.Stop) {
+func (l *loading) awaitTurn(ctx context.Context, source string, last time.Time) (visit string, stop *ticket.Stop) {
 	probe := l.page.ticket.Probe && source == l.page.ticket.Source
 	deadline := func(cause ticket.Cause) time.Time {
 		if cause == ticket.Paced || cause == ticket.OverTraffic {
@@ -59,20 +59,7 @@ func (l *loading) awaitTurn(ctx context.Context, source string, last time.Time) 
 		}
 		return clock.Sooner(last, l.opts.Ledger.Now().Add(pausePatience))
 	}
-	stop = l.lease.Wait(ctx, deadline, func() (stop *ticket.Stop) {
-		var err error
-		asked := time.Now()
-		visit, stop, err = l.lease.WalkIn(source, probe)
-		switch {
-		case err != nil:
-			return &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
-		case stop == nil && (!l.lease.Valid() || time.Since(asked) > staleAfter || ctx.Err() != nil):
-			l.lease.WalkOut(visit, 0, 0)
-			return &ticket.Stop{Cause: ticket.Full}
-		}
-		return stop
-	})
-	return visit, stop
+	return l.lease.Visit(ctx, ratelimit.Request{Source: source, Probe: probe}, deadline)
 }
 
 // gateShut gives the page up, since it must not be delivered half loaded.

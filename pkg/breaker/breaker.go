@@ -6,8 +6,11 @@
 // The pace then ramps up, so that a source that has just come back is not
 // knocked over again.
 //
-// The package has no clock and does no I/O. A Breaker is not safe for
-// concurrent use.
+// [Shared] keeps circuits in Redis, where every process sees the same one, and
+// where the gate of package ratelimit reads it for each request of a heed fleet.
+// A [Breaker] is the rules alone: it has no clock, does no I/O, and is not safe
+// for concurrent use. Shared applies it to what Redis holds, and so does a
+// fleet's scheduler.
 package breaker
 
 import (

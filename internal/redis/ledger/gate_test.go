@@ -1,9 +1,6 @@
 package ledger
 
 import (
-	"crypto/sha256"
-	"errors"
-	"fmt"
 	"testing"
 	"time"
 
@@ -11,15 +8,6 @@ import (
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/ratelimit"
 )
-
-// The gate runs redis_rate's script as a function, and relies on its arguments, its reply, and its
-// one write being a SET. After an upgrade, read the new script against bucket.lua.
-func TestRedisRateScriptIsTheOneThatWasRead(t *testing.T) {
-	const want = "01c89ebaefdb6e64bf1048850260d6bef2093461f964b95a12a46041b5221ab7"
-	if got := fmt.Sprintf("%x", sha256.Sum256([]byte(bucketFunction()))); got != want {
-		t.Fatalf("redis_rate's script has digest %s, want %s:\n%s", got, want, bucketFunction())
-	}
-}
 
 func TestGateWantsALiveTicketAndLimits(t *testing.T) {
 	onBothEngines(t, func(r *rig) {
@@ -36,8 +24,8 @@ func TestGateWantsALiveTicketAndLimits(t *testing.T) {
 		if r.busy(shop) != 1 {
 			r.Errorf("asking twice took %d slots", r.busy(shop))
 		}
-		if stop, err := r.join().Enter(released); err != nil || stop == nil || stop.Cause != ticket.Void {
-			r.Errorf("a second worker got %+v, %v for a running ticket", stop, err)
+		if stop := r.join().Enter(released); stop == nil || stop.Cause != ticket.Void {
+			r.Errorf("a second worker got %+v for a running ticket", stop)
 		}
 	})
 }
@@ -211,8 +199,8 @@ func TestLapsedLeasePassesNoGate(t *testing.T) {
 	onBothEngines(t, func(r *rig) {
 		r.tune(func(*dispatch.Tuning) {})
 		r.lapse(r.lease)
-		if _, err := r.lease.Enter(r.release()); !errors.Is(err, ErrLeaseLost) || r.lease.Valid() {
-			r.Errorf("Enter gave %v, and Valid %v", err, r.lease.Valid())
+		if stop := r.lease.Enter(r.release()); stop == nil || stop.Cause != ticket.Leaving || r.lease.Valid() {
+			r.Errorf("Enter gave %v, and Valid %v", stop, r.lease.Valid())
 		}
 	})
 }

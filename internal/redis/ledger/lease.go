@@ -2,50 +2,41 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	json "github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/ratelimit"
 )
 
+// LeaseLength is how long a worker's tickets stay its own after its last renewal.
+const LeaseLength = ratelimit.LeaseLength
+
+// Sign is what an answer says about its source's health.
+type Sign string
+
+// The signs that the circuit counts.
 const (
-	// LeaseLength is how long a worker's tickets stay its own after its last renewal.
-	LeaseLength = 10 * time.Second
-
-	renewEvery = time.Second
-	abortAhead = 2 * time.Second // a worker gives up this long before the ledger would reap it
+	Neutral Sign = ""
+	Well    Sign = "well"
+	Failure Sign = "failures"
+	Refusal Sign = "refusals"
 )
 
-// ErrLeaseLost means that the worker's tickets are no longer its own.
-var ErrLeaseLost = errors.New("this worker's lease was lost")
-
-// A Lease is a worker's standing in the fleet, and its way to the gate. It renews itself until it is
-// closed or lost. It is safe for concurrent use.
+// A Lease is a worker's standing in the fleet: a ratelimit.Lease that speaks in tickets and reports.
+// It is safe for concurrent use.
 type Lease struct {
-	ledger *Ledger
-	ctx    context.Context
-	end    context.CancelCauseFunc
-	steps  chan *step
-	done   sync.WaitGroup
-	visits atomic.Int64
+	*ratelimit.Lease
+	limiter *ratelimit.Limiter
 
-	changed  chan struct{} // brings the next renewal forward
-	renewing sync.Mutex    // keeps an older description from overtaking a newer
-
-	mu      sync.Mutex
-	member  dispatch.Member
-	expires time.Time            // on the local clock, less abortAhead
-	held    map[string]struct{}  // tickets and visits that a caller has yet to end
-	passed  map[string]time.Time // of those, when each that is in use passed the gate
+	mu     sync.Mutex
+	member dispatch.Member
 }
 
 // Join starts a lease. It outlives ctx, which bounds only the call.
@@ -53,14 +44,17 @@ func (l *Ledger) Join(ctx context.Context, m dispatch.Member) (*Lease, error) {
 	if err := l.checkFormat(ctx); err != nil {
 		return nil, err
 	}
-	m.Holder = rand.Text()[:12]
-	lease := l.newLease(ctx, m)
-	if _, err := lease.extend(ctx, "join", LeaseLength, &m); err != nil {
-		lease.end(err)
+	held, err := l.limiter.Join(ctx)
+	if err != nil {
 		return nil, err
 	}
-	lease.done.Go(lease.keep)
-	lease.done.Go(lease.batch)
+	m.Holder = held.Holder()
+	lease := &Lease{Lease: held, limiter: l.limiter}
+	lease.describe(func(member *dispatch.Member) { *member = m })
+	if err := lease.Renew(); err != nil {
+		lease.Close()
+		return nil, err
+	}
 	return lease, nil
 }
 
@@ -73,161 +67,84 @@ func (l *Ledger) Holders(ctx context.Context) ([]string, error) {
 	return holders, nil
 }
 
-func (l *Ledger) newLease(ctx context.Context, m dispatch.Member) *Lease {
-	lease := &Lease{ledger: l, member: m, steps: make(chan *step, stepsAtOnce), held: map[string]struct{}{}, passed: map[string]time.Time{}}
-	lease.changed = make(chan struct{}, 1)
-	lease.ctx, lease.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	return lease
-}
-
-// Holder is the lease's name in the ledger.
-func (l *Lease) Holder() string { return l.member.Holder }
-
-// Context ends when the lease does. Requests made under the lease must end with it.
-func (l *Lease) Context() context.Context { return l.ctx }
-
-// Valid reports whether the lease surely still holds, even if this process has just been frozen.
-func (l *Lease) Valid() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.ctx.Err() == nil && time.Now().Before(l.expires)
-}
-
 // Drain asks the scheduler for no more tickets.
 func (l *Lease) Drain() error {
-	l.mu.Lock()
-	l.member.Draining = true
-	l.mu.Unlock()
-	_, err := l.renew()
-	return err
+	l.describe(func(m *dispatch.Member) { m.Draining = true })
+	return l.Renew()
 }
 
 // SetTrouble tells the scheduler why this worker cannot work, or that it can again. It does not wait.
 func (l *Lease) SetTrouble(t dispatch.Trouble) {
+	l.describe(func(m *dispatch.Member) { m.Trouble = t })
+}
+
+func (l *Lease) describe(change func(*dispatch.Member)) {
 	l.mu.Lock()
-	l.member.Trouble = t
-	l.mu.Unlock()
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
+	defer l.mu.Unlock()
+	change(&l.member)
+	text, _ := json.Marshal(l.member) // it has no value that can fail
+	l.Describe(text)
 }
 
-// renew describes the member each time, so that neither a failed call nor a rewound Redis leaves the
-// scheduler with an old description.
-func (l *Lease) renew() (running []string, err error) {
-	l.renewing.Lock()
-	defer l.renewing.Unlock()
-	l.mu.Lock()
-	m := l.member
-	l.mu.Unlock()
-	return l.extend(l.ctx, "renew", LeaseLength, &m)
+// Enter asks the source's gate for a turn and a slot. A nil Stop means that the request must be
+// sent now. Whatever it returns, the ticket must end with Report.
+func (l *Lease) Enter(t *ticket.Ticket) *ticket.Stop {
+	return stopOf(l.TryTicket(t.Token.String(), t.Expires, ratelimit.Request{Source: t.Source, Retry: t.Retry, Probe: t.Probe}))
 }
 
-// Close ends the lease. Tickets that are still running are reported lost.
-func (l *Lease) Close() {
-	l.end(context.Canceled)
-	l.done.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_, _ = l.extend(ctx, "renew", 0, nil) // failing that, it runs out by itself
+// Await is Enter at the ticket's send time, asked again for as long as the gate may open before the
+// ticket expires.
+func (l *Lease) Await(ctx context.Context, t *ticket.Ticket) *ticket.Stop {
+	clock.Sleep(ctx, t.SendAt.Sub(l.limiter.Now()))
+	return l.Wait(ctx, t.Deadline, func() *ticket.Stop { return l.Enter(t) })
 }
 
-func (l *Lease) extend(ctx context.Context, mode string, length time.Duration, m *dispatch.Member) (running []string, err error) {
-	var description []byte
-	if m != nil {
-		if description, err = json.Marshal(m); err != nil {
-			return nil, err
+// Wait is [ratelimit.Limiter.Wait].
+func (l *Lease) Wait(ctx context.Context, deadline func(ticket.Cause) time.Time, ask func() *ticket.Stop) *ticket.Stop {
+	return stopOf(l.limiter.Wait(ctx, deadline, func() error {
+		switch stop := ask(); {
+		case stop == nil:
+			return nil
+		case stop.Cause == ticket.Leaving:
+			return errors.New(stop.Detail)
+		default:
+			return &ratelimit.Stop{Cause: stop.Cause, Until: stop.Until}
 		}
-	}
-	asked := time.Now()
-	r, err := l.ledger.run(ctx, leaseScript, l.member.Holder, mode, millis(length), description)
+	}))
+}
+
+// Visit waits for a turn for a request that has no ticket, such as one that a page makes. The
+// scheduler hears nothing of it. With no Stop, it must be sent now and then released by its name.
+func (l *Lease) Visit(ctx context.Context, r ratelimit.Request, deadline func(ticket.Cause) time.Time) (name string, stop *ticket.Stop) {
+	err := l.limiter.Wait(ctx, deadline, func() (err error) {
+		name, err = l.TryVisit(ctx, r)
+		return err
+	})
+	return name, stopOf(err)
+}
+
+// Leave frees a running ticket's slot, and counts its answer. It returns at once; should it fail,
+// Report frees the slot.
+func (l *Lease) Leave(token ticket.Token, sign Sign, bytes int64, took time.Duration) {
+	l.Release(token.String(), string(sign), bytes, took)
+}
+
+// Report ends a ticket. It tries until the ledger has answered or the lease is lost.
+func (l *Lease) Report(r *ticket.Report) error {
+	text, err := json.Marshal(r)
 	if err != nil {
-		return nil, err
+		text, _ = json.Marshal(ticket.Report{Token: r.Token, Lost: true}) // the ticket must end all the same
 	}
-	if r.number(0) == 0 {
-		return nil, ErrLeaseLost
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.expires = asked.Add(length - abortAhead)
-	return r.texts(1), nil
+	return errors.Join(err, l.EndTicket(r.Token.String(), text, r.Unsent == nil))
 }
 
-// keep renews the lease, and ends it ahead of the ledger if it cannot.
-func (l *Lease) keep() {
-	watchdog := time.AfterFunc(LeaseLength-abortAhead, func() { l.end(ErrLeaseLost) })
-	defer watchdog.Stop()
-	for {
-		select {
-		case <-l.ctx.Done():
-			return
-		case <-l.changed:
-		case <-time.After(renewEvery):
-		}
-		asked := time.Now()
-		running, err := l.renew()
-		switch {
-		case errors.Is(err, ErrLeaseLost), err == nil && l.forgotten(running, asked):
-			l.end(ErrLeaseLost)
-		case err == nil:
-			watchdog.Reset(LeaseLength - abortAhead - time.Since(asked))
-			l.disown(running)
-		}
+// stopOf gives what the gate said as a report states it.
+func stopOf(err error) *ticket.Stop {
+	if err == nil {
+		return nil
 	}
-}
-
-// disown reports as lost the running tickets that no caller holds, and ends such visits. A rewound
-// Redis brings them back, and their slots would stay taken for as long as this worker lived.
-func (l *Lease) disown(running []string) {
-	for _, token := range running {
-		l.mu.Lock()
-		_, held := l.held[token]
-		l.mu.Unlock()
-		if held {
-			continue
-		}
-		if strings.HasPrefix(token, visitMark) {
-			l.WalkOut(Visit{token}, 0, 0)
-		} else if parsed, err := ticket.ParseToken(token); err == nil {
-			if text, err := json.Marshal(ticket.Report{Token: parsed, Lost: true}); err == nil {
-				l.send(&step{args: [5]any{"report", token, text, "", ""}})
-			}
-		}
+	if stop, ok := errors.AsType[*ratelimit.Stop](err); ok {
+		return &ticket.Stop{Cause: stop.Cause, Until: stop.Until}
 	}
-}
-
-// forgotten reports whether Redis, when asked, had no record of a request that it had let through.
-// It has then been rewound, and would give that request's slot to another.
-func (l *Lease) forgotten(running []string, asked time.Time) bool {
-	slices.Sort(running)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for name, at := range l.passed {
-		if _, known := slices.BinarySearch(running, name); !known && at.Before(asked) {
-			return true
-		}
-	}
-	return false
-}
-
-// use notes that a ticket or visit has passed the gate, or is about to end.
-func (l *Lease) use(name string, inUse bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if inUse {
-		l.passed[name] = time.Now()
-	} else {
-		delete(l.passed, name)
-	}
-}
-
-func (l *Lease) hold(token string, held bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if held {
-		l.held[token] = struct{}{}
-	} else {
-		delete(l.held, token)
-	}
+	return &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
 }

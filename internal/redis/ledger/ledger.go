@@ -1,5 +1,6 @@
-// Package ledger keeps in Redis what is live: each source's gate, the tickets that are released or
-// running, the workers' leases, and the reports that have yet to reach the journal.
+// Package ledger keeps in Redis what is live in a fleet: who leads, the tickets that are released or
+// running, and the reports that have yet to reach the journal. The sources' gates and the workers'
+// leases are those of package ratelimit.
 //
 // A ticket moves one way, each step in a script that is safe to run twice:
 //
@@ -21,6 +22,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/pkg/ratelimit"
 )
 
 // Format is the version of the keys in Redis.
@@ -29,7 +31,6 @@ const Format = 1
 const (
 	formatKey    = "heed:format"
 	documentsKey = "heed:documents"
-	callTimeout  = 3 * time.Second
 )
 
 // ErrFormat means that Redis holds a ledger which this release cannot read.
@@ -37,24 +38,20 @@ var ErrFormat = errors.New("unknown ledger format")
 
 // A Ledger is a connection to a fleet's shared state. It is safe for concurrent use.
 type Ledger struct {
-	rdb   redis.UniversalClient
-	clock redisClock
-	fixed func() time.Time // replaces Redis's clock; nil outside tests
+	rdb     redis.UniversalClient
+	limiter *ratelimit.Limiter
 }
 
 // Open checks the ledger's format, and sets the clock by it. The client must not re-send commands
 // by itself, and must honour context deadlines.
 func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
-	l := &Ledger{rdb: rdb}
+	l := &Ledger{rdb: rdb, limiter: ratelimit.NewLimiter(rdb)}
 	if err := l.checkFormat(ctx); err != nil {
 		return nil, err
 	}
-	asked := time.Now()
-	now, err := rdb.Time(ctx).Result()
-	if err != nil {
+	if _, err := l.run(ctx, forceScript, "PING"); err != nil {
 		return nil, fmt.Errorf("reading Redis's clock: %w", err)
 	}
-	l.clock.set(now, asked, time.Now())
 	return l, nil
 }
 
@@ -76,12 +73,7 @@ func (l *Ledger) checkFormat(ctx context.Context) error {
 func (l *Ledger) Redis() redis.UniversalClient { return l.rdb }
 
 // Now is the time by Redis's clock, which the whole fleet goes by. It makes no call.
-func (l *Ledger) Now() time.Time {
-	if l.fixed != nil {
-		return l.fixed()
-	}
-	return l.clock.now()
-}
+func (l *Ledger) Now() time.Time { return l.limiter.Now() }
 
 // Full reports whether Redis has used nine tenths of its maxmemory. A Redis that will not say is
 // taken to have room.

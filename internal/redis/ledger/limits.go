@@ -1,50 +1,41 @@
 package ledger
 
 import (
-	"strconv"
+	"context"
 	"time"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/pkg/breaker"
+	"github.com/heed/heed/pkg/ratelimit"
 )
 
-// Requests that wake late may catch up by one gap, within these bounds: enough to reach a high
-// rate, and too little for a slow source to get two back to back.
-const minSlack, maxSlack = 20 * time.Millisecond, 50 * time.Millisecond
-
-// slowestRate, one request a year, stands in for a rate of 0, whose gap no script could hold.
-const slowestRate = 1.0 / (365 * 24 * 60 * 60)
-
-// tuningArgs is a Tuning as tune.lua reads it. Fractions travel as text, which both engines keep
-// exactly.
+// tuningArgs is a Tuning as tune.lua reads it.
 type tuningArgs struct {
 	Source      string        `json:"source"`
-	Gap         string        `json:"gap"`
-	Burst       string        `json:"burst"`
-	Slots       int           `json:"slots"`
+	Limits      string        `json:"limits"`
 	Hold        dispatch.Hold `json:"hold"`
 	Circuit     breaker.State `json:"circuit"`
-	BarePause   int64         `json:"bare_pause"`
-	RetryGap    string        `json:"retry_gap"`
-	Reserve     int           `json:"reserve"`
-	Volume      int           `json:"volume"`
-	Span        int64         `json:"span"`
-	Bandwidth   int64         `json:"bandwidth"`
+	Position    string        `json:"position"`
+	NextProbe   int64         `json:"next_probe,string"`
 	MaxFailures int           `json:"max_failures"`
 	MaxRefusals int           `json:"max_refusals"`
 	Pause       int64         `json:"pause,omitzero"`
+	Span        int64         `json:"span"`
 	Spent       []int64       `json:"spent,omitempty"`
 }
 
 func newTuningArgs(t dispatch.Tuning) tuningArgs {
-	decimal := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
-	gap := 1 / max(t.Rate, slowestRate)
-	slack := min(max(gap, minSlack.Seconds()), maxSlack.Seconds())
+	limits := ratelimit.Limits{
+		Rate: t.Rate, Slots: t.Slots, BarePause: t.BarePause,
+		RetryRate: t.RetryRate, RetryReserve: t.RetryReserve + 1, // the scheduler plans to the reserve exactly
+		Volume: t.Volume, VolumeSpan: t.VolumeSpan, Bandwidth: t.Bandwidth,
+	}
+	position, _ := json.Marshal(t.Position) // its times are the ledger's, and cannot fail
 	a := tuningArgs{
-		Source: t.Source, Gap: decimal(gap), Burst: decimal(1 + slack/gap), Slots: t.Slots,
-		Hold: t.Hold, Circuit: t.Circuit, BarePause: millis(t.BarePause),
-		RetryGap: decimal(1 / max(t.RetryRate, slowestRate)), Reserve: t.RetryReserve + 1, // the scheduler plans to the reserve exactly
-		Volume: t.Volume, Span: millis(t.VolumeSpan), Bandwidth: t.Bandwidth,
+		Source: t.Source, Limits: limits.ScriptArg(), Hold: t.Hold, Span: millis(t.VolumeSpan),
+		Circuit: t.Circuit, Position: string(position), NextProbe: max(t.Position.NextProbe.UnixMilli(), 0),
 		MaxFailures: t.MaxFailures, MaxRefusals: t.MaxRefusals,
 	}
 	if !t.PausedUntil.IsZero() {
@@ -54,4 +45,15 @@ func newTuningArgs(t dispatch.Tuning) tuningArgs {
 		a.Spent = append(a.Spent, b.End.Add(time.Millisecond-1).UnixMilli(), int64(b.Count))
 	}
 	return a
+}
+
+// PublishLimits states the limits of the fleet's config, by source, and under "" for any other. They
+// hold for other programs on this Redis wherever the scheduler has no work, and so has set no gate.
+func (l *Ledger) PublishLimits(ctx context.Context, bySource map[string]ratelimit.Limits) error {
+	var args []any
+	for source, limits := range bySource {
+		args = append(args, source, limits.ScriptArg())
+	}
+	_, err := l.run(ctx, configureScript, args...)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/ratelimit"
 )
 
 // A walk drives a ledger at random, beside a model of where each ticket should be.
@@ -24,7 +25,7 @@ type walk struct {
 }
 
 type modelledVisit struct {
-	Visit
+	name   string
 	source string
 	holder *Lease
 }
@@ -60,7 +61,7 @@ func (w *walk) run(steps int) {
 	}
 	moves := slices.Concat(
 		slices.Repeat([]func(){w.releaseOne, w.enter, w.enter, w.report, w.report}, 4),
-		slices.Repeat([]func(){w.leave, w.recall, w.forget, w.walkIn, w.walkOut}, 2),
+		slices.Repeat([]func(){w.leave, w.recall, w.forget, w.visit, w.endVisit}, 2),
 		[]func(){w.loseLease, w.haunt, w.newTerm},
 	)
 	w.releaseOne()
@@ -174,34 +175,34 @@ func (w *walk) enter() {
 	default:
 		m.released, m.holder, m.slot = false, worker, true
 	}
-	stop, err := worker.Enter(m.Ticket)
+	stop := worker.Enter(m.Ticket)
 	if stop != nil {
 		got = stop.Cause
 	}
-	if got != want || err != nil {
-		w.Fatalf("seed %d: ticket %s got %q, %v at the gate; want %q", w.seed, m.Token, got, err, want)
+	if got != want {
+		w.Fatalf("seed %d: ticket %s got %q at the gate; want %q", w.seed, m.Token, got, want)
 	}
 }
 
-func (w *walk) walkIn() {
+func (w *walk) visit() {
 	m, worker := w.pick()
 	full := w.taken(m.Source) == walkSlots
-	v, stop, err := worker.WalkIn(m.Source, false)
-	if err != nil || full != (stop != nil) {
-		w.Fatalf("seed %d: a visit got %+v, %v at a gate whose being full is %v", w.seed, stop, err, full)
+	v, err := worker.TryVisit(w.Context(), ratelimit.Request{Source: m.Source})
+	if stop := stopOf(err); full != (stop != nil) || full && stop.Cause != ticket.Full {
+		w.Fatalf("seed %d: a visit got %v at a gate whose being full is %v", w.seed, err, full)
 	}
 	if !full {
 		w.visits = append(w.visits, modelledVisit{v, m.Source, worker})
 	}
 }
 
-// walkOut ends a visit twice, which must free one slot.
-func (w *walk) walkOut() {
+// endVisit ends a visit twice, which must free one slot.
+func (w *walk) endVisit() {
 	if len(w.visits) > 0 {
 		v := w.visits[0]
 		w.visits = w.visits[1:]
-		v.holder.WalkOut(v.Visit, 100, time.Millisecond)
-		v.holder.WalkOut(v.Visit, 100, time.Millisecond)
+		v.holder.Release(v.name, "", 100, time.Millisecond)
+		v.holder.Release(v.name, "", 100, time.Millisecond)
 		settle(v.holder)
 	}
 }

@@ -2,8 +2,8 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,13 +18,16 @@ import (
 
 const shop = "shop"
 
+// maxSlack is how early the gate lets a slow source's next request go.
+const maxSlack = 50 * time.Millisecond
+
 // A rig is a ledger whose clock the test moves, with a term and one worker.
 type rig struct {
 	*testing.T
 	*Ledger
 	term   *Term
 	lease  *Lease
-	micros atomic.Int64
+	clock  testClock
 	serial int
 }
 
@@ -38,11 +41,11 @@ func newRig(t *testing.T, addr string) *rig {
 	rdb := redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1, ContextTimeoutEnabled: true})
 	t.Cleanup(func() { _ = rdb.Close() })
 	r := &rig{T: t}
-	r.micros.Store(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro())
+	r.clock.micros.Store(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro())
+	rdb.AddHook(&r.clock)
 	var err error
 	r.Ledger, err = Open(t.Context(), rdb)
 	r.must(err)
-	r.fixed = func() time.Time { return time.UnixMicro(r.micros.Load()).UTC() }
 	r.lead()
 	r.lease = r.join()
 	return r
@@ -55,7 +58,30 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) advance(d time.Duration) { r.micros.Add(d.Microseconds()) }
+// A testClock is a go-redis hook that gives each script the time, and makes leases last however far that moves.
+type testClock struct{ micros atomic.Int64 }
+
+func (*testClock) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (*testClock) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (c *testClock) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		if args := cmd.Args(); strings.HasPrefix(cmd.Name(), "eval") && args[2] == 0 {
+			args[3] = c.micros.Load()
+			if len(args) == 8 && args[6] == LeaseLength.Milliseconds() {
+				args[6] = (10000 * time.Hour).Milliseconds()
+			}
+		}
+		return next(ctx, cmd)
+	}
+}
+
+func (r *rig) Now() time.Time { return time.UnixMicro(r.clock.micros.Load()).UTC() }
+
+func (r *rig) advance(d time.Duration) { r.clock.micros.Add(d.Microseconds()) }
 
 // lead starts a term that cannot run out while a slow machine runs the test.
 func (r *rig) lead() {
@@ -69,11 +95,9 @@ func (r *rig) lead() {
 // join starts a lease that ends only when the test ends it.
 func (r *rig) join() *Lease {
 	r.Helper()
-	l := r.newLease(r.Context(), dispatch.Member{Holder: rand.Text()[:12], Name: "worker", Slots: 8})
-	_, err := l.extend(r.Context(), "join", 10000*time.Hour, &l.member)
+	l, err := r.Join(r.Context(), dispatch.Member{Name: "worker", Slots: 8})
 	r.must(err)
-	l.done.Go(l.batch)
-	r.Cleanup(func() { l.end(context.Canceled) })
+	r.Cleanup(l.Close)
 	return l
 }
 
@@ -81,6 +105,13 @@ func (r *rig) join() *Lease {
 func (r *rig) lapse(l *Lease) {
 	r.Helper()
 	r.must(r.rdb.ZAddXX(r.Context(), "heed:leases", redis.Z{Member: l.Holder()}).Err())
+}
+
+// revive has a request running under a lease, as a rewound Redis might, though nobody holds it.
+func (r *rig) revive(l *Lease, name string) {
+	r.Helper()
+	r.must(r.rdb.HIncrBy(r.Context(), "heed:gate:"+shop, "busy", 1).Err())
+	r.must(r.rdb.HSet(r.Context(), "heed:running:"+l.Holder(), name, shop).Err())
 }
 
 func (r *rig) exchange(o dispatch.Orders) dispatch.News {
@@ -120,8 +151,8 @@ func (r *rig) release() *ticket.Ticket {
 
 func (r *rig) passes(t *ticket.Ticket) *ticket.Ticket {
 	r.Helper()
-	if stop, err := r.lease.Enter(t); stop != nil || err != nil {
-		r.Fatalf("ticket %s: stopped by %+v, %v; want it to pass", t.Token, stop, err)
+	if stop := r.lease.Enter(t); stop != nil {
+		r.Fatalf("ticket %s: stopped by %+v; want it to pass", t.Token, stop)
 	}
 	return t
 }
@@ -129,8 +160,7 @@ func (r *rig) passes(t *ticket.Ticket) *ticket.Ticket {
 // stopped wants t told to come back after wait, to within the ledger's rounding up; 0 is no time.
 func (r *rig) stopped(t *ticket.Ticket, cause ticket.Cause, wait time.Duration) {
 	r.Helper()
-	stop, err := r.lease.Enter(t)
-	r.must(err)
+	stop := r.lease.Enter(t)
 	if stop == nil || stop.Cause != cause {
 		r.Fatalf("ticket %s: stopped by %+v, want %s", t.Token, stop, cause)
 	}
@@ -144,7 +174,7 @@ func (r *rig) stopped(t *ticket.Ticket, cause ticket.Cause, wait time.Duration) 
 }
 
 // settle returns once the ledger has all of a lease's steps so far.
-func settle(l *Lease) { _, _ = l.call("leave", "no ticket", "", 0, 0) }
+func settle(l *Lease) { l.Enter(&ticket.Ticket{}) }
 
 func (r *rig) busy(source string) int {
 	n, _ := r.rdb.HGet(r.Context(), "heed:gate:"+source, "busy").Int() // a missing field is 0

@@ -13,6 +13,7 @@ const (
 	ledKey      = "heed:led"
 	leasesKey   = "heed:leases"
 	settleEvery = 100 * time.Millisecond
+	abortAhead  = 2 * time.Second // how long before its end a ratelimit.Lease gives up
 )
 
 // Settle returns once no worker can be using a slot that Redis does not know of, so that a term with

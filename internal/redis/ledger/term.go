@@ -116,9 +116,10 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 		return dispatch.News{}, ErrDeposed
 	}
 	var news dispatch.News
-	var errs [3]error
+	var errs [4]error
 	news.Reports, errs[0] = decodeAll[ticket.Report](r.texts(1))
 	news.Recalled, errs[1] = parseTokens(r.texts(2))
+	news.Circuits, errs[3] = decodeAll[dispatch.Circuit](r.texts(5))
 	if r.number(3) != t.roster {
 		news.Members, errs[2] = decodeAll[dispatch.Member](r.texts(4))
 	}

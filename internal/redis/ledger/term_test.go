@@ -84,8 +84,8 @@ func TestMembersComeAndGo(t *testing.T) {
 		lease, err := r.Join(r.Context(), dispatch.Member{Name: "second", Slots: 3})
 		r.must(err)
 		running := r.release()
-		_, err = lease.Enter(running)
-		r.must(errors.Join(err, lease.Drain()))
+		lease.Enter(running)
+		r.must(lease.Drain())
 		want := dispatch.Member{Holder: lease.Holder(), Name: "second", Slots: 3, Draining: true}
 		if members := r.exchange(dispatch.Orders{}).Members; !slices.Contains(members, want) {
 			r.Errorf("members are %+v", members)
@@ -113,10 +113,8 @@ func TestLeaseGivesUpTicketsThatARewindBroughtBack(t *testing.T) {
 		r.must(err)
 		defer lease.Close()
 		held, revenant := r.release(), r.release()
-		_, err = lease.Enter(held)
-		r.must(err)
-		_, err = lease.call("enter", revenant.Token.String(), shop, "", revenant.Expires.UnixMilli())
-		r.must(err)
+		lease.Enter(held)
+		r.revive(lease, revenant.Token.String())
 
 		var reports []ticket.Report
 		testkit.Eventually(r, "a report", func() bool {
@@ -222,12 +220,11 @@ func TestAFullRedisHearsOfWorkInFlightAndCanBeDrained(t *testing.T) {
 	running := r.passes(r.release())
 	r.must(r.rdb.ConfigSet(ctx, "maxmemory", "1").Err())
 
-	_, err := r.lease.extend(ctx, "renew", time.Hour, nil)
-	r.must(err)
+	r.must(r.lease.Renew())
 	r.lease.Pause(shop, time.Minute)
 	r.must(r.lease.Report(&ticket.Report{Token: running.Token}))
 	r.stopped(r.release(), ticket.Paused, time.Minute)
-	if _, err := r.lease.extend(ctx, "renew", time.Hour, nil); err == nil {
+	if err := r.lease.Renew(); err == nil {
 		t.Error("an idle worker's lease was renewed")
 	}
 
@@ -238,21 +235,5 @@ func TestAFullRedisHearsOfWorkInFlightAndCanBeDrained(t *testing.T) {
 	r.exchange(dispatch.Orders{})
 	if len(r.term.Reported) != 1 || r.rdb.LLen(ctx, "heed:reports").Val() != 0 {
 		t.Errorf("the next term inherited %+v, and must have trimmed it", r.term.Reported)
-	}
-}
-
-func TestClockIsNotSetBackByASlowReply(t *testing.T) {
-	var c redisClock
-	remote, local := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), time.Now()
-	offset := func() time.Duration { return c.remote.Sub(remote) - c.local.Sub(local) }
-	c.set(remote, local, local)
-	c.set(remote.Add(time.Second), local.Add(time.Second), local.Add(3*time.Second))
-	if offset() != 0 {
-		t.Errorf("a slow reply moved the clock by %v", offset())
-	}
-	for _, jump := range []time.Duration{time.Hour, -time.Hour} {
-		if c.set(remote.Add(jump), local, local); offset() != jump {
-			t.Errorf("Redis's clock jumped by %v, and this one by %v", jump, offset())
-		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/breaker"
 )
 
 // Orders is what the scheduler wants of the ledger. They are carried out in the order of the fields.
@@ -23,11 +24,18 @@ type News struct {
 	Reports  []ticket.Report
 	Recalled []ticket.Token // of Orders.Recall, those that had not passed the gate and now never will
 	Members  []Member       // nil if unchanged
+	Circuits []Circuit      // of Orders.Tune, those whose circuits stand as another program has left them
+}
+
+// A Circuit is the position of a source's circuit in Redis.
+type Circuit struct {
+	Source   string           `json:"source"`
+	Position breaker.Snapshot `json:"position"`
 }
 
 // A Member is a worker as the scheduler sees it.
 type Member struct {
-	Holder   string `json:"holder"` // new with each lease; also names its Asynq queue
+	Holder   string `json:"holder"` // its lease's name, which also names its Asynq queue
 	Name     string `json:"name"`
 	Slots    int    `json:"slots"`
 	Tabs     int    `json:"tabs,omitzero"` // 0 without a browser

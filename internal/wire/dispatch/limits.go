@@ -24,7 +24,8 @@ type Limits struct {
 	Slots     int
 	Hold      Hold
 	Circuit   breaker.State
-	BarePause time.Duration // for a throttle that states no wait
+	Position  breaker.Snapshot // of that circuit
+	BarePause time.Duration    // for a throttle that states no wait
 
 	RetryRate    float64
 	RetryReserve int

@@ -7,6 +7,7 @@ import (
 	"github.com/heed/heed/internal/web/cookies"
 	"github.com/heed/heed/internal/web/robots"
 	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/ratelimit"
 )
 
 // A Report is a worker's account of a ticket. It states facts and leaves the task's fate to the
@@ -69,21 +70,22 @@ type Stop struct {
 }
 
 // Cause names what stopped a request.
-type Cause string
+type Cause = ratelimit.Cause
 
 // The gate's causes.
 const (
-	Void        Cause = "void"    // the ticket was revoked or already used
-	Late        Cause = "late"    // it expired first
-	Untuned     Cause = "untuned" // the ledger does not know the source's limits
-	Paused      Cause = "pause"
-	Held        Cause = "hold"
-	Braked      Cause = "brake" // failures in a row; the scheduler has yet to judge them
-	Full        Cause = "slots"
-	Paced       Cause = "pace"
-	OverBudget  Cause = "retry_budget"
-	OverVolume  Cause = "volume"
-	OverTraffic Cause = "bandwidth"
+	Void Cause = "void" // the ticket was revoked or already used
+	Late Cause = "late" // it expired first
+
+	Untuned     = ratelimit.NoLimits
+	Paused      = ratelimit.Paused
+	Held        = ratelimit.Held
+	Braked      = ratelimit.Braked
+	Full        = ratelimit.NoSlot
+	Paced       = ratelimit.Paced
+	OverBudget  = ratelimit.OverBudget
+	OverVolume  = ratelimit.OverVolume
+	OverTraffic = ratelimit.OverBandwidth
 )
 
 // The worker's causes.

@@ -2,7 +2,7 @@
 --
 -- ARGV   time, the orders as JSON, then the tickets to release
 -- reply  {time, 0} if the term is over, or else
---        {time, 1, reports, revoked tickets, roster, members if that changed}
+--        {time, 1, reports, revoked tickets, roster, members if that changed, circuits that others moved}
 local orders = cjson.decode(ARGV[2])
 
 -- The tick counts this term's turns. If it is not what the scheduler expects, Redis has lost
@@ -23,7 +23,13 @@ if orders.keep then
   end
 end
 for _, source in ipairs(orders.drop or {}) do drop(source) end
-for _, t in ipairs(orders.tune or {}) do tune(t) end
+local circuits = {}
+for _, t in ipairs(orders.tune or {}) do
+  local position = tune(t)
+  if position then
+    circuits[#circuits + 1] = '{"source":' .. cjson.encode(t.source) .. ',"position":' .. position .. '}'
+  end
+end
 for i = 3, #ARGV, 1000 do
   redis.call('SADD', 'heed:released', unpack(ARGV, i, math.min(i + 999, #ARGV)))
 end
@@ -50,4 +56,4 @@ end
 local roster = tonumber(redis.call('GET', 'heed:roster')) or 0
 local members = roster ~= orders.roster and redis.call('HVALS', 'heed:members') or {}
 local reports = redis.call('LRANGE', 'heed:reports', orders.from, orders.from + orders.limit - 1)
-return {micros, 1, reports, revoked, roster, members}
+return {micros, 1, reports, revoked, roster, members, circuits}

@@ -1,29 +1,12 @@
 -- The scheduler's side of a gate.
 
-local GATE_LIFE = 86400000 -- a gate that no scheduler tunes again goes away
-
--- A bucket keeps the time of its next token. When the gap changes, that time moves with it:
--- otherwise a source would sit out its old gap after its pace rose.
-local function regap(key, old, new)
-  local due = old and old ~= new and tonumber(redis.call('GET', key))
-  if due then
-    local life = math.max(redis.call('PTTL', key), math.ceil(new * 1000))
-    redis.call('SET', key, string.format('%.6f', due - old + new), 'PX', life)
-  end
-end
-
+-- Returns the circuit's position if another program has moved it. The scheduler's is then not written.
 local function tune(t)
   local gate = 'heed:gate:' .. t.source
-  local gap, retry_gap = unpack(redis.call('HMGET', gate, 'gap', 'retry_gap'))
-  regap('heed:pace:' .. t.source, gap, t.gap)
-  regap('heed:budget:' .. t.source, retry_gap, t.retry_gap)
-  redis.call('HSET', gate, 'gap', t.gap, 'burst', t.burst, 'slots', t.slots, 'hold', t.hold,
-    'circuit', t.circuit, 'bare_pause', t.bare_pause, 'retry_gap', t.retry_gap, 'reserve', t.reserve,
-    'volume', t.volume, 'span', t.span, 'bandwidth', t.bandwidth,
-    'max_failures', t.max_failures, 'max_refusals', t.max_refusals)
-  redis.call('PEXPIRE', gate, GATE_LIFE)
+  set_limits(t.source, t.limits)
+  redis.call('HSET', gate, 'hold', t.hold, 'max_failures', t.max_failures, 'max_refusals', t.max_refusals)
   if t.pause then pause_until(gate, t.pause) end
-  if t.hold ~= '' then redis.call('HDEL', gate, 'brake', 'failures', 'refusals') end
+  if t.hold ~= '' then release_brake(gate) end
 
   -- What the scheduler remembers fills a volume budget only where the ledger has no count.
   local volume = 'heed:volume:' .. t.source
@@ -31,12 +14,14 @@ local function tune(t)
     redis.call('HSET', volume, unpack(t.spent))
     redis.call('PEXPIRE', volume, 2 * t.span)
   end
+  return sync_circuit(gate, t.circuit, t.position, t.next_probe)
 end
 
 local function drop(source)
   local gate = 'heed:gate:' .. source
-  local busy, pause, drained = unpack(redis.call('HMGET', gate, 'busy', 'pause', 'drained'))
-  if (tonumber(busy) or 0) == 0 and math.max(tonumber(pause) or 0, tonumber(drained) or 0) <= now then
+  local busy, pause, drained, circuit = unpack(redis.call('HMGET', gate, 'busy', 'pause', 'drained', 'circuit'))
+  local waiting = math.max(tonumber(pause) or 0, tonumber(drained) or 0) > now
+  if (tonumber(busy) or 0) == 0 and not waiting and not is_open(circuit) then
     redis.call('DEL', gate)
   end
 end

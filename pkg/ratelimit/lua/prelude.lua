@@ -2,18 +2,20 @@
 -- All other times are whole milliseconds.
 --
 --   heed:format            number  the version of these keys
---   heed:documents         hash    key -> a config, or a job's rules
---   heed:led               flag    a term has begun since Redis was last empty
---   heed:leader            hash    the active scheduler: owner, term, address, tick
---   heed:leases            zset    holder -> when its lease ends
---   heed:members           hash    holder -> what it says of itself
---   heed:roster            number  changes whenever heed:members does
---   heed:released          set     tickets that may ask at the gate
---   heed:running:HOLDER    hash    ticket or visit -> the source whose slot it has, or '' once that is freed
---   heed:reports           list    reports that are not yet in the journal
---   heed:gate:SOURCE       hash    the source's limits, pause, hold and slots in use
+--   heed:gate:SOURCE       hash    the source's limits, pause, hold, circuit and slots in use
 --   heed:pace:SOURCE, heed:budget:SOURCE    redis_rate's buckets
 --   heed:volume:SOURCE     hash    end of a slice of time -> requests sent in it
+--   heed:leases            zset    holder -> when its lease ends
+--   heed:owners            hash    holder -> the secret of the lease that has that name
+--   heed:running:HOLDER    hash    ticket or visit -> the source whose slot it has, or '' once that is freed
+--
+-- Only a fleet has these:
+--
+--   heed:limits            hash    source, or '' for any other -> its limits by the fleet's config
+--   heed:members           hash    holder -> what a worker says of itself
+--   heed:roster            number  changes whenever heed:members does
+--   heed:released          set     tickets that may ask at the gate
+--   heed:reports           list    reports that are not yet in the journal
 local micros = tonumber(ARGV[1])
 if not micros then
   local time = redis.call('TIME')
@@ -34,18 +36,13 @@ local function free_slot(source)
   end
 end
 
--- A pause only ever grows.
-local function pause_until(gate, time)
-  if time > (tonumber(redis.call('HGET', gate, 'pause')) or 0) then
-    redis.call('HSET', gate, 'pause', time)
-  end
-end
-
--- A visit holds a slot as a ticket does, but the scheduler never hears of it.
+-- A visit is a request that no scheduler released. It holds a slot as a ticket does, and leaves no report.
 local function is_visit(name)
   return string.sub(name, 1, 1) == '+'
 end
 
-local function has_lease(holder)
+-- A holder's name is used again once its lease is gone, so the name alone proves nothing.
+local function has_lease(holder, secret)
   return (tonumber(redis.call('ZSCORE', 'heed:leases', holder)) or 0) > now
+    and redis.call('HGET', 'heed:owners', holder) == secret
 end

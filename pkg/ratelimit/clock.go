@@ -1,4 +1,4 @@
-package ledger
+package ratelimit
 
 import (
 	"sync"
@@ -16,6 +16,9 @@ type redisClock struct {
 func (c *redisClock) now() time.Time {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	if c.local.IsZero() {
+		return time.Now()
+	}
 	return c.remote.Add(time.Since(c.local))
 }
 

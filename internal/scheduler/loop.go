@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/scheduler/plan"
 )
 
@@ -51,9 +52,11 @@ func (t *term) drain(ctx context.Context) error {
 func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	var orders plan.Orders
 	var documents [][]byte
+	var current *config.Config
 	t.look(func(now time.Time) {
 		orders = t.planner.Plan(now, open && t.open())
 		documents, t.documents = t.documents, nil
+		current = t.planner.Config
 		err = t.planner.Err()
 	})
 	t.lease.Forget(t.saver.takeSaved())
@@ -62,6 +65,11 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	}
 	for _, text := range documents {
 		if err := t.Ledger.Publish(ctx, text); err != nil {
+			return 0, err
+		}
+	}
+	if len(documents) > 0 { // a new config is one
+		if err := t.publishLimits(ctx, current); err != nil {
 			return 0, err
 		}
 	}
@@ -79,7 +87,7 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 		t.planner.Hear(now, news)
 		t.saver.heard(len(news.Reports))
 	})
-	return len(news.Reports) + len(news.Recalled), nil
+	return len(news.Reports) + len(news.Revoked), nil
 }
 
 func (t *term) open() bool { return !t.saver.congested() && !t.unsettled.Load() }

@@ -12,10 +12,10 @@ import (
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/web/judge"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
-	"github.com/heed/heed/pkg/classify"
 )
 
 const outlookEvery = 100 * time.Millisecond
@@ -176,8 +176,8 @@ func (p *permits) redeem(id, address string, r ticket.Report) error {
 	}
 	out.expiry.Stop()
 	r.Token, r.Sent, r.Duration = out.ticket.Token, out.at, p.ledger.Now().Sub(out.at)
-	if v := r.Verdict; v.Class == classify.Throttled || v.Wait > 0 && v.Class != classify.Route {
-		out.lease.Pause(out.ticket.Source, v.Wait)
+	if judge.Pauses(r.Verdict) {
+		out.lease.Pause(out.ticket.Source, r.Verdict.Wait)
 	}
 	out.lease.Leave(r.Token, ledger.Neutral, r.Bytes, r.Duration)
 	defer signal(p.core.nudge)

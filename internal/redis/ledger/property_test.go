@@ -61,7 +61,7 @@ func (w *walk) run(steps int) {
 	}
 	moves := slices.Concat(
 		slices.Repeat([]func(){w.releaseOne, w.enter, w.enter, w.report, w.report}, 4),
-		slices.Repeat([]func(){w.leave, w.recall, w.forget, w.visit, w.endVisit}, 2),
+		slices.Repeat([]func(){w.leave, w.revoke, w.forget, w.visit, w.endVisit}, 2),
 		[]func(){w.loseLease, w.haunt, w.newTerm},
 	)
 	w.releaseOne()
@@ -76,7 +76,7 @@ func (w *walk) run(steps int) {
 	}
 	for _, m := range w.tickets {
 		if m.released {
-			w.recallTicket(m)
+			w.revokeTicket(m)
 		}
 	}
 	w.term.Forget(len(w.unsaved))
@@ -141,8 +141,8 @@ func (w *walk) tell(m *modelled, end string) {
 
 func (w *walk) hear(o dispatch.Orders) {
 	news := w.exchange(o)
-	for _, token := range news.Recalled {
-		w.tell(w.byToken[token], "recalled")
+	for _, token := range news.Revoked {
+		w.tell(w.byToken[token], "revoked")
 	}
 	for _, report := range news.Reports {
 		m, end := w.byToken[report.Token], "reported"
@@ -226,16 +226,16 @@ func (w *walk) report() {
 	}
 }
 
-func (w *walk) recall() {
+func (w *walk) revoke() {
 	m, _ := w.pick()
-	w.recallTicket(m)
+	w.revokeTicket(m)
 }
 
-func (w *walk) recallTicket(m *modelled) {
+func (w *walk) revokeTicket(m *modelled) {
 	if m.released {
-		m.finish("recalled")
+		m.finish("revoked")
 	}
-	w.hear(dispatch.Orders{Recall: []ticket.Token{m.Token}})
+	w.hear(dispatch.Orders{Revoke: []ticket.Token{m.Token}})
 }
 
 func (w *walk) forget() {

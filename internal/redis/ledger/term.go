@@ -95,7 +95,7 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 		Drop   []string       `json:"drop,omitempty"`
 		Tune   []tuningArgs   `json:"tune,omitempty"`
 		Revoke []ticket.Token `json:"revoke,omitempty"`
-	}{t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Recall}
+	}{t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Revoke}
 	for _, tuning := range o.Tune {
 		header.Tune = append(header.Tune, newTuningArgs(tuning))
 	}
@@ -118,7 +118,7 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 	var news dispatch.News
 	var errs [4]error
 	news.Reports, errs[0] = decodeAll[ticket.Report](r.texts(1))
-	news.Recalled, errs[1] = parseTokens(r.texts(2))
+	news.Revoked, errs[1] = parseTokens(r.texts(2))
 	news.Circuits, errs[3] = decodeAll[dispatch.Circuit](r.texts(5))
 	if r.number(3) != t.roster {
 		news.Members, errs[2] = decodeAll[dispatch.Member](r.texts(4))

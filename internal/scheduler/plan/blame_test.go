@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/breaker"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -26,6 +28,21 @@ func from(n, status int, lasting time.Duration) func(request) int {
 		}
 		return http.StatusOK
 	}
+}
+
+func TestACircuitThatAnotherProgramMovedIsTakenOn(t *testing.T) {
+	s := newSim(t, brisk, site(func(request) int { return http.StatusOK }))
+	moved := func(position breaker.Snapshot) {
+		s.planner.Hear(s.now, dispatch.News{Circuits: []dispatch.Circuit{{Source: "a.test", Position: position}}})
+	}
+	j := s.submit(pages("a.test/", 20)...)
+	moved(breaker.Snapshot{Generation: 1, Open: true, Reason: "5 requests in a row failed", NextProbe: s.now.Add(time.Hour)})
+	s.run(10 * time.Minute)
+	s.wantWait(j, "circuit_open")
+	wantBetween(t, "requests while it is open", len(s.requests("")), 0, 0)
+	moved(breaker.Snapshot{Generation: 2})
+	s.run(time.Minute)
+	s.want(j, 20, 0, 0, 0)
 }
 
 func TestOutageCostsNoPage(t *testing.T) {

@@ -109,7 +109,7 @@ func (f *flight) count(n int) {
 func (f *flight) revoke() {
 	if f.out() && !f.revoked {
 		f.revoked = true
-		f.source.orders.Recall = append(f.source.orders.Recall, f.token)
+		f.source.orders.Revoke = append(f.source.orders.Revoke, f.token)
 	}
 }
 

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan/refusal"
 	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/pkg/breaker"
 )
 
 const (
@@ -32,7 +34,7 @@ func (g *gate) tune(s *source) {
 	hold, _ := s.hold()
 	t := dispatch.Tuning{Source: s.name, PausedUntil: clock.Later(pace.PausedUntil, s.pace.gatePause), Limits: dispatch.Limits{
 		Rate: min(gateMargin*pace.Rate, s.pace.maxRate()), Slots: pace.Concurrency, Hold: hold,
-		Circuit: s.health.Circuit.State(s.now), BarePause: pace.BarePause,
+		Circuit: s.health.Circuit.State(s.now), Position: s.health.Circuit.Snapshot(), BarePause: pace.BarePause,
 		RetryRate: s.pace.retryRate(s.now), RetryReserve: s.pace.retryReserve(),
 		Volume: s.volume.limit(s.now), VolumeSpan: s.policy.Volume.Window, Bandwidth: s.policy.Bandwidth,
 		MaxFailures: cmp.Or(s.policy.Breaker.Failures, math.MaxInt32), MaxRefusals: refusal.InRow,
@@ -49,6 +51,22 @@ func (g *gate) tune(s *source) {
 	}
 	g.Tuning, g.tunedAt = t, s.now
 	s.orders.Tune = append(s.orders.Tune, t)
+}
+
+// adoptCircuit takes on a circuit as another program on the fleet's Redis has left it.
+func (s *source) adoptCircuit(position breaker.Snapshot) {
+	wasOpen := s.health.Circuit.Snapshot().Open
+	s.health.Circuit.Restore(position)
+	switch {
+	case position.Open && !wasOpen:
+		s.held.sourceIsDown(s.now)
+		s.revokeAll()
+		s.record(journal.ChangeCircuitOpen, "another program opened it: "+position.Reason, position.NextProbe)
+	case !position.Open && wasOpen:
+		s.record(journal.ChangeCircuitClosed, "another program's probe succeeded", time.Time{})
+	}
+	s.gate.invalidate()
+	s.touch()
 }
 
 // alike reports whether a gate that has the limits b is near enough to a. It is never faster.

@@ -21,7 +21,10 @@ func (p *Planner) Hear(now time.Time, news dispatch.News) {
 	if news.Members != nil {
 		p.updateWorkers(news.Members)
 	}
-	for _, token := range news.Recalled {
+	for _, c := range news.Circuits {
+		p.sources.activate(p.sources.named(c.Source)).adoptCircuit(c.Position)
+	}
+	for _, token := range news.Revoked {
 		if f := p.flights.land(token); f != nil {
 			if w := f.worker; w != nil && f.overdue(now) && w.heardAt.Before(f.sendAt) {
 				w.standBack(now, "silent", "it has not been taking its tickets")

@@ -184,8 +184,8 @@ func (s *sim) step() {
 	var news dispatch.News
 	slices.SortStableFunc(s.tickets, func(a, b *simTicket) int { return a.SendAt.Compare(b.SendAt) })
 	s.tickets = slices.DeleteFunc(s.tickets, func(t *simTicket) bool {
-		if t.report == nil && slices.Contains(orders.Recall, t.Token) {
-			news.Recalled = append(news.Recalled, t.Token)
+		if t.report == nil && slices.Contains(orders.Revoke, t.Token) {
+			news.Revoked = append(news.Revoked, t.Token)
 			return true
 		}
 		if t.report == nil && !t.SendAt.After(s.now) {

@@ -16,13 +16,13 @@ type Orders struct {
 	Drop    []string // gates that are no longer needed
 	Tune    []Tuning
 	Release []ticket.Token
-	Recall  []ticket.Token
+	Revoke  []ticket.Token
 }
 
 // News is what has happened since the last exchange.
 type News struct {
 	Reports  []ticket.Report
-	Recalled []ticket.Token // of Orders.Recall, those that had not passed the gate and now never will
+	Revoked  []ticket.Token // of Orders.Revoke, those that had not passed the gate and now never will
 	Members  []Member       // nil if unchanged
 	Circuits []Circuit      // of Orders.Tune, those whose circuits stand as another program has left them
 }

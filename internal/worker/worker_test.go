@@ -174,7 +174,7 @@ func TestWorkerOutlastsRedis(t *testing.T) {
 	addr, site := testkit.FreeAddr(t), newSlowSite(t)
 	server := testkit.StartRedis(t, addr)
 	r := newRigOn(t, addr, "")
-	before := r.member.Holder
+	before := r.serving.Load()
 	r.release(r.ticket(site.URL))
 	r.until("a request", site.has(1))
 
@@ -184,7 +184,7 @@ func TestWorkerOutlastsRedis(t *testing.T) {
 	r.lead()
 	close(site.answer)
 	r.wantVerdict(r.do(r.ticket(site.URL)), classify.OK, "")
-	if r.member.Holder == before {
+	if r.serving.Load() == before {
 		t.Error("the worker kept a lease that Redis had lost")
 	}
 	r.stop()

@@ -34,6 +34,7 @@ func Lua() string { return circuitLua }
 // that Redis have the same circuit for a source, a heed fleet included. It is
 // safe for concurrent use.
 type Shared struct {
+	_        [0]func() // not comparable, so that it may gain any field
 	rdb      redis.Scripter
 	settings Settings
 	writing  sync.Mutex // so that one process's results do not conflict with each other

@@ -17,6 +17,7 @@ var errClosed = errors.New("the limiter is closed")
 // A Limiter keeps to the limits of any number of sources, together with all
 // others on the same Redis. It is safe for concurrent use.
 type Limiter struct {
+	_     [0]func() // not comparable, so that it may gain any field
 	rdb   redis.Scripter
 	clock redisClock
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/app/demo"
 	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/app/simulate"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/ui/progress"
@@ -30,7 +30,7 @@ a delivery to look at. It takes about 15 seconds, and nothing leaves this machin
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		display := progress.New(cmd.ErrOrStderr())
 		display.Notice("Fetching from simulated sites on this machine, for about 15 seconds.")
-		played, err := demo.Run(cmd.Context(), *out, display)
+		played, err := simulate.Demo(cmd.Context(), *out, display)
 		display.Clear()
 		if err == nil {
 			err = show(cmd, played, demoText(played))
@@ -43,7 +43,7 @@ a delivery to look at. It takes about 15 seconds, and nothing leaves this machin
 	return cmd
 }
 
-func demoText(r demo.Report) string {
+func demoText(r simulate.DemoReport) string {
 	rows := [][]string{{"SITE", "ITS TROUBLE", "HEED", "TURNED AWAY", "COMPLETED"}}
 	for _, s := range r.Sites {
 		rows = append(rows, []string{s.Source, s.Trouble, s.Response, progress.Count(s.TurnedAway), fmt.Sprintf("%d of %d", s.Completed, s.Discovered)})
@@ -52,7 +52,7 @@ func demoText(r demo.Report) string {
 	if r.Stopped != "" {
 		end = "Stopped after " + milliseconds(r.TookMS)
 	}
-	config := filepath.Join(r.Out, demo.ConfigFile)
+	config := filepath.Join(r.Out, simulate.DemoConfig)
 	return "\n" + table(rows) + "\n" + progress.Reconciliation(r.Summary, r.Out) + end + ".\n\nNext:\n" + table([][]string{
 		{"  See the data:", "head " + filepath.Join(r.Out, delivery.TableFile)},
 		{"  Read the report:", "open " + filepath.Join(r.Out, report.File) + " in a browser"},

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heed/heed/internal/app/drill"
 	"github.com/heed/heed/internal/app/run"
+	"github.com/heed/heed/internal/app/simulate"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/ui/progress"
@@ -25,7 +25,7 @@ type drillFlags struct {
 }
 
 func drillCommand() *cobra.Command {
-	f := drillFlags{maxTime: drill.DefaultTime}
+	f := drillFlags{maxTime: simulate.DrillTime}
 	cmd := &cobra.Command{
 		Use:   "drill",
 		Short: "Play a config against simulated trouble",
@@ -55,7 +55,7 @@ func (f drillFlags) run(cmd *cobra.Command) error {
 		return exit.Usage(err)
 	}
 	progress.New(cmd.ErrOrStderr()).Notice("Playing simulated trouble on this machine, for at most " + progress.Span(f.maxTime) + ".")
-	reports, err := drill.Run(cmd.Context(), subjects, f.maxTime)
+	reports, err := simulate.Drill(cmd.Context(), subjects, f.maxTime)
 	if errors.Is(err, context.Canceled) {
 		return errors.New("the drill was interrupted")
 	}
@@ -69,8 +69,8 @@ func (f drillFlags) run(cmd *cobra.Command) error {
 		verdict = "Failed"
 	}
 	err = show(cmd, struct {
-		Passed  bool           `json:"passed"`
-		Configs []drill.Report `json:"configs"`
+		Passed  bool                   `json:"passed"`
+		Configs []simulate.DrillReport `json:"configs"`
 	}{passed, reports}, drillText(reports)+fmt.Sprintf("%s: %s lost %d of %d pages.\n", verdict, reports[0].Config, lost, pages))
 	if err == nil && !passed {
 		return exit.Failures
@@ -79,7 +79,7 @@ func (f drillFlags) run(cmd *cobra.Command) error {
 }
 
 // subjects wants one of the configs to name the source. In the other, it has the defaults.
-func (f drillFlags) subjects() (subjects []drill.Subject, err error) {
+func (f drillFlags) subjects() (subjects []simulate.Subject, err error) {
 	files, names := []string{f.config}, []string{}
 	if f.compare != "" {
 		files = append(files, f.compare)
@@ -90,7 +90,7 @@ func (f drillFlags) subjects() (subjects []drill.Subject, err error) {
 			return nil, err
 		}
 		names = append(names, c.Names()...)
-		subjects = append(subjects, drill.Subject{Name: cmp.Or(file, "the default config"), Policy: c.Policy(f.source)})
+		subjects = append(subjects, simulate.Subject{Name: cmp.Or(file, "the default config"), Policy: c.Policy(f.source)})
 	}
 	if slices.Sort(names); f.source != "" && !slices.Contains(names, f.source) {
 		return nil, fmt.Errorf("the config names no source %q; it names %.300s", f.source, cmp.Or(strings.Join(slices.Compact(names), ", "), "none"))
@@ -98,7 +98,7 @@ func (f drillFlags) subjects() (subjects []drill.Subject, err error) {
 	return subjects, nil
 }
 
-func drillText(reports []drill.Report) string {
+func drillText(reports []simulate.DrillReport) string {
 	rows := [][]string{{"SCENARIO", "CONFIG", "REQUESTS", "TURNED AWAY", "COMPLETED", "LOST", "WAITING", "RECOVERY"}}
 	var legend [][]string
 	for i, scenario := range reports[0].Scenarios {
@@ -125,13 +125,13 @@ func drillText(reports []drill.Report) string {
 	return text
 }
 
-func recoveryText(s drill.Score) string {
+func recoveryText(s simulate.Score) string {
 	switch {
-	case s.Recovery == drill.Untroubled:
+	case s.Recovery == simulate.Untroubled:
 		return "not needed"
-	case s.Recovery == drill.GaveUp:
+	case s.Recovery == simulate.GaveUp:
 		return "never"
-	case s.Recovery == drill.Recovered:
+	case s.Recovery == simulate.Recovered:
 		return fmt.Sprintf("%.1fs", float64(s.RecoverMS)/1000)
 	case s.RecoverMS >= 1000:
 		return milliseconds(s.RecoverMS) + " or more"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heed/heed/internal/app/demo"
+	"github.com/heed/heed/internal/app/simulate"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
 )
@@ -29,7 +29,7 @@ func TestTheDemoCanBeRunAgainAndRechecked(t *testing.T) {
 	u.ends(first, exit.Deferred, "Stopped after", "heed recheck --out heed-demo")
 
 	_, output, _ := strings.Cut(u.run("heed demo --json", exit.OK), "{\n") // progress comes before it
-	var report demo.Report
+	var report simulate.DemoReport
 	if err := json.Unmarshal([]byte("{"+output), &report); err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/ui/diagnose"
 	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/internal/ui/view"
@@ -29,16 +28,16 @@ type Source struct {
 	Logins       int       `json:"logins"`
 	FailedLogins int       `json:"failed_logins"`
 
-	Wait      *status.Wait       `json:"wait,omitzero"`
-	Diagnosis []diagnose.Finding `json:"diagnosis"`
-	Reasons   []history.Reason   `json:"reasons,omitempty"`
-	ByClass   []history.Retries  `json:"retries_by_class,omitempty"`
-	Endpoints []history.Row      `json:"by_endpoint,omitempty"`
-	Pools     []history.Row      `json:"by_pool,omitempty"`
-	Routes    []history.Row      `json:"by_route,omitempty"`
-	Modes     []history.Row      `json:"by_session_mode,omitempty"`
-	Locations []history.Row      `json:"by_location,omitempty"`
-	Changes   []journal.Change   `json:"changes,omitempty"`
+	Wait      *status.Wait      `json:"wait,omitzero"`
+	Diagnosis []history.Finding `json:"diagnosis"`
+	Reasons   []history.Reason  `json:"reasons,omitempty"`
+	ByClass   []history.Retries `json:"retries_by_class,omitempty"`
+	Endpoints []history.Row     `json:"by_endpoint,omitempty"`
+	Pools     []history.Row     `json:"by_pool,omitempty"`
+	Routes    []history.Row     `json:"by_route,omitempty"`
+	Modes     []history.Row     `json:"by_session_mode,omitempty"`
+	Locations []history.Row     `json:"by_location,omitempty"`
+	Changes   []journal.Change  `json:"changes,omitempty"`
 
 	tables []view.Table
 }
@@ -49,7 +48,7 @@ func NewSource(s *history.Source, wait *status.Wait) Source {
 	return Source{
 		Name: s.Name, Stats: s.Stats, First: s.First.UTC(), Last: s.Last.UTC(),
 		Completed: s.Ended.Completed, Failed: s.Ended.Failed, Excluded: s.Ended.Excluded, Logins: s.Logins, FailedLogins: s.FailedLogins,
-		Wait: wait, Diagnosis: append([]diagnose.Finding{}, diagnose.Source(s)...), Reasons: s.Reasons(), ByClass: s.ByClass(),
+		Wait: wait, Diagnosis: append([]history.Finding{}, history.Diagnose(s)...), Reasons: s.Reasons(), ByClass: s.ByClass(),
 		Endpoints: s.Endpoints.Rows(all), Pools: s.Pools.Rows(all), Routes: s.Routes.Rows(all), Modes: s.Modes.Rows(all),
 		Locations: s.Locations.Rows(all), Changes: s.Changes, tables: view.Tables(s),
 	}

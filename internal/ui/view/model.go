@@ -5,7 +5,6 @@ import (
 
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/ui/diagnose"
 	"github.com/heed/heed/internal/ui/history"
 )
 
@@ -14,7 +13,7 @@ const rowsShown = 10
 // A Source is all that is shown of one source.
 type Source struct {
 	*history.Source
-	Findings []diagnose.Finding
+	Findings []history.Finding
 	Reasons  []Reason
 	Chart    *Chart
 	Tables   []Table
@@ -24,7 +23,7 @@ type Source struct {
 
 // NewSource lays out a source's history as it stands at now.
 func NewSource(s *history.Source, now time.Time) Source {
-	return Source{Source: s, Findings: diagnose.Source(s), Chart: NewChart(&s.Timeline, s.Spells, now), Tables: Tables(s)}
+	return Source{Source: s, Findings: history.Diagnose(s), Chart: NewChart(&s.Timeline, s.Spells, now), Tables: Tables(s)}
 }
 
 // A Line is a source in a list of them. An empty Href is no link.
@@ -32,14 +31,14 @@ type Line struct {
 	Name, Href string
 	Counts     journal.Counts
 	Stats      *history.Stats // nil if its history is not kept
-	Findings   []diagnose.Finding
+	Findings   []history.Finding
 }
 
 // NewLine sums up a source. s may be nil.
 func NewLine(name string, counts journal.Counts, s *history.Source) Line {
 	l := Line{Name: name, Counts: counts}
 	if s != nil {
-		l.Stats, l.Findings = &s.Stats, diagnose.Source(s)
+		l.Stats, l.Findings = &s.Stats, history.Diagnose(s)
 	}
 	return l
 }

@@ -1,8 +1,4 @@
-// Package simsite serves simulated sites on loopback, for the demo and the drill.
-//
-// A site is a shop that works, behind a Trouble that turns some requests away. It keeps its own log,
-// so what is said of a run comes from the side that was asked, and not from heed's account of itself.
-package simsite
+package simulate
 
 import (
 	"fmt"
@@ -35,8 +31,8 @@ type Site struct {
 	hits    []Hit
 }
 
-// Start serves the shop behind trouble, which may be nil. The caller must call Close.
-func Start(trouble Trouble) (*Site, error) {
+// StartSite serves the shop behind trouble, which may be nil. The caller must call Close.
+func StartSite(trouble Trouble) (*Site, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start a simulated site: %w", err)
@@ -71,24 +67,24 @@ func (s *Site) Hits() []Hit {
 
 func (s *Site) serve(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path != robotsPath {
-		if rebuff := s.meet(r.URL.RequestURI()); rebuff != nil {
-			rebuff.write(w)
+		if rejection := s.record(r.URL.RequestURI()); rejection != nil {
+			rejection.write(w)
 			return
 		}
 	}
 	s.shop.ServeHTTP(w, r)
 }
 
-func (s *Site) meet(target string) (rebuff *Rebuff) {
+func (s *Site) record(target string) (rejection *Rejection) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	hit := Hit{At: time.Now(), Target: target, Served: true}
 	if s.trouble != nil {
-		rebuff = s.trouble(hit.At, target)
+		rejection = s.trouble(hit.At, target)
 	}
-	if rebuff != nil {
-		hit.Served, hit.Until = false, rebuff.until
+	if rejection != nil {
+		hit.Served, hit.Until = false, rejection.until
 	}
 	s.hits = append(s.hits, hit)
-	return rebuff
+	return rejection
 }

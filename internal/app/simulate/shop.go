@@ -1,4 +1,4 @@
-package simsite
+package simulate
 
 import (
 	"cmp"

@@ -1,10 +1,9 @@
-package drill
+package simulate
 
 import (
 	"net/url"
 	"time"
 
-	"github.com/heed/heed/internal/app/simsite"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -37,7 +36,7 @@ type Score struct {
 	RecoverMS int64 `json:"recover_ms"`
 }
 
-func (s *Score) count(hits []simsite.Hit, results []result) {
+func (s *Score) count(hits []Hit, results []result) {
 	var (
 		owed    = map[string]time.Time{} // when each page that was turned away could first have been had
 		stalled time.Time                // the same for the site, while it has served nothing since
@@ -49,7 +48,8 @@ func (s *Score) count(hits []simsite.Hit, results []result) {
 		since, waited := owed[hit.Target]
 		if !hit.Served {
 			s.TurnedAway++
-			if stalled = clock.Later(hit.At, hit.Until); !waited {
+			stalled = clock.Later(hit.At, hit.Until)
+			if !waited {
 				owed[hit.Target] = stalled
 			}
 			continue

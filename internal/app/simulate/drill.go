@@ -1,9 +1,4 @@
-// Package drill plays a source's settings against simulated trouble, in real time and through the
-// real pipeline.
-//
-// The user's config is never run. A new one is written from the settings that decide how trouble is
-// met, and names only the simulated sites, so no host, proxy, credential or webhook can come along.
-package drill
+package simulate
 
 import (
 	"context"
@@ -13,28 +8,27 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heed/heed/internal/app/run"
-	"github.com/heed/heed/internal/app/simsite"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// DefaultTime is long enough for the default settings to get over all but a block.
-const DefaultTime = 30 * time.Second
+// DrillTime is long enough for the default settings to get over all but a block.
+const DrillTime = 30 * time.Second
 
 type scenario struct {
 	name, about string
 	pages       int
-	trouble     func() simsite.Trouble
+	trouble     func() Trouble
 }
 
 var scenarios = []scenario{
-	{"limit", "429s above 4 a second, with no word of the limit", 60, func() simsite.Trouble { return simsite.Limit(4) }},
-	{"outage", "502s for 8 seconds", 30, func() simsite.Trouble { return simsite.Outage(8 * time.Second) }},
-	{"block", "403s for 8 seconds", 30, func() simsite.Trouble { return simsite.Block(8 * time.Second) }},
-	{"flaky", "a 500 for every fifth page, and two for every twentieth", 60, simsite.Flaky},
-	{"retry_after", "a 429 that asks for 15 seconds", 30, func() simsite.Trouble { return simsite.Pause(15 * time.Second) }},
+	{"limit", "429s above 4 a second, with no word of the limit", 60, func() Trouble { return Limit(4) }},
+	{"outage", "502s for 8 seconds", 30, func() Trouble { return Outage(8 * time.Second) }},
+	{"block", "403s for 8 seconds", 30, func() Trouble { return Block(8 * time.Second) }},
+	{"flaky", "a 500 for every fifth page, and two for every twentieth", 60, Flaky},
+	{"retry_after", "a 429 that asks for 15 seconds", 30, func() Trouble { return Pause(15 * time.Second) }},
 }
 
 // A Subject is the settings under test.
@@ -43,8 +37,8 @@ type Subject struct {
 	Policy *config.Policy
 }
 
-// A Report is how one subject fared.
-type Report struct {
+// A DrillReport is how one subject fared.
+type DrillReport struct {
 	Config string `json:"config"`
 	// LeftOut names the subject's settings that the drill does not play.
 	LeftOut   []string `json:"left_out,omitempty"`
@@ -52,21 +46,24 @@ type Report struct {
 }
 
 // Totals counts the pages of all scenarios, and those that were lost.
-func (r Report) Totals() (pages, lost int) {
+func (r DrillReport) Totals() (pages, lost int) {
 	for _, s := range r.Scenarios {
 		pages, lost = pages+s.Pages, lost+s.Lost
 	}
 	return pages, lost
 }
 
-// Run plays every scenario for every subject at once, each on a site of its own, for at most
+// Drill plays every scenario for every subject at once, each on a site of its own, for at most
 // maxTime. If ctx ends first, it fails.
-func Run(ctx context.Context, subjects []Subject, maxTime time.Duration) ([]Report, error) {
-	reports := make([]Report, len(subjects))
+//
+// The user's config is never run. A new one is written from the settings that decide how trouble is
+// met, and names only the simulated sites, so no host, proxy, credential or webhook can come along.
+func Drill(ctx context.Context, subjects []Subject, maxTime time.Duration) ([]DrillReport, error) {
+	reports := make([]DrillReport, len(subjects))
 	group, playing := errgroup.WithContext(ctx)
 	for i, subject := range subjects {
 		group.Go(func() (err error) {
-			reports[i] = Report{Config: subject.Name, LeftOut: leftOut(subject.Policy)}
+			reports[i] = DrillReport{Config: subject.Name, LeftOut: leftOut(subject.Policy)}
 			reports[i].Scenarios, err = play(playing, subject.Policy, scenarios, maxTime)
 			return err
 		})
@@ -79,22 +76,22 @@ func Run(ctx context.Context, subjects []Subject, maxTime time.Duration) ([]Repo
 
 func play(ctx context.Context, p *config.Policy, scenarios []scenario, maxTime time.Duration) ([]Score, error) {
 	var (
-		sites = map[string]*simsite.Site{}
+		sites = map[string]*Site{}
 		urls  []string
 	)
 	for _, s := range scenarios {
-		site, err := simsite.Start(s.trouble())
+		site, err := StartSite(s.trouble())
 		if err != nil {
 			return nil, err
 		}
 		defer site.Close()
 		sites[s.name], urls = site, append(urls, site.Products(s.pages)...)
 	}
-	c, err := standIn(p, sites)
+	c, err := drillConfig(p, sites)
 	if err != nil {
 		return nil, err
 	}
-	results, err := fetch(ctx, c, urls, maxTime)
+	results, err := fetchResults(ctx, c, urls, maxTime)
 	if err != nil {
 		return nil, err
 	}
@@ -107,8 +104,8 @@ func play(ctx context.Context, p *config.Policy, scenarios []scenario, maxTime t
 	return scores, nil
 }
 
-// fetch returns the results by source, and keeps no delivery.
-func fetch(ctx context.Context, c *config.Config, urls []string, maxTime time.Duration) (map[string][]result, error) {
+// fetchResults returns the results by source, and keeps no delivery.
+func fetchResults(ctx context.Context, c *config.Config, urls []string, maxTime time.Duration) (map[string][]result, error) {
 	out, err := os.MkdirTemp("", "heed-drill-")
 	if err != nil {
 		return nil, err
@@ -116,7 +113,7 @@ func fetch(ctx context.Context, c *config.Config, urls []string, maxTime time.Du
 	defer func() { _ = os.RemoveAll(out) }()
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	_, err = simsite.Fetch(running, c, urls, run.Options{Out: out, MaxTime: maxTime, Watcher: referee{time.Now().Add(maxTime), stop}})
+	_, err = fetch(running, c, urls, run.Options{Out: out, MaxTime: maxTime, Watcher: idleStopper{time.Now().Add(maxTime), stop}})
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -139,16 +136,16 @@ type result struct {
 	nextAt  time.Time
 }
 
-// A referee stops a drill in which nothing more can happen before its end.
-type referee struct {
+// An idleStopper stops a drill in which nothing more can happen before its end.
+type idleStopper struct {
 	end  time.Time
 	stop func()
 }
 
-func (r referee) Progress(j status.Job) {
+func (r idleStopper) Progress(j status.Job) {
 	if j.InFlight == 0 && j.NextTry.After(r.end) {
 		r.stop()
 	}
 }
 
-func (referee) Notice(string) {}
+func (idleStopper) Notice(string) {}

@@ -1,14 +1,10 @@
-package diagnose
+package history
 
-import (
-	"math"
-
-	"github.com/heed/heed/internal/ui/history"
-)
+import "math"
 
 // A trend is how failures lie over the levels of a load.
 type trend struct {
-	bands            []history.Band
+	bands            []Band
 	requests, turned int
 	// z is by how many standard deviations the failures' mean rank lies above what chance gives.
 	z float64
@@ -17,7 +13,7 @@ type trend struct {
 // The values of z at which a trend is taken for real, and for worth a mention.
 const firmZ, tentativeZ = 3, 2.1
 
-func trendOf(bands []history.Band) trend {
+func trendOf(bands []Band) trend {
 	t := trend{bands: bands}
 	for _, b := range bands {
 		t.requests, t.turned = t.requests+b.Requests, t.turned+b.Turned
@@ -55,7 +51,7 @@ func (t trend) level(share float64, ofFailures bool) float64 {
 }
 
 // split sums the bands under a level, and the rest.
-func (t trend) split(level float64) (under, over history.Band) {
+func (t trend) split(level float64) (under, over Band) {
 	for _, b := range t.bands {
 		side := &over
 		if b.Level < level {
@@ -67,10 +63,10 @@ func (t trend) split(level float64) (under, over history.Band) {
 }
 
 // onset splits the bands where the failures begin.
-func (t trend) onset() (level float64, under, over history.Band) {
+func (t trend) onset() (level float64, under, over Band) {
 	level = t.level(0.05, true)
 	under, over = t.split(level)
 	return level, under, over
 }
 
-func share(b history.Band) float64 { return float64(b.Turned) / float64(max(b.Requests, 1)) }
+func share(b Band) float64 { return float64(b.Turned) / float64(max(b.Requests, 1)) }

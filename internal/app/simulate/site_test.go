@@ -1,4 +1,4 @@
-package simsite
+package simulate
 
 import (
 	"fmt"
@@ -42,7 +42,7 @@ func TestTroubles(t *testing.T) {
 }
 
 func TestASiteLogsWhatItServesAndStatesItsWait(t *testing.T) {
-	site, err := Start(Pause(time.Hour))
+	site, err := StartSite(Pause(time.Hour))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package diagnose
+package history
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
 )
 
@@ -23,7 +22,7 @@ const (
 )
 
 // turnedAway explains a source's throttles and refusals. The more particular patterns come first.
-func turnedAway(s *history.Source, l history.Load) Finding {
+func turnedAway(s *Source, l Load) Finding {
 	if l.Served == 0 && l.Turned >= 3 {
 		return Finding{
 			Pattern: NotThePace, Title: "It refuses everything, from the first request",
@@ -69,7 +68,7 @@ func turnedAway(s *history.Source, l history.Load) Finding {
 }
 
 // overload finds failures that rise with the pace or with the requests in flight.
-func overload(l history.Load, what string) (Finding, bool) {
+func overload(l Load, what string) (Finding, bool) {
 	pace, crowd := trendOf(l.ByPace()), trendOf(l.ByConcurrency())
 	level, few, many := crowd.onset()
 	// A fast pace also crowds, so concurrency is blamed only if going over it nearly always fails.
@@ -99,7 +98,7 @@ func overload(l history.Load, what string) (Finding, bool) {
 }
 
 // admitted is the pace at which a source served requests while it was turning others away.
-func admitted(l history.Load) (rate float64, known bool) {
+func admitted(l Load) (rate float64, known bool) {
 	var served int
 	var took time.Duration
 	for _, b := range l.Bursts {
@@ -112,16 +111,16 @@ func admitted(l history.Load) (rate float64, known bool) {
 
 // sustained estimates a limit. The pace at which refusals begin overstates it by whatever burst the
 // source allows, so the pace that was kept up between two bursts counts for more.
-func sustained(l history.Load, pace trend) float64 {
+func sustained(l Load, pace trend) float64 {
 	onset := pace.level(0.5, true)
 	if rate, ok := admitted(l); ok {
 		return min(rate, onset)
 	}
-	calms := slices.DeleteFunc(slices.Clone(l.Bursts[1:]), func(b history.Burst) bool { return b.Before < enoughServed })
+	calms := slices.DeleteFunc(slices.Clone(l.Bursts[1:]), func(b Burst) bool { return b.Before < enoughServed })
 	if len(calms) == 0 {
 		return onset
 	}
-	return min(onset, quantile(calms, 0.5, func(b history.Burst) float64 {
+	return min(onset, quantile(calms, 0.5, func(b Burst) float64 {
 		if (b.Turned > 1 || b.Wait > 0) && b.End.After(b.Start) { // the source stayed shut, so that time was part of its allowance
 			b.Calm += b.End.Sub(b.Start)
 		}
@@ -129,12 +128,12 @@ func sustained(l history.Load, pace trend) float64 {
 	}))
 }
 
-func calmPace(b history.Burst) float64 {
+func calmPace(b Burst) float64 {
 	return float64(b.Before) / max(b.Calm, time.Millisecond).Seconds()
 }
 
 // unpaced finds failures that are as common at a slow pace as at a fast one, or belong to some pages.
-func unpaced(s *history.Source, l history.Load) (Finding, bool) {
+func unpaced(s *Source, l Load) (Finding, bool) {
 	if f, ok := closedEndpoint(s); ok {
 		return f, true
 	}
@@ -153,9 +152,9 @@ func unpaced(s *history.Source, l history.Load) (Finding, bool) {
 	}, share(slow) >= share(fast)/3
 }
 
-func closedEndpoint(s *history.Source) (Finding, bool) {
+func closedEndpoint(s *Source) (Finding, bool) {
 	for _, e := range s.Endpoints.Rows(1) {
-		if e.Name != history.Others && e.Refused >= 3 && most(e.Refused, e.Attempts) && most(e.Refused, s.Refused+s.Throttled) && s.OK-e.OK >= enoughServed {
+		if e.Name != Others && e.Refused >= 3 && most(e.Refused, e.Attempts) && most(e.Refused, s.Refused+s.Throttled) && s.OK-e.OK >= enoughServed {
 			return Finding{
 				Pattern: NotThePace, Title: "It refuses the pages under " + e.Name,
 				Evidence: fmt.Sprintf("%s requests there were refused, and %s elsewhere.", of(e.Refused, e.Attempts), of(s.Refused-e.Refused, s.Attempts-e.Attempts)),
@@ -169,8 +168,8 @@ func closedEndpoint(s *history.Source) (Finding, bool) {
 // most reports whether part is four fifths of whole or more.
 func most(part, whole int) bool { return 5*part >= 4*whole }
 
-func poolHint(s *history.Source) string {
-	if s.Pools.Only(history.Direct) {
+func poolHint(s *Source) string {
+	if s.Pools.Only(Direct) {
 		return ""
 	}
 	return " It may also know the pool's addresses."

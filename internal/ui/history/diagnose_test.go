@@ -1,4 +1,4 @@
-package diagnose_test
+package history_test
 
 import (
 	"math"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/ui/diagnose"
 	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/pkg/classify"
 )
@@ -44,32 +43,32 @@ func TestKnownCauses(t *testing.T) {
 	for name, c := range map[string]struct {
 		site      func() site
 		client    func(*world)
-		want      diagnose.Pattern // empty for no finding
+		want      history.Pattern // empty for no finding
 		tentative bool
 		limit     float64 // to within 15%
 		says      string
 	}{
 		"healthy":                  {site: func() site { return chance(0, 403) }, client: asks(200, 2, 20)},
 		"a few random 500s":        {site: func() site { return chance(0.1, 500) }, client: persists(300)},
-		"bucket, at several paces": {site: func() site { return bucket(10, 5, 429, 0) }, client: asks(200, 2, 6, 15, 30), want: diagnose.RateLimit, limit: 10},
-		"bucket that says 403":     {site: func() site { return bucket(10, 5, 403, 0) }, client: asks(200, 2, 6, 15, 30), want: diagnose.RateLimit, limit: 10},
-		"bucket that says 503":     {site: func() site { return bucket(10, 5, 503, 0) }, client: asks(200, 2, 6, 15, 30), want: diagnose.RateLimit, limit: 10},
-		"bucket, under heed":       {site: func() site { return bucket(12, 6, 429, 0) }, client: adapts(6000, 50), want: diagnose.RateLimit, limit: 12},
-		"bucket with a wait":       {site: func() site { return bucket(12, 6, 429, time.Second) }, client: adapts(6000, 50), want: diagnose.RateLimit, limit: 12},
-		"slow bucket, under heed":  {site: func() site { return bucket(0.5, 3, 429, 0) }, client: adapts(3000, 10), want: diagnose.RateLimit, limit: 0.5, says: "/m"},
-		"bucket, at one pace":      {site: func() site { return bucket(10, 5, 429, 0) }, client: asks(600, 15), want: diagnose.RateLimit, tentative: true, limit: 10},
+		"bucket, at several paces": {site: func() site { return bucket(10, 5, 429, 0) }, client: asks(200, 2, 6, 15, 30), want: history.RateLimit, limit: 10},
+		"bucket that says 403":     {site: func() site { return bucket(10, 5, 403, 0) }, client: asks(200, 2, 6, 15, 30), want: history.RateLimit, limit: 10},
+		"bucket that says 503":     {site: func() site { return bucket(10, 5, 503, 0) }, client: asks(200, 2, 6, 15, 30), want: history.RateLimit, limit: 10},
+		"bucket, under heed":       {site: func() site { return bucket(12, 6, 429, 0) }, client: adapts(6000, 50), want: history.RateLimit, limit: 12},
+		"bucket with a wait":       {site: func() site { return bucket(12, 6, 429, time.Second) }, client: adapts(6000, 50), want: history.RateLimit, limit: 12},
+		"slow bucket, under heed":  {site: func() site { return bucket(0.5, 3, 429, 0) }, client: adapts(3000, 10), want: history.RateLimit, limit: 0.5, says: "/m"},
+		"bucket, at one pace":      {site: func() site { return bucket(10, 5, 429, 0) }, client: asks(600, 15), want: history.RateLimit, tentative: true, limit: 10},
 		"connections": {
-			site: func() site { return connections(3) }, want: diagnose.ConcurrencyLimit, limit: 3, says: "concurrency: 3",
+			site: func() site { return connections(3) }, want: history.ConcurrencyLimit, limit: 3, says: "concurrency: 3",
 			client: func(w *world) { w.latency = 500 * time.Millisecond; w.ask(300, 2, 5, 9) },
 		},
-		"window":             {site: func() site { return windows(60, time.Minute, false) }, client: asks(900, 2), want: diagnose.Window, limit: 60},
-		"window, two paces":  {site: func() site { return windows(60, time.Minute, false) }, client: asks(900, 2, 5), want: diagnose.Window, limit: 60},
-		"retries in step":    {site: func() site { return bucket(5, 5, 429, 0) }, client: inStep, want: diagnose.RetriesInStep, says: "jitter"},
-		"budget, many paces": {site: func() site { return budget(200, time.Minute) }, client: spend, want: diagnose.VolumeBudget, limit: 200, says: "volume: 160/"},
-		"budget, one block":  {site: func() site { return budget(200, time.Hour) }, client: asks(210, 5), want: diagnose.VolumeBudget, tentative: true, limit: 200},
-		"random 403s":        {site: func() site { return chance(0.2, 403) }, client: asks(300, 1, 5, 20), want: diagnose.NotThePace, says: "credentials and headers"},
-		"random 429s":        {site: func() site { return chance(0.05, 429) }, client: asks(500, 1, 5, 20), want: diagnose.NotThePace},
-		"always 403":         {site: func() site { return chance(1, 403) }, client: asks(5, 2), want: diagnose.NotThePace, says: "first request"},
+		"window":             {site: func() site { return windows(60, time.Minute, false) }, client: asks(900, 2), want: history.Window, limit: 60},
+		"window, two paces":  {site: func() site { return windows(60, time.Minute, false) }, client: asks(900, 2, 5), want: history.Window, limit: 60},
+		"retries in step":    {site: func() site { return bucket(5, 5, 429, 0) }, client: inStep, want: history.RetriesInStep, says: "jitter"},
+		"budget, many paces": {site: func() site { return budget(200, time.Minute) }, client: spend, want: history.VolumeBudget, limit: 200, says: "volume: 160/"},
+		"budget, one block":  {site: func() site { return budget(200, time.Hour) }, client: asks(210, 5), want: history.VolumeBudget, tentative: true, limit: 200},
+		"random 403s":        {site: func() site { return chance(0.2, 403) }, client: asks(300, 1, 5, 20), want: history.NotThePace, says: "credentials and headers"},
+		"random 429s":        {site: func() site { return chance(0.05, 429) }, client: asks(500, 1, 5, 20), want: history.NotThePace},
+		"always 403":         {site: func() site { return chance(1, 403) }, client: asks(5, 2), want: history.NotThePace, says: "first request"},
 		"private pages": {
 			site: func() site {
 				return when(403, func(w *world, a *journal.Attempt) bool {
@@ -79,38 +78,38 @@ func TestKnownCauses(t *testing.T) {
 					return strings.Contains(a.URL, "account")
 				})
 			},
-			client: asks(300, 5), want: diagnose.NotThePace, says: "/account",
+			client: asks(300, 5), want: history.NotThePace, says: "/account",
 		},
 		"one refusal": {
 			site:   func() site { return when(403, func(w *world, _ *journal.Attempt) bool { return w.tasks == 40 }) },
-			client: asks(100, 2, 10), want: diagnose.TooLittle,
+			client: asks(100, 2, 10), want: history.TooLittle,
 		},
-		"random 403s, at one pace": {site: func() site { return chance(0.02, 403) }, client: asks(400, 5), want: diagnose.TooLittle},
+		"random 403s, at one pace": {site: func() site { return chance(0.02, 403) }, client: asks(400, 5), want: history.TooLittle},
 		"pages that always fail": {
 			site:   func() site { return when(500, func(w *world, _ *journal.Attempt) bool { return w.tasks%5 == 0 }) },
-			client: persists(100), want: diagnose.FutileRetries, says: "server: {attempts: 1}",
+			client: persists(100), want: history.FutileRetries, says: "server: {attempts: 1}",
 		},
 		"pages that are slow to recover": {
 			site: func() site {
 				return when(500, func(w *world, a *journal.Attempt) bool { return w.tasks%5 == 0 && a.Number < 3+w.tasks%2 })
 			},
-			client: persists(100), want: diagnose.LateRetries, says: "server: {attempts: 5}",
+			client: persists(100), want: history.LateRetries, says: "server: {attempts: 5}",
 		},
-		"a refused route": {site: func() site { return through(office, 403, office[1]) }, client: asks(60, 5), want: diagnose.BadRoute, says: "This route: office/b:3128"},
-		"a dead route":    {site: func() site { return through(office, 407, office[0]) }, client: asks(60, 5), want: diagnose.BadRoute, says: "password"},
-		"a dead pool":     {site: func() site { return through(office, 407, office...) }, client: asks(9, 5), want: diagnose.BadPool, says: "This pool: office"},
+		"a refused route": {site: func() site { return through(office, 403, office[1]) }, client: asks(60, 5), want: history.BadRoute, says: "This route: office/b:3128"},
+		"a dead route":    {site: func() site { return through(office, 407, office[0]) }, client: asks(60, 5), want: history.BadRoute, says: "password"},
+		"a dead pool":     {site: func() site { return through(office, 407, office...) }, client: asks(9, 5), want: history.BadPool, says: "This pool: office"},
 		"a refused pool": {
 			site:   func() site { return through(append([]string{"home/x:1"}, office...), 403, office...) },
-			client: asks(80, 5), want: diagnose.BadPool, says: "This pool: office",
+			client: asks(80, 5), want: history.BadPool, says: "This pool: office",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var wrong []diagnose.Finding
+			var wrong []history.Finding
 			for seed := range uint64(seeds) {
 				w := newWorld(seed, c.site())
 				c.client(w)
-				findings := diagnose.Source(w.history())
-				var f diagnose.Finding
+				findings := history.Diagnose(w.history())
+				var f history.Finding
 				if len(findings) > 0 {
 					f = findings[0]
 				}
@@ -142,7 +141,7 @@ func TestAWindowUnderHeedGetsASettingThatFitsIt(t *testing.T) {
 	for _, sayWait := range []bool{false, true} {
 		w := newWorld(1, windows(60, time.Minute, sayWait))
 		w.adapt(3000, 10)
-		f := diagnose.Source(w.history())[0]
+		f := history.Diagnose(w.history())[0]
 		c, err := config.Parse("suggested", []byte("defaults: {"+f.Setting+"}"), config.Overrides{})
 		if rate := c.Policy("").MaxRate.PerSecond(); err != nil || rate > 1 || rate < 0.75 {
 			t.Errorf("with a wait stated %v, want a ceiling just under 1/s, got %+v, %v", sayWait, f, err)
@@ -162,7 +161,7 @@ func TestIncidentsAreNamed(t *testing.T) {
 		for i, kind := range kinds {
 			d.Add(journal.Event{Change: &journal.Change{At: epoch.Add(time.Duration(i) * time.Minute), Source: "shop", Kind: kind, Reason: "why"}})
 		}
-		if got := diagnose.Source(d.Source("shop")); len(got) != 1 || got[0].Title != want {
+		if got := history.Diagnose(d.Source("shop")); len(got) != 1 || got[0].Title != want {
 			t.Errorf("after %v, want %q, got %+v", kinds, want, got)
 		}
 	}
@@ -178,8 +177,8 @@ func TestAnEarlyBlockIsCalledOne(t *testing.T) {
 		d.Add(journal.Event{Attempt: &a})
 	}
 	d.Add(journal.Event{Change: &journal.Change{At: epoch.Add(time.Minute), Source: "shop", Kind: journal.ChangeBlocked}})
-	got := diagnose.Source(d.Source("shop"))
-	if len(got) != 1 || got[0].Pattern != diagnose.TooLittle || got[0].Title != "A block, with too little evidence to name its cause" {
+	got := history.Diagnose(d.Source("shop"))
+	if len(got) != 1 || got[0].Pattern != history.TooLittle || got[0].Title != "A block, with too little evidence to name its cause" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,4 +1,4 @@
-package diagnose_test
+package history_test
 
 import (
 	"fmt"

@@ -1,11 +1,10 @@
-package diagnose
+package history
 
 import (
 	"fmt"
 	"math"
 	"strings"
 
-	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
 )
 
@@ -15,12 +14,12 @@ const (
 )
 
 // failures are those that a way to the source could be to blame for.
-func failures(s history.Stats) int { return s.Refused + s.Lost + s.Unrouted }
+func failures(s Stats) int { return s.Refused + s.Lost + s.Unrouted }
 
 // routes blames a pool, or else some routes, and reports whether that accounts for the refusals.
-func routes(s *history.Source) (findings []Finding, explained bool) {
-	explains := func(bad history.Stats) bool { return most(bad.Refused, s.Refused+s.Throttled) }
-	if names, bad, good := outliers(s.Pools.Rows(allRows)); len(names) > 0 && names[0] != history.Direct {
+func routes(s *Source) (findings []Finding, explained bool) {
+	explains := func(bad Stats) bool { return most(bad.Refused, s.Refused+s.Throttled) }
+	if names, bad, good := outliers(s.Pools.Rows(allRows)); len(names) > 0 && names[0] != Direct {
 		return []Finding{{
 			Pattern: BadPool, Title: "This pool: " + list(names), Evidence: contrast(bad, good),
 			Advice: cure(bad, "Give the source another pool."),
@@ -50,9 +49,9 @@ func routes(s *history.Source) (findings []Finding, explained bool) {
 }
 
 // outliers finds the rows that mostly fail, if the others work so well that it cannot be chance.
-func outliers(rows []history.Row) (names []string, bad, good history.Stats) {
+func outliers(rows []Row) (names []string, bad, good Stats) {
 	for _, row := range rows {
-		if n := failures(row.Stats); row.Name != history.Others && n >= 3 && 2*n >= row.Attempts {
+		if n := failures(row.Stats); row.Name != Others && n >= 3 && 2*n >= row.Attempts {
 			names = append(names, row.Name)
 			bad.Merge(row.Stats)
 		} else {
@@ -72,13 +71,13 @@ func list(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func contrast(bad, good history.Stats) string {
+func contrast(bad, good Stats) string {
 	return fmt.Sprintf("%s attempts that way failed (%s refused, %s with no answer, %s at the proxy), against %s by other ways.",
 		of(failures(bad), bad.Attempts), progress.Count(bad.Refused), progress.Count(bad.Lost), progress.Count(bad.Unrouted),
 		of(failures(good), good.Attempts))
 }
 
-func cure(bad history.Stats, otherwise string) string {
+func cure(bad Stats, otherwise string) string {
 	if 2*bad.Unrouted >= failures(bad) {
 		return "The proxy itself fails. Check its address, password and location."
 	}

@@ -1,4 +1,4 @@
-package drill
+package simulate
 
 import (
 	"bytes"
@@ -8,25 +8,24 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/heed/heed/internal/app/simsite"
 	"github.com/heed/heed/internal/config"
 )
 
-//go:embed standin.yaml
-var standInText string
+//go:embed drill.yaml
+var drillConfigText string
 
-// standIn writes the config that is played. Only numbers and fixed words pass from p into it.
-func standIn(p *config.Policy, sites map[string]*simsite.Site) (*config.Config, error) {
+// drillConfig writes the config that is played. Only numbers and fixed words pass from p into it.
+func drillConfig(p *config.Policy, sites map[string]*Site) (*config.Config, error) {
 	decimal := func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 	form := template.Must(template.New("").Funcs(template.FuncMap{
 		"time":    func(d time.Duration) string { return decimal(float64(d)/float64(time.Millisecond)) + "ms" },
 		"percent": func(share float64) string { return decimal(100*share) + "%" },
-	}).Parse(standInText))
+	}).Parse(drillConfigText))
 	var text bytes.Buffer
 	err := form.Execute(&text, struct {
 		Policy  *config.Policy
 		Signals []config.Signal
-		Sites   map[string]*simsite.Site
+		Sites   map[string]*Site
 	}{p, slices.DeleteFunc(slices.Clone(p.Classify), readsContent), sites})
 	if err != nil {
 		return nil, err
@@ -36,7 +35,7 @@ func standIn(p *config.Policy, sites map[string]*simsite.Site) (*config.Config, 
 
 func readsContent(s config.Signal) bool { return s.Locator != config.Locator{} || s.Contains != "" }
 
-// leftOut names what p sets that would change how trouble is met, and that standIn does not keep.
+// leftOut names what p sets that would change how trouble is met, and that drillConfig does not keep.
 func leftOut(p *config.Policy) (keys []string) {
 	for _, setting := range []struct {
 		key string

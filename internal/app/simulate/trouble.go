@@ -1,4 +1,4 @@
-package simsite
+package simulate
 
 import (
 	"cmp"
@@ -14,17 +14,17 @@ import (
 
 // A Trouble decides whether a request is turned away, and returns nil if it is not. It draws no
 // random numbers, so two runs meet the same. Each has its own state, and serves one site.
-type Trouble func(now time.Time, target string) *Rebuff
+type Trouble func(now time.Time, target string) *Rejection
 
-// A Rebuff is an answer that is not the page.
-type Rebuff struct {
+// A Rejection is an answer that is not the page.
+type Rejection struct {
 	status int
 	body   string // the status in words, if empty
 	wait   time.Duration
 	until  time.Time
 }
 
-func (r *Rebuff) write(w http.ResponseWriter) {
+func (r *Rejection) write(w http.ResponseWriter) {
 	if r.wait > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(r.wait.Seconds()))))
 	}
@@ -37,9 +37,9 @@ func (r *Rebuff) write(w http.ResponseWriter) {
 // that names no wait.
 func Limit(perSecond int) Trouble {
 	bucket := rate.NewLimiter(rate.Limit(perSecond), perSecond)
-	return func(now time.Time, _ string) *Rebuff {
+	return func(now time.Time, _ string) *Rejection {
 		if !bucket.AllowN(now, 1) {
-			return &Rebuff{status: http.StatusTooManyRequests}
+			return &Rejection{status: http.StatusTooManyRequests}
 		}
 		return nil
 	}
@@ -48,7 +48,7 @@ func Limit(perSecond int) Trouble {
 // Flaky answers the first request for every fifth page with a 500, and for every twentieth the second too.
 func Flaky() Trouble {
 	left := map[string]int{}
-	return func(_ time.Time, target string) *Rebuff {
+	return func(_ time.Time, target string) *Rejection {
 		if _, known := left[target]; !known {
 			switch n := len(left) + 1; {
 			case n%20 == 0:
@@ -63,7 +63,7 @@ func Flaky() Trouble {
 			return nil
 		}
 		left[target]--
-		return &Rebuff{status: http.StatusInternalServerError}
+		return &Rejection{status: http.StatusInternalServerError}
 	}
 }
 
@@ -76,7 +76,7 @@ func Block(lasts time.Duration) Trouble { return spell(lasts, http.StatusForbidd
 // Pause answers everything with a 429 for a while, and says in Retry-After how much of it is left.
 func Pause(lasts time.Duration) Trouble {
 	refusing := spell(lasts, http.StatusTooManyRequests)
-	return func(now time.Time, target string) *Rebuff {
+	return func(now time.Time, target string) *Rejection {
 		r := refusing(now, target)
 		if r != nil {
 			r.wait = r.until.Sub(now)
@@ -97,7 +97,7 @@ func spell(lasts time.Duration, status int) Trouble {
 		requests     int
 		first, until time.Time
 	)
-	return func(now time.Time, _ string) *Rebuff {
+	return func(now time.Time, _ string) *Rejection {
 		if requests++; requests == 1 {
 			first = now
 		}
@@ -107,12 +107,14 @@ func spell(lasts time.Duration, status int) Trouble {
 		if !now.Before(until) {
 			return nil
 		}
-		return &Rebuff{status: status, until: until}
+		return &Rejection{status: status, until: until}
 	}
 }
 
 // Refuse answers some pages with a 403, always.
-func Refuse(targets ...string) Trouble { return always(Rebuff{status: http.StatusForbidden}, targets) }
+func Refuse(targets ...string) Trouble {
+	return always(Rejection{status: http.StatusForbidden}, targets)
+}
 
 // Challenge answers some pages with a bot check, under the status 200.
 func Challenge(targets ...string) Trouble {
@@ -121,11 +123,11 @@ func Challenge(targets ...string) Trouble {
 <p>Checking your browser.</p>
 <script>window._cf_chl_opt = {cType: "managed"};</script>
 `
-	return always(Rebuff{status: http.StatusOK, body: page}, targets)
+	return always(Rejection{status: http.StatusOK, body: page}, targets)
 }
 
-func always(r Rebuff, targets []string) Trouble {
-	return func(_ time.Time, target string) *Rebuff {
+func always(r Rejection, targets []string) Trouble {
+	return func(_ time.Time, target string) *Rejection {
 		if slices.Contains(targets, target) {
 			return &r
 		}

@@ -1,9 +1,8 @@
-package diagnose
+package history
 
 import (
 	"fmt"
 
-	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -12,7 +11,7 @@ import (
 const enoughGivenUp, enoughWins = 10, 5
 
 // retries finds a class whose number of attempts is too high or too low.
-func retries(r history.Retries) (Finding, bool) {
+func retries(r Retries) (Finding, bool) {
 	wins := r.Succeeded - r.WonAfter[0]
 	if r.GaveUp >= enoughGivenUp && 50*wins <= r.GaveUp {
 		return Finding{

@@ -1,11 +1,10 @@
-package diagnose
+package history
 
 import (
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
 )
 
@@ -18,8 +17,8 @@ const (
 
 // window finds bursts that end at even intervals. It goes by their ends because a window opens by the
 // clock, while it shuts when the requests happen to have used it up.
-func window(l history.Load) (Finding, bool) {
-	bursts := slices.DeleteFunc(slices.Clone(l.Bursts), func(b history.Burst) bool { return b.End.IsZero() })
+func window(l Load) (Finding, bool) {
+	bursts := slices.DeleteFunc(slices.Clone(l.Bursts), func(b Burst) bool { return b.End.IsZero() })
 	if len(bursts) < enoughBursts {
 		return Finding{}, false
 	}
@@ -29,9 +28,9 @@ func window(l history.Load) (Finding, bool) {
 	}
 	period := quantile(gaps, 0.5, time.Duration.Abs)
 	even := len(slices.DeleteFunc(slices.Clone(gaps), func(gap time.Duration) bool { return (gap - period).Abs() > period/10 }))
-	shut := quantile(bursts, 0.5, func(b history.Burst) time.Duration { return b.End.Sub(b.Start) })
+	shut := quantile(bursts, 0.5, func(b Burst) time.Duration { return b.End.Sub(b.Start) })
 	// heed's own probes of a rate limit are regular too, but each meets only a refusal or two, at its fastest.
-	probes := quantile(bursts, 0.5, func(b history.Burst) int { return b.Turned }) < 3 &&
+	probes := quantile(bursts, 0.5, func(b Burst) int { return b.Turned }) < 3 &&
 		(shut < period/20 || trendOf(l.ByPace()).z >= tentativeZ)
 	if !most(even, len(gaps)) || probes {
 		return Finding{}, false
@@ -43,7 +42,7 @@ func window(l history.Load) (Finding, bool) {
 		retries, all = retries+b.Retries, all+b.Turned
 	}
 	// The probes of a window that is shut may be retries too, but they come more slowly than usual.
-	rush := quantile(bursts, 0.5, func(b history.Burst) float64 {
+	rush := quantile(bursts, 0.5, func(b Burst) float64 {
 		return float64(b.Turned-1) / max(b.Last.Sub(b.Start), time.Millisecond).Seconds()
 	})
 	if 2*retries > all && rush >= widePaces*quantile(bursts, 0.5, calmPace) {
@@ -53,7 +52,7 @@ func window(l history.Load) (Finding, bool) {
 			Advice:   "Spread the retries out, and allow fewer at once.", Setting: "retry: {jitter: full, budget: 10%}",
 		}, true
 	}
-	quota := quantile(bursts[1:], 0.5, func(b history.Burst) int { return b.Before + b.Among })
+	quota := quantile(bursts[1:], 0.5, func(b Burst) int { return b.Before + b.Among })
 	return Finding{
 		Pattern: Window, Limit: float64(quota), Title: fmt.Sprintf("A window of about %s requests every %s", progress.Count(quota), progress.Span(period)),
 		Evidence: fmt.Sprintf("%s, with about %s requests served between them.", evidence, progress.Count(quota)),
@@ -63,8 +62,8 @@ func window(l history.Load) (Finding, bool) {
 
 // volume finds blocks that follow about the same number of requests. Only blocks at different paces
 // tell that from a limit on the pace.
-func volume(l history.Load) (Finding, bool) {
-	var blocks []history.Burst
+func volume(l Load) (Finding, bool) {
+	var blocks []Burst
 	var inBlocks, all int
 	for _, b := range l.Bursts {
 		if all += b.Turned; b.Before >= blockServed && b.Among <= b.Turned/10 && (b.Turned >= blockTurned || b.Wait >= blockWait) {
@@ -74,12 +73,12 @@ func volume(l history.Load) (Finding, bool) {
 	if len(blocks) == 0 || !most(inBlocks, all) {
 		return Finding{}, false
 	}
-	before := func(b history.Burst) int { return b.Before }
+	before := func(b Burst) int { return b.Before }
 	least, greatest := quantile(blocks, 0, before), quantile(blocks, 1, before)
 	if !most(least, greatest) {
 		return Finding{}, false
 	}
-	cycle := quantile(blocks, 1, func(b history.Burst) time.Duration {
+	cycle := quantile(blocks, 1, func(b Burst) time.Duration {
 		if b.End.IsZero() {
 			return 0
 		}

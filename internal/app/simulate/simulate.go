@@ -1,4 +1,9 @@
-package simsite
+// Package simulate runs heed against simulated sites on loopback. The demo shows it at work on sites that
+// each give one kind of trouble, and the drill scores a source's settings against such trouble.
+//
+// A site is a shop that works, behind a Trouble that turns some requests away. It keeps its own log,
+// so what is said of a run comes from the side that was asked, and not from heed's account of itself.
+package simulate
 
 import (
 	"context"
@@ -11,10 +16,10 @@ import (
 	"github.com/heed/heed/internal/input"
 )
 
-// Fetch runs a list of simulated pages through the real pipeline, cut off from the user's
+// fetch runs a list of simulated pages through the real pipeline, cut off from the user's
 // surroundings: it takes no proxy from the environment, sends no trace or alert,
 // and forgets what it learns of sources.
-func Fetch(ctx context.Context, c *config.Config, urls []string, o run.Options) (run.Result, error) {
+func fetch(ctx context.Context, c *config.Config, urls []string, o run.Options) (run.Result, error) {
 	state, err := os.MkdirTemp("", "heed-")
 	if err != nil {
 		return run.Result{}, err

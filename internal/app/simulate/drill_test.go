@@ -1,4 +1,4 @@
-package drill
+package simulate
 
 import (
 	"reflect"
@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heed/heed/internal/app/simsite"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -21,9 +20,9 @@ func policy(t *testing.T, text, source string) *config.Policy {
 	return c.Policy(source)
 }
 
-var oneSite = map[string]*simsite.Site{"limit": {Host: "127.0.0.1:1"}}
+var oneSite = map[string]*Site{"limit": {Host: "127.0.0.1:1"}}
 
-func TestTheStandInKeepsHowTroubleIsMet(t *testing.T) {
+func TestTheDrillsConfigKeepsHowTroubleIsMet(t *testing.T) {
 	for _, text := range []string{"", `
 defaults:
   rate: 30/m
@@ -47,7 +46,7 @@ defaults:
   classify: [{status: [403, 418], class: throttled, wait: 2s}, {status: 500, class: permanent}]
 `} {
 		want := policy(t, text, "")
-		c, err := standIn(want, oneSite)
+		c, err := drillConfig(want, oneSite)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -57,7 +56,7 @@ defaults:
 	}
 }
 
-func TestTheStandInLeadsNowhereElse(t *testing.T) {
+func TestTheDrillsConfigLeadsNowhereElse(t *testing.T) {
 	p := policy(t, `
 alerts: {webhook: "https://hooks.example.com/x"}
 pools: {office: {proxies: ["http://proxy.example.com:3128"]}}
@@ -73,7 +72,7 @@ sources:
     expect: {contains: [example]}
     follow: {depth: 1}
 `, "shop")
-	c, err := standIn(p, oneSite)
+	c, err := drillConfig(p, oneSite)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,28 +86,28 @@ sources:
 
 func TestScores(t *testing.T) {
 	at := func(second int) time.Time { return time.Unix(int64(1000+second), 0) }
-	served := func(second int, target string) simsite.Hit {
-		return simsite.Hit{At: at(second), Target: target, Served: true}
+	served := func(second int, target string) Hit {
+		return Hit{At: at(second), Target: target, Served: true}
 	}
-	down := simsite.Hit{At: at(1), Target: "/a", Until: at(10)}
+	down := Hit{At: at(1), Target: "/a", Until: at(10)}
 	a := func(o tasks.Outcome, next time.Time) []result { return []result{{"http://example.com/a", o, next}} }
 	for _, c := range []struct {
 		name    string
-		hits    []simsite.Hit
+		hits    []Hit
 		results []result
 		want    Score
 	}{
-		{"no trouble", []simsite.Hit{served(0, "/a")}, a(tasks.Completed, time.Time{}), Score{Completed: 1, Requests: 1, Recovery: Untroubled}},
+		{"no trouble", []Hit{served(0, "/a")}, a(tasks.Completed, time.Time{}), Score{Completed: 1, Requests: 1, Recovery: Untroubled}},
 		{
-			"the page comes after the site", []simsite.Hit{down, served(12, "/b"), served(15, "/a")}, a(tasks.Completed, time.Time{}),
+			"the page comes after the site", []Hit{down, served(12, "/b"), served(15, "/a")}, a(tasks.Completed, time.Time{}),
 			Score{Completed: 1, Requests: 3, TurnedAway: 1, Recovery: Recovered, RecoverMS: 5000},
 		},
 		{
-			"a page is lost", []simsite.Hit{down, served(12, "/b")}, a(tasks.Failed, time.Time{}),
+			"a page is lost", []Hit{down, served(12, "/b")}, a(tasks.Failed, time.Time{}),
 			Score{Lost: 1, Requests: 2, TurnedAway: 1, Recovery: Recovered, RecoverMS: 2000},
 		},
-		{"all is lost", []simsite.Hit{down}, a(tasks.Failed, time.Time{}), Score{Lost: 1, Requests: 1, TurnedAway: 1, Recovery: GaveUp}},
-		{"a long hold", []simsite.Hit{down}, a(tasks.Deferred, at(70)), Score{Waiting: 1, Requests: 1, TurnedAway: 1, Recovery: Waiting, RecoverMS: 60000}},
+		{"all is lost", []Hit{down}, a(tasks.Failed, time.Time{}), Score{Lost: 1, Requests: 1, TurnedAway: 1, Recovery: GaveUp}},
+		{"a long hold", []Hit{down}, a(tasks.Deferred, at(70)), Score{Waiting: 1, Requests: 1, TurnedAway: 1, Recovery: Waiting, RecoverMS: 60000}},
 	} {
 		var got Score
 		if got.count(c.hits, c.results); got != c.want {
@@ -120,8 +119,8 @@ func TestScores(t *testing.T) {
 func TestADrillEndsOnceNothingMoreCanHappen(t *testing.T) {
 	p := policy(t, "defaults: {rate: 50/s, retry: {server: {attempts: 2, base: 10ms}}}", "")
 	scores, err := play(t.Context(), p, []scenario{
-		{"flaky", "", 20, simsite.Flaky},
-		{"pause", "", 20, func() simsite.Trouble { return simsite.Pause(2 * time.Hour) }},
+		{"flaky", "", 20, Flaky},
+		{"pause", "", 20, func() Trouble { return Pause(2 * time.Hour) }},
 	}, time.Hour)
 	if err != nil {
 		t.Fatal(err)

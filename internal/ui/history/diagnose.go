@@ -1,14 +1,9 @@
-// Package diagnose names the pattern in a source's failures, shows the evidence, and suggests a setting.
-//
-// It is pure: the same history always gives the same findings. It would rather say that there is too
-// little evidence than guess, and marks as tentative what has another explanation.
-package diagnose
+package history
 
 import (
 	"fmt"
 
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
 )
 
@@ -46,8 +41,12 @@ type Finding struct {
 	Limit float64 `json:"limit,omitzero"`
 }
 
-// Source returns the findings, the most telling first. A source in good health has none.
-func Source(s *history.Source) []Finding {
+// Diagnose names the patterns in a source's failures, the most telling first, each with its evidence and a
+// suggested setting. A source in good health has none.
+//
+// The same history always gives the same findings. It says that there is too little evidence rather than guess,
+// and marks as tentative what has another explanation.
+func Diagnose(s *Source) []Finding {
 	findings, explained := routes(s)
 	refusals, strain := s.Loads()
 	if refusals.Turned > 0 && !explained {
@@ -69,7 +68,7 @@ func Source(s *history.Source) []Finding {
 }
 
 // incidents are what the scheduler had already made out.
-func incidents(s *history.Source) (findings []Finding) {
+func incidents(s *Source) (findings []Finding) {
 	if t := s.Changed(journal.ChangeAuthFailed); t.Count > 0 {
 		findings = append(findings, Finding{
 			Pattern: Credential, Title: "The credential failed",

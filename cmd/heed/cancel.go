@@ -9,8 +9,8 @@ import (
 func cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "cancel JOB",
-		Short:   "End a job, and keep what it has",
-		Long:    "Ends a job. The tasks that it has left are excluded, and what it has fetched can still be exported.",
+		Short:   "Stop a job, and keep what it has fetched",
+		Long:    "Stops a job for good. Its unfinished tasks are marked excluded, and what it has fetched can still be exported.",
 		Example: "  heed cancel nightly",
 		Args:    needsJob,
 	}

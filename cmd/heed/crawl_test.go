@@ -117,5 +117,5 @@ func TestARunSaysWhenItLearnsAVolumeCeiling(t *testing.T) {
 		testkit.Page(w, r)
 	})
 	u.write("urls.txt", site.URLs("/item/", 200)...)
-	u.run("heed run urls.txt --rate 200/s --patience 1m", exit.Deferred, "A volume ceiling was learned for "+hostOf(site), "heed source forget")
+	u.run("heed run urls.txt --rate 200/s --patience 1m", exit.Deferred, "A volume cap was learned for "+hostOf(site), "heed source forget")
 }

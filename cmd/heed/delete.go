@@ -10,7 +10,7 @@ func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "delete JOB",
 		Short:   "Remove a job and its bodies from the fleet's store",
-		Long:    "Removes a job that has finished or been cancelled, with its record and its bodies.",
+		Long:    "Removes a job that has finished or been cancelled, with its results and its bodies. That cannot be undone.",
 		Example: "  heed delete nightly",
 		Args:    needsJob,
 	}

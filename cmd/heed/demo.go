@@ -20,12 +20,12 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch heed fetch a few troublesome sites, simulated on this machine",
-		Long: `Starts sites on loopback that throttle, flake, go down, refuse and so on, fetches them, and leaves
-a delivery to look at. It takes about 15 seconds, and nothing leaves this machine.`,
+		Long: `Starts sites on loopback that throttle, fail, go down, refuse and so on, fetches them, and leaves
+a folder of results to look at. It takes about 15 seconds, and nothing leaves this machine.`,
 		Example: "  heed demo\n  heed demo --out /tmp/demo",
 		Args:    needsNothing,
 	}
-	out := cmd.Flags().String("out", "heed-demo", "the `folder` of the delivery, which replaces an earlier demo's")
+	out := cmd.Flags().String("out", "heed-demo", "the `folder` for the results, which replace an earlier demo's")
 	jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		display := progress.New(cmd.ErrOrStderr())
@@ -44,7 +44,7 @@ a delivery to look at. It takes about 15 seconds, and nothing leaves this machin
 }
 
 func demoText(r simulate.DemoReport) string {
-	rows := [][]string{{"SITE", "ITS TROUBLE", "HEED", "TURNED AWAY", "COMPLETED"}}
+	rows := [][]string{{"SITE", "ITS TROUBLE", "WHAT HEED DOES", "REQUESTS TURNED AWAY", "COMPLETED"}}
 	for _, s := range r.Sites {
 		rows = append(rows, []string{s.Source, s.Trouble, s.Response, progress.Count(s.TurnedAway), fmt.Sprintf("%d of %d", s.Completed, s.Discovered)})
 	}

@@ -28,8 +28,8 @@ func drillCommand() *cobra.Command {
 	f := drillFlags{maxTime: simulate.DrillTime}
 	cmd := &cobra.Command{
 		Use:   "drill",
-		Short: "Play a config against simulated trouble",
-		Long: `Plays a config's limits, retries and circuit against a hidden limit, an outage, a block, flaky pages
+		Short: "Test a config against simulated outages, limits and blocks",
+		Long: `Tests a config's limits, retries and circuit breaker against a hidden limit, an outage, a block, flaky pages
 and a long Retry-After, all simulated on loopback, and reports the requests sent, the pages lost and
 the time to recover. Nothing leaves this machine.
 
@@ -40,9 +40,9 @@ Exit codes: 0 passed; 3 --config lost more pages than --max-failed; 2 bad usage 
 		Args: needsNothing,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` to play; with none, heed's defaults")
-	cmd.Flags().StringVar(&f.compare, "compare", "", "another YAML `file` to play beside it, which does not decide the exit code")
-	cmd.Flags().StringVar(&f.source, "source", "", "play the settings of the source with this `name`, and not those under defaults")
+	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` to test (default: heed's own settings)")
+	cmd.Flags().StringVar(&f.compare, "compare", "", "another YAML `file` to test beside it, which does not decide the exit code")
+	cmd.Flags().StringVar(&f.source, "source", "", "test the settings of the source with this `name`, and not those under defaults")
 	parsedFlag(cmd, &f.maxTime, "max-time", "stop after this `duration` (default 30s)", config.ParseDuration)
 	parsedFlag(cmd, &f.maxFailed, "max-failed", "the pages that may be lost with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
 	jsonFlag(cmd)
@@ -54,7 +54,7 @@ func (f drillFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return exit.Usage(err)
 	}
-	progress.New(cmd.ErrOrStderr()).Notice("Playing simulated trouble on this machine, for at most " + progress.Span(f.maxTime) + ".")
+	progress.New(cmd.ErrOrStderr()).Notice("Testing against simulated sites on this machine, for at most " + progress.Span(f.maxTime) + ".")
 	reports, err := simulate.Drill(cmd.Context(), subjects, f.maxTime)
 	if errors.Is(err, context.Canceled) {
 		return errors.New("the drill was interrupted")
@@ -92,7 +92,8 @@ func (f drillFlags) subjects() (subjects []simulate.Subject, err error) {
 		names = append(names, c.Names()...)
 		subjects = append(subjects, simulate.Subject{Name: cmp.Or(file, "the default config"), Policy: c.Policy(f.source)})
 	}
-	if slices.Sort(names); f.source != "" && !slices.Contains(names, f.source) {
+	slices.Sort(names)
+	if f.source != "" && !slices.Contains(names, f.source) {
 		return nil, fmt.Errorf("the config names no source %q; it names %.300s", f.source, cmp.Or(strings.Join(slices.Compact(names), ", "), "none"))
 	}
 	return subjects, nil
@@ -119,7 +120,7 @@ func drillText(reports []simulate.DrillReport) string {
 	text := "\n" + table(legend) + "\n" + table(rows) + "\n"
 	for _, r := range reports {
 		if len(r.LeftOut) > 0 {
-			text += fmt.Sprintf("Left out of %s: %s.\n", r.Config, strings.Join(r.LeftOut, ", "))
+			text += fmt.Sprintf("These settings of %s were not tested: %s.\n", r.Config, strings.Join(r.LeftOut, ", "))
 		}
 	}
 	return text

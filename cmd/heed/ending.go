@@ -38,7 +38,7 @@ func ending(r run.Result, onFleet bool, now time.Time) string {
 	case r.Stopped == run.StoreFull:
 		lines = append(lines, "Make room, and run the same command again.")
 	case r.Stopped == run.LoginFailed:
-		lines = append(lines, "Mend the credential under auth in the config, or the variables that it names, and run the same command again.")
+		lines = append(lines, "Fix the credential under auth in the config, or the variables that it names, and run the same command again.")
 	case next.Sub(now) > time.Second:
 		lines = append(lines, fmt.Sprintf("Work can go on at %s, in %s: run the same command again.", progress.Clock(next, now), progress.Span(next.Sub(now))))
 	default:
@@ -56,7 +56,7 @@ func (f *runFlags) recheckHint(r run.Result) string {
 	case f.config == "":
 		return ""
 	case r.Stopped != "" && slices.ContainsFunc(r.Job.Waits, broken):
-		return "If the rule is wrong, fix it first. This then rescues the failed pages without fetching: " + command + "\n"
+		return "If the rule is wrong, fix it first. This then checks the failed pages again, without fetching: " + command + "\n"
 	case !r.AlreadyFinished.IsZero():
 		return "If expect or extract has changed, this applies it to the stored pages: " + command + "\n"
 	}

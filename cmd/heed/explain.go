@@ -22,9 +22,9 @@ func explainCommand() *cobra.Command {
 	var f explainFlags
 	cmd := &cobra.Command{
 		Use:   "explain URL|ID|--source S",
-		Short: "Tell what happened to one URL, or diagnose a source",
-		Long: `Tells one task's story, attempt by attempt, with its evidence and its trace. With --source, it
-tells a source's story, names the pattern in its failures and suggests a setting.
+		Short: "Show what happened to one URL, or diagnose a source",
+		Long: `Shows each attempt at one task, with the failed responses and its trace. With --source, it
+shows a source's history, names the pattern in its failures and suggests a setting.
 It reads the local run in --out, or a fleet's job, while that runs or afterwards. It sends nothing to any site.`,
 		Example: `  heed explain https://shop.example.com/item/7
   heed explain --source shop.example.com --out shop
@@ -67,7 +67,8 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if e.traceURL = cmp.Or(policy.TraceURL, e.traceURL); f.source != "" {
+	e.traceURL = cmp.Or(policy.TraceURL, e.traceURL)
+	if f.source != "" {
 		return e.source(cmd, f.source)
 	}
 	return e.tasks(cmd, args[0])
@@ -86,7 +87,8 @@ func (e explained) tasks(cmd *cobra.Command, query string) error {
 		return err
 	}
 	for _, s := range stories {
-		if s.Link(e.traceURL); wait != nil {
+		s.Link(e.traceURL)
+		if wait != nil {
 			s.Await(wait.Code, wait.Reason, wait.Until)
 		}
 	}

@@ -42,7 +42,8 @@ func (f *explainFlags) find(cmd *cobra.Command, fleet *client.Client) (e explain
 	case f.job == "" && (local || held == ""):
 		e, err = explainOnlyJob(cmd.Context(), fleet)
 	default:
-		if e, err = explainFleet(cmd.Context(), fleet, cmp.Or(f.job, held)); !local && e.job == held {
+		e, err = explainFleet(cmd.Context(), fleet, cmp.Or(f.job, held))
+		if !local && e.job == held {
 			e.dir = f.out
 		}
 	}

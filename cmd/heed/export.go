@@ -12,9 +12,9 @@ func exportCommand() *cobra.Command {
 	var o run.Options
 	cmd := &cobra.Command{
 		Use:   "export JOB",
-		Short: "Download a job's delivery",
-		Long: `Downloads a job's delivery as it stands. The job may still be running: what has not ended is
-deferred, and a later export into the same folder downloads only the bodies that are new.`,
+		Short: "Download a job's results and pages",
+		Long: `Downloads a job's results and pages as they stand. The job may still be running: unfinished tasks are
+marked deferred, and a later export into the same folder downloads only the bodies that are new.`,
 		Example: "  heed export nightly --out nightly\n  heed export nightly --out archive --bodies warc",
 		Args:    needsJob,
 	}

@@ -67,7 +67,7 @@ func TestTheOAuthExample(t *testing.T) {
 	}
 
 	u.env = append(u.env, "CLIENT_SECRET=mistyped-secret")
-	out = u.run("heed run urls.txt --fresh"+configured, exit.Deferred, "Mend the credential", "invalid_client", "20 deferred", "auth_failed")
+	out = u.run("heed run urls.txt --fresh"+configured, exit.Deferred, "Fix the credential", "invalid_client", "20 deferred", "auth_failed")
 	u.wantUnsaid(out, "mistyped-secret")
 	if n := issuer.Count("/oauth/token"); n != 4 {
 		t.Errorf("a wrong secret was tried %d times, want once with Basic and once in the form", n-2)
@@ -107,7 +107,7 @@ func TestTheLoginExample(t *testing.T) {
 	u.example("login", "portal.example.com", hostOf(site))
 	u.write("urls.txt", urls...)
 
-	out := u.run("heed run urls.txt"+configured, exit.Deferred, "Mend the credential", "auth.login.form", "20 deferred", "auth_failed")
+	out := u.run("heed run urls.txt"+configured, exit.Deferred, "Fix the credential", "auth.login.form", "20 deferred", "auth_failed")
 	u.env = append(u.env, "PORTAL_PASSWORD="+rightPassword)
 	out += u.run("heed run urls.txt"+configured, exit.OK, "20 completed")
 	u.wantBodies("heed-out", site, urls)

@@ -17,8 +17,9 @@ func main() { service.Main(root()) }
 func root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	cmd := &cobra.Command{
-		Use:     "heed",
-		Long:    "heed fetches a list of URLs within each site's limits, and gives every page or the reason why not.",
+		Use: "heed",
+		Long: "heed fetches a list of URLs within each site's limits, and gives every page or the reason why not.\n" +
+			"A source is a host, or several, with one set of limits. A delivery is the folder of results.",
 		Version: version.String(),
 		Example: `  heed demo
   heed run urls.txt
@@ -27,7 +28,7 @@ func root() *cobra.Command {
 	}
 	group(cmd, "Fetching", demoCommand(), checkCommand(), runCommand(), recheckCommand())
 	group(cmd, "A fleet's jobs", submitCommand(), jobsCommand(), statusCommand(), exportCommand(), retryCommand(), cancelCommand(), deleteCommand())
-	group(cmd, "Sources and their trouble", sourcesCommand(), sourceCommand(), explainCommand(), drillCommand())
+	group(cmd, "Sources and diagnosis", sourcesCommand(), sourceCommand(), explainCommand(), drillCommand())
 	cmd.AddCommand(schemaCommand(), versionCommand())
 	return cmd
 }

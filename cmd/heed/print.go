@@ -52,7 +52,8 @@ func all[T any](ctx context.Context, list api.Lister[T], name func(T) string) ([
 	items := []T{}
 	for after := ""; ; after = name(items[len(items)-1]) {
 		page, err := list(ctx, after, api.MaxPage)
-		if items = append(items, page...); err != nil || len(page) < api.MaxPage {
+		items = append(items, page...)
+		if err != nil || len(page) < api.MaxPage {
 			return items, err
 		}
 	}

@@ -24,10 +24,10 @@ func recheckCommand() *cobra.Command {
 	var f recheckFlags
 	cmd := &cobra.Command{
 		Use:   "recheck --config FILE",
-		Short: "Judge a delivery's pages by new rules, without fetching",
-		Long: `Judges a delivery's stored bodies and evidence by a new expect or extract, and writes the delivery
-again. A fixed rule rescues the pages that a wrong one failed, and a stricter one fails those that no
-longer pass. A later run agrees. For a fleet's job it needs --server, and changes only the folder.
+		Short: "Apply new expect or extract rules to pages already fetched",
+		Long: `Applies new expect or extract rules to the pages stored in --out, and writes the results again,
+without fetching. Pages that a wrong rule failed can now pass, and a stricter rule can fail others.
+A later run keeps the new outcomes. For a fleet's job it needs --server, and changes only the folder.
 
 Exit codes are those of run; a dry run exits 0.`,
 		Example: "  heed recheck --config heed.yaml\n  heed recheck --config stricter.yaml --out shop --dry-run",
@@ -71,14 +71,14 @@ func (f recheckFlags) run(cmd *cobra.Command) (err error) {
 
 func (f recheckFlags) text(r recheck.Report) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Judged %s: %s rescued, %s newly failed, %s still failing, %s with other records.\n", progress.Plural(r.Judged, "page"),
+	fmt.Fprintf(&b, "Checked %s: %s now pass, %s now fail, %s still fail, and the extracted records changed on %s.\n", progress.Plural(r.Judged, "page"),
 		progress.Count(r.Rescued), progress.Count(r.Failed), progress.Count(r.StillFailing), progress.Count(r.Extracted))
 	if r.NotWhole > 0 {
-		fmt.Fprintf(&b, "Left %s unjudged, for lack of a whole copy as served. `heed run --retry-failed` fetches those that failed.\n",
+		fmt.Fprintf(&b, "Skipped %s whose stored copy is missing or is not exactly what was served. `heed run --retry-failed` fetches those that failed.\n",
 			progress.Plural(r.NotWhole, "page"))
 	}
 	if r.Found > 0 {
-		fmt.Fprintf(&b, "The rescued pages lead to %s.\n", progress.Plural(r.Found, "new task"))
+		fmt.Fprintf(&b, "The pages that now pass lead to %s.\n", progress.Plural(r.Found, "new task"))
 	}
 	if f.DryRun {
 		if r.Example != nil {

@@ -34,8 +34,8 @@ func runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run FILE|URL|- ...",
-		Short: "Fetch a list and write its delivery",
-		Long: `Fetches a list, shows progress, writes the delivery and accounts for every task.
+		Short: "Fetch a list of URLs into a folder of results",
+		Long: `Fetches a list, shows progress, and writes each URL's page, or why it has none, into --out.
 A list is text, CSV, TSV, JSON, JSON Lines or .xlsx. The same command with the same --out resumes.
 
 Exit codes: 0 finished; 3 finished, but more failed than --max-failed, nothing completed, or --strict
@@ -49,7 +49,7 @@ met a warning; 4 work is deferred, so run it again later; 2 bad usage, config or
 		RunE: f.run,
 	}
 	deliveryFlags(cmd, &f.Out, &f.Bodies)
-	cmd.Flags().StringVar(&f.config, "config", "", "a YAML `file`: the policy, or with --server the job's own rules")
+	cmd.Flags().StringVar(&f.config, "config", "", "the config, a YAML `file`; with --server, only the job's rules for content and links")
 	limitFlags(cmd, &f.overrides)
 	parsedFlag(cmd, &f.MaxTime, "max-time", "stop after this `duration`", config.ParseDuration)
 	parsedFlag(cmd, &f.Patience, "patience", "with no --max-time, stop when nothing can be tried for this `duration` (default 15m)", config.ParseDuration)
@@ -129,7 +129,8 @@ func listenForDashboard(o *local.Options, address string) error {
 		}
 	}
 	o.Tokens = tokens
-	if o.Dashboard, err = dashboard.Listen(address, tokens); err != nil {
+	o.Dashboard, err = dashboard.Listen(address, tokens)
+	if err != nil {
 		return exit.Usagef("--listen: %w", err)
 	}
 	return nil
@@ -142,7 +143,8 @@ func (f *runFlags) remote(cmd *cobra.Command, fleet *client.Client) (_ run.Resul
 	if f.listen != "" {
 		return run.Result{}, exit.Usagef("--listen does not go with --server: a fleet's dashboard is at its scheduler's address")
 	}
-	if f.Spec.Rules, err = loadRules(f.config); err != nil {
+	f.Spec.Rules, err = loadRules(f.config)
+	if err != nil {
 		return run.Result{}, err
 	}
 	return run.Remote(cmd.Context(), fleet, f.Options)

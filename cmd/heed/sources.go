@@ -59,14 +59,14 @@ func warnOfGuesses(cmd *cobra.Command, c controls, sources ...status.Source) {
 	if len(guessed) > 1 {
 		names += " and " + progress.Plural(len(guessed)-1, "other source")
 	}
-	progress.New(cmd.ErrOrStderr()).Notice("No run has recorded the limits of " + names + ", so the defaults are shown. --config gives others.")
+	progress.New(cmd.ErrOrStderr()).Notice("No run has recorded the limits of " + names + ", so the defaults are shown. Give --config to see a config's.")
 }
 
 func sourceTable(sources []status.Source, now time.Time) string {
 	if len(sources) == 0 {
 		return "No source is in use, and nothing has been learned of any.\n"
 	}
-	rows := [][]string{{"SOURCE", "PACE", "CEILING", "LEARNED", "CIRCUIT", "RETRY BUDGET", "VOLUME", "IN FLIGHT", "BACKLOG"}}
+	rows := [][]string{{"SOURCE", "PACE", "MAX RATE", "LEARNED LIMIT", "CIRCUIT", "RETRY BUDGET", "VOLUME", "IN FLIGHT", "BACKLOG"}}
 	var waits strings.Builder
 	for _, s := range sources {
 		learned, volume := "-", progress.Count(s.VolumeUsed)

@@ -52,7 +52,7 @@ func receivingLine(j status.Job) string {
 	if j.Deferred > 0 {
 		return "It is still receiving its list."
 	}
-	return "It is running only because it is still receiving: its list is not sealed. If the submission was cut short, repeat it or cancel the job."
+	return "It is running only because it is still receiving: the end of its list has not arrived. If the submission was cut short, repeat it or cancel the job."
 }
 
 func waitLines(j status.Job, now time.Time) (lines []string) {

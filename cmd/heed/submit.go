@@ -19,12 +19,13 @@ its content, so submitting the same list twice makes one job.`,
   heed submit products.csv --job nightly --config rules.yaml --deadline 6h`,
 		Args: needsLists,
 	}
-	rules := cmd.Flags().String("config", "", "the job's own rules, a YAML `file`")
+	rules := cmd.Flags().String("config", "", "a YAML `file` with the job's rules for content and links")
 	jobFlags(cmd, &o.Spec)
 	listFlags(cmd, &o.Lists)
 	sinceFlag(cmd, &o.Since, refreshUsage)
 	return withFleet(cmd, func(c *client.Client, args []string) (err error) {
-		if o.Spec.Rules, err = loadRules(*rules); err != nil {
+		o.Spec.Rules, err = loadRules(*rules)
+		if err != nil {
 			return err
 		}
 		display := progress.New(cmd.ErrOrStderr())

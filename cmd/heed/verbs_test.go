@@ -43,7 +43,7 @@ func TestTheDemoCanBeRunAgainAndRechecked(t *testing.T) {
 		t.Fatal(err)
 	}
 	u.write("heed-demo/demo.yaml", strings.Replace(string(text), "# stock", "stock", 1))
-	u.run("heed recheck --out heed-demo --config heed-demo/demo.yaml --max-failed 3", exit.OK, "150 with other records")
+	u.run("heed recheck --out heed-demo --config heed-demo/demo.yaml --max-failed 3", exit.OK, "records changed on 150")
 	u.run("heed demo --out .", exit.BadUsage, "not the demo's")
 }
 
@@ -72,7 +72,7 @@ func TestRecheckChangesOnlyTheFolderOfAFleetsJob(t *testing.T) {
 	o.write("right.yaml", "defaults: {expect: {contains: [item]}}")
 	o.run("heed run urls.txt --job shop --config wrong.yaml", exit.Failures, "3 failed")
 	o.run("heed recheck --config right.yaml --server=", exit.BadUsage, "give --server")
-	o.run("heed recheck --config right.yaml --dry-run", exit.OK, "3 rescued", "nothing has changed")
+	o.run("heed recheck --config right.yaml --dry-run", exit.OK, "3 now pass", "nothing has changed")
 	o.run("heed recheck --config right.yaml", exit.OK, "3 completed", "Only this folder")
 	o.wantBodies("heed-out", site, urls)
 	o.run("heed export shop", exit.OK, "3 failed")

@@ -79,7 +79,8 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 			if err == nil {
 				err = alert.CheckHook(next)
 			}
-			if sched.Reload(next, err); err != nil {
+			sched.Reload(next, err)
+			if err != nil {
 				s.Log.Error("keeping the old config", "error", err)
 			} else {
 				s.Log.Info("reloaded the config", "file", f.config)

@@ -90,7 +90,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.source }} no longer serves what is expected of it."
-          description: "Read the evidence, and mend its expect."
+          description: "Read the evidence, and fix its expect."
 
       - alert: HeedAuthFailed
         expr: sum by (source) (heed_incidents{kind="auth_failed"}) > 0
@@ -98,7 +98,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.source }} has no working credential."
-          description: "Mend the credential, then heed source resume."
+          description: "Fix the credential, then heed source resume."
 
       - alert: HeedRouteQuarantined
         expr: sum by (source) (heed_incidents{kind="route_quarantined"}) > 0

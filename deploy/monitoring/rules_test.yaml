@@ -146,7 +146,7 @@ tests:
           - exp_labels: {severity: critical, source: shop}
             exp_annotations:
               summary: "shop no longer serves what is expected of it."
-              description: "Read the evidence, and mend its expect."
+              description: "Read the evidence, and fix its expect."
 
   - interval: 1m
     input_series:
@@ -159,7 +159,7 @@ tests:
           - exp_labels: {severity: critical, source: shop}
             exp_annotations:
               summary: "shop has no working credential."
-              description: "Mend the credential, then heed source resume."
+              description: "Fix the credential, then heed source resume."
 
   - interval: 1m
     input_series:

@@ -69,10 +69,12 @@ func (r *rechecker) judge(ctx context.Context, p *page) error {
 	if err != nil || !p.whole {
 		return err
 	}
-	if p.asked, err = weburl.Parse(p.Task.URL); err != nil {
+	p.asked, err = weburl.Parse(p.Task.URL)
+	if err != nil {
 		return err
 	}
-	if p.final, err = weburl.Parse(cmp.Or(p.Answer.FinalURL, p.Task.URL)); err != nil {
+	p.final, err = weburl.Parse(cmp.Or(p.Answer.FinalURL, p.Task.URL))
+	if err != nil {
 		return err
 	}
 	a := p.Answer
@@ -90,7 +92,8 @@ func (r *rechecker) judge(ctx context.Context, p *page) error {
 	})
 
 	passes := p.found.Verdict.Class == classify.OK
-	if p.body = a.Body; passes == (p.Outcome == tasks.Completed) || r.DryRun {
+	p.body = a.Body
+	if passes == (p.Outcome == tasks.Completed) || r.DryRun {
 		return nil
 	}
 	p.body, err = r.loose.Put(ctx, r.job, bodies.Body{
@@ -123,7 +126,8 @@ func (r *rechecker) read(ctx context.Context, p *page) ([]byte, error) {
 	}
 	p.path = place.Path
 	data, err := readAll(os.Open(filepath.Join(r.Out, filepath.FromSlash(place.Path))))
-	if p.whole = err == nil && served(data); !p.whole && place.Key != "" {
+	p.whole = err == nil && served(data)
+	if !p.whole && place.Key != "" {
 		data, err = readAll(bodies.Reader{Store: r.record}.Open(ctx, place))
 		p.whole = err == nil && served(data)
 	}

@@ -77,12 +77,13 @@ type rechecker struct {
 	record store.Store
 	loose  *bodies.Loose
 	report Report
-	// discredited are the bodies of the pages that fail now.
-	discredited []string
+	// staleBodies are the bodies of the pages that fail now.
+	staleBodies []string
 }
 
 func (r *rechecker) locally(ctx context.Context) (err error) {
-	if r.record, err = store.OpenFolder(filepath.Join(r.Out, delivery.StoreFolder)); err != nil {
+	r.record, err = store.OpenFolder(filepath.Join(r.Out, delivery.StoreFolder))
+	if err != nil {
 		return err
 	}
 	job, err := journal.LoadJob(ctx, r.record, r.job)
@@ -92,7 +93,8 @@ func (r *rechecker) locally(ctx context.Context) (err error) {
 	if err := r.recheck(ctx, delivery.Options{}); err != nil || r.DryRun {
 		return err
 	}
-	if job.Counts = r.report.Summary.Counts; job.Counts.Deferred > 0 {
+	job.Counts = r.report.Summary.Counts
+	if job.Counts.Deferred > 0 {
 		job.Finished = time.Time{}
 	}
 	return journal.SaveJob(ctx, r.record, job)
@@ -133,7 +135,7 @@ func (r *rechecker) recheck(ctx context.Context, o delivery.Options) error {
 		return err
 	}
 	r.report.Summary = &summary
-	for _, path := range r.discredited { // no line names them any more
+	for _, path := range r.staleBodies { // no line names them any more
 		if err := os.Remove(filepath.Join(r.Out, filepath.FromSlash(path))); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}

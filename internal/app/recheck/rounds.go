@@ -112,7 +112,8 @@ func (r *rechecker) settle(p *page, known *crawl) []journal.Event {
 	case v.Class != classify.OK:
 		end.Outcome, end.Class, end.Code, end.Reason = tasks.Failed, v.Class, v.Code, v.Reason
 		end.ListingEnd, end.LinksCut = p.found.ListingEnd, 0
-		if !r.countFailure(p, &end) {
+		r.countFailure(p, &end)
+		if p.Outcome == end.Outcome && p.Code == end.Code && p.Reason == end.Reason {
 			return nil
 		}
 	case p.Outcome != tasks.Completed:
@@ -138,19 +139,17 @@ func (r *rechecker) settle(p *page, known *crawl) []journal.Event {
 	return append(events, journal.Event{End: &end})
 }
 
-// countFailure reports whether a page's failure, or the reason for it, is news.
-func (r *rechecker) countFailure(p *page, now *journal.End) (news bool) {
+func (r *rechecker) countFailure(p *page, now *journal.End) {
 	if r.report.Example == nil {
 		line := delivery.ResultOf(now)
 		r.report.Example = &Example{URL: line.URL, Reason: line.Reason}
 	}
 	if p.Outcome != tasks.Completed {
 		r.report.StillFailing++
-		return now.Code != p.Code || now.Reason != p.Reason
+		return
 	}
 	r.report.Failed++
-	r.discredited = append(r.discredited, p.path)
-	return true
+	r.staleBodies = append(r.staleBodies, p.path)
 }
 
 // sameJSON overlooks the white space that the journal does not keep.

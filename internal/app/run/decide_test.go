@@ -36,8 +36,9 @@ func TestWhenToStop(t *testing.T) {
 		"no room":                        {maxTime: time.Hour, job: status.Job{Stalled: &status.Wait{Code: status.StoreFull}}, want: StoreFull},
 		"no workers yet":                 {job: status.Job{Stalled: &status.Wait{Code: status.NoWorkers}}},
 	} {
-		v := vigil{began: start, moved: start, maxTime: c.maxTime, patience: DefaultPatience}
-		if got := v.judge(c.job, c.reading, start.Add(c.after)); got != c.want {
+		v := stopRule{began: start, moved: start, maxTime: c.maxTime, patience: DefaultPatience}
+		v.observe(c.job, c.reading, start.Add(c.after))
+		if got := v.decide(c.job, c.reading, start.Add(c.after)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -58,8 +59,9 @@ func TestOnlyALocalRunWithNothingElseLeftStopsAtARefusedLogin(t *testing.T) {
 		"it will be tried again":   {until: start.Add(time.Minute)},
 	} {
 		job := status.Job{Counts: journal.Counts{Deferred: 5 + c.others}, Waits: []status.Wait{{Code: "auth_failed", Until: c.until, Tasks: 5}}}
-		v := vigil{began: start, moved: start, patience: DefaultPatience, local: !c.onFleet}
-		if got := v.judge(job, c.reading, start); got != c.want {
+		v := stopRule{began: start, moved: start, patience: DefaultPatience, local: !c.onFleet}
+		v.observe(job, c.reading, start)
+		if got := v.decide(job, c.reading, start); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -67,9 +69,10 @@ func TestOnlyALocalRunWithNothingElseLeftStopsAtARefusedLogin(t *testing.T) {
 
 func TestRequestsThatComeToNothingDoNotRenewPatience(t *testing.T) {
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	v := vigil{began: start, moved: start, patience: DefaultPatience}
-	v.judge(status.Job{InFlight: 1}, false, start.Add(DefaultPatience-time.Minute))
-	if got := v.judge(status.Job{}, false, start.Add(DefaultPatience)); got != OutOfPatience {
+	v := stopRule{began: start, moved: start, patience: DefaultPatience}
+	v.observe(status.Job{InFlight: 1}, false, start.Add(DefaultPatience-time.Minute))
+	v.observe(status.Job{}, false, start.Add(DefaultPatience))
+	if got := v.decide(status.Job{}, false, start.Add(DefaultPatience)); got != OutOfPatience {
 		t.Errorf("got %q", got)
 	}
 }

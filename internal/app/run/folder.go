@@ -72,7 +72,8 @@ func (f *folder) read() error {
 	_, err := os.Stat(f.own("jobs"))
 	f.local = err == nil
 	name, err := os.ReadFile(f.own(jobFile))
-	if f.job = strings.TrimSpace(string(name)); errors.Is(err, fs.ErrNotExist) {
+	f.job = strings.TrimSpace(string(name))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
@@ -82,7 +83,8 @@ func (f *folder) read() error {
 // in dir too. The name is empty if there is none. It changes nothing, and works while a run is going.
 func JobIn(dir string) (job string, local bool) {
 	f := folder{dir: dir}
-	if _ = f.read(); f.local {
+	_ = f.read()
+	if f.local {
 		return localJob, true
 	}
 	return f.job, false

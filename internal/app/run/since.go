@@ -28,7 +28,8 @@ func (r *runner) openEarlier() (err error) {
 	if err := r.checkSince(); err != nil {
 		return err
 	}
-	if r.earlier, err = previous.Open(r.Since); err != nil {
+	r.earlier, err = previous.Open(r.Since)
+	if err != nil {
 		return exit.Usagef("--since: %w", err)
 	}
 	return nil
@@ -66,7 +67,8 @@ func (r *runner) putEarlier(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	text := fmt.Sprintf("Refreshing %s: %d of its %d pages can be asked for only if changed.", r.Since, tally.Indexed, tally.Indexed+tally.Plain+tally.Lost)
+	text := fmt.Sprintf("Refreshing %s: %d of its %d pages have an ETag or Last-Modified, so the site can skip them if they are unchanged. Any others are fetched in full.",
+		r.Since, tally.Indexed, tally.Indexed+tally.Plain+tally.Lost)
 	if tally.Lost > 0 {
 		text += fmt.Sprintf(" Bodies that are missing or damaged, and so are fetched in full: %d.", tally.Lost)
 	}

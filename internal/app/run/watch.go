@@ -28,14 +28,15 @@ func (r *runner) watch(ctx context.Context) (Result, error) {
 	go func() { fed <- r.send(feeding) }()
 
 	result := Result{Job: status.Job{Name: r.Spec.Name, State: status.Running}, Unread: true}
-	v := vigil{began: r.began, maxTime: r.MaxTime, patience: r.Patience, local: r.local, moved: time.Now()}
+	rule := stopRule{began: r.began, maxTime: r.MaxTime, patience: r.Patience, local: r.local, moved: time.Now()}
 	for result.Stopped == "" {
 		select {
 		case <-ctx.Done():
 			result.Stopped = Interrupted
 			continue
 		case err := <-fed:
-			switch fed, result.Unread = nil, err != nil; {
+			fed, result.Unread = nil, err != nil
+			switch {
 			case store.Full(err):
 				result.Stopped = StoreFull
 				continue
@@ -51,7 +52,8 @@ func (r *runner) watch(ctx context.Context) (Result, error) {
 		if !result.Unread && result.Job.State != status.Running {
 			return result, nil
 		}
-		result.Stopped = v.judge(result.Job, result.Unread, time.Now())
+		rule.observe(result.Job, result.Unread, time.Now())
+		result.Stopped = rule.decide(result.Job, result.Unread, time.Now())
 	}
 	r.Watcher.Notice("Stopping: " + result.Stopped.Reason() + ".")
 	if fed != nil {
@@ -78,38 +80,41 @@ func (r *runner) poll(ctx context.Context, job *status.Job) error {
 	return nil
 }
 
-// A vigil decides when to leave a job that has not ended.
-type vigil struct {
+// A stopRule decides when to leave a job that has not ended.
+type stopRule struct {
 	began             time.Time
 	maxTime, patience time.Duration
-	local             bool // so nobody can mend a credential while it runs
+	local             bool // so nobody can fix a credential while it runs
 
 	progress time.Time // the job's LastProgress, by the fleet's clock
 	moved    time.Time // when it was last seen to move, by ours
 }
 
-// judge counts no probe of a held source as progress, or a source that stays shut would keep a run
-// for ever. A probe that is out may still shorten a long wait.
-func (v *vigil) judge(job status.Job, reading bool, now time.Time) Stop {
-	if reading || !job.LastProgress.Equal(v.progress) {
-		v.progress, v.moved = job.LastProgress, now
+func (s *stopRule) observe(job status.Job, reading bool, now time.Time) {
+	if reading || !job.LastProgress.Equal(s.progress) {
+		s.progress, s.moved = job.LastProgress, now
 	}
+}
+
+// decide counts no probe as progress, or a source that stays down would keep a run for ever. A probe
+// that is in flight may still shorten a long wait.
+func (s *stopRule) decide(job status.Job, reading bool, now time.Time) Stop {
 	switch {
 	case job.Stalled != nil && job.Stalled.Code == status.StoreFull:
 		return StoreFull
-	case v.local && !reading && lockedOut(job):
+	case s.local && !reading && lockedOut(job):
 		return LoginFailed
-	case v.maxTime > 0 && now.Sub(v.began) >= v.maxTime:
+	case s.maxTime > 0 && now.Sub(s.began) >= s.maxTime:
 		return OutOfTime
-	case v.maxTime > 0, reading, job.InFlight > job.Probes:
+	case s.maxTime > 0, reading, job.InFlight > job.Probes:
 		return ""
-	case now.Sub(v.moved) >= v.patience, job.InFlight == 0 && job.NextTry.Sub(now) > v.patience:
+	case now.Sub(s.moved) >= s.patience, job.InFlight == 0 && job.NextTry.Sub(now) > s.patience:
 		return OutOfPatience
 	}
 	return ""
 }
 
-// lockedOut reports whether every task that is left waits for a login that only a person can mend.
+// lockedOut reports whether every task that is left waits for a login that only a person can fix.
 func lockedOut(job status.Job) bool {
 	locked := 0
 	for _, w := range job.Waits {

@@ -38,16 +38,16 @@ func demoParts() []demoPart {
 		DemoSite: DemoSite{Source: "outage", Trouble: "down for 4 seconds", Response: "waits, then probes"},
 		trouble:  Outage(4 * time.Second), products: 30,
 	}, {
-		DemoSite: DemoSite{Source: "refusing", Trouble: "403 for two pages", Response: "asks only once"},
+		DemoSite: DemoSite{Source: "refusing", Trouble: "403 for two pages", Response: "does not retry them"},
 		trouble:  Refuse("/product/3", "/product/7"), products: 10,
 	}, {
-		DemoSite: DemoSite{Source: "challenge", Trouble: "a bot check in a 200", Response: "is not fooled"},
+		DemoSite: DemoSite{Source: "challenge", Trouble: "a bot check in a 200", Response: "reports it as refused"},
 		trouble:  Challenge("/product/4"), products: 10,
 	}, {
 		DemoSite: DemoSite{Source: "robots", Trouble: "forbids two pages", Response: "leaves them alone"},
 		products: 8, paths: []string{PrivatePath + "staff", PrivatePath + "sales"},
 	}, {
-		DemoSite: DemoSite{Source: catalog, Trouble: "comes in pages", Response: "turns them"},
+		DemoSite: DemoSite{Source: catalog, Trouble: "is paginated", Response: "follows each next link"},
 		paths:    []string{CatalogPath},
 	}, {
 		DemoSite: DemoSite{Source: api, Trouble: "wants an OAuth token", Response: "gets one"},

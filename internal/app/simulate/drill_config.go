@@ -47,7 +47,7 @@ func leftOut(p *config.Policy) (keys []string) {
 		{"expect", p.Expect != nil},
 		{"hours", p.Hours != nil},
 		{"pool", p.Pool != ""},
-		{"reroute (played as hold)", p.Refusal.Action == config.Reroute},
+		{"reroute (tested as hold)", p.Refusal.Action == config.Reroute},
 	} {
 		if setting.set {
 			keys = append(keys, setting.key)

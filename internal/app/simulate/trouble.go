@@ -98,7 +98,8 @@ func spell(lasts time.Duration, status int) Trouble {
 		first, until time.Time
 	)
 	return func(now time.Time, _ string) *Rejection {
-		if requests++; requests == 1 {
+		requests++
+		if requests == 1 {
 			first = now
 		}
 		if until.IsZero() && (requests > calmRequests || now.Sub(first) >= calmTime) {

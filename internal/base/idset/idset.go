@@ -61,7 +61,8 @@ func (s *Set) Remove(id tasks.ID) (removed bool) {
 		removed = s.shardOf(id).remove(id)
 	}
 	if removed {
-		if s.len--; s.len == 0 {
+		s.len--
+		if s.len == 0 {
 			s.shards = nil
 		}
 	}

@@ -58,7 +58,8 @@ func parseName(name string) (string, error) {
 	}
 	if !isPlainName(name) {
 		var err error
-		if name, err = international.ToASCII(unescape(name)); err != nil || !isPlainName(name) {
+		name, err = international.ToASCII(unescape(name))
+		if err != nil || !isPlainName(name) {
 			return "", errName
 		}
 	}

@@ -64,10 +64,10 @@ var kinds = map[string]struct {
 	headline, reason string
 	class            classify.Class
 }{
-	journal.ChangeCircuitOpen: {"is failing, so its circuit is open", "its requests kept failing", classify.Server},
+	journal.ChangeCircuitOpen: {"keeps failing, so its requests are stopped (circuit open)", "its requests kept failing", classify.Server},
 	journal.ChangeBlocked:     {"is blocking requests", "it refused requests that it used to serve", classify.Refused},
 	Throttled:                 {"is throttling requests", "it asked for a long wait", classify.Throttled},
-	journal.ChangeContract:    {"no longer serves what is expected of it", "pages broke the contract", classify.Invalid},
+	journal.ChangeContract:    {"serves pages that fail expect", "pages kept failing expect", classify.Invalid},
 	journal.ChangeAuthFailed:  {"has no working credential", "the login failed", classify.Auth},
 	journal.ChangeQuarantine:  {"has a route in quarantine", "the route kept failing", classify.Route},
 	DeadlineAtRisk:            {headline: "may miss its deadline"},

@@ -45,13 +45,13 @@ type Options struct {
 
 // An Alerter is a observer.Observer, and must be among its scheduler's. It does nothing until Run.
 type Alerter struct {
-	proofs
+	recoveries
 	pending, delivered, failed atomic.Int64
 
 	// The rest belongs to Run.
 	opts      Options
 	scheduler Scheduler
-	shelf     shelf
+	saved     incidentStore
 	current   bool        // it leads, and has read the store since it began to
 	incidents []*incident // oldest first
 	open      map[subject]*incident
@@ -74,13 +74,13 @@ type answer struct {
 // New returns an Alerter.
 func New(o Options) *Alerter {
 	return &Alerter{
-		opts: o, proofs: proofs{watched: map[string]map[subject]time.Time{}},
+		opts: o, recoveries: recoveries{watched: map[string]map[subject]time.Time{}},
 		client: newClient(), answers: make(chan answer, 1),
 	}
 }
 
 // Run watches s until ctx ends. It then takes a last look, for which s should still lead, and
-// spends at most two seconds on the alerts that are owed.
+// spends at most two seconds on the alerts that are unsent.
 func (a *Alerter) Run(ctx context.Context, s Scheduler) {
 	a.scheduler = s
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -96,7 +96,7 @@ func (a *Alerter) Run(ctx context.Context, s Scheduler) {
 		case <-ticker.C:
 			a.look(work, false)
 		case answer := <-a.answers:
-			a.hear(answer)
+			a.handleAnswer(answer)
 		case <-ctx.Done():
 			last, a.postAt, a.storeAt = true, time.Time{}, time.Time{}
 			a.look(work, true)
@@ -104,7 +104,7 @@ func (a *Alerter) Run(ctx context.Context, s Scheduler) {
 		a.advance(work)
 	}
 	for a.posting {
-		a.hear(<-a.answers)
+		a.handleAnswer(<-a.answers)
 		a.advance(work)
 	}
 }
@@ -115,15 +115,15 @@ func (a *Alerter) load(ctx context.Context) {
 	if hook == "" || time.Now().Before(a.storeAt) {
 		return
 	}
-	a.shelf = shelf{a.opts.Store, "alerts/"}
+	a.saved = incidentStore{a.opts.Store, "alerts/"}
 	if a.opts.Local { // each hook hears only of its own runs
 		to, _ := address(hook) // the first POST reports the error
 		sum := sha256.Sum256([]byte(to))
-		a.shelf.prefix += fmt.Sprintf("%x/", sum[:6])
+		a.saved.prefix += fmt.Sprintf("%x/", sum[:6])
 	}
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	stored, err := a.shelf.load(ctx, a.opts.Log)
+	stored, err := a.saved.load(ctx, a.opts.Log)
 	if err != nil {
 		a.storeFailed("alerts wait until their incidents can be read", err)
 		return
@@ -134,20 +134,20 @@ func (a *Alerter) load(ctx context.Context) {
 
 // advance saves what has changed, and then starts the next POST.
 func (a *Alerter) advance(ctx context.Context) {
-	debt := 0
+	unsent := 0
 	if a.current {
 		a.save(ctx)
 		for _, i := range a.incidents {
-			debt += i.debt()
+			unsent += i.unsent()
 		}
 	}
-	a.pending.Store(int64(debt))
-	if debt == 0 || a.posting || time.Now().Before(a.postAt) {
+	a.pending.Store(int64(unsent))
+	if unsent == 0 || a.posting || time.Now().Before(a.postAt) {
 		return
 	}
 	hook := a.scheduler.Config().Webhook
 	for _, i := range a.incidents {
-		if alert, ok := i.owed(); ok {
+		if alert, ok := i.nextAlert(); ok {
 			a.posting = true
 			go func() { a.answers <- answer{alert, post(ctx, a.client, hook, alert)} }()
 			return
@@ -155,7 +155,7 @@ func (a *Alerter) advance(ctx context.Context) {
 	}
 }
 
-func (a *Alerter) hear(r answer) {
+func (a *Alerter) handleAnswer(r answer) {
 	a.posting = false
 	log := a.opts.Log.With("kind", r.Kind, "incident", r.Incident, "source", r.Source)
 	var refused *refusal
@@ -172,7 +172,8 @@ func (a *Alerter) hear(r answer) {
 		if refused != nil {
 			wait = max(wait, refused.wait)
 		}
-		if a.failures++; a.failures == 1 {
+		a.failures++
+		if a.failures == 1 {
 			log.Warn("alerts wait for the webhook", "error", r.err)
 		}
 		a.postAt = time.Now().Add(wait)
@@ -197,11 +198,12 @@ func (a *Alerter) save(ctx context.Context) {
 		if !i.unsaved {
 			continue
 		}
-		if err := a.shelf.save(ctx, i); err != nil {
+		if err := a.saved.save(ctx, i); err != nil {
 			a.storeFailed("cannot save an incident, so a restart may repeat its alert", err)
 			break
 		}
-		if i.unsaved, i.savedAt = false, time.Now(); i.savedAt.Sub(began) > lookEvery {
+		i.unsaved, i.savedAt = false, time.Now()
+		if i.savedAt.Sub(began) > lookEvery {
 			break // the rest can follow the next look
 		}
 	}

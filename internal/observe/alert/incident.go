@@ -39,8 +39,8 @@ type incident struct {
 	done    bool // so only its object is left to delete
 }
 
-// owed returns the alert that the hook should hear next of this incident.
-func (i *incident) owed() (a Alert, ok bool) {
+// nextAlert returns the alert that the hook should hear next of this incident.
+func (i *incident) nextAlert() (a Alert, ok bool) {
 	a = i.Alert
 	switch {
 	case i.done, i.Announced && i.Ending == "":
@@ -52,8 +52,8 @@ func (i *incident) owed() (a Alert, ok bool) {
 	return a, true
 }
 
-// debt counts the alerts that the hook has yet to hear of this incident.
-func (i *incident) debt() (n int) {
+// unsent counts the alerts that the hook has yet to hear of this incident.
+func (i *incident) unsent() (n int) {
 	if !i.done && !i.Announced {
 		n++
 	}
@@ -63,15 +63,15 @@ func (i *incident) debt() (n int) {
 	return n
 }
 
-// A shelf is the folder of a store that holds incidents. Each is an object of its own, so local
+// An incidentStore is the folder of a store that holds incidents. Each is an object of its own, so local
 // runs that share a state folder do not overwrite each other's.
-type shelf struct {
+type incidentStore struct {
 	store  store.Store
 	prefix string
 }
 
 // load passes over, and leaves alone, an object that is damaged or in a newer format.
-func (s shelf) load(ctx context.Context, log *slog.Logger) (incidents []*incident, _ error) {
+func (s incidentStore) load(ctx context.Context, log *slog.Logger) (incidents []*incident, _ error) {
 	for key, err := range s.store.List(ctx, s.prefix) {
 		if err != nil {
 			return nil, err
@@ -91,7 +91,7 @@ func (s shelf) load(ctx context.Context, log *slog.Logger) (incidents []*inciden
 	return incidents, nil
 }
 
-func (s shelf) decode(key string, text []byte) (*incident, error) {
+func (s incidentStore) decode(key string, text []byte) (*incident, error) {
 	var i incident
 	err := json.Unmarshal(text, &i)
 	switch {
@@ -104,7 +104,7 @@ func (s shelf) decode(key string, text []byte) (*incident, error) {
 	return &i, nil
 }
 
-func (s shelf) save(ctx context.Context, i *incident) error {
+func (s incidentStore) save(ctx context.Context, i *incident) error {
 	if i.done {
 		return s.store.Delete(ctx, s.key(i))
 	}
@@ -115,4 +115,4 @@ func (s shelf) save(ctx context.Context, i *incident) error {
 	return store.PutBytes(ctx, s.store, s.key(i), text)
 }
 
-func (s shelf) key(i *incident) string { return s.prefix + i.Alert.Incident + ".json" }
+func (s incidentStore) key(i *incident) string { return s.prefix + i.Alert.Incident + ".json" }

@@ -15,7 +15,7 @@ import (
 const (
 	// quietFor is how long a trouble must stay away to be over.
 	quietFor = time.Second
-	// mostIncidents bounds those open or owed. A trouble past it is announced once there is room.
+	// mostIncidents bounds those open or with an alert unsent. A trouble past it is announced once there is room.
 	mostIncidents = 10_000
 	// An incident that has been neither seen nor shown to be over for this long is dropped without a word.
 	forgetAfter = 7 * 24 * time.Hour
@@ -35,7 +35,8 @@ func (a *Alerter) look(ctx context.Context, last bool) {
 		return
 	}
 	if !a.current {
-		if a.load(ctx); !a.current {
+		a.load(ctx)
+		if !a.current {
 			return
 		}
 	}

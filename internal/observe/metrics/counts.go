@@ -38,29 +38,29 @@ type Counts struct {
 	// the scheduler for anything.
 	mu                 sync.Mutex
 	config             *config.Config
-	sources, locations roster
+	sources, locations labelSet
 }
 
 // NewCounts returns Counts that are all zero.
 func NewCounts(policy *config.Config) *Counts {
-	c := &Counts{config: policy, sources: newRoster(mostSources), locations: newRoster(mostLocations)}
+	c := &Counts{config: policy, sources: newLabelSet(mostSources), locations: newLabelSet(mostLocations)}
 	c.attempts = c.counter("attempts", "Attempts at tasks. The class ok counts valid responses.", "source", "class")
-	c.retries = c.counter("retries", "Attempts after a task's first, by the class that they came to.", "source", "class")
+	c.retries = c.counter("retries", "Attempts after a task's first, by their class.", "source", "class")
 	c.responses = c.counter("responses", "Attempts that got an answer, by its status or group of statuses.", "source", "status")
-	c.failures = c.counter("attempt_failures", "Failed attempts, by what they point at and why.", "source", "class", "scope", "code")
+	c.failures = c.counter("attempt_failures", "Failed attempts, by class, scope and code.", "source", "class", "scope", "code")
 	c.bytes = c.counter("received_bytes", "Bytes received, as on the wire.", "source", "class")
 	c.records = c.counter("records", "Valid records. A valid page from which none was extracted counts as one.", "source")
 	c.tasks = c.counter("tasks", "Tasks that have ended.", "source", "outcome")
 	c.exhausted = c.counter("tasks_exhausted", "Tasks that ran out of attempts or time.", "source", "class")
-	c.changes = c.counter("source_changes", "Turns in how a source is treated, such as a pause or a new pace.", "source", "kind")
+	c.changes = c.counter("source_changes", "Changes in how a source is treated, such as a pause or a new pace.", "source", "kind")
 	c.logins = c.counter("logins", "Refreshes of a credential that worked or were given up.", "source", "result")
 	c.sessions = c.counter("sessions", "Sessions begun.", "source", "mode")
 	c.duration = c.histogram("attempt_duration_seconds", "How long attempts took, with their redirects.", latencyBuckets, "source")
 	c.retryAfter = c.histogram("retry_after_seconds", "The waits that servers asked for.", waitBuckets, "source")
 	c.needed = c.histogram("completed_task_attempts", "Which attempt completed a task.", attemptBuckets, "source")
 
-	c.poolAttempts = c.counter("pool_attempts", "Attempts, by the way that they went.", "pool", "mode", "location", "class", "retry")
-	c.poolBytes = c.counter("pool_received_bytes", "Bytes received, by the way that they came.", "pool", "mode", "location")
+	c.poolAttempts = c.counter("pool_attempts", "Attempts, by pool, session mode and location.", "pool", "mode", "location", "class", "retry")
+	c.poolBytes = c.counter("pool_received_bytes", "Bytes received, by pool, session mode and location.", "pool", "mode", "location")
 	c.poolCost = c.counter("pool_cost", "What attempts cost at their pool's price.", "pool", "mode", "location")
 	c.poolLatency = c.histogram("pool_first_byte_seconds", "The time to an answer's first byte.", latencyBuckets, "pool", "mode", "location")
 	return c

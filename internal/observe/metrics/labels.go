@@ -22,16 +22,16 @@ const (
 	direct = "_direct" // the pool of a request that uses no proxy
 )
 
-// A roster bounds the values of one label, and holds when each was last used.
-type roster struct {
+// A labelSet bounds the values of one label, and holds when each was last used.
+type labelSet struct {
 	most int
 	used map[string]time.Time
 }
 
-func newRoster(most int) roster { return roster{most, map[string]time.Time{}} }
+func newLabelSet(most int) labelSet { return labelSet{most, map[string]time.Time{}} }
 
 // label returns value itself if it has a place or there is one free.
-func (r roster) label(value string, now time.Time) string {
+func (r labelSet) label(value string, now time.Time) string {
 	if _, known := r.used[value]; !known && (len(r.used) >= r.most || len(value) > longestValue || !utf8.ValidString(value)) {
 		return other
 	}
@@ -40,7 +40,7 @@ func (r roster) label(value string, now time.Time) string {
 }
 
 // current lists the values that retire would keep.
-func (r roster) current(now time.Time) (values []string) {
+func (r labelSet) current(now time.Time) (values []string) {
 	for value, used := range r.used {
 		if now.Sub(used) <= idleFor {
 			values = append(values, value)
@@ -50,7 +50,7 @@ func (r roster) current(now time.Time) (values []string) {
 }
 
 // retire frees the places of idle values, and returns those.
-func (r roster) retire(now time.Time) (idle []string) {
+func (r labelSet) retire(now time.Time) (idle []string) {
 	for value, used := range r.used {
 		if now.Sub(used) > idleFor {
 			delete(r.used, value)

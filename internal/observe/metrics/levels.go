@@ -47,7 +47,7 @@ var sourceLevels = []struct {
 }{
 	{gauge("source_pace", "Requests a second that a source may be sent now.", "source"), false,
 		func(s status.Source) float64 { return s.Pace }},
-	{gauge("source_ceiling", "Requests a second that the pace never passes.", "source"), false,
+	{gauge("source_ceiling", "The most requests a second that a source may be sent: its max_rate.", "source"), false,
 		func(s status.Source) float64 { return s.Ceiling }},
 	{gauge("source_learned_limit", "Requests a second at which a source was found to push back.", "source"), true,
 		func(s status.Source) float64 { return s.LearnedLimit }},
@@ -57,15 +57,15 @@ var sourceLevels = []struct {
 		func(s status.Source) float64 { return float64(s.InFlight) }},
 	{gauge("source_backlog", "How many tasks wait for their turn.", "source"), false,
 		func(s status.Source) float64 { return float64(s.Backlog) }},
-	{gauge("source_retrying", "How many tasks wait out a backoff.", "source"), false,
+	{gauge("source_retrying", "How many tasks wait to be retried.", "source"), false,
 		func(s status.Source) float64 { return float64(s.Retrying) }},
 	{gauge("source_circuit_open", "1 unless a source's circuit is closed.", "source"), false,
-		func(s status.Source) float64 { return truth(s.Circuit != string(breaker.Closed)) }},
+		func(s status.Source) float64 { return oneIf(s.Circuit != string(breaker.Closed)) }},
 	{gauge("source_retry_budget", "Retries a second that a source may be sent.", "source"), false,
 		func(s status.Source) float64 { return s.RetryBudget }},
-	{gauge("source_volume_used", "Requests sent within the volume budget's window.", "source"), false,
+	{gauge("source_volume_used", "Requests sent within the volume cap's period.", "source"), false,
 		func(s status.Source) float64 { return float64(s.VolumeUsed) }},
-	{gauge("source_volume_limit", "The volume budget, set or learned.", "source"), true,
+	{gauge("source_volume_limit", "The volume cap, set or learned.", "source"), true,
 		func(s status.Source) float64 { return float64(s.VolumeLimit) }},
 }
 
@@ -92,8 +92,8 @@ func (l Levels) Collect(to chan<- prometheus.Metric) {
 	ctx, out := context.Background(), sink(to)
 	l.Counts.configure(l.Scheduler.Config())
 	fleet, err := l.Scheduler.Fleet(ctx)
-	out.set(leading, truth(err == nil))
-	out.set(configRefused, truth(fleet.ConfigError != ""))
+	out.set(leading, oneIf(err == nil))
+	out.set(configRefused, oneIf(fleet.ConfigError != ""))
 	if err != nil {
 		return
 	}
@@ -135,7 +135,7 @@ func (to sink) jobs(jobs []status.Job, now time.Time) {
 		if j.State != status.Running {
 			continue
 		}
-		running, open, atRisk = running+1, open+float64(j.Deferred), atRisk+truth(j.AtRisk(now))
+		running, open, atRisk = running+1, open+float64(j.Deferred), atRisk+oneIf(j.AtRisk(now))
 		if j.Stalled != nil {
 			stall = j.Stalled
 		}
@@ -170,7 +170,7 @@ func (to sink) source(s status.Source) {
 	}
 }
 
-func truth(b bool) float64 {
+func oneIf(b bool) float64 {
 	if b {
 		return 1
 	}

@@ -42,7 +42,7 @@ func newLogger(log *slog.Logger) *logger {
 
 func (l *logger) Attempted(a observer.Attempted) {
 	v := a.Verdict
-	if v.Class == classify.OK || !l.failures.allow() {
+	if v.Class == classify.OK {
 		return
 	}
 	l.write(&l.failures, "an attempt failed",
@@ -56,21 +56,15 @@ func (l *logger) Attempted(a observer.Attempted) {
 func (*logger) Ended(observer.Ended) {}
 
 func (l *logger) Changed(c journal.Change) {
-	if l.changes.allow() {
-		l.write(&l.changes, "a source changed", slog.String("source", c.Source), slog.String("kind", c.Kind),
-			slog.String("reason", c.Reason), slog.Float64("pace", c.Rate), slog.Time("until", c.Until))
-	}
-}
-
-func (q *quota) allow() bool {
-	allowed := q.limiter.Allow()
-	if !allowed {
-		q.leftOut++
-	}
-	return allowed
+	l.write(&l.changes, "a source changed", slog.String("source", c.Source), slog.String("kind", c.Kind),
+		slog.String("reason", c.Reason), slog.Float64("pace", c.Rate), slog.Time("until", c.Until))
 }
 
 func (l *logger) write(q *quota, message string, attrs ...slog.Attr) {
+	if !q.limiter.Allow() {
+		q.leftOut++
+		return
+	}
 	line := slog.NewRecord(time.Now(), slog.LevelInfo, message, 0)
 	for _, attr := range append(attrs, slog.Int("left_out", q.leftOut)) {
 		if !blank(attr.Value) {

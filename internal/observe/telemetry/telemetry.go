@@ -40,7 +40,8 @@ func New(ctx context.Context, o scheduler.Options, registry *prometheus.Registry
 		o.Observers = append(o.Observers, w.logger)
 	}
 	if traces.Wanted() {
-		if w.tracer, err = traces.New(ctx, log); err != nil {
+		w.tracer, err = traces.New(ctx, log)
+		if err != nil {
 			return nil, exit.Usage(err)
 		}
 		o.Traced, o.Observers = true, append(o.Observers, w.tracer)

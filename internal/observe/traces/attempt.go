@@ -23,7 +23,7 @@ type attempt struct {
 	observer.Attempted
 }
 
-func (a attempt) tell(tracer trace.Tracer) {
+func (a attempt) emit(tracer trace.Tracer) {
 	began, v := a.At, a.Verdict
 	if len(a.Requests) > 0 {
 		began = cmp.Or(a.Requests[0].Released, began)
@@ -35,8 +35,8 @@ func (a attempt) tell(tracer trace.Tracer) {
 	method := cmp.Or(a.Method, http.MethodGet)
 	for hop, r := range a.Requests {
 		if !r.Sent.IsZero() {
-			tellWait(ctx, tracer, r)
-			a.tellRequest(ctx, tracer, hop, method)
+			emitWait(ctx, tracer, r)
+			a.emitRequest(ctx, tracer, hop, method)
 		}
 		method = redirected(method, r.Status)
 	}
@@ -70,8 +70,8 @@ func (a attempt) tags() tags {
 	return t
 }
 
-// tellWait covers a request's time in its worker's queue, and then at its source's gate.
-func tellWait(ctx context.Context, tracer trace.Tracer, r observer.Request) {
+// emitWait covers a request's time in its worker's queue, and then at its source's gate.
+func emitWait(ctx context.Context, tracer trace.Tracer, r observer.Request) {
 	began := cmp.Or(r.Released, r.Sent)
 	_, span := tracer.Start(ctx, "wait", trace.WithTimestamp(began), trace.WithAttributes(tags{}.
 		millis("heed.queued_ms", r.Sent.Sub(began)-r.Gated).
@@ -79,8 +79,8 @@ func tellWait(ctx context.Context, tracer trace.Tracer, r observer.Request) {
 	span.End(trace.WithTimestamp(clock.Later(r.Sent, began)))
 }
 
-// tellRequest follows the semantic conventions for an HTTP client's span.
-func (a attempt) tellRequest(ctx context.Context, tracer trace.Tracer, hop int, method string) {
+// emitRequest follows the semantic conventions for an HTTP client's span.
+func (a attempt) emitRequest(ctx context.Context, tracer trace.Tracer, hop int, method string) {
 	r, name := a.Requests[hop], method
 	t := make(tags, 0, 10)
 	if standard(method) {

@@ -25,7 +25,8 @@ func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // exporterSetting reads one of the exporter's settings: that for traces, or else that for all signals.
 func exporterSetting(setting string) (name, value string) {
-	if name = "OTEL_EXPORTER_OTLP_TRACES_" + setting; env(name) == "" {
+	name = "OTEL_EXPORTER_OTLP_TRACES_" + setting
+	if env(name) == "" {
 		name = "OTEL_EXPORTER_OTLP_" + setting
 	}
 	return name, env(name)

@@ -29,7 +29,7 @@ func newTask(id trace.TraceID, e observer.Ended) *task {
 	return t
 }
 
-func (t *task) tell(tracer trace.Tracer) {
+func (t *task) emit(tracer trace.Tracer) {
 	_, span := tracer.Start(as(root(t.trace, t.Round)), "task", trace.WithTimestamp(t.began), trace.WithAttributes(tags{}.
 		text("heed.job", t.job).
 		text("heed.source", t.Task.Source).

@@ -41,12 +41,12 @@ type Tracer struct {
 	sampler  sdk.Sampler
 	exporter *countingExporter
 	resource *resource.Resource
-	queue    chan story
+	queue    chan taskEvent
 	dropped  atomic.Int64
 }
 
-// A story is an attempt or an ending, which can tell itself as spans.
-type story interface{ tell(trace.Tracer) }
+// A taskEvent is an attempt or an ending, which becomes spans.
+type taskEvent interface{ emit(trace.Tracer) }
 
 // New returns a Tracer set up by the standard OTEL_ variables. Its errors are mistakes in them.
 func New(ctx context.Context, log *slog.Logger) (*Tracer, error) {
@@ -70,21 +70,21 @@ func New(ctx context.Context, log *slog.Logger) (*Tracer, error) {
 		return nil, err
 	}
 	return &Tracer{
-		sampler: sampler, resource: who, queue: make(chan story, queueLength),
+		sampler: sampler, resource: who, queue: make(chan taskEvent, queueLength),
 		exporter: &countingExporter{SpanExporter: exporter, complain: complain},
 	}, nil
 }
 
 // Attempted implements observer.Observer.
 func (t *Tracer) Attempted(a observer.Attempted) {
-	if id, keep := t.admit(a.TraceID, troubled(a.Verdict.Class, a.Number)); keep {
+	if id, keep := t.sample(a.TraceID, troubled(a.Verdict.Class, a.Number)); keep {
 		t.enqueue(attempt{id, a})
 	}
 }
 
 // Ended implements observer.Observer. A task that had no attempt has no trace.
 func (t *Tracer) Ended(e observer.Ended) {
-	if id, keep := t.admit(e.TraceID, troubled(e.Class, e.Attempts)); keep {
+	if id, keep := t.sample(e.TraceID, troubled(e.Class, e.Attempts)); keep {
 		t.enqueue(newTask(id, e))
 	}
 }
@@ -96,7 +96,7 @@ func (*Tracer) Changed(journal.Change) {}
 // It holds for all that follows one, so a failed attempt's root is kept too.
 func troubled(class classify.Class, attempts int) bool { return class != classify.OK || attempts > 1 }
 
-func (t *Tracer) admit(traceID string, troubled bool) (id trace.TraceID, keep bool) {
+func (t *Tracer) sample(traceID string, troubled bool) (id trace.TraceID, keep bool) {
 	id, err := trace.TraceIDFromHex(traceID)
 	switch {
 	case err != nil:
@@ -112,7 +112,7 @@ func (t *Tracer) admit(traceID string, troubled bool) (id trace.TraceID, keep bo
 	return id, true
 }
 
-func (t *Tracer) enqueue(s story) {
+func (t *Tracer) enqueue(s taskEvent) {
 	select {
 	case t.queue <- s:
 	default:
@@ -128,7 +128,7 @@ func (t *Tracer) Run(ctx context.Context) {
 	told := make(chan struct{})
 	go func() {
 		defer close(told)
-		t.tellAll(ctx, provider.Tracer("github.com/heed/heed"))
+		t.emitAll(ctx, provider.Tracer("github.com/heed/heed"))
 	}()
 
 	<-ctx.Done()
@@ -143,12 +143,12 @@ func (t *Tracer) Run(ctx context.Context) {
 	}
 }
 
-// tellAll returns once ctx has ended and the queue is empty.
-func (t *Tracer) tellAll(ctx context.Context, tracer trace.Tracer) {
+// emitAll returns once ctx has ended and the queue is empty.
+func (t *Tracer) emitAll(ctx context.Context, tracer trace.Tracer) {
 	for ctx.Err() == nil || len(t.queue) > 0 {
 		select {
 		case s := <-t.queue:
-			s.tell(tracer)
+			s.emit(tracer)
 		case <-ctx.Done():
 		}
 	}

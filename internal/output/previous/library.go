@@ -80,7 +80,8 @@ type Page struct {
 func (l *Library) Find(ctx context.Context, q Query) (*Page, error) {
 	at := record{index: index{q.Job, q.Index}}
 	var err error
-	if at.slot, err = l.slot(ctx, at.index, q.Task); err != nil || at.length == 0 {
+	at.slot, err = l.slot(ctx, at.index, q.Task)
+	if err != nil || at.length == 0 {
 		return nil, err
 	}
 	stream := l.read(ctx, at.index, at.offset, at.length)
@@ -108,12 +109,14 @@ func (p *Page) check(rest io.Reader, limit int64) (size int64, err error) {
 	}
 	defer func() { _ = body.Close() }()
 	start, err := io.ReadAll(io.LimitReader(body, heldBody+1))
-	if size = int64(len(start)); err != nil || size <= heldBody {
+	size = int64(len(start))
+	if err != nil || size <= heldBody {
 		p.held = start
 		return size, err
 	}
 	more, err := io.Copy(io.Discard, io.LimitReader(body, limit+1-size))
-	if size += more; err == nil && size <= limit {
+	size += more
+	if err == nil && size <= limit {
 		p.library.sound.Add(p.record, size)
 	}
 	return size, err

@@ -20,7 +20,8 @@ func (w *streamWriter) Write(p []byte) (n int, err error) {
 		some := p[n:min(len(p), n+chunkSize-len(w.chunk))]
 		w.chunk = append(w.chunk, some...)
 		w.written += int64(len(some))
-		if n += len(some); len(w.chunk) == chunkSize {
+		n += len(some)
+		if len(w.chunk) == chunkSize {
 			err = w.flush()
 		}
 	}
@@ -76,7 +77,8 @@ func (r *streamReader) Read(p []byte) (n int, err error) {
 
 func (r *streamReader) Close() error {
 	chunk := r.chunk
-	if r.chunk = nil; chunk == nil {
+	r.chunk = nil
+	if chunk == nil {
 		return nil
 	}
 	return chunk.Close()

@@ -61,7 +61,8 @@ func (d *digests) take(from store.Reader, key digestKey) *followed {
 		f = &followed{key: key, follower: history.NewFollower(from, key.job, key.source)}
 		f.expiry = time.AfterFunc(digestLife, func() { d.drop(f) })
 	}
-	if d.kept = append(d.kept, f); len(d.kept) > digestsKept {
+	d.kept = append(d.kept, f)
+	if len(d.kept) > digestsKept {
 		d.kept[0].expiry.Stop()
 		d.kept = slices.Delete(d.kept, 0, 1)
 	}

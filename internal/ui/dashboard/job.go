@@ -99,13 +99,15 @@ func (s *server) sourceHistory(w http.ResponseWriter, r *http.Request) error {
 		if d.Crowded() && (source == nil || source.Partial) {
 			return nil, errNotKept
 		}
-		if p.Reading = !whole; source != nil {
+		p.Reading = !whole
+		if source != nil {
 			p.Source = new(view.NewSource(source, p.Now))
 			p.Source.Reasons, p.Source.Command = reasons(job.Name, &source.Record), s.explain(job.Name, "--source", name)
 		}
 		return render("history", p)
 	}
-	if err = s.showDigest(w, r, job, "", page); errors.Is(err, errNotKept) {
+	err = s.showDigest(w, r, job, "", page)
+	if errors.Is(err, errNotKept) {
 		err = s.showDigest(w, r, job, name, page)
 	}
 	return err

@@ -48,11 +48,11 @@ type Finding struct {
 // and marks as tentative what has another explanation.
 func Diagnose(s *Source) []Finding {
 	findings, explained := routes(s)
-	refusals, strain := s.Loads()
-	if refusals.Turned > 0 && !explained {
-		findings = append(findings, turnedAway(s, refusals))
+	refusals, overloads := s.Loads()
+	if refusals.Rejected > 0 && !explained {
+		findings = append(findings, explainRefusals(s, refusals))
 	}
-	if f, ok := overload(strain, "503s and timeouts"); ok && !f.Tentative {
+	if f, ok := overload(overloads, "503s and timeouts"); ok && !f.Tentative {
 		findings = append(findings, f)
 	}
 	findings = append(findings, incidents(s)...)

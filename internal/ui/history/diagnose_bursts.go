@@ -28,22 +28,22 @@ func window(l Load) (Finding, bool) {
 	}
 	period := quantile(gaps, 0.5, time.Duration.Abs)
 	even := len(slices.DeleteFunc(slices.Clone(gaps), func(gap time.Duration) bool { return (gap - period).Abs() > period/10 }))
-	shut := quantile(bursts, 0.5, func(b Burst) time.Duration { return b.End.Sub(b.Start) })
+	down := quantile(bursts, 0.5, func(b Burst) time.Duration { return b.End.Sub(b.Start) })
 	// heed's own probes of a rate limit are regular too, but each meets only a refusal or two, at its fastest.
-	probes := quantile(bursts, 0.5, func(b Burst) int { return b.Turned }) < 3 &&
-		(shut < period/20 || trendOf(l.ByPace()).z >= tentativeZ)
+	probes := quantile(bursts, 0.5, func(b Burst) int { return b.Rejected }) < 3 &&
+		(down < period/20 || trendOf(l.ByPace()).z >= tentativeZ)
 	if !most(even, len(gaps)) || probes {
 		return Finding{}, false
 	}
 
-	evidence := fmt.Sprintf("%s came %s apart, each about %s long", progress.Plural(even+1, "burst"), progress.Span(period), progress.Span(shut))
+	evidence := fmt.Sprintf("%s came %s apart, each about %s long", progress.Plural(even+1, "burst"), progress.Span(period), progress.Span(down))
 	var retries, all int
 	for _, b := range bursts {
-		retries, all = retries+b.Retries, all+b.Turned
+		retries, all = retries+b.Retries, all+b.Rejected
 	}
-	// The probes of a window that is shut may be retries too, but they come more slowly than usual.
+	// The probes of a window that is used up may be retries too, but they come more slowly than usual.
 	rush := quantile(bursts, 0.5, func(b Burst) float64 {
-		return float64(b.Turned-1) / max(b.Last.Sub(b.Start), time.Millisecond).Seconds()
+		return float64(b.Rejected-1) / max(b.Last.Sub(b.Start), time.Millisecond).Seconds()
 	})
 	if 2*retries > all && rush >= widePaces*quantile(bursts, 0.5, calmPace) {
 		return Finding{
@@ -66,8 +66,9 @@ func volume(l Load) (Finding, bool) {
 	var blocks []Burst
 	var inBlocks, all int
 	for _, b := range l.Bursts {
-		if all += b.Turned; b.Before >= blockServed && b.Among <= b.Turned/10 && (b.Turned >= blockTurned || b.Wait >= blockWait) {
-			blocks, inBlocks = append(blocks, b), inBlocks+b.Turned
+		all += b.Rejected
+		if b.Before >= blockServed && b.Among <= b.Rejected/10 && (b.Rejected >= blockTurned || b.Wait >= blockWait) {
+			blocks, inBlocks = append(blocks, b), inBlocks+b.Rejected
 		}
 	}
 	if len(blocks) == 0 || !most(inBlocks, all) {
@@ -99,7 +100,7 @@ func volume(l Load) (Finding, bool) {
 		return f, true
 	}
 	if last := blocks[len(blocks)-1]; !last.End.IsZero() && last.End.Sub(last.Start) < blockWait {
-		return Finding{}, false // a rate limit, too, can stay shut for some seconds
+		return Finding{}, false // a rate limit, too, can keep refusing for some seconds
 	}
 	f.Tentative, f.Title = true, fmt.Sprintf("Perhaps a volume budget of about %s requests", progress.Count(least))
 	f.Evidence = fmt.Sprintf("It blocked %s, after %s requests at %s. One pace cannot tell a budget from a ban on that pace.",

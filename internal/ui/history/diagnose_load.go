@@ -21,12 +21,12 @@ const (
 	identityAdvice = "Slowing down will not help. Check the source's credentials and headers, and the user_agent; read the evidence of a refused page."
 )
 
-// turnedAway explains a source's throttles and refusals. The more particular patterns come first.
-func turnedAway(s *Source, l Load) Finding {
-	if l.Served == 0 && l.Turned >= 3 {
+// explainRefusals explains a source's throttles and refusals. The more particular patterns come first.
+func explainRefusals(s *Source, l Load) Finding {
+	if l.Served == 0 && l.Rejected >= 3 {
 		return Finding{
 			Pattern: NotThePace, Title: "It refuses everything, from the first request",
-			Evidence: fmt.Sprintf("All %s were turned away, so no limit was ever reached.", progress.Plural(l.Turned, "request")),
+			Evidence: fmt.Sprintf("All %s were rejected, so no limit was ever reached.", progress.Plural(l.Rejected, "request")),
 			Advice:   identityAdvice + poolHint(s),
 		}
 	}
@@ -43,44 +43,44 @@ func turnedAway(s *Source, l Load) Finding {
 	if spent {
 		return budget
 	}
-	if f, ok := unpaced(s, l); ok {
+	if f, ok := unrelatedToPace(s, l); ok {
 		return f
 	}
-	if rate, ok := admitted(l); ok && s.Throttled > s.Refused {
+	if rate, ok := servedRate(l); ok && s.Throttled > s.Refused {
 		return Finding{
 			Pattern: RateLimit, Tentative: true, Limit: rate, Title: "Perhaps a rate limit, at about " + progress.Pace(rate),
-			Evidence: fmt.Sprintf("%s requests were throttled while it served %s, but it was never asked much more slowly.", of(l.Turned, l.Turned+l.Served), progress.Pace(rate)),
-			Advice:   "Set a ceiling under that, and see whether the throttles stop.", Setting: maxRate(rate),
+			Evidence: fmt.Sprintf("%s requests were throttled while it served %s, but it was never asked much more slowly.", of(l.Rejected, l.Rejected+l.Served), progress.Pace(rate)),
+			Advice:   "Set max_rate under that, and see whether the throttles stop.", Setting: maxRate(rate),
 		}
 	}
 	if s.Changed(journal.ChangeBlocked).Count > 0 {
 		return Finding{
 			Pattern: TooLittle, Title: "A block, with too little evidence to name its cause",
-			Evidence: fmt.Sprintf("%s requests were throttled or refused, which does not tell a budget from a ban on the pace or on the client.", of(l.Turned, l.Turned+l.Served)),
+			Evidence: fmt.Sprintf("%s requests were throttled or refused, which could be a cap on volume, a ban on this pace or a ban on this client.", of(l.Rejected, l.Rejected+l.Served)),
 			Advice:   "Read the evidence of a refused page. Once the block lifts, run at half the pace: if it comes after as many requests, set volume under that number.",
 		}
 	}
 	return Finding{
 		Pattern: TooLittle, Title: "Too little evidence to name a cause",
-		Evidence: fmt.Sprintf("%s requests were throttled or refused, too few or at too even a pace to show a pattern.", of(l.Turned, l.Turned+l.Served)),
+		Evidence: fmt.Sprintf("%s requests were throttled or refused, too few or at too even a pace to show a pattern.", of(l.Rejected, l.Rejected+l.Served)),
 		Advice:   "If it goes on, run at half the pace and compare.",
 	}
 }
 
 // overload finds failures that rise with the pace or with the requests in flight.
 func overload(l Load, what string) (Finding, bool) {
-	pace, crowd := trendOf(l.ByPace()), trendOf(l.ByConcurrency())
-	level, few, many := crowd.onset()
-	// A fast pace also crowds, so concurrency is blamed only if going over it nearly always fails.
-	if crowd.z >= firmZ && level > 1 && share(many) >= 0.7 && crowd.z >= pace.z {
+	pace, inFlight := trendOf(l.ByPace()), trendOf(l.ByConcurrency())
+	level, few, many := inFlight.onset()
+	// A fast pace also puts more in flight, so concurrency is blamed only if going over it nearly always fails.
+	if inFlight.z >= firmZ && level > 1 && share(many) >= 0.7 && inFlight.z >= pace.z {
 		return Finding{
 			Pattern: ConcurrencyLimit, Limit: level - 1, Title: fmt.Sprintf("A limit of %s at once", progress.Plural(int(level-1), "request")),
 			Evidence: fmt.Sprintf("The %s rise with concurrency: %s requests failed with %.0f or more in flight, and %s with fewer.",
-				what, of(many.Turned, many.Requests), level, of(few.Turned, few.Requests)),
+				what, of(many.Rejected, many.Requests), level, of(few.Rejected, few.Requests)),
 			Advice: "Keep fewer requests in flight.", Setting: fmt.Sprintf("concurrency: %.0f", level-1),
 		}, true
 	}
-	if pace.z < firmZ && (pace.z < tentativeZ || pace.turned < 2 || pace.turned >= enoughFailures) {
+	if pace.z < firmZ && (pace.z < tentativeZ || pace.rejected < 2 || pace.rejected >= enoughFailures) {
 		return Finding{}, false
 	}
 	level, slow, fast := pace.onset()
@@ -88,8 +88,8 @@ func overload(l Load, what string) (Finding, bool) {
 	f := Finding{
 		Pattern: RateLimit, Tentative: pace.z < firmZ, Limit: rate, Title: "A rate limit, at about " + progress.Pace(rate),
 		Evidence: fmt.Sprintf("The %s rise with the pace: they began on %s requests sent at %s or more, and on %s sent more slowly.",
-			what, of(fast.Turned, fast.Requests), progress.Pace(level), of(slow.Turned, slow.Requests)),
-		Advice: "heed finds such a limit by being refused now and then. A ceiling under it spares the source that.", Setting: maxRate(rate),
+			what, of(fast.Rejected, fast.Requests), progress.Pace(level), of(slow.Rejected, slow.Requests)),
+		Advice: "heed finds such a limit by being refused now and then. A max_rate under it avoids those refusals.", Setting: maxRate(rate),
 	}
 	if f.Tentative {
 		f.Title = "Perhaps a rate limit, at about " + progress.Pace(rate)
@@ -97,8 +97,8 @@ func overload(l Load, what string) (Finding, bool) {
 	return f, true
 }
 
-// admitted is the pace at which a source served requests while it was turning others away.
-func admitted(l Load) (rate float64, known bool) {
+// servedRate is the pace at which a source served requests while it was turning others away.
+func servedRate(l Load) (rate float64, known bool) {
 	var served int
 	var took time.Duration
 	for _, b := range l.Bursts {
@@ -113,7 +113,7 @@ func admitted(l Load) (rate float64, known bool) {
 // source allows, so the pace that was kept up between two bursts counts for more.
 func sustained(l Load, pace trend) float64 {
 	onset := pace.level(0.5, true)
-	if rate, ok := admitted(l); ok {
+	if rate, ok := servedRate(l); ok {
 		return min(rate, onset)
 	}
 	calms := slices.DeleteFunc(slices.Clone(l.Bursts[1:]), func(b Burst) bool { return b.Before < enoughServed })
@@ -121,7 +121,7 @@ func sustained(l Load, pace trend) float64 {
 		return onset
 	}
 	return min(onset, quantile(calms, 0.5, func(b Burst) float64 {
-		if (b.Turned > 1 || b.Wait > 0) && b.End.After(b.Start) { // the source stayed shut, so that time was part of its allowance
+		if (b.Rejected > 1 || b.Wait > 0) && b.End.After(b.Start) { // the source kept refusing, so that time was part of its allowance
 			b.Calm += b.End.Sub(b.Start)
 		}
 		return calmPace(b)
@@ -132,22 +132,22 @@ func calmPace(b Burst) float64 {
 	return float64(b.Before) / max(b.Calm, time.Millisecond).Seconds()
 }
 
-// unpaced finds failures that are as common at a slow pace as at a fast one, or belong to some pages.
-func unpaced(s *Source, l Load) (Finding, bool) {
+// unrelatedToPace finds failures that are as common at a slow pace as at a fast one, or belong to some pages.
+func unrelatedToPace(s *Source, l Load) (Finding, bool) {
 	if f, ok := closedEndpoint(s); ok {
 		return f, true
 	}
 	pace := trendOf(l.ByPace())
 	low, high := pace.level(0.1, false), pace.level(0.9, false)
-	if pace.turned < enoughFailures || high < widePaces*low {
+	if pace.rejected < enoughFailures || high < widePaces*low {
 		return Finding{}, false
 	}
 	middle := math.Sqrt(low * high)
 	slow, fast := pace.split(middle)
 	return Finding{
-		Pattern: NotThePace, Title: "The refusals ignore the pace",
+		Pattern: NotThePace, Title: "The refusals do not depend on the pace",
 		Evidence: fmt.Sprintf("They began on %s requests sent at under %s, and on %s sent faster.",
-			of(slow.Turned, slow.Requests), progress.Pace(middle), of(fast.Turned, fast.Requests)),
+			of(slow.Rejected, slow.Requests), progress.Pace(middle), of(fast.Rejected, fast.Requests)),
 		Advice: identityAdvice + poolHint(s),
 	}, share(slow) >= share(fast)/3
 }

@@ -22,7 +22,7 @@ func routes(s *Source) (findings []Finding, explained bool) {
 	if names, bad, good := outliers(s.Pools.Rows(allRows)); len(names) > 0 && names[0] != Direct {
 		return []Finding{{
 			Pattern: BadPool, Title: "This pool: " + list(names), Evidence: contrast(bad, good),
-			Advice: cure(bad, "Give the source another pool."),
+			Advice: routeAdvice(bad, "Give the source another pool."),
 		}}, explains(bad)
 	}
 	rows := s.Routes.Rows(allRows)
@@ -33,7 +33,7 @@ func routes(s *Source) (findings []Finding, explained bool) {
 		}
 		return []Finding{{
 			Pattern: BadRoute, Title: title + list(names), Evidence: contrast(bad, good),
-			Advice: cure(bad, "Take it out of this source's pool."),
+			Advice: routeAdvice(bad, "Take it out of this source's pool."),
 		}}, explains(bad)
 	}
 	for _, pool := range s.Pools.Rows(allRows) {
@@ -77,7 +77,7 @@ func contrast(bad, good Stats) string {
 		of(failures(good), good.Attempts))
 }
 
-func cure(bad Stats, otherwise string) string {
+func routeAdvice(bad Stats, otherwise string) string {
 	if 2*bad.Unrouted >= failures(bad) {
 		return "The proxy itself fails. Check its address, password and location."
 	}

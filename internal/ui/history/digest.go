@@ -22,13 +22,13 @@ import (
 type Digest struct {
 	Record
 
-	roster   roster
-	sessions recent
-	failing  map[tasks.ID]setback // tasks that have not ended, and whose last attempt failed
+	topSources topSources
+	sessions   recent
+	failing    map[tasks.ID]lastFailure // tasks that have not ended, and whose last attempt failed
 }
 
-// A setback is what the next attempt at a task needs to know of the last.
-type setback struct {
+// A lastFailure is what the next attempt at a task needs to know of the last.
+type lastFailure struct {
 	class   classify.Class
 	charges int // of that class; 0 if this failure was not charged
 	charged tasks.Charges
@@ -38,7 +38,7 @@ type setback struct {
 // An attempt is one from the journal, with what only its past can tell.
 type attempt struct {
 	*journal.Attempt
-	after      setback // zero unless it is a retry
+	after      lastFailure // zero unless it is a retry
 	newSession bool
 }
 
@@ -46,7 +46,7 @@ func (a attempt) retry() bool { return a.after.class != "" }
 
 func (a attempt) ok() bool { return a.Verdict.Class == classify.OK }
 
-// refused leaves out a 401 that a new credential is to cure.
+// refused leaves out a 401 that a new credential is to fix.
 func (a attempt) refused() bool {
 	return a.Verdict.Class == classify.Refused || a.Verdict.Class == classify.Auth && a.Decision != "retry"
 }
@@ -61,7 +61,7 @@ func (d *Digest) Add(e journal.Event) {
 		if !a.ok() {
 			weight = troubleWeight
 		}
-		if s := d.roster.note(a.Source, weight); s != nil {
+		if s := d.topSources.note(a.Source, weight); s != nil {
 			s.attempt(a)
 		}
 	case e.End != nil:
@@ -71,12 +71,12 @@ func (d *Digest) Add(e journal.Event) {
 			weight = 1
 		}
 		d.end(e.End, last)
-		if s := d.roster.note(e.End.Task.Source, weight); s != nil {
+		if s := d.topSources.note(e.End.Task.Source, weight); s != nil {
 			s.end(e.End, last)
 		}
 	case e.Change != nil:
 		d.change(e.Change)
-		if s := d.roster.note(e.Change.Source, 1); s != nil {
+		if s := d.topSources.note(e.Change.Source, 1); s != nil {
 			s.change(e.Change)
 		}
 	}
@@ -93,29 +93,29 @@ func (d *Digest) place(from *journal.Attempt) attempt {
 	if a.ok() {
 		return a
 	}
-	next := setback{class: a.Verdict.Class, charged: a.Progress.Charged, session: a.Session}
+	next := lastFailure{class: a.Verdict.Class, charged: a.Progress.Charged, session: a.Session}
 	if next.charged != a.after.charged {
 		next.charges = charges(next.charged, next.class)
 	}
 	if d.failing == nil {
-		d.failing = map[tasks.ID]setback{}
+		d.failing = map[tasks.ID]lastFailure{}
 	}
 	d.failing[a.ID] = next
 	return a
 }
 
 // Source returns the history of one source, or nil if the digest has none.
-func (d *Digest) Source(name string) *Source { return d.roster.sources[name] }
+func (d *Digest) Source(name string) *Source { return d.topSources.sources[name] }
 
 // Sources returns those that the digest has, the most troubled first, and then the busiest.
 func (d *Digest) Sources() []*Source {
-	return slices.SortedFunc(maps.Values(d.roster.sources), func(a, b *Source) int {
+	return slices.SortedFunc(maps.Values(d.topSources.sources), func(a, b *Source) int {
 		return cmp.Or(cmp.Compare(b.trouble(), a.trouble()), cmp.Compare(b.Attempts, a.Attempts), strings.Compare(a.Name, b.Name))
 	})
 }
 
 // Crowded reports whether the job has more sources than the digest keeps.
-func (d *Digest) Crowded() bool { return d.roster.weights != nil }
+func (d *Digest) Crowded() bool { return d.topSources.weights != nil }
 
 // recentNames is how many sticky sessions can be in use at once before some are counted twice.
 const recentNames = 8192

@@ -127,7 +127,7 @@ func TestOneSourceStaysSmall(t *testing.T) {
 	s := d.Source("shop")
 	load, _ := s.Loads()
 	for what, size := range map[string]int{
-		"spells": len(s.Spells), "changes": len(s.Changes), "bursts": len(load.Bursts), "reasons": len(s.Reasons()),
+		"downtimes": len(s.Downtimes), "changes": len(s.Changes), "bursts": len(load.Bursts), "reasons": len(s.Reasons()),
 		"routes": len(s.Routes.rows), "endpoints": len(s.Endpoints.rows), "open tasks": len(d.failing), "requests": len(s.meter.held),
 	} {
 		if size > 128 {
@@ -135,21 +135,21 @@ func TestOneSourceStaysSmall(t *testing.T) {
 		}
 	}
 	rows := s.Endpoints.Rows(1)
-	if rows[0].Name != "/late" || rows[0].Attempts+rows[1].Attempts != n || load.Served+load.Turned != n {
-		t.Errorf("got %s with %d attempts, %d others, and %d in the load", rows[0].Name, rows[0].Attempts, rows[1].Attempts, load.Served+load.Turned)
+	if rows[0].Name != "/late" || rows[0].Attempts+rows[1].Attempts != n || load.Served+load.Rejected != n {
+		t.Errorf("got %s with %d attempts, %d others, and %d in the load", rows[0].Name, rows[0].Attempts, rows[1].Attempts, load.Served+load.Rejected)
 	}
 }
 
-func TestSpellsRunFromTheirFirstChangeToTheirLast(t *testing.T) {
+func TestDowntimesRunFromTheirFirstChangeToTheirLast(t *testing.T) {
 	var d Digest
 	minute := func(n int) time.Time { return epoch.Add(time.Duration(n) * time.Minute) }
 	for i, kind := range []string{journal.ChangeCircuitOpen, journal.ChangeCircuitOpen, journal.ChangeCircuitClosed, journal.ChangePause, journal.ChangeBlocked} {
 		d.Add(journal.Event{Change: &journal.Change{At: minute(i), Until: minute(9), Source: "shop", Kind: kind}})
 	}
-	want := []Spell{
+	want := []Downtime{
 		{journal.ChangeCircuitOpen, minute(0), minute(2), false}, {journal.ChangePause, minute(3), minute(9), false}, {journal.ChangeBlocked, minute(4), minute(4), true},
 	}
-	if got := d.Source("shop").Spells; fmt.Sprint(got) != fmt.Sprint(want) {
+	if got := d.Source("shop").Downtimes; fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

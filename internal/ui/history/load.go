@@ -12,29 +12,29 @@ const (
 	mostBursts = 64
 )
 
-// A Load sets the requests that a source turned away against how hard it was being asked.
+// A Load sets the requests that a source rejected against how hard it was being asked.
 type Load struct {
-	Served, Turned int
+	Served, Rejected int
 	// Bursts are the latest, oldest first.
 	Bursts []Burst
 
-	paces, crowds map[float64]Band
-	run           int       // requests served since the last that was turned away
-	calmSince     time.Time // when the first of those was sent
+	paces, concurrencies map[float64]Band
+	run                  int       // requests served since the last that was rejected
+	calmSince            time.Time // when the first of those was sent
 }
 
 // A Band is the requests sent at one pace, or at one concurrency. It has only those that followed a
-// served one, so the slow probes of a source that is already shut are not held against a slow pace.
+// served one, so the slow probes of a source that is already refusing are not held against a slow pace.
 type Band struct {
-	Level            float64
-	Requests, Turned int
+	Level              float64
+	Requests, Rejected int
 }
 
-// A Burst is requests turned away close together.
+// A Burst is requests rejected close together.
 type Burst struct {
 	Start, Last time.Time
 	End         time.Time // when the next request to be served was sent; zero if none was
-	Turned      int
+	Rejected    int
 	Throttled   int           // of those
 	Retries     int           // of those
 	Among       int           // served between Start and Last
@@ -49,7 +49,7 @@ type Burst struct {
 func (l Load) ByPace() []Band { return sorted(l.paces) }
 
 // ByConcurrency returns the bands of requests in flight, the fewest first.
-func (l Load) ByConcurrency() []Band { return sorted(l.crowds) }
+func (l Load) ByConcurrency() []Band { return sorted(l.concurrencies) }
 
 func sorted(bands map[float64]Band) (list []Band) {
 	for _, level := range slices.Sorted(maps.Keys(bands)) {
@@ -59,28 +59,30 @@ func sorted(bands map[float64]Band) (list []Band) {
 }
 
 func (l Load) clone() Load {
-	l.Bursts, l.paces, l.crowds = slices.Clone(l.Bursts), maps.Clone(l.paces), maps.Clone(l.crowds)
+	l.Bursts, l.paces, l.concurrencies = slices.Clone(l.Bursts), maps.Clone(l.paces), maps.Clone(l.concurrencies)
 	return l
 }
 
-func (l *Load) add(r request, turned bool) {
+func (l *Load) add(r request, rejected bool) {
 	if l.run > 0 {
-		count(&l.crowds, float64(r.crowd), turned)
-		count(&l.paces, r.pace, turned)
+		count(&l.concurrencies, float64(r.inFlight), rejected)
+		count(&l.paces, r.pace, rejected)
 	}
-	if turned {
-		l.turn(r)
+	if rejected {
+		l.reject(r)
 		return
 	}
 	l.Served++
-	if l.run++; l.run == 1 {
-		if l.calmSince = r.at; len(l.Bursts) > 0 {
+	l.run++
+	if l.run == 1 {
+		l.calmSince = r.at
+		if len(l.Bursts) > 0 {
 			l.Bursts[len(l.Bursts)-1].End = r.at
 		}
 	}
 }
 
-func count(bands *map[float64]Band, level float64, turned bool) {
+func count(bands *map[float64]Band, level float64, rejected bool) {
 	if level == 0 {
 		return
 	}
@@ -88,13 +90,14 @@ func count(bands *map[float64]Band, level float64, turned bool) {
 		*bands = map[float64]Band{}
 	}
 	b := (*bands)[level]
-	if b.Level, b.Requests = level, b.Requests+1; turned {
-		b.Turned++
+	b.Level, b.Requests = level, b.Requests+1
+	if rejected {
+		b.Rejected++
 	}
 	(*bands)[level] = b
 }
 
-func (l *Load) turn(r request) {
+func (l *Load) reject(r request) {
 	if len(l.Bursts) == 0 || l.run >= calmRun {
 		next := Burst{Start: r.at, Before: l.run, Pace: r.pace}
 		if l.run > 0 {
@@ -104,12 +107,12 @@ func (l *Load) turn(r request) {
 	}
 	b := &l.Bursts[len(l.Bursts)-1]
 	b.Last, b.End, b.Among, b.Wait = r.at, time.Time{}, b.Among+l.run, max(b.Wait, r.wait)
-	b.Turned++
+	b.Rejected++
 	if r.answer == throttled {
 		b.Throttled++
 	}
 	if r.retry {
 		b.Retries++
 	}
-	l.Turned, l.run = l.Turned+1, 0
+	l.Rejected, l.run = l.Rejected+1, 0
 }

@@ -27,7 +27,7 @@ const (
 	served
 	throttled
 	refused
-	strained // a bare 503 or a timeout
+	overloaded // a bare 503 or a timeout
 )
 
 type request struct {
@@ -36,26 +36,26 @@ type request struct {
 	answer  answer
 	retry   bool
 
-	pace  float64
-	crowd int // requests in flight, with this one
+	pace     float64
+	inFlight int // requests in flight, with this one
 }
 
 // A meter works out the pace and concurrency at which each request was sent.
 type meter struct {
-	held             []request
-	sent, flying     []time.Time
-	refusals, strain Load
+	held                []request
+	sent, ends          []time.Time
+	refusals, overloads Load
 }
 
 // Loads sets against the load, first, the source's throttles and refusals, and second, its bare
 // 503s and timeouts.
-func (s *Source) Loads() (refusals, strain Load) {
+func (s *Source) Loads() (refusals, overloads Load) {
 	m := s.meter
-	m.sent, m.flying, m.refusals, m.strain = slices.Clone(m.sent), slices.Clone(m.flying), m.refusals.clone(), m.strain.clone()
+	m.sent, m.ends, m.refusals, m.overloads = slices.Clone(m.sent), slices.Clone(m.ends), m.refusals.clone(), m.overloads.clone()
 	for _, r := range m.held {
 		m.measure(r)
 	}
-	return m.refusals, m.strain
+	return m.refusals, m.overloads
 }
 
 func (m *meter) add(a attempt) {
@@ -69,7 +69,7 @@ func (m *meter) add(a attempt) {
 	case a.refused():
 		r.answer = refused
 	case a.Status == http.StatusServiceUnavailable, v.Code == classify.CodeTimeout:
-		r.answer = strained
+		r.answer = overloaded
 	case a.Status != 0 && v.Class != classify.Server && v.Class != classify.Auth:
 		r.answer = served
 	}
@@ -77,7 +77,8 @@ func (m *meter) add(a attempt) {
 	for i > 0 && m.held[i-1].at.After(r.at) {
 		i--
 	}
-	if m.held = slices.Insert(m.held, i, r); len(m.held) > heldBack {
+	m.held = slices.Insert(m.held, i, r)
+	if len(m.held) > heldBack {
 		m.measure(m.held[0])
 		m.held = m.held[1:]
 	}
@@ -93,17 +94,18 @@ func (m *meter) measure(r request) {
 	}
 	m.sent = append(m.sent[max(0, len(m.sent)-paceOver+1):], r.at)
 
-	m.flying = slices.DeleteFunc(m.flying, func(end time.Time) bool { return !end.After(r.at) })
-	if r.crowd = len(m.flying) + 1; r.crowd < mostInFlight {
-		m.flying = append(m.flying, r.end)
+	m.ends = slices.DeleteFunc(m.ends, func(end time.Time) bool { return !end.After(r.at) })
+	r.inFlight = len(m.ends) + 1
+	if r.inFlight < mostInFlight {
+		m.ends = append(m.ends, r.end)
 	}
 	switch r.answer {
 	case served:
 		m.refusals.add(r, false)
-		m.strain.add(r, false)
+		m.overloads.add(r, false)
 	case throttled, refused:
 		m.refusals.add(r, true)
-	case strained:
-		m.strain.add(r, true)
+	case overloaded:
+		m.overloads.add(r, true)
 	}
 }

@@ -72,8 +72,9 @@ func (r *Record) attempt(a attempt) {
 	}
 }
 
-func (r *Record) end(e *journal.End, last setback) {
-	if r.Ended.Add(e.Outcome, 1); e.Outcome == tasks.Completed {
+func (r *Record) end(e *journal.End, last lastFailure) {
+	r.Ended.Add(e.Outcome, 1)
+	if e.Outcome == tasks.Completed {
 		return
 	}
 	if e.Outcome == tasks.Failed && last.charges > 1 {

@@ -22,7 +22,8 @@ type Retries struct {
 }
 
 func (r *Retries) add(a attempt) {
-	if r.Sent++; a.ok() {
+	r.Sent++
+	if a.ok() {
 		r.Succeeded++
 		r.WonAfter[min(a.after.charges, mostCharges)]++
 	}

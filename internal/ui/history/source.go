@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	mostChanges = 30
-	mostSpells  = 128
+	mostChanges   = 30
+	mostDowntimes = 128
 )
 
 // A Source is the history of one source within a job.
@@ -22,17 +22,17 @@ type Source struct {
 	Endpoints Table // by the first segment of the path
 	// Changes are the latest, oldest first.
 	Changes []journal.Change
-	// Spells are the times when it was shut. Very many are joined across the gaps between them.
-	Spells []Spell
+	// Downtimes are the times when nothing could be sent to it. Very many are joined across the gaps between them.
+	Downtimes []Downtime
 
 	weight  int
 	changed map[string]Tally
 	meter   meter
-	bridge  time.Duration // the gap across which spells are joined
+	bridge  time.Duration // the gap across which downtimes are joined
 }
 
-// A Spell is a pause, an open circuit, a block or a hold for a broken contract.
-type Spell struct {
+// A Downtime is a pause, an open circuit, a block or a hold for a broken contract.
+type Downtime struct {
 	Kind     string // that of the change that began it
 	From, To time.Time
 	// Open says that nothing has ended it. To is then when it was last confirmed.
@@ -79,52 +79,53 @@ func (s *Source) change(from *journal.Change) {
 
 	switch c.Kind {
 	case journal.ChangePause:
-		s.shut(Spell{Kind: c.Kind, From: c.At, To: c.Until})
+		s.addDowntime(Downtime{Kind: c.Kind, From: c.At, To: c.Until})
 	case journal.ChangeCircuitOpen, journal.ChangeBlocked, journal.ChangeContract:
-		s.shut(Spell{Kind: c.Kind, From: c.At, To: c.At, Open: true})
+		s.addDowntime(Downtime{Kind: c.Kind, From: c.At, To: c.At, Open: true})
 	case journal.ChangeCircuitClosed, journal.ChangeUnreachable:
-		s.reopen(journal.ChangeCircuitOpen, c.At)
+		s.endDowntime(journal.ChangeCircuitOpen, c.At)
 	case journal.ChangeUnblocked:
-		s.reopen(journal.ChangeBlocked, c.At)
+		s.endDowntime(journal.ChangeBlocked, c.At)
 	case journal.ChangeContractKept:
-		s.reopen(journal.ChangeContract, c.At)
+		s.endDowntime(journal.ChangeContract, c.At)
 	}
 }
 
-func (s *Source) shut(spell Spell) {
-	for s.Spells = join(s.Spells, spell, s.bridge); len(s.Spells) > mostSpells; {
+func (s *Source) addDowntime(down Downtime) {
+	for s.Downtimes = join(s.Downtimes, down, s.bridge); len(s.Downtimes) > mostDowntimes; {
 		s.bridge = max(2*s.bridge, time.Second)
-		var fewer []Spell
-		for _, old := range s.Spells {
+		var fewer []Downtime
+		for _, old := range s.Downtimes {
 			fewer = join(fewer, old, s.bridge)
 		}
-		s.Spells = fewer
+		s.Downtimes = fewer
 	}
 }
 
-// join adds a spell, or lengthens the latest of its kind if that is open or ended within bridge.
-func join(spells []Spell, next Spell, bridge time.Duration) []Spell {
-	last := latest(spells, next.Kind)
+// join adds a downtime, or lengthens the latest of its kind if that is open or ended within bridge.
+func join(downtimes []Downtime, next Downtime, bridge time.Duration) []Downtime {
+	last := latest(downtimes, next.Kind)
 	if last == nil || !last.Open && next.From.Sub(last.To) > bridge {
-		return append(spells, next)
+		return append(downtimes, next)
 	}
-	if last.Open = next.Open; next.To.After(last.To) {
+	last.Open = next.Open
+	if next.To.After(last.To) {
 		last.To = next.To
 	}
-	return spells
+	return downtimes
 }
 
-func latest(spells []Spell, kind string) *Spell {
-	for i, spell := range slices.Backward(spells) {
-		if spell.Kind == kind {
-			return &spells[i]
+func latest(downtimes []Downtime, kind string) *Downtime {
+	for i, down := range slices.Backward(downtimes) {
+		if down.Kind == kind {
+			return &downtimes[i]
 		}
 	}
 	return nil
 }
 
-func (s *Source) reopen(kind string, at time.Time) {
-	if last := latest(s.Spells, kind); last != nil && last.Open {
+func (s *Source) endDowntime(kind string, at time.Time) {
+	if last := latest(s.Downtimes, kind); last != nil && last.Open {
 		last.To, last.Open = at, false
 	}
 }

@@ -44,7 +44,8 @@ func (s *Stats) add(a attempt) {
 		s.Unrouted++
 	}
 	if a.retry() {
-		if s.Retries++; a.ok() {
+		s.Retries++
+		if a.ok() {
 			s.RetriesOK++
 		}
 	}
@@ -99,7 +100,8 @@ func (l Latency) quantile(q float64) time.Duration {
 		total += float64(n)
 	}
 	for i, n := range l.bins {
-		if seen += float64(n); n > 0 && seen >= q*total {
+		seen += float64(n)
+		if n > 0 && seen >= q*total {
 			return time.Duration(float64(shortestLatency) * math.Exp2(float64(i)/binsPerDoubling))
 		}
 	}
@@ -176,7 +178,8 @@ func (t *Table) Rows(limit int) []Row {
 	for _, row := range rows[limit:] {
 		others.Merge(row.Stats)
 	}
-	if rows = rows[:limit]; others.Attempts > 0 {
+	rows = rows[:limit]
+	if others.Attempts > 0 {
 		rows = append(rows, Row{Others, others})
 	}
 	return rows

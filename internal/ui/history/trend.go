@@ -4,8 +4,8 @@ import "math"
 
 // A trend is how failures lie over the levels of a load.
 type trend struct {
-	bands            []Band
-	requests, turned int
+	bands              []Band
+	requests, rejected int
 	// z is by how many standard deviations the failures' mean rank lies above what chance gives.
 	z float64
 }
@@ -16,14 +16,14 @@ const firmZ, tentativeZ = 3, 2.1
 func trendOf(bands []Band) trend {
 	t := trend{bands: bands}
 	for _, b := range bands {
-		t.requests, t.turned = t.requests+b.Requests, t.turned+b.Turned
+		t.requests, t.rejected = t.requests+b.Requests, t.rejected+b.Rejected
 	}
 	var below, sum, variance float64
-	n, k := float64(t.requests), float64(t.turned)
+	n, k := float64(t.requests), float64(t.rejected)
 	for _, b := range bands {
 		rank := (below+float64(b.Requests)/2)/n - 0.5
 		below += float64(b.Requests)
-		sum += rank * float64(b.Turned)
+		sum += rank * float64(b.Rejected)
 		variance += rank * rank * float64(b.Requests) / n
 	}
 	if spread := variance * k * (n - k) / n; spread > 0 {
@@ -36,14 +36,15 @@ func trendOf(bands []Band) trend {
 func (t trend) level(share float64, ofFailures bool) float64 {
 	left := share * float64(t.requests)
 	if ofFailures {
-		left = share * float64(t.turned)
+		left = share * float64(t.rejected)
 	}
 	for _, b := range t.bands {
 		n := b.Requests
 		if ofFailures {
-			n = b.Turned
+			n = b.Rejected
 		}
-		if left -= float64(n); n > 0 && left <= 0 {
+		left -= float64(n)
+		if n > 0 && left <= 0 {
 			return b.Level
 		}
 	}
@@ -57,7 +58,7 @@ func (t trend) split(level float64) (under, over Band) {
 		if b.Level < level {
 			side = &under
 		}
-		side.Requests, side.Turned = side.Requests+b.Requests, side.Turned+b.Turned
+		side.Requests, side.Rejected = side.Requests+b.Requests, side.Rejected+b.Rejected
 	}
 	return under, over
 }
@@ -69,4 +70,4 @@ func (t trend) onset() (level float64, under, over Band) {
 	return level, under, over
 }
 
-func share(b Band) float64 { return float64(b.Turned) / float64(max(b.Requests, 1)) }
+func share(b Band) float64 { return float64(b.Rejected) / float64(max(b.Requests, 1)) }

@@ -92,7 +92,8 @@ func (d *Display) newWaits(j status.Job, now time.Time) string {
 	current := map[string]bool{}
 	for _, w := range waits(j) {
 		key := w.Source + " " + w.Code
-		if current[key] = true; !d.told[key] {
+		current[key] = true
+		if !d.told[key] {
 			text.WriteString("  " + Wait(w, now) + "\n")
 		}
 	}
@@ -124,7 +125,8 @@ func (d *Display) draw(text string, block []string) {
 	if len(d.block) > 0 {
 		text = fmt.Sprintf("\r\x1b[%dA\x1b[J%s", len(d.block), text)
 	}
-	if d.block = block; len(block) > 0 {
+	d.block = block
+	if len(block) > 0 {
 		text += wrapOff + strings.Join(block, "\n") + wrapOn + "\n"
 	}
 	_, _ = io.WriteString(d.to, text)

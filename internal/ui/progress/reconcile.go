@@ -21,7 +21,8 @@ func Reconciliation(s delivery.Summary, dir string) string {
 	line("%s", Sum(s.Counts))
 	shown := map[tasks.Outcome]int{}
 	for _, r := range s.Reasons {
-		if shown[r.Outcome]++; shown[r.Outcome] > shownReasons {
+		shown[r.Outcome]++
+		if shown[r.Outcome] > shownReasons {
 			continue
 		}
 		line("%9s %s, %s: %.300s", Count(r.Count), r.Outcome, r.Code, r.Reason)

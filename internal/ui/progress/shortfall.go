@@ -10,20 +10,20 @@ import (
 	"github.com/heed/heed/internal/web/content"
 )
 
-// shownItems is how many listings, and how many ceilings, the reconciliation names.
+// shownItems is how many listings, and how many volume caps, the reconciliation names.
 const shownItems = 3
 
-// shortfalls says where a harvest is less than the whole, which its counts alone would hide.
+// shortfalls says where a run got less than everything, which its counts alone would hide.
 func shortfalls(s delivery.Summary) (lines []string) {
 	if s.LinksCut > 0 {
 		lines = append(lines, fmt.Sprintf("The crawl is not the whole site: follow.depth or follow.max_pages cut off %s.", Plural(s.LinksCut, "link")))
 	}
 	lines = append(lines, listings(s.Listings)...)
 	for _, c := range s.VolumeCaps[:min(len(s.VolumeCaps), shownItems)] {
-		lines = append(lines, fmt.Sprintf("A volume ceiling was learned for %s: %s.", c.Source, c.Reason))
+		lines = append(lines, fmt.Sprintf("A volume cap was learned for %s: %s.", c.Source, c.Reason))
 	}
 	if more := len(s.VolumeCaps) - shownItems; more > 0 {
-		lines = append(lines, fmt.Sprintf("%s has the ceilings of %s more.", delivery.SummaryFile, Plural(more, "source")))
+		lines = append(lines, fmt.Sprintf("%s has the volume caps of %s more.", delivery.SummaryFile, Plural(more, "source")))
 	}
 	return lines
 }

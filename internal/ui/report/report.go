@@ -138,7 +138,8 @@ func foremost(s delivery.Summary, d *history.Digest) (names []string, all int) {
 		if source := d.Source(name); source != nil && source.OK < source.Attempts {
 			r.trouble += source.Attempts - source.OK + counts.Deferred
 		}
-		if all, ranks = all+1, append(ranks, r); len(ranks) == 20*sourcesListed {
+		all, ranks = all+1, append(ranks, r)
+		if len(ranks) == 20*sourcesListed {
 			cut()
 		}
 	}

@@ -23,52 +23,53 @@ const (
 	thinnest = 2.0
 )
 
-// A Chart is attempts a second over time, stacked by what came of them, over the times that the source was shut.
+// A Chart is attempts a second over time, stacked by what came of them, over the times that the source was down.
 type Chart struct {
-	Bars, Spells []Shape
-	X, Y         []string // evenly spaced labels, from the left and from the top
-	Label        string
+	Bars, Downtimes []Shape
+	X, Y            []string // evenly spaced labels, from the left and from the top
+	Label           string
 }
 
 // A Shape is one series as an SVG path.
 type Shape struct{ Class, Name, Path string }
 
-var spellShapes = []Shape{
+var downtimeShapes = []Shape{
 	{Class: journal.ChangePause, Name: "paused"},
 	{Class: journal.ChangeCircuitOpen, Name: "circuit open"},
 	{Class: journal.ChangeBlocked, Name: "blocked"},
-	{Class: journal.ChangeContract, Name: "contract broken"},
+	{Class: journal.ChangeContract, Name: "pages fail expect"},
 }
 
 // NewChart draws a timeline as it stands at now. It returns nil for one that is empty.
-func NewChart(t *history.Timeline, spells []history.Spell, now time.Time) *Chart {
+func NewChart(t *history.Timeline, downtimes []history.Downtime, now time.Time) *Chart {
 	if len(t.Slices) == 0 {
 		return nil
 	}
 	start, length := t.Start(), t.Width()*time.Duration(max(len(t.Slices), fewestSlices))
-	spells = slices.Clone(spells)
-	longest := length * 3 / 2 // a source that is still shut does not squeeze out its own history
-	for i, s := range spells {
+	downtimes = slices.Clone(downtimes)
+	longest := length * 3 / 2 // a source that is still down does not squeeze out its own history
+	for i, s := range downtimes {
 		if s.Open || s.To.After(now) {
-			spells[i].To = now
+			downtimes[i].To = now
 		}
-		length = max(length, min(spells[i].To.Sub(start), longest))
+		length = max(length, min(downtimes[i].To.Sub(start), longest))
 	}
 	x := func(at time.Time) float64 {
 		return chartWidth * min(max(at.Sub(start).Seconds()/length.Seconds(), 0), 1)
 	}
 
 	c := &Chart{}
-	for _, shape := range spellShapes {
+	for _, shape := range downtimeShapes {
 		var path strings.Builder
-		for _, s := range spells {
+		for _, s := range downtimes {
 			if s.Kind == shape.Class {
 				left := min(x(s.From), chartWidth-thinnest)
 				box(&path, left, 0, max(x(s.To)-left, thinnest), chartHeight)
 			}
 		}
-		if shape.Path = path.String(); shape.Path != "" {
-			c.Spells = append(c.Spells, shape)
+		shape.Path = path.String()
+		if shape.Path != "" {
+			c.Downtimes = append(c.Downtimes, shape)
 		}
 	}
 	c.stack(t, x(start.Add(t.Width())))
@@ -103,7 +104,8 @@ func (c *Chart) stack(t *history.Timeline, step float64) {
 		}
 	}
 	for k, shape := range series {
-		if shape.Path = paths[k].String(); shape.Path != "" {
+		shape.Path = paths[k].String()
+		if shape.Path != "" {
 			c.Bars = append(c.Bars, shape)
 		}
 	}

@@ -23,7 +23,7 @@ type Source struct {
 
 // NewSource lays out a source's history as it stands at now.
 func NewSource(s *history.Source, now time.Time) Source {
-	return Source{Source: s, Findings: history.Diagnose(s), Chart: NewChart(&s.Timeline, s.Spells, now), Tables: Tables(s)}
+	return Source{Source: s, Findings: history.Diagnose(s), Chart: NewChart(&s.Timeline, s.Downtimes, now), Tables: Tables(s)}
 }
 
 // A Line is a source in a list of them. An empty Href is no link.

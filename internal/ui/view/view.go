@@ -109,7 +109,8 @@ var plainWord = regexp.MustCompile(`^[\w./:@%+-]+$`)
 func Command(args ...string) string {
 	words := []string{"heed"}
 	for _, arg := range args {
-		if arg = progress.Line(arg); !plainWord.MatchString(arg) {
+		arg = progress.Line(arg)
+		if !plainWord.MatchString(arg) {
 			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 		words = append(words, arg)

@@ -35,8 +35,8 @@ func TestAChartIsToScale(t *testing.T) {
 		class := []classify.Class{classify.Refused, classify.OK}[min(i, 1)]
 		d.Add(journal.Event{Attempt: &journal.Attempt{At: start.Add(time.Duration(i/4) * 10 * time.Second), Verdict: classify.Verdict{Class: class}}})
 	}
-	c := NewChart(&d.Timeline, []history.Spell{{Kind: journal.ChangeBlocked, From: start.Add(15 * time.Second), Open: true}}, start.Add(20*time.Second))
-	got := strings.Join([]string{c.Y[0], c.Bars[0].Path, c.Bars[1].Path, c.Spells[0].Path}, " | ")
+	c := NewChart(&d.Timeline, []history.Downtime{{Kind: journal.ChangeBlocked, From: start.Add(15 * time.Second), Open: true}}, start.Add(20*time.Second))
+	got := strings.Join([]string{c.Y[0], c.Bars[0].Path, c.Bars[1].Path, c.Downtimes[0].Path}, " | ")
 	const want = "5/s | M5.0 40.0h40.0v60.0h-40.0zM505.0 80.0h40.0v20.0h-40.0z | M5.0 20.0h40.0v20.0h-40.0z | M750.0 0.0h250.0v100.0h-250.0z"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)

@@ -9,35 +9,35 @@ import (
 	"github.com/heed/heed/pkg/classify"
 )
 
-// proofs is the observer.Observer that notices when the subject of an open incident works.
-type proofs struct {
+// recoveries is the observer.Observer that notices when the subject of an open incident works.
+type recoveries struct {
 	mu      sync.Mutex
 	watched map[string]map[subject]time.Time // by source: when each last worked
 }
 
 // Attempted implements observer.Observer. A page that is plainly missing shows that its source is up
 // and lets requests in, but nothing of its contract.
-func (p *proofs) Attempted(a observer.Attempted) {
+func (p *recoveries) Attempted(a observer.Attempted) {
 	valid := a.Verdict.Class == classify.OK
 	if valid || a.Verdict.Class == classify.Permanent && a.Status != 0 {
-		p.prove(a.Source, func(s subject) bool {
+		p.record(a.Source, func(s subject) bool {
 			return (s.Route == "" || s.Route == a.Route) && (valid || s.Kind != journal.ChangeContract)
 		})
 	}
 }
 
 // Ended implements observer.Observer.
-func (*proofs) Ended(observer.Ended) {}
+func (*recoveries) Ended(observer.Ended) {}
 
 // Changed implements observer.Observer, for what a probe has shown that was no task's attempt.
-func (p *proofs) Changed(c journal.Change) {
-	p.prove(c.Source, func(s subject) bool {
+func (p *recoveries) Changed(c journal.Change) {
+	p.record(c.Source, func(s subject) bool {
 		return s.Kind == journal.ChangeCircuitOpen && c.Kind == journal.ChangeCircuitClosed ||
 			s.Kind == journal.ChangeBlocked && c.Kind == journal.ChangeUnblocked
 	})
 }
 
-func (p *proofs) prove(source string, shows func(subject) bool) {
+func (p *recoveries) record(source string, shows func(subject) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for s := range p.watched[source] {
@@ -47,7 +47,7 @@ func (p *proofs) prove(source string, shows func(subject) bool) {
 	}
 }
 
-func (p *proofs) watch(s subject) {
+func (p *recoveries) watch(s subject) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.watched[s.Source] == nil {
@@ -56,16 +56,17 @@ func (p *proofs) watch(s subject) {
 	p.watched[s.Source][s] = time.Time{}
 }
 
-func (p *proofs) workedSince(s subject, at time.Time) bool {
+func (p *recoveries) workedSince(s subject, at time.Time) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return !p.watched[s.Source][s].Before(at)
 }
 
-func (p *proofs) forget(s subject) {
+func (p *recoveries) forget(s subject) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if delete(p.watched[s.Source], s); len(p.watched[s.Source]) == 0 {
+	delete(p.watched[s.Source], s)
+	if len(p.watched[s.Source]) == 0 {
 		delete(p.watched, s.Source)
 	}
 }

@@ -16,19 +16,19 @@ const (
 	sketchCells   = 1 << 20
 )
 
-// A roster keeps the sources that weigh most. Once there are too many, it weighs them all in a
+// topSources keeps the sources that weigh most. Once there are too many, it weighs them all in a
 // count-min sketch, so one that becomes troubled late still earns its place.
-type roster struct {
+type topSources struct {
 	sources map[string]*Source
 	weights []uint32 // nil until then
 	floor   int      // a source must outweigh this to come in
 }
 
 // note adds to a source's weight, and returns its history if that is kept.
-func (r *roster) note(name string, weight int) *Source {
+func (r *topSources) note(name string, weight int) *Source {
 	s := r.sources[name]
 	if s == nil && name != "" {
-		s = r.admit(name, weight)
+		s = r.enter(name, weight)
 	}
 	if s != nil {
 		s.weight += weight
@@ -36,13 +36,14 @@ func (r *roster) note(name string, weight int) *Source {
 	return s
 }
 
-func (r *roster) admit(name string, weight int) *Source {
+func (r *topSources) enter(name string, weight int) *Source {
 	if len(r.sources) == MaxSources {
 		r.thin()
 	}
 	s := &Source{Name: name}
 	if r.weights != nil {
-		if s.weight = r.weighed(name); s.weight+weight <= r.floor {
+		s.weight = r.weighed(name)
+		if s.weight+weight <= r.floor {
 			r.raise(name, s.weight+weight)
 			return nil
 		}
@@ -56,7 +57,7 @@ func (r *roster) admit(name string, weight int) *Source {
 }
 
 // thin drops the lighter half.
-func (r *roster) thin() {
+func (r *topSources) thin() {
 	if r.weights == nil {
 		r.weights = make([]uint32, sketchCells)
 	}
@@ -78,12 +79,12 @@ func cells(name string) (a, b uint64) {
 }
 
 // weighed is never less than the weight that raise was given.
-func (r *roster) weighed(name string) int {
+func (r *topSources) weighed(name string) int {
 	a, b := cells(name)
 	return int(min(r.weights[a], r.weights[b]))
 }
 
-func (r *roster) raise(name string, weight int) {
+func (r *topSources) raise(name string, weight int) {
 	a, b := cells(name)
 	r.weights[a], r.weights[b] = max(r.weights[a], uint32(weight)), max(r.weights[b], uint32(weight))
 }

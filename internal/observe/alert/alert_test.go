@@ -42,7 +42,7 @@ func TestAnIncidentHasOneAlertAndOneEnd(t *testing.T) {
 		if a.Sample != want || a.Class != classify.Server || a.Queued != 40 || !a.FirstSeen.Equal(full.Since) || !a.NextProbe.Equal(full.NextProbe) {
 			t.Errorf("the alert is %+v", a)
 		}
-		if !strings.Contains(a.Text, "shop is failing") || strings.Contains(a.Text, "<!") {
+		if !strings.Contains(a.Text, "shop keeps failing") || strings.Contains(a.Text, "<!") {
 			t.Errorf("the text is %q", a.Text)
 		}
 

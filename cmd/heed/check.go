@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -56,12 +57,29 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	f.lists.Args, f.lists.Stdin, f.lists.Options.Notice = args, cmd.InOrStdin(), progress.New(cmd.ErrOrStderr()).Notice
 	report, err := check.Run(cmd.Context(), check.Options{Config: o.Config, Lists: f.lists, Notes: notes, LookupEnv: os.LookupEnv, Now: time.Now()})
 	if err == nil {
-		err = show(cmd, report, forecastText(report)+problemText(report))
+		err = show(cmd, report, kindsText(report.Kinds)+forecastText(report)+problemText(report))
 	}
 	if err == nil && !report.OK {
 		return exit.BadUsage
 	}
 	return err
+}
+
+func kindsText(kinds []check.Kind) string {
+	if len(kinds) == 0 {
+		return ""
+	}
+	rows := [][]string{{"KIND", "URL"}}
+	for _, k := range kinds {
+		name := cmp.Or(k.Name, "(none)")
+		for _, url := range k.URLs {
+			rows = append(rows, []string{name, url})
+		}
+		if more := k.Tasks - len(k.URLs); more > 0 {
+			rows = append(rows, []string{name, "and " + progress.Count(more) + " more"})
+		}
+	}
+	return table(rows) + "\n"
 }
 
 func forecastText(r check.Report) string {

@@ -100,10 +100,8 @@ func (f *runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Res
 	if err != nil {
 		return run.Result{}, err
 	}
-	for _, name := range o.Config.Variables() {
-		if _, set := os.LookupEnv(name); !set {
-			return run.Result{}, exit.Usagef("%s reads ${%s}, which is not set", f.config, name)
-		}
+	if err := requireVariables(o.Config, f.config); err != nil {
+		return run.Result{}, err
 	}
 	o.Log = display.Logger()
 	if f.listen != "" {
@@ -114,6 +112,16 @@ func (f *runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Res
 		display.Notice(fmt.Sprintf("The dashboard is at http://%s/", o.Dashboard.Addr()))
 	}
 	return run.Local(cmd.Context(), o, f.Options)
+}
+
+// requireVariables refuses a config that reads a variable which is not set.
+func requireVariables(c *config.Config, file string) error {
+	for _, name := range c.Variables() {
+		if _, set := os.LookupEnv(name); !set {
+			return exit.Usagef("%s reads ${%s}, which is not set", file, name)
+		}
+	}
+	return nil
 }
 
 // listenForDashboard comes before the run, so that an address that cannot be used changes nothing.

@@ -31,7 +31,7 @@ func rule(c *config.Config, r permit.Report, draw float64) (permit.Ruling, ticke
 	if err != nil {
 		return permit.Ruling{}, ticket.Report{}, err
 	}
-	policy := c.Policy(c.SourceOf(request.URL))
+	policy := c.Policy(c.SourceOf(request.URL)).ForPage(request.URL.String(), false)
 	v := judgeReport(policy, request, final, r)
 	facts := ticket.Report{Verdict: v, Answer: journal.Answer{Status: r.Status}, Latency: fromMilliseconds(r.LatencyMS), Bytes: r.Bytes}
 	request.progress.Spent += fromMilliseconds(max(r.DurationMS, r.LatencyMS))

@@ -87,7 +87,8 @@ func judgeAnswer(p *config.Policy, page content.Page, r permit.Report) classify.
 	}
 	defer response.Close()
 	page.Body, page.Partial = response.Body.Head()
-	found, _ := judge.Answer(&config.Policy{Classify: p.Classify, Rules: config.Rules{Expect: checkable(p.Expect, page.Partial)}}, page, response)
+	rules := config.Rules{Charset: p.Charset, Expect: checkable(p.Expect, page.Partial)}
+	found, _ := judge.Answer(&config.Policy{Classify: p.Classify, MaxBody: p.MaxBody, Rules: rules}, page, response)
 	return found.Verdict
 }
 

@@ -188,15 +188,13 @@ func signalForm() form[Signal] {
 }
 
 func checkSignal(n *node, s *Signal) {
-	places := slices.DeleteFunc(locatorKinds(), func(name string) bool { return !n.gives(name) })
+	located := s.Locator != Locator{}
 	switch {
-	case len(places) > 1:
-		n.failf("a signal looks in one place: give one of %s", either(locatorKinds()))
-	case s.Equals != nil && len(places) == 0:
-		n.get("equals").failf("it needs %s, to point at the value", either(locatorKinds()))
+	case s.Equals != nil && !located:
+		n.get("equals").fail("it needs a locator such as json, css or header, to point at the value")
 	case s.Equals != nil && s.Contains != "":
 		n.fail("give equals or contains, not both")
-	case len(s.Status)+len(places) == 0 && s.Contains == "":
+	case len(s.Status) == 0 && !located && s.Contains == "":
 		n.fail("a signal needs a condition: status, json, css, header or contains")
 	default:
 		checkLocator(n, &s.Locator)

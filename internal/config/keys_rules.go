@@ -7,6 +7,12 @@ import (
 
 // ruleKeys declares what a job may set as well as a source.
 func ruleKeys() []key[Rules] {
+	return append(kindRuleKeys(), field("pages", pagesForm(), func(r *Rules) *[]Kind { return &r.Pages },
+		"Kinds of page, each with rules of its own. The first whose match is found in a task's URL applies."))
+}
+
+// kindRuleKeys declares what a kind of page may set too.
+func kindRuleKeys() []key[Rules] {
 	return []key[Rules]{
 		field("expect", optional(expectForm()), func(r *Rules) **Expect { return &r.Expect },
 			"The contract that a good page keeps."),
@@ -31,12 +37,22 @@ func followForm() form[Follow] {
 			"Also takes URLs from sitemaps."),
 		field("css", selector(), func(f *Follow) **Selector { return &f.CSS },
 			"The links to follow, or the parts of the page that hold them."),
+		field("json", jsonPath(), func(f *Follow) *string { return &f.JSON },
+			"The path of a link's URL in each record, or of a value for url."),
+		field("url", scalar(anyText(), parseLinkTemplate), func(f *Follow) *string { return &f.URL },
+			"With json, the link, with {} where the value goes."),
+		field("carry", extractForm(), func(f *Follow) *[]Field { return &f.Carry },
+			"Values that join the meta of each link's task, by name."),
 		field("include", list(pattern()), func(f *Follow) *[]*regexp.Regexp { return &f.Include },
 			"Regular expressions, one of which a link's URL must match."),
 		field("exclude", list(pattern()), func(f *Follow) *[]*regexp.Regexp { return &f.Exclude },
 			"Regular expressions, none of which a link's URL may match."),
 		field("max_pages", count(1), func(f *Follow) *int { return &f.MaxPages },
 			"A limit on the pages that are found by following."),
+	}, check: func(n *node, f *Follow) {
+		if f.URL != "" && f.JSON == "" {
+			n.fail("url needs json, to point at the value that goes in it")
+		}
 	}}.form()
 }
 
@@ -68,11 +84,12 @@ func slotKeys[S any](param, into func(*S) *string) []key[S] {
 
 func cursorForm() form[Cursor] {
 	slot := slotKeys(func(c *Cursor) *string { return &c.Param }, func(c *Cursor) *string { return &c.Into })
-	return object[Cursor]{
-		keys:  slices.Concat(embed(locatorKeys(), func(c *Cursor) *Locator { return &c.Locator }), slot),
-		needs: [][]string{locatorKinds(), names(slot)},
-		check: func(n *node, c *Cursor) { checkLocator(n, &c.Locator) },
-	}.form()
+	locator := func(c *Cursor) *Locator { return &c.Locator }
+	return locating(object[Cursor]{
+		keys:  slices.Concat(embed(locatorKeys(), locator), slot),
+		needs: [][]string{names(slot)},
+		check: func(n *node, c *Cursor) { requirePlace(n, &c.Locator) },
+	}, locator)
 }
 
 func pageNumberForm() form[PageNumber] {

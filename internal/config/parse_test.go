@@ -103,9 +103,9 @@ func TestFullExample(t *testing.T) {
 	shop.Rules = Rules{
 		Expect: &Expect{
 			ContentType: "application/json", Size: Size{Min: 200}, Location: &Locator{JSON: "store.city"}, JSON: []string{"total"},
-			Records: &Records{JSON: "items", Min: 1, ID: &Locator{JSON: "id"}, Fields: []Field{{"id", Locator{JSON: "id"}}, {"price", Locator{JSON: "price"}}}},
+			Records: &Records{Locator: Locator{JSON: "items"}, Min: 1, ID: &Locator{JSON: "id"}, Fields: []Field{{Name: "id", Locator: Locator{JSON: "id"}}, {Name: "price", Locator: Locator{JSON: "price"}}}},
 		},
-		Extract:  []Field{{"price", Locator{JSON: "price"}}, {"link", Locator{CSS: css("a"), Attr: "href"}}},
+		Extract:  []Field{{Name: "price", Locator: Locator{JSON: "price"}}, {Name: "link", Locator: Locator{CSS: css("a"), Attr: "href"}}},
 		Follow:   &Follow{Depth: 3, Sitemaps: true},
 		Paginate: &Paginate{Next: &Locator{JSON: "links.next"}},
 		Browser:  &Browser{Enabled: true},
@@ -134,7 +134,7 @@ func TestOtherForms(t *testing.T) {
 	want(t, "content type", p.Expect.ContentType, "text/html")
 	want(t, "final URL", p.Expect.FinalURL.String(), "/topic/")
 	want(t, "records", *p.Expect.Records, Records{
-		CSS: css(".post"), ID: &Locator{CSS: css(".post"), Attr: "id"}, Fields: []Field{{"h2", Locator{CSS: css("h2")}}},
+		Locator: Locator{CSS: css(".post")}, ID: &Locator{CSS: css(".post"), Attr: "id"}, Fields: []Field{{Name: "h2", Locator: Locator{CSS: css("h2")}}},
 	})
 	want(t, "follow", []int{p.Follow.Depth, p.Follow.MaxPages, len(p.Follow.Include), len(p.Follow.Exclude)}, []int{0, 50, 1, 2})
 	want(t, "page", *p.Paginate, Paginate{Page: &PageNumber{Param: "p", Start: 1, Step: 1}, MaxPages: 9})

@@ -39,6 +39,8 @@ type Policy struct {
 	Pool    string
 	Session Session
 	Rules
+	// Kind names the kind of page whose rules these are, if [Policy.ForPage] found one.
+	Kind string
 }
 
 // Volume is a rolling budget of requests.
@@ -99,6 +101,9 @@ func (p *Policy) With(r *Rules) *Policy {
 	}
 	if r.Browser != nil {
 		with.Browser = r.Browser
+	}
+	if r.Pages != nil {
+		with.Pages = r.Pages
 	}
 	return &with
 }

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/andybalholm/cascadia"
-
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -20,33 +18,8 @@ type Rules struct {
 	Follow   *Follow
 	Paginate *Paginate
 	Browser  *Browser
-}
-
-// Selector is a compiled CSS selector.
-type Selector struct {
-	cascadia.Matcher
-	// Text is the selector as it was written.
-	Text string
-}
-
-// String returns the selector as it was written.
-func (s *Selector) String() string { return s.Text }
-
-// Locator points at a value in a response. Exactly one of JSON, CSS and Header is set.
-type Locator struct {
-	// JSON is a path in gjson syntax.
-	JSON string
-	CSS  *Selector
-	// Attr, with CSS, takes that attribute of the element in place of its text.
-	Attr string
-	// Header is a canonical header name.
-	Header string
-}
-
-// Field is one value to extract from each record, or else from the page.
-type Field struct {
-	Name string
-	Locator
+	// Pages are the kinds of page, in the order of the file. See [Policy.ForPage].
+	Pages []Kind
 }
 
 // Signal is one of a source's own rules for classifying. It matches a
@@ -74,9 +47,9 @@ type Expect struct {
 	Contains, NotContains []string
 	// FinalURL matches somewhere in the URL that answered, after redirects.
 	FinalURL *regexp.Regexp
-	// CSS and JSON list what must be present.
-	CSS  []*Selector
-	JSON []string
+	// CSS, XPath, JSON and JSONLD list what must be present.
+	CSS                 []*Selector
+	XPath, JSON, JSONLD []string
 	// Location must name the last part of the task's location.
 	Location *Locator
 	Records  *Records
@@ -87,12 +60,11 @@ type Size struct {
 	Min, Max int64
 }
 
-// Records says where a page's records are. Exactly one of JSON and CSS is set.
-// ID and Fields point within a record: they are paths with JSON, and selectors with CSS.
+// Records says where a page's records are. ID and Fields point within a record.
 type Records struct {
-	JSON string
-	CSS  *Selector
-	Min  int
+	// Locator finds each record. It has neither Main nor Header.
+	Locator
+	Min int
 	// ID is nil if not set.
 	ID *Locator
 	// Fields are what every record must have. Each is named as it was written.
@@ -106,6 +78,12 @@ type Follow struct {
 	Sitemaps bool
 	// CSS picks the links, or the parts of the page that hold them; nil is all.
 	CSS *Selector
+	// JSON, if set, is the path of each link: in the record, or inside what CSS finds.
+	JSON string
+	// URL, with JSON, takes the value in place of {}, in its path or query.
+	URL string
+	// Carry are the values that join the meta of each link's task.
+	Carry []Field
 	// A link's whole URL must match one of Include, if any, and none of Exclude.
 	Include, Exclude []*regexp.Regexp
 	// MaxPages is 0 for no bound.

@@ -14,6 +14,7 @@ func Schema() []byte {
 	schema := nullable(fileForm().schema)
 	schema.Schema = "https://json-schema.org/draft/2020-12/schema"
 	schema.Title = "heed configuration"
+	schema.Defs = map[string]*jsonschema.Schema{fieldSchema: nullable(fieldForm().schema)}
 	text, err := json.MarshalIndent(schema, "", "  ")
 	if err != nil {
 		panic(err) // the declarations are fixed, and a test reads the result

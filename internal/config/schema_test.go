@@ -64,6 +64,9 @@ func declared(s *jsonschema.Schema, prefix string, rows map[string]string) {
 	}
 	for name, key := range s.Properties {
 		path := prefix + name
+		if prefix == "pages." && slices.Contains(names(kindRuleKeys()), name) {
+			continue
+		}
 		if s.Properties["attr"] != nil && slices.Contains(names(locatorKeys()), name) {
 			path = name
 		}
@@ -81,6 +84,7 @@ func TestManualListsEveryKey(t *testing.T) {
 	manual := strings.ReplaceAll(string(must(os.ReadFile("../../docs/config.md"))), "\r\n", "\n")
 	rows, listed := map[string]string{}, map[string]string{}
 	declared(published(t), "", rows)
+	declared(published(t).Defs[fieldSchema], "extract.", rows)
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z0-9_.]+)` \\|(.*)\\| (.*) \\|$").FindAllStringSubmatch(manual, -1) {
 		listed[row[1]] = strings.ReplaceAll(strings.TrimSpace(row[2])+" | "+row[3], "`", "")
 	}

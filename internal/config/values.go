@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/andybalholm/cascadia"
+	"github.com/antchfx/xpath"
 	"github.com/google/jsonschema-go/jsonschema"
 	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpguts"
@@ -28,6 +29,7 @@ func plainText() form[string]       { return scalar(anyText(), parseText) }
 func template() form[Template]      { return single(anyText(), parseTemplate) }
 func jsonPath() form[string]        { return scalar(anyText(), parseJSONPath) }
 func selector() form[*Selector]     { return scalar(anyText(), parseSelector) }
+func xPath() form[string]           { return scalar(anyText(), parseXPath) }
 func pattern() form[*regexp.Regexp] { return scalar(anyText(), parsePattern) }
 func webURL() form[string]          { return scalar(anyText(), parseWebURL) }
 
@@ -70,6 +72,16 @@ func parseSelector(text string) (*Selector, error) {
 		return nil, fmt.Errorf("%s is not a CSS selector", show(text))
 	}
 	return &Selector{Matcher: group, Text: text}, nil
+}
+
+func parseXPath(text string) (string, error) {
+	// The library ignores whatever follows a whole expression, but cannot inside brackets.
+	for _, expression := range []string{text, "(" + text + ")", "*[" + text + "]"} {
+		if _, err := xpath.Compile(expression); err != nil {
+			return "", fmt.Errorf("%s is not an XPath 1.0 expression", show(text))
+		}
+	}
+	return text, nil
 }
 
 func parsePattern(text string) (*regexp.Regexp, error) {
@@ -115,6 +127,22 @@ func parseWebURL(text string) (string, error) {
 	}
 	if u.User != nil {
 		return "", errors.New("this URL takes no user name or password")
+	}
+	return text, nil
+}
+
+// parseLinkTemplate refuses a {} through which a site's value could choose the host.
+func parseLinkTemplate(text string) (string, error) {
+	before, _, has := strings.Cut(text, "{}")
+	u, err := url.Parse(before)
+	switch {
+	case !has:
+		return "", errors.New("want {} where the value goes, as in /items/{}")
+	case err != nil, u.Scheme != "" && !isWebURL(before):
+		return "", errors.New("want a path, or a URL that starts with http:// or https://, with {} in its path or query")
+	case strings.Contains(before, "#"), strings.Trim(before, `/\`) == "" && len(before) > 1, strings.HasPrefix(text, "{}:"),
+		u.Host != "" && u.Path == "" && !strings.Contains(before, "?"):
+		return "", errors.New("{} must stand in the URL's path or query")
 	}
 	return text, nil
 }

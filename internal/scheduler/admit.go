@@ -11,6 +11,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -38,13 +39,14 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 // then admitted. The caller holds admin.
 func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.Task) error {
 	var c *config.Config
-	t.look(func(time.Time) { c = t.planner.Config })
+	var rules *config.JobRules
+	t.look(func(time.Time) { c, rules = t.planner.Config, j.live.Rules() })
 	prepared, stored := make(chan preparedPart, len(parts)), make(chan []plan.Row, len(parts))
 	var steps sync.WaitGroup
 	steps.Go(func() {
 		defer close(prepared)
 		for _, part := range parts {
-			prepared <- prepare(c, part)
+			prepared <- prepare(c, rules, part)
 		}
 	})
 	var unstored error
@@ -70,12 +72,12 @@ type preparedPart struct {
 
 // prepare keeps only what a list can say. A task's id, source and place in a crawl are not the
 // caller's to choose. A line that is no task keeps its id, which only its reader can make.
-func prepare(c *config.Config, part []journal.Task) preparedPart {
+func prepare(c *config.Config, rules *config.JobRules, part []journal.Task) preparedPart {
 	for i := range part {
 		task := &part[i]
 		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
 		if task.Problem == "" {
-			task.ID = task.Task.ID()
+			task.ID = content.ListedID(c, rules, task.Task)
 		}
 	}
 	rows, lines := plan.NewRows(c, part)

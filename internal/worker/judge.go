@@ -137,7 +137,7 @@ func (x *exchange) readRobots() classify.Verdict {
 
 func (x *exchange) noteFindings(found content.Findings) {
 	task := func(l content.Link) journal.Task {
-		return journal.Task{ID: l.Task.ID(), Task: l.Task, Trail: l.Trail, Parent: x.ticket.Token.Task}
+		return journal.Task{ID: content.TaskID(x.policy, l.Task), Task: l.Task, Trail: l.Trail, Parent: x.ticket.Token.Task}
 	}
 	report := x.report
 	report.Answer.Records, report.Answer.Coverage, report.ListingEnd = found.Records, found.Coverage, found.ListingEnd
@@ -161,7 +161,7 @@ func (x *exchange) noteAnswer() {
 	}
 	if t.Kind == ticket.Page && report.Redirect == nil {
 		answer := &report.Answer
-		answer.FetchedAt, answer.FinalURL, answer.Header = report.Answered(), x.target.Redacted(), x.response.Header
+		answer.FetchedAt, answer.FinalURL, answer.Header = report.Answered(), x.target.Redacted()+x.route(), x.response.Header
 		answer.Unchanged = answer.Status == http.StatusNotModified && report.Verdict.Class == classify.OK
 	}
 }

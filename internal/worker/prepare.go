@@ -23,7 +23,7 @@ type request struct {
 	ticket *ticket.Ticket
 	config *config.Config
 	source string         // the task's own
-	policy *config.Policy // that source's, under the job's rules
+	policy *config.Policy // that source's, under the job's rules and the page's kind
 	asked  *url.URL       // the task's URL
 	target *url.URL       // this hop's
 
@@ -63,7 +63,7 @@ func newRequest(t *ticket.Ticket, cfg *config.Config, rules *config.JobRules, am
 	if t.Chain != nil {
 		r.target = parseURL(r.URL)
 	}
-	r.policy = cfg.Policy(r.source).With(rules.For(r.asked))
+	r.policy = cfg.Policy(r.source).With(rules.For(r.asked)).ForPage(t.Task.URL, t.Trail.Sitemap)
 	r.Timeout, r.MaxBody = r.policy.Timeout, r.policy.MaxBody
 	r.Guard = fetch.Guard{Allow: cfg.AllowNetworks, Trusted: t.Trusted}
 	r.Once = !r.repeatable(r.Method)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,7 +12,9 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode/utf8"
 
+	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/web/browser"
@@ -99,6 +102,15 @@ func (x *exchange) forBrowser() (*browser.Response, error) {
 	return &browser.Response{Status: x.response.Status, Header: x.response.Header.Clone(), Body: bytes.Clone(body)}, err
 }
 
+// route is the page of an application that the task names, such as #/orders, or "". As in any
+// browser, it outlasts redirects.
+func (x *exchange) route() string {
+	if !x.ticket.Browser {
+		return ""
+	}
+	return weburl.Route(x.ticket.Task.URL)
+}
+
 // openTab completes p with the document.
 func (s *shift) openTab(x *exchange, p browser.Page) (*browser.Tab, error) {
 	document, err := x.forBrowser()
@@ -107,7 +119,11 @@ func (s *shift) openTab(x *exchange, p browser.Page) (*browser.Tab, error) {
 	}
 	address := *x.target
 	address.User = nil
-	p.URL, p.Document, p.UserAgent = address.String(), *document, x.Header.Get("User-Agent")
+	if charset := x.policy.Charset; charset != "" && !utf8.Valid(document.Body) {
+		kind, _, _ := strings.Cut(document.Header.Get("Content-Type"), ";")
+		document.Header.Set("Content-Type", cmp.Or(kind, "text/html")+"; charset="+charset)
+	}
+	p.URL, p.Document, p.UserAgent = address.String()+x.route(), *document, x.Header.Get("User-Agent")
 	return s.browser.Open(s.flight, p)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/web/content"
 )
 
 // A report gives at most this many of each, however long the list.
@@ -48,6 +49,9 @@ type Report struct {
 	Sources    int `json:"sources"`
 	// Unused are the first of the config's sources that no task belongs to, which may be a mistyped host.
 	Unused []string `json:"unused_sources,omitempty"`
+
+	// Kinds says which kinds of page the tasks are, at the sources that have any.
+	Kinds []Kind `json:"kinds,omitempty"`
 
 	// Time is the whole job's: its sources are fetched side by side.
 	Time
@@ -95,9 +99,10 @@ func (r *Report) read(ctx context.Context, o Options) (map[string]int, error) {
 				if r.BadLines++; r.BadLines <= shownExamples {
 					r.Problems = append(r.Problems, problem)
 				}
-			case seen.Add(row.ID):
+			case seen.Add(content.ListedID(o.Config, nil, row.Task)):
 				r.Tasks++
 				counts[source]++
+				r.countKind(o.Config, source, row.URL)
 			default:
 				r.Duplicates++
 			}

@@ -38,7 +38,7 @@ type Forecast struct {
 
 func forecast(source string, tasks int, p *config.Policy, n plan.Note, now time.Time) Forecast {
 	f := Forecast{Source: source, Tasks: tasks, Pace: p.Rate.PerSecond(), Ceiling: p.MaxRate.PerSecond()}
-	f.Growing, f.Suspended = p.Follow != nil || p.Paginate != nil, n.Suspended
+	f.Growing, f.Suspended = p.Any(func(r *config.Rules) bool { return r.Follow != nil || r.Paginate != nil }), n.Suspended
 	f.learn(n)
 
 	s := schedule{requests: tasks, start: f.wait(n, now), hours: p.Hours}

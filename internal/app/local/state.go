@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler/notes"
@@ -60,4 +61,21 @@ func Notes(ctx context.Context, stateDir string) ([]plan.Note, error) {
 		return nil, err
 	}
 	return m.Notes(), nil
+}
+
+// CopyNotes gives a new state folder what runs have learned of sources in another.
+func CopyNotes(ctx context.Context, fromDir, toDir string) error {
+	learned, err := Notes(ctx, fromDir)
+	if err != nil || len(learned) == 0 {
+		return err
+	}
+	state, err := openStateFolder(toDir)
+	if err != nil {
+		return err
+	}
+	m, err := notes.Open(ctx, state)
+	if err != nil {
+		return err
+	}
+	return m.Save(ctx, time.Now(), learned)
 }

@@ -56,10 +56,7 @@ func (f *crawl) add(t journal.Task) {
 		f.turned.Add(t.Parent)
 	}
 	t.Source = f.sourceOf(t.URL) // the config may have moved it
-	f.Add(&t, func(source string) bool {
-		follow := f.config.Policy(source).Follow
-		return follow != nil && follow.MaxPages > 0
-	})
+	f.Add(&t, func(source string) bool { return f.config.Policy(source).LimitsPages() })
 }
 
 // sourceOf is empty for what is no URL.
@@ -75,9 +72,7 @@ func (f *crawl) sourceOf(address string) string {
 // how many of its links a limit leaves out.
 func (f *crawl) extend(p *page) (found []journal.Task, listingEnd string, cut int) {
 	child := func(l content.Link) journal.Task {
-		t := journal.Task{ID: l.Task.ID(), Source: f.sourceOf(l.Task.URL), Task: l.Task, Trail: l.Trail, Parent: p.Task.ID}
-		t.Meta = p.Task.Meta
-		return t
+		return journal.Task{ID: content.TaskID(p.policy, l.Task), Source: f.sourceOf(l.Task.URL), Task: l.Task, Trail: l.Trail, Parent: p.Task.ID}
 	}
 	admit := func(t journal.Task) {
 		f.add(t)
@@ -89,7 +84,7 @@ func (f *crawl) extend(p *page) (found []journal.Task, listingEnd string, cut in
 	case next == nil:
 		listingEnd = p.found.ListingEnd
 	default:
-		listingEnd = f.ListingEnd(next.Task.ID())
+		listingEnd = f.ListingEnd(child(*next).ID)
 		if listingEnd == "" {
 			admit(child(*next))
 		}
@@ -97,7 +92,7 @@ func (f *crawl) extend(p *page) (found []journal.Task, listingEnd string, cut in
 
 	home := f.config.SourceOf(p.asked)
 	from := frontier.Referrer{
-		Home: home, Answered: f.config.SourceOf(p.final), Listed: p.Task.Parent == tasks.ID{}, Rule: f.config.Policy(home).Follow,
+		Home: home, Answered: f.config.SourceOf(p.final), Listed: p.Task.Parent == tasks.ID{}, Rule: p.policy.Follow,
 	}
 	f.Alias(p.Task, p.final)
 	for _, link := range p.found.Links {

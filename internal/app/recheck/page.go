@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -54,6 +55,7 @@ type page struct {
 	// The rest is set only if the stored copy is whole, and as it was served.
 	whole        bool
 	asked, final *url.URL
+	policy       *config.Policy // for its kind
 	found        content.Findings
 	path         string     // of the copy, within the delivery
 	body         bodies.Ref // for the new End
@@ -82,7 +84,8 @@ func (r *rechecker) judge(ctx context.Context, p *page) error {
 		a.Status = http.StatusOK // the body is the one that had not changed
 	}
 	source := r.Config.SourceOf(p.asked)
-	p.found = content.Inspect(r.Config.Policy(source), content.Page{
+	p.policy = r.Config.Policy(source).ForPage(p.Task.URL, p.Task.Trail.Sitemap)
+	p.found = content.Inspect(p.policy, content.Page{
 		Response: classify.Response{
 			Method: p.Task.Method, Asked: p.asked, URL: p.final, Status: a.Status, Header: a.Header,
 			Body: data[:min(len(data), headSize)], Partial: len(data) > headSize, Received: a.FetchedAt,

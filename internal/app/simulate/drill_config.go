@@ -42,9 +42,9 @@ func leftOut(p *config.Policy) (keys []string) {
 		set bool
 	}{
 		{"auth", p.Auth != nil},
-		{"browser", p.Browser != nil && p.Browser.Enabled},
+		{"browser", p.Any((*config.Rules).InBrowser)},
 		{"classify rules that read a response", slices.ContainsFunc(p.Classify, readsContent)},
-		{"expect", p.Expect != nil},
+		{"expect", p.Any(func(r *config.Rules) bool { return r.Expect != nil })},
 		{"hours", p.Hours != nil},
 		{"pool", p.Pool != ""},
 		{"reroute (tested as hold)", p.Refusal.Action == config.Reroute},

@@ -105,6 +105,12 @@ func Route(raw string) string {
 	return "#" + escape(lineBreaks.Replace(fragment), unsendable)
 }
 
+// SetRoute gives u the fragment that [Route] returned.
+func SetRoute(u *url.URL, route string) {
+	u.RawFragment = strings.TrimPrefix(route, "#")
+	u.Fragment = unescape(u.RawFragment)
+}
+
 // Target returns the path and query of a URL that Parse accepts, as a request
 // line carries them. Only spaces, control bytes and non-ASCII are escaped, so
 // it keeps the few bytes that a url.URL cannot, such as "|" and a lone "%".

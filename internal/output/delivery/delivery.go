@@ -203,7 +203,7 @@ func (w *writer) flush(ctx context.Context) error {
 		case e.result != nil:
 			w.results.add(e.result)
 			for _, data := range e.result.Records {
-				record := Record{ID: e.result.ID, URL: e.result.URL, Meta: e.result.Meta, Data: data}
+				record := Record{ID: e.result.ID, URL: e.result.URL, Kind: e.result.Kind, Meta: e.result.Meta, Data: data}
 				w.records.add(record)
 				w.columns.note(record)
 			}

@@ -25,6 +25,7 @@ type Result struct {
 	Status     int               `json:"status,omitzero"`
 	Attempts   int               `json:"attempts"`
 	Source     string            `json:"source,omitzero"`
+	Kind       string            `json:"kind,omitzero"` // of page, once the task has ended
 	FetchedAt  time.Time         `json:"fetched_at,omitzero"`
 	NextAt     time.Time         `json:"next_at,omitzero"` // of a deferred task, if known
 	FinalURL   string            `json:"final_url,omitzero"`
@@ -93,6 +94,7 @@ type Duplicate struct {
 type Record struct {
 	ID   tasks.ID        `json:"id"`
 	URL  string          `json:"url"`
+	Kind string          `json:"kind,omitzero"`
 	Meta json.RawMessage `json:"meta,omitempty"`
 	Data json.RawMessage `json:"data"`
 }
@@ -109,7 +111,7 @@ func ResultOf(e *journal.End) Result {
 
 	a := &e.Answer
 	r.Status, r.FetchedAt, r.FinalURL, r.Ref = a.Status, a.FetchedAt.UTC(), weburl.Redact(a.FinalURL), a.Body
-	r.screenshot, r.header = a.Screenshot, publicHeader(a.Header)
+	r.Kind, r.screenshot, r.header = a.Kind, a.Screenshot, publicHeader(a.Header)
 	r.Headers = make(map[string]string, len(r.header))
 	for name, values := range r.header {
 		r.Headers[strings.ToLower(name)] = strings.Join(values, ", ")

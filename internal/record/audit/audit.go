@@ -155,7 +155,9 @@ func (a *Audit) Warnings(finished bool) []journal.Warning {
 		all = append(all, *w)
 	}
 	for r, u := range a.rules {
-		if !u.matched && (finished || u.pages >= enoughPages) {
+		// A crawl may well read many listings before its first product.
+		early := u.pages >= enoughPages && !strings.HasPrefix(r.key, KindPrefix)
+		if !u.matched && (finished || early) {
 			all = append(all, r.warning(u))
 		}
 	}

@@ -12,12 +12,16 @@ import (
 // Codes of the warnings about a rule that never took hold. Each counts the pages that it was tried on.
 const (
 	CodeFieldNeverFound  = "field_never_found"
+	CodeKindNeverMatched = "kind_never_matched"
 	CodeRuleNeverMatched = "rule_never_matched"
 )
 
 // The rules that have advice of their own, as journal.Coverage.Tried takes them.
 const (
 	RuleRecords = "expect.records"
+
+	// KindPrefix and a kind's name are the rule that is that kind's match.
+	KindPrefix = "pages."
 
 	fieldPrefix = "extract."
 )
@@ -55,6 +59,10 @@ func (r rule) warning(u *use) journal.Warning {
 	if strings.HasPrefix(r.key, fieldPrefix) {
 		known.code = CodeFieldNeverFound
 		known.text = "is in no record. Check its selector or path against a stored body, and apply the fix with heed recheck"
+	}
+	if strings.HasPrefix(r.key, KindPrefix) {
+		known.code = CodeKindNeverMatched
+		known.text = "took no page that completed. Check its match, and the kinds before it, with heed check or heed try"
 	}
 	text := cmp.Or(known.text, "found nothing on any page. Check it against a stored body, or remove it")
 	return journal.Warning{

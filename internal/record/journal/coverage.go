@@ -57,5 +57,6 @@ func (c *Coverage) Warn(w Warning) {
 
 // Why a link did not become a task.
 const (
-	SkipRule = "rule" // follow.include or follow.exclude
+	SkipNoValue = "no_value" // follow.json found nothing in a record, or nothing that could name a page
+	SkipRule    = "rule"     // follow.include or follow.exclude
 )

@@ -95,6 +95,5 @@ func (j *Job) open(r *Row) *lane {
 
 // countsPages reports whether follow.max_pages may apply to the job's tasks at a source.
 func (j *Job) countsPages(source string) bool {
-	follow := j.env.Config.Policy(source).Follow
-	return j.rules != nil || follow != nil && follow.MaxPages > 0
+	return j.rules != nil || j.env.Config.Policy(source).LimitsPages()
 }

@@ -146,8 +146,7 @@ func (d *dispatcher) prepare(it *item) (ready bool) {
 			it.end(e)
 			return false
 		}
-		browser := it.rules().Browser
-		it.browser = browser != nil && browser.Enabled && !it.Trail.Sitemap
+		it.browser = it.rules().InBrowser() && !it.Trail.Sitemap
 	}
 	ready = d.origins.obey(it)
 	if ready && it.needsCredential() {

@@ -111,8 +111,9 @@ func (it *item) canProbe() bool {
 	return !it.ended() && (it.Method == "" || it.Method == http.MethodGet)
 }
 
-func (it *item) rules() *config.Rules {
-	return &it.home.policy.With(it.lane.job.rules.For(it.own)).Rules
+// rules returns a task's policy, under its job's rules and its kind of page.
+func (it *item) rules() *config.Policy {
+	return it.home.policy.With(it.lane.job.rules.For(it.own)).ForPage(it.URL, it.Trail.Sitemap)
 }
 
 // leaveSample gives the item's source a URL to be found by. That of a robots.txt may not be one.

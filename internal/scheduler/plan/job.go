@@ -90,7 +90,7 @@ func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *confi
 	if key := rulesKey(record.Rules); key != j.rulesKey {
 		j.rulesKey, p.pruned = key, false
 		for l := range j.lanes {
-			l.retryContract()
+			l.retryContracts()
 		}
 	}
 	if deadline := record.Deadline; !deadline.Equal(j.deadline) && deadline.After(now) {
@@ -108,6 +108,9 @@ func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *confi
 		j.terminate(overdue(j.deadline))
 	}
 }
+
+// Rules returns the job's own rules, or nil.
+func (j *Job) Rules() *config.JobRules { return j.rules }
 
 func rulesKey(text string) string {
 	if text == "" {

@@ -11,11 +11,11 @@ import (
 
 // A lane is one job's tasks at one source. A source's lanes take turns, so jobs share it fairly.
 type lane struct {
-	job      *Job
-	source   *source
-	queue    backlog.Queue
-	open     int       // tasks that have not ended, in the queue or not
-	contract *contract // nil while pages keep it
+	job       *Job
+	source    *source
+	queue     backlog.Queue
+	open      int         // tasks that have not ended, in the queue or not
+	contracts []*contract // of the kinds of page that have lately broken theirs
 }
 
 // load brings a task from the spool into memory. It returns nil if the spool cannot be read.

@@ -78,10 +78,11 @@ func sitemapsOf(all *origins, it *item, rule *config.Follow) (links []journal.Ta
 	return links
 }
 
-// admitChild journals and admits a task that a page leads to. The user's own columns go with it.
+// admitChild journals and admits a task that a page leads to. The user's own columns go with it, beside
+// what its link carries.
 func admitChild(parent *item, t journal.Task) Row {
 	j := parent.lane.job
-	t.Parent, t.Meta = parent.ID, parent.Meta
+	t.Parent, t.Meta = parent.ID, journal.JoinMeta(parent.Meta, t.Meta)
 	row := newRow(j.env.Config, t)
 	j.record(journal.Event{Found: row.Task})
 	if err := j.admit(&row); err != nil {

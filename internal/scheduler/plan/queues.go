@@ -104,18 +104,14 @@ func (q *queues) nextFresh() (it *item, wake time.Time) {
 	for range s.lanes {
 		q.nextLane = (q.nextLane + 1) % len(s.lanes)
 		l := s.lanes[q.nextLane]
-		if l.queue.Len() == 0 || l.job.ending != nil {
+		if l.job.ending != nil {
 			continue
 		}
-		if c := l.contract; c.broken() {
-			if s.now.Before(c.until) {
-				wake = clock.Sooner(wake, c.until)
-				continue
-			}
-			c.until = s.now.Add(s.policy.Refusal.Cooldown) // this task is its one try until then
+		it, until := l.next()
+		if it != nil {
+			return it, time.Time{}
 		}
-		ref, _ := l.queue.Pop()
-		return l.load(ref), time.Time{}
+		wake = clock.Sooner(wake, until)
 	}
 	return nil, wake
 }

@@ -82,7 +82,7 @@ func (r *Replay) ended(e *journal.End) {
 	if e.Outcome == tasks.Completed && plain {
 		r.past[name].knownGood = t.URL
 	}
-	if (r.ruled || r.config.Policy(name).Follow != nil) && e.Outcome == tasks.Completed {
+	if (r.ruled || r.config.Policy(name).Follows()) && e.Outcome == tasks.Completed {
 		if final, err := weburl.Parse(cmp.Or(e.Answer.FinalURL, t.URL)); err == nil {
 			r.Job.frontier.Alias(t, final)
 		}

@@ -102,7 +102,7 @@ func (s *source) resume() {
 	s.health.Revive()
 	s.login.resume()
 	for _, l := range s.lanes {
-		l.retryContract()
+		l.retryContracts()
 	}
 	s.routing.router.TrialNow(s.now)
 	s.routing.waiting.unpark()
@@ -132,7 +132,7 @@ func (s *source) shut() bool {
 // backlog counts the tasks that are still in lanes.
 func (s *source) backlog() (n int) {
 	for _, l := range s.lanes {
-		n += l.queue.Len()
+		n += l.queue.Len() + l.setAside()
 	}
 	return n
 }

@@ -92,7 +92,7 @@ func (it *item) end(e ending) {
 		return
 	}
 	j := it.lane.job
-	e.began = it.began
+	e.began, e.answer.Kind = it.began, it.rules().Kind
 	j.recordEnd(it.Task, it.progress.Attempts, e)
 	j.counts.Add(tasks.Deferred, -1)
 	it.discard()

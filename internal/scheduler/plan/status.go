@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
 )
@@ -155,7 +156,7 @@ func (p *Planner) Fleet(now time.Time) status.Fleet {
 		work := s.backlog() + s.queues.len() + len(s.flights)
 		use := min(float64(work), s.pace.flow(s.pace.State(now))*cmp.Or(s.pace.duration, time.Second/4).Seconds())
 		slots += use
-		if s.policy.Browser != nil && s.policy.Browser.Enabled {
+		if s.policy.Any((*config.Rules).InBrowser) {
 			tabs += use
 		}
 	}

@@ -40,7 +40,8 @@ func troublesOf(s *source) []status.Trouble {
 		s.health.Troubles(s.now, pausedUntil, s.pace.pauseReason == ""), s.refusals.Troubles(), s.login.Troubles(), s.routing.router.Troubles(),
 	)
 	for _, l := range s.lanes {
-		if c := l.contract; c.broken() {
+		if i := slices.IndexFunc(l.contracts, (*contract).broken); i >= 0 {
+			c := l.contracts[i]
 			return append(troubles, status.Trouble{Kind: journal.ChangeContract, Reason: c.reason(), Since: c.since, NextProbe: c.until, Sample: c.sample})
 		}
 	}

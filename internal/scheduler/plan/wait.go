@@ -105,7 +105,7 @@ func laneWait(l *lane, ws *workers) *status.Wait {
 		return nil
 	}
 	w := sourceWait(s, ws)
-	if c := l.contract; w == nil && c.broken() && c.until.After(s.now) {
+	if c := l.stoppedBy(); w == nil && c != nil {
 		w = &status.Wait{Source: s.name, Code: journal.ChangeContract, Reason: c.reason(), Until: c.until}
 	}
 	if w == nil && s.away > 0 && len(s.flights) == 0 && (s.backedUp() || !s.busy()) {

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -27,6 +28,11 @@ type document struct {
 	markup  lazy[tree]
 	visible lazy[string]
 	data    lazy[string]
+	main    lazy[article]
+	// sharedBase is what the URLs in records are relative to.
+	sharedBase lazy[*url.URL]
+	// embedded has texts from inside the page, each as JSON or "".
+	embedded map[string]string
 
 	// charset is what the text was decoded from; nil for UTF-8.
 	charset encoding.Encoding
@@ -109,16 +115,13 @@ func (d *document) unpacked() []byte {
 	return nil
 }
 
-// inBrowser reports whether the page's scripts are run.
-func (d *document) inBrowser() bool { return d.policy.Browser != nil && d.policy.Browser.Enabled }
-
 // tree returns the body as XML if it is that, and otherwise as HTML.
 func (d *document) tree() tree {
 	return d.markup.get(func() tree {
-		t, err := parseMarkup(d.text(), d.mediaType(), d.inBrowser())
+		t, err := parseMarkup(d.text(), d.mediaType(), d.policy.InBrowser())
 		if err != nil {
 			d.unreadable = failure(classify.Invalid, CodeUnparsable, "the page cannot be parsed: %v", err)
-			return tree{root: &html.Node{Type: html.DocumentNode}}
+			return tree{root: emptyTree()}
 		}
 		return t
 	})

@@ -3,6 +3,8 @@ package content
 import (
 	"strings"
 
+	"github.com/andybalholm/cascadia"
+
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 )
@@ -69,8 +71,18 @@ func checkText(e *config.Expect, d *document) *fault {
 
 func checkValues(e *config.Expect, d *document) *fault {
 	for _, selector := range e.CSS {
-		if d.element(selector, record{}) == nil {
+		if cascadia.Query(d.root(), selector) == nil {
 			return breach(CodeMissingValue, "expect.css: nothing matches %s; found %s", quote(selector.Text), d.summary())
+		}
+	}
+	for _, expression := range e.XPath {
+		if v := d.find(config.Locator{XPath: expression}, record{}); !v.found || v.raw == "false" || v.raw == "0" {
+			return breach(CodeMissingValue, "expect.xpath: nothing matches %s; found %s", quote(expression), d.summary())
+		}
+	}
+	for _, kind := range e.JSONLD {
+		if l := (config.Locator{JSONLD: kind}); !d.find(l, record{}).found {
+			return breach(CodeMissingValue, "expect.jsonld: %s", d.whyNot(l, record{}))
 		}
 	}
 	for _, path := range e.JSON {

@@ -31,6 +31,9 @@ const (
 	CodePastLastPage = "past_last_page"
 
 	CodeBadSitemap = "bad_sitemap"
+
+	// CodeUnreadableValue is a warning: a value was there, but could not be read as its type.
+	CodeUnreadableValue = "unreadable_value"
 )
 
 // A fault is what a rule found wrong with a page.

@@ -48,3 +48,19 @@ func writeText(b *strings.Builder, parent *html.Node) {
 		}
 	}
 }
+
+// rawText returns all the text at or under n, as it was written.
+func rawText(n *html.Node) string {
+	if n.Type == html.TextNode {
+		return n.Data
+	}
+	var b strings.Builder
+	for inner := range n.Descendants() {
+		if inner.Type == html.TextNode {
+			b.WriteString(inner.Data)
+		}
+	}
+	return b.String()
+}
+
+func emptyTree() *html.Node { return &html.Node{Type: html.DocumentNode} }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -42,7 +43,7 @@ type Findings struct {
 	// It is empty if the listing goes on, if the page is part of none, or if
 	// the page failed before its place in the listing was looked at.
 	ListingEnd string
-	// Coverage is empty for a page that fails.
+	// Coverage has only the kind for a page that fails.
 	Coverage journal.Coverage
 }
 
@@ -55,7 +56,20 @@ type Link struct {
 // Inspect judges a page by the source's own signals and then the built-in
 // ones, holds it to the source's contract, and takes its records and links.
 // A 304 has no content, so it is only judged.
+//
+// The policy is that of the page's kind: see [config.Policy.ForPage].
 func Inspect(p *config.Policy, page Page) Findings {
+	found := inspect(p, page)
+	if len(p.Pages) > 0 && !page.Trail.Sitemap {
+		found.Coverage.RuleSet, found.Coverage.Kind = page.RuleSet, p.Kind
+		for i := range p.Pages {
+			found.Coverage.Tried(audit.KindPrefix+p.Pages[i].Name, p.Pages[i].Name == p.Kind)
+		}
+	}
+	return found
+}
+
+func inspect(p *config.Policy, page Page) Findings {
 	if len(p.Classify) == 0 && p.Expect == nil && len(p.Extract) == 0 && p.Follow == nil && p.Paginate == nil {
 		return Findings{Verdict: classify.Judge(page.Response)}
 	}
@@ -112,9 +126,17 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 		return Findings{}, flaw
 	}
 	d.noteFields(r.Extract, records)
+	extracted, flaw := extract(r.Extract, d, records)
+	if flaw != nil {
+		return Findings{}, flaw
+	}
+	links, flaw := pageLinks(r.Follow, records, turned.next)
+	if flaw != nil {
+		return Findings{}, flaw
+	}
 	return Findings{
-		Records:    extract(r.Extract, d, records),
-		Links:      pageLinks(r.Follow, d, turned.next),
+		Records:    extracted,
+		Links:      links,
 		Next:       turned.next,
 		ListingEnd: turned.end,
 	}, nil

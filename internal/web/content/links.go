@@ -19,27 +19,48 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// pageLinks returns the links of an HTML page, less its next page.
-func pageLinks(f *config.Follow, d *document, next *Link) []Link {
-	if f == nil || !d.isHTML() {
-		return nil
+// pageLinks returns the links of a page, less its next page.
+func pageLinks(f *config.Follow, records recordSet, next *Link) ([]Link, *fault) {
+	d := records.page
+	if f == nil || f.JSON == "" && !d.isHTML() {
+		return nil, nil
 	}
-	found := newLinkSet(d)
+	found, carried := newLinkSet(d), newCarrier(f.Carry, records)
 	if next != nil {
 		found.seen[next.Task.URL] = true
 	}
-	base := d.base()
-	eachReference(d.root(), f.CSS, func(ref string) {
-		if u, err := weburl.Resolve(base, d.encodeQuery(ref)); err == nil && wanted(f, u) {
-			found.add(u, journal.Trail{Depth: d.Trail.Depth + 1})
+	base := d.URL
+	if d.isHTML() {
+		base = d.base()
+	}
+	take := func(ref string, in record) {
+		u, err := d.resolve(base, ref)
+		if err != nil || !wanted(f, u) || found.seen[spell(u)] {
+			return
 		}
-	})
-	return found.links
+		found.add(u, journal.Trail{Depth: d.Trail.Depth + 1})
+		found.links[len(found.links)-1].Task.Meta = journal.JoinMeta(d.Task.Meta, carried.meta(in))
+	}
+	if f.JSON != "" {
+		eachJSONReference(f, records, take)
+	} else {
+		eachReference(d.root(), f.CSS, func(ref string, n *html.Node) { take(ref, carried.holder(n)) })
+	}
+	return found.links, carried.flaw
+}
+
+// resolve reads a reference of the page. In the browser, it keeps a route such as #/orders.
+func (d *document) resolve(base *url.URL, ref string) (*url.URL, error) {
+	u, err := weburl.Resolve(base, d.encodeQuery(ref))
+	if err == nil && d.policy.InBrowser() {
+		weburl.SetRoute(u, weburl.Route(ref))
+	}
+	return u, err
 }
 
 // eachReference yields the references at or under each element that within
 // matches, or under parent if within is nil. It visits each element once.
-func eachReference(parent *html.Node, within *config.Selector, yield func(string)) {
+func eachReference(parent *html.Node, within *config.Selector, yield func(string, *html.Node)) {
 	for n := range parent.ChildNodes() {
 		if n.Type != html.ElementNode || n.DataAtom == atom.Template {
 			continue
@@ -50,7 +71,7 @@ func eachReference(parent *html.Node, within *config.Selector, yield func(string
 			continue
 		}
 		if ref := reference(n, picked); ref != "" {
-			yield(ref)
+			yield(ref, n)
 		}
 		eachReference(n, nil, yield)
 	}
@@ -67,7 +88,7 @@ func reference(n *html.Node, picked bool) string {
 	if !ok {
 		ref, _ = attribute(n, "src")
 	}
-	if strings.HasPrefix(ref, "#") {
+	if strings.HasPrefix(ref, "#") && weburl.Route(ref) == "" {
 		return ""
 	}
 	return ref

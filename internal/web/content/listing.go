@@ -64,11 +64,11 @@ func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
 
 	// A pager's last "next" may be a link to its own page, and a cursor may
 	// stand still once there is nothing left. Both are true ends.
-	own, nextID := d.Task.ID(), next.ID()
+	own, nextID := TaskID(d.policy, d.Task), TaskID(d.policy, *next)
 	still := nextID == own || p.Next != nil && d.isGet() && next.URL == d.URL.String()
 	listing := cmp.Or(d.Trail.Listing, own)
 	switch {
-	case still && !promised && (records.empty() || wayOn(p).CSS != nil):
+	case still && !promised && (records.empty() || wayOn(p).InMarkup()):
 		return lastPage(d), nil
 	case records.empty():
 		return step{}, breach(CodeEmptyPage, "paginate: page %d of the listing has no records, but promises more", d.Trail.Page+1)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+	"golang.org/x/net/html"
 
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
@@ -51,15 +52,15 @@ func nextByLink(l config.Locator, d *document) (*tasks.Task, *fault) {
 		return nil, nil
 	case l.Header == "Link":
 		ref = nextInLinkHeader(ref, d.URL)
-	case l.CSS != nil:
-		ref, base = d.encodeQuery(pagerReference(v)), d.base()
+	case l.InMarkup() && v.raw == "":
+		ref, base = pagerReference(v, d.policy.InBrowser()), d.base()
 	case v.raw != "" && v.raw[0] != '"':
 		return nil, breach(CodeBrokenNext, "paginate.next: want a URL at %s, found %s", describe(l), shape(gjson.Parse(v.raw)))
 	}
 	if ref == "" {
 		return nil, nil
 	}
-	u, err := weburl.Resolve(base, ref)
+	u, err := d.resolve(base, ref)
 	if err != nil {
 		return nil, breach(CodeBrokenNext, "paginate.next: want a URL at %s, found %s", describe(l), quote(weburl.Redact(ref)))
 	}
@@ -69,17 +70,18 @@ func nextByLink(l config.Locator, d *document) (*tasks.Task, *fault) {
 
 // pagerReference returns the link that a selector found: an attribute, the
 // element's own link, or the first link inside it. It is "" for a disabled one.
-func pagerReference(v value) string {
+func pagerReference(v value, inBrowser bool) string {
 	ref := v.text
 	if v.element != nil {
 		ref = reference(v.element, true)
-		eachReference(v.element, nil, func(inner string) {
+		eachReference(v.element, nil, func(inner string, _ *html.Node) {
 			if ref == "" {
 				ref = inner
 			}
 		})
 	}
-	if strings.HasPrefix(ref, "#") || strings.HasPrefix(strings.ToLower(ref), "javascript:") {
+	isRoute := inBrowser && weburl.Route(ref) != ""
+	if strings.HasPrefix(ref, "#") && !isRoute || strings.HasPrefix(strings.ToLower(ref), "javascript:") {
 		return ""
 	}
 	return ref

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/andybalholm/cascadia"
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/html"
 
@@ -33,9 +32,10 @@ func findRecords(e *config.Expect, d *document) (recordSet, *fault) {
 		return recordSet{page: d}, nil
 	}
 	s := recordSet{page: d, rule: e.Records}
-	if s.rule.CSS != nil {
-		for _, n := range cascadia.QueryAll(d.root(), s.rule.CSS) {
-			s.all = append(s.all, record{element: n})
+	if s.rule.InMarkup() || s.rule.Regex != nil {
+		s.all = d.recordsInMarkup(s.rule.Locator)
+		if len(s.all) == 0 && s.rule.JSON != "" && !d.find(s.rule.Locator, record{}).found {
+			return s, breach(CodeMissingValue, "expect.records: %s", d.whyNot(s.rule.Locator, record{}))
 		}
 		return s, s.overflow()
 	}
@@ -55,6 +55,26 @@ func findRecords(e *config.Expect, d *document) (recordSet, *fault) {
 		return s, breach(CodeMissingValue, "expect.records: want records at %s, found %s", quote(s.rule.JSON), shape(found))
 	}
 	return s, s.overflow()
+}
+
+// recordsInMarkup returns the elements that l finds, or the JSON values that it finds inside them.
+func (d *document) recordsInMarkup(l config.Locator) (all []record) {
+	if l == (config.Locator{CSS: l.CSS}) { // the usual rule, which needs no element's text
+		for n := range d.elements(l.CSS, record{}) {
+			all = append(all, record{element: n})
+		}
+		return all
+	}
+	for v := range d.findAll(l, record{}) {
+		if v.element == nil && v.raw == "" {
+			v.raw = string(appendString(nil, v.text))
+		}
+		all = append(all, record{element: v.element, raw: v.raw})
+		if len(all) > maxRecords {
+			break
+		}
+	}
+	return all
 }
 
 func (s recordSet) overflow() *fault {

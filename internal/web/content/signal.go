@@ -15,14 +15,14 @@ import (
 // or else the built-in one.
 func judge(signals []config.Signal, d *document) classify.Verdict {
 	for i, s := range signals {
-		if matches(s, d) {
+		if meets(s, d) {
 			return signalled(i+1, s, d.Response)
 		}
 	}
 	return classify.Judge(d.Response)
 }
 
-func matches(s config.Signal, d *document) bool {
+func meets(s config.Signal, d *document) bool {
 	if len(s.Status) > 0 && !slices.Contains(s.Status, d.Status) {
 		return false
 	}

@@ -1,0 +1,100 @@
+package content
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// maxLinkedDepth is how far into a page's JSON-LD an object is looked for.
+const maxLinkedDepth = 16
+
+// linkedData yields the JSON-LD objects of a type that are nearest the top. So
+// the page's own Product hides those that it only mentions.
+func (d *document) linkedData(kind string, in record) iter.Seq[value] {
+	return func(yield func(value) bool) {
+		level := d.linkedObjects(in)
+		for range maxLinkedDepth {
+			found := slices.DeleteFunc(slices.Clone(level), func(o gjson.Result) bool { return !slices.Contains(typesOf(o), shortType(kind)) })
+			for _, object := range found {
+				if !yield(jsonValue(object)) {
+					return
+				}
+			}
+			if len(found) > 0 {
+				return
+			}
+			level = membersOf(level)
+		}
+	}
+}
+
+// linkedObjects returns the objects at the top of a record's JSON-LD, or of its @graph.
+func (d *document) linkedObjects(in record) (objects []gjson.Result) {
+	for _, block := range d.linkedBlocks(in) {
+		for _, object := range objectsIn(gjson.Parse(block)) {
+			objects = append(append(objects, object), objectsIn(object.Get(`\@graph`))...)
+		}
+	}
+	return objects
+}
+
+func (d *document) linkedBlocks(in record) (blocks []string) {
+	if in.element == nil && d.json() != "" {
+		return []string{d.json()}
+	}
+	for n := range d.top(in).Descendants() {
+		if isLinkedData(n) && !in.excepts(n) {
+			text := textOf(n)
+			block := d.jsonIn(value{text: text})
+			if block == "" {
+				block = readJSON(strings.TrimRight(linkedSlips.Replace(text), "; "))
+			}
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
+}
+
+// linkedSlips are what templates leave in JSON-LD, and search engines forgive.
+var linkedSlips = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ", "<!--", "", "-->", "",
+	"//<![CDATA[", "", "//]]>", "", "/*<![CDATA[*/", "", "/*]]>*/", "", "<![CDATA[", "", "]]>", "")
+
+func isLinkedData(n *html.Node) bool {
+	if n.DataAtom != atom.Script {
+		return false
+	}
+	kind, _ := attribute(n, "type")
+	return strings.HasPrefix(strings.ToLower(kind), "application/ld+json")
+}
+
+// objectsIn returns v if it is an object, or the objects in it if it is an array.
+func objectsIn(v gjson.Result) []gjson.Result {
+	return slices.DeleteFunc(v.Array(), func(member gjson.Result) bool { return !member.IsObject() })
+}
+
+// membersOf returns the objects that are one level further down.
+func membersOf(objects []gjson.Result) (members []gjson.Result) {
+	for _, object := range objects {
+		for key, member := range object.ForEach {
+			if key.Str != "@graph" && key.Str != "@context" {
+				members = append(members, objectsIn(member)...)
+			}
+		}
+	}
+	return members
+}
+
+func typesOf(object gjson.Result) (types []string) {
+	for _, kind := range object.Get(`\@type`).Array() {
+		types = append(types, shortType(kind.Str))
+	}
+	return types
+}
+
+// shortType drops the vocabulary from a type such as https://schema.org/Product.
+func shortType(kind string) string { return kind[strings.LastIndexAny(kind, "/:#")+1:] }

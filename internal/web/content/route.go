@@ -1,0 +1,31 @@
+package content
+
+import (
+	"strings"
+
+	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// TaskID is a task's own ID, unless its URL has a route such as #/orders and the policy loads it in
+// the browser. The route then tells it from the application's other pages, which make the same request.
+func TaskID(p *config.Policy, t tasks.Task) tasks.ID {
+	if route := weburl.Route(t.URL); route != "" && p.InBrowser() {
+		address, _, _ := strings.Cut(t.URL, "#")
+		t.URL = address + "\x00" + route[1:]
+	}
+	return t.ID()
+}
+
+// ListedID is [TaskID] for a task of a job's list. The job's rules may be nil.
+func ListedID(c *config.Config, job *config.JobRules, t tasks.Task) tasks.ID {
+	if weburl.Route(t.URL) == "" {
+		return t.ID()
+	}
+	u, err := weburl.Parse(t.URL)
+	if err != nil {
+		return t.ID()
+	}
+	return TaskID(c.Policy(c.SourceOf(u)).With(job.For(u)).ForPage(t.URL, false), t)
+}

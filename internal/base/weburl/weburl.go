@@ -51,7 +51,8 @@ func parse(u *url.URL, raw string) (*url.URL, error) {
 }
 
 // Resolve reads ref, a link or a Location header, as a browser at base does.
-// It fails unless the result is an http or https URL.
+// It fails unless the result is an http or https URL. The user and password of
+// base go with it to any URL of the same origin, as Basic auth does in a browser.
 func Resolve(base *url.URL, ref string) (*url.URL, error) {
 	if len(ref) > MaxLength {
 		return nil, errTooLong
@@ -65,6 +66,9 @@ func Resolve(base *url.URL, ref string) (*url.URL, error) {
 		u, err := Parse(scheme + "://" + strings.TrimLeft(ref, "/"))
 		if err != nil {
 			return nil, err
+		}
+		if u.User == nil && base.User != nil && Origin(u) == Origin(base) {
+			u.User = base.User
 		}
 		return resolveReference(base, u), nil
 	}

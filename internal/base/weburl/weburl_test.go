@@ -88,6 +88,18 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestAPasswordStaysWithinItsOrigin(t *testing.T) {
+	base := mustParse(t, "https://ann:secret@site.test/a")
+	for ref, user := range map[string]string{
+		"/b": "ann", "//site.test/b": "ann", "HTTPS://Site.test:443/b": "ann", "https://bob@site.test/": "bob",
+		"http://site.test/": "", "https://site.test:8443/": "", "https://www.site.test/": "",
+	} {
+		if u, err := Resolve(base, ref); err != nil || u.User.Username() != user {
+			t.Errorf("Resolve(%q) = %v, %v; want the user %q", ref, u, err, user)
+		}
+	}
+}
+
 func TestRoute(t *testing.T) {
 	for raw, want := range map[string]string{
 		"http://a/#/orders/7?tab=2": "#/orders/7?tab=2",

@@ -34,7 +34,7 @@ func Redirect(method string, r *Response) (hop Hop, ok bool, err error) {
 		if to == nil {
 			return Hop{}, false, nil
 		}
-		return newHop(method, http.StatusSeeOther, r.URL, to), true, nil
+		return newHop(method, http.StatusSeeOther, to), true, nil
 	case http.StatusMultipleChoices, http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
 		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		location := r.Header.Get("Location")
@@ -45,16 +45,13 @@ func Redirect(method string, r *Response) (hop Hop, ok bool, err error) {
 		if err != nil {
 			return Hop{}, false, fail(classify.Permanent, CodeBadRedirect, "the redirect cannot be followed: "+err.Error())
 		}
-		return newHop(method, r.Status, r.URL, to), true, nil
+		return newHop(method, r.Status, to), true, nil
 	}
 	return Hop{}, false, nil
 }
 
 // newHop changes the method as browsers do.
-func newHop(method string, status int, from, to *url.URL) Hop {
-	if to.User == nil && to.Scheme == from.Scheme && to.Host == from.Host {
-		to.User = from.User
-	}
+func newHop(method string, status int, to *url.URL) Hop {
 	if status == http.StatusSeeOther && method != http.MethodHead || status <= http.StatusFound && method == http.MethodPost {
 		return Hop{URL: to.String(), Method: http.MethodGet}
 	}

@@ -4,10 +4,11 @@
 // summary, the report and the dashboard show one list of warnings. An Audit's size follows the
 // config, and not the number of tasks.
 //
-// A warning comes from one of three places:
+// A warning comes from one of four places:
 //   - A page raises it, in its journal.Coverage.
 //   - A rule finds nothing on any page that it was tried on. See rules.go.
 //   - A task that leads to others does not complete. See lostLead.
+//   - A listed URL may have had its title sent with it. See title.go.
 //
 // A warning is for what a user would act on. One that a sound job raises too is a bug.
 package audit
@@ -61,6 +62,9 @@ func (a *Audit) Add(e *journal.End) {
 	}
 	if e.Outcome == tasks.Failed { // the rules' findings do not count, so Reopen has none to undo
 		return
+	}
+	if w, doubtful := titleInURL(e.Task); doubtful {
+		a.raise(w, e)
 	}
 	c := &e.Answer.Coverage
 	for _, w := range c.Warnings {

@@ -91,7 +91,7 @@ func Local(ctx context.Context, lo local.Options, o Options) (Result, error) {
 		if err := out.useLocally(o.Fresh); err != nil {
 			return Result{}, err
 		}
-		lo.Packed, lo.Earlier = o.Bodies == delivery.WARC || o.Bodies == delivery.None, o.Since
+		lo.Packed, lo.Earlier = o.Bodies != "" && o.Bodies != delivery.Files, o.Since
 		fleet, err := local.Start(ctx, o.Out, lo)
 		if err != nil {
 			return Result{}, err

@@ -37,9 +37,10 @@ const StoreFolder = ".heed"
 // Bodies says how bodies are delivered.
 type Bodies string
 
-// The values of --bodies. A body that a local run wrote into the delivery stays there under all three.
+// The values of --bodies. A body that a local run wrote into the delivery stays there under all of them.
 const (
 	Files Bodies = "files" // a file for each
+	Named Bodies = "named" // a file for each, under the name that its site gives it
 	WARC  Bodies = "warc"  // WARC files, with a gzip member for each; evidence is still in files
 	None  Bodies = "none"  // left in the store, and given by URL
 )
@@ -47,10 +48,10 @@ const (
 // ParseBodies reads the value of --bodies.
 func ParseBodies(text string) (Bodies, error) {
 	switch b := Bodies(text); b {
-	case Files, WARC, None:
+	case Files, Named, WARC, None:
 		return b, nil
 	default:
-		return "", fmt.Errorf("bodies must be files, warc or none, not %q", text)
+		return "", fmt.Errorf("bodies must be files, named, warc or none, not %q", text)
 	}
 }
 

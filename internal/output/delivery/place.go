@@ -79,6 +79,7 @@ type placer struct {
 	out     *folder
 	from    bodies.Reader
 	archive archive
+	namer   namer
 }
 
 func newPlacer(out *folder, from bodies.Reader, job string, o Options) *placer {
@@ -89,6 +90,7 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 	var (
 		missing []bodies.Place
 		members []member
+		targets []string            // where each of missing goes
 		wanted  = map[string]bool{} // a failed task and its last attempt share their evidence
 	)
 	for _, e := range batch {
@@ -104,17 +106,22 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 				return err
 			case p.mode == WARC && a.of != nil:
 				members = append(members, member{result: a.of, place: place})
+			case p.mode == Named && a.of != nil:
+				*a.field = p.namer.name(a.of, place.Path)
+				if !hasDigest(p.out.path(*a.field), a.of.SHA256) {
+					missing, targets = append(missing, place), append(targets, *a.field)
+				}
 			default:
 				*a.field = place.Path
 				if place.Key != "" && !wanted[place.Path] && !p.holds(place) {
 					wanted[place.Path] = true
-					missing = append(missing, place)
+					missing, targets = append(missing, place), append(targets, place.Path)
 				}
 			}
 		}
 	}
 	err := p.from.Each(ctx, missing, func(i int, body io.Reader) error {
-		return writeBody(p.out.path(missing[i].Path), body)
+		return writeBody(p.out.path(targets[i]), body)
 	})
 	if err != nil {
 		return err

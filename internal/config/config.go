@@ -20,6 +20,8 @@ import (
 // Config is a whole configuration.
 type Config struct {
 	UserAgent string
+	// RobotsAgent is the name that robots.txt is matched on; "" for the one in the User-Agent.
+	RobotsAgent string
 	// AllowNetworks lists the private ranges that may be fetched.
 	AllowNetworks []netip.Prefix
 	// Webhook receives alerts; "" for none.
@@ -30,11 +32,12 @@ type Config struct {
 	Retention time.Duration
 	Pools     map[string]*Pool
 
-	text     []byte
-	defaults *Policy
-	sources  map[string]*Policy
-	hosts    hostTable
-	proxies  map[string]Proxy
+	text      []byte
+	overrides Overrides
+	defaults  *Policy
+	sources   map[string]*Policy
+	hosts     hostTable
+	proxies   map[string]Proxy
 }
 
 // Text returns the file in UTF-8, with no ${NAME} expanded and without the
@@ -91,6 +94,7 @@ func (c *Config) Variables() []string {
 		case p.Auth == nil:
 		case p.Auth.OAuth2 != nil:
 			templates = append(templates, p.Auth.OAuth2.ClientID, p.Auth.OAuth2.ClientSecret)
+			templates = slices.AppendSeq(templates, maps.Values(p.Auth.OAuth2.Params))
 		default:
 			templates = slices.AppendSeq(templates, maps.Values(p.Auth.Login.Form))
 		}

@@ -14,6 +14,8 @@ type OAuth2 struct {
 	ClientID, ClientSecret Template
 	// Scope is a list separated by spaces, or "".
 	Scope string
+	// Params are more fields of the token request, such as an audience.
+	Params map[string]Template
 }
 
 // Login is a form to fill in. Its cookies belong to the whole source.
@@ -29,13 +31,30 @@ type SessionMode string
 const (
 	Rotating SessionMode = "rotating"
 	Sticky   SessionMode = "sticky"
+	// PerListing gives each listing a session of its own. No config can name it.
+	PerListing SessionMode = "per listing"
 )
 
 // Session says how a route and its cookies are bound together.
 type Session struct {
+	// Mode is "" unless it is written out. See [Policy.SessionMode].
 	Mode SessionMode
 	// Lifetime ends a sticky session. It is always above zero.
 	Lifetime time.Duration
+}
+
+// SessionMode returns the mode in force. Unless one is written out, a crawl or a listing keeps its
+// cookies: without them, sites put session ids in their links and forget a search.
+func (p *Policy) SessionMode() SessionMode {
+	switch {
+	case p.Session.Mode != "":
+		return p.Session.Mode
+	case p.Any(func(r *Rules) bool { return r.Follow != nil }):
+		return Sticky
+	case p.Any(func(r *Rules) bool { return r.Paginate != nil }):
+		return PerListing
+	}
+	return Rotating
 }
 
 // Pool is a set of routes.

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"errors"
+	"regexp"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -39,9 +41,27 @@ func oauth2Form() form[OAuth2] {
 			field("client_id", template(), func(o *OAuth2) *Template { return &o.ClientID }, "The client's id."),
 			field("client_secret", template(), func(o *OAuth2) *Template { return &o.ClientSecret }, "The client's secret, best as ${NAME}."),
 			field("scope", plainText(), func(o *OAuth2) *string { return &o.Scope }, "The scopes to ask for, separated by spaces."),
+			field("params", named(parseTokenParam, template()), func(o *OAuth2) *map[string]Template { return &o.Params },
+				"More fields for the token request, such as audience."),
 		},
 		needs: [][]string{{"token_url"}, {"client_id"}, {"client_secret"}},
 	}.form()
+}
+
+func parseTokenParam(name string) (string, error) {
+	if name == "client_id" || name == "client_secret" || name == "scope" {
+		return "", errors.New("it belongs beside params, directly under oauth2")
+	}
+	return parseText(name)
+}
+
+var botName = regexp.MustCompile(`^[\w-]+$`)
+
+func parseRobotsAgent(name string) (string, error) {
+	if !botName.MatchString(name) {
+		return "", errors.New("want the bot's name alone, such as pricebot: letters, digits, _ and -")
+	}
+	return name, nil
 }
 
 func loginForm() form[Login] {
@@ -62,8 +82,8 @@ func loginForm() form[Login] {
 
 func sessionForm() form[Session] {
 	return object[Session]{keys: []key[Session]{
-		field("mode", choice(Rotating, Sticky).or("rotating"), func(s *Session) *SessionMode { return &s.Mode },
-			"With sticky, tasks keep to one route and its cookies."),
+		field("mode", choice(Rotating, Sticky), func(s *Session) *SessionMode { return &s.Mode },
+			"With sticky, tasks keep to one route and its cookies. Unset, only a crawl or a listing does."),
 		field("lifetime", duration().or("10m"), func(s *Session) *time.Duration { return &s.Lifetime },
 			"How long a sticky session lasts."),
 	}}.form()

@@ -20,6 +20,7 @@ import (
 type Overrides struct {
 	Rate, MaxRate Rate
 	Concurrency   int
+	MaxBody       int64
 }
 
 func (o Overrides) check() error {
@@ -39,8 +40,17 @@ func (o Overrides) apply(p Policy) Policy {
 	if o.Concurrency > 0 {
 		p.Concurrency = o.Concurrency
 	}
+	if o.MaxBody > 0 {
+		p.MaxBody = o.MaxBody
+	}
 	return p
 }
+
+// ParseMaxBody reads a size as max_body does, such as 4GiB.
+func ParseMaxBody(text string) (int64, error) { return parseLimit(text) }
+
+// Overrides returns those that the config was parsed with.
+func (c *Config) Overrides() Overrides { return c.overrides }
 
 // Load parses the file at path. With no path, it returns the defaults.
 func Load(path string, o Overrides) (*Config, error) {
@@ -87,7 +97,6 @@ func Parse(name string, text []byte, o Overrides) (*Config, error) {
 // A file is a Config being read.
 type file struct {
 	Config
-	overrides Overrides
 	// base is what defaults says, before the overrides.
 	base Policy
 }
@@ -129,7 +138,9 @@ func fileKeys() []key[file] {
 
 	keys = []key[file]{
 		field("user_agent", scalar(anyText(), parseUserAgent).or("heed/"+version.String()), func(f *file) *string { return &f.UserAgent },
-			"The User-Agent of every request; add your contact. Its first word is matched in robots.txt."),
+			"The User-Agent of every request; add your contact."),
+		field("robots_agent", scalar(anyText(), parseRobotsAgent), func(f *file) *string { return &f.RobotsAgent },
+			"The name that robots.txt is matched on. Unset, it is the bot's name in the User-Agent that is sent."),
 		field("allow_networks", list(scalar(anyText(), parseNetwork)), func(f *file) *[]netip.Prefix { return &f.AllowNetworks },
 			"Private ranges that may be fetched, as CIDRs."),
 		field("alerts", alerts, func(f *file) *Template { return &f.Webhook },

@@ -57,7 +57,7 @@ func defaultPolicy() Policy {
 		RetryBudget: RetryBudget{Share: 0.2},
 		Breaker:     breaker.Settings{Failures: 5, Ratio: 0.5, Successes: 3, Cooldown: 5 * time.Second, MaxCooldown: 5 * time.Minute},
 		Refusal:     Refusal{Action: Hold, Cooldown: 10 * time.Minute},
-		Session:     Session{Mode: Rotating, Lifetime: 10 * time.Minute},
+		Session:     Session{Lifetime: 10 * time.Minute},
 	}
 }
 

@@ -21,6 +21,7 @@ type Pace struct {
 	rate        float64
 	limit       float64 // what the source was measured to accept, or 0
 	inFlight    int
+	waiting     int
 	pausedUntil time.Time
 	cutAt       time.Time // requests sent before this say nothing of the present pace
 
@@ -63,6 +64,10 @@ func (p *Pace) Configure(s Settings) {
 	p.rate = min(p.rate, s.Ceiling)
 }
 
+// SetWaiting says how many requests have yet to take a turn; 0 is unknown. A quota that covers them
+// all is spent at the pace, and not spread until its reset.
+func (p *Pace) SetWaiting(requests int) { p.waiting = requests }
+
 // Snapshot returns what the next run should know.
 func (p *Pace) Snapshot() Snapshot { return Snapshot{Limit: p.limit, PausedUntil: p.pausedUntil} }
 
@@ -71,7 +76,7 @@ func (p *Pace) Snapshot() Snapshot { return Snapshot{Limit: p.limit, PausedUntil
 func (p *Pace) Next(now time.Time) time.Time {
 	next := latest(now, p.pausedUntil)
 	next = latest(next, p.turns.next(p.rate))
-	return latest(next, p.quota.next(p.turns.last, p.inFlight))
+	return latest(next, p.quota.next(p.turns.last, p.inFlight, p.waiting))
 }
 
 // Take reserves the turn at a time that Next allowed. A share under 1 stretches

@@ -5,7 +5,12 @@ import "time"
 // rounding is how far off a reset time may be: most are stated in whole seconds.
 const rounding = time.Second
 
-// quota spreads what a source says is left over the time until it is reset.
+// longestSpread is the furthest reset that a quota is spread toward. One for a day or a month is an
+// allowance to spend: spread, it would make a small job wait hours for no one's good.
+const longestSpread = time.Hour + rounding
+
+// quota spreads what a source says is left over the time until it is reset, if that is soon and
+// there is more work than is left.
 type quota struct {
 	reset       time.Time // zero if none is advertised
 	remaining   int       // before the requests in flight
@@ -15,10 +20,12 @@ type quota struct {
 }
 
 // next returns the earliest turn after last that the quota allows.
-func (q *quota) next(last time.Time, inFlight int) time.Time {
+func (q *quota) next(last time.Time, inFlight, waiting int) time.Time {
 	left := q.remaining - q.reserve - inFlight
 	switch {
 	case q.reset.IsZero():
+		return time.Time{}
+	case left > 0 && (q.reset.Sub(q.heard) > longestSpread || 0 < waiting && waiting <= left):
 		return time.Time{}
 	case left > 0:
 		return last.Add(max(q.reset.Sub(last), 0) / time.Duration(min(left, 1<<30)+1))

@@ -132,6 +132,10 @@ func (p Policy) allowance(v classify.Verdict, c *Charges) (Backoff, *int) {
 	switch {
 	case v.Class == classify.Transport, v.Class == classify.Route, v.Scope == classify.ScopeWorker:
 		return p.Transport, &c.Transport
+	case v.Code == classify.CodeNotReady: // nothing has failed, so it is worth as many attempts as a throttle
+		patient := p.Server
+		patient.Attempts = max(p.Server.Attempts, p.Throttled.Attempts)
+		return patient, &c.Server
 	case v.Class == classify.Server:
 		return p.Server, &c.Server
 	case v.Class == classify.Corrupt:

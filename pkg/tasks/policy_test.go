@@ -127,3 +127,14 @@ func TestPromisesHoldInAnyHistory(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerThatIsNotReadyHasAsManyAttemptsAsAThrottle(t *testing.T) {
+	policy, attempt := tasks.DefaultPolicy(), tasks.Attempt{Verdict: classify.Judge(classify.Response{Status: 202})}
+	progress, d := policy.Decide(tasks.Task{}, tasks.Progress{}, attempt, 0.5)
+	for d.Outcome == tasks.Deferred {
+		progress, d = policy.Decide(tasks.Task{}, progress, attempt, 0.5)
+	}
+	if progress.Attempts != policy.Throttled.Attempts || d.Code != classify.CodeNotReady {
+		t.Errorf("got %+v after %d attempts", d, progress.Attempts)
+	}
+}

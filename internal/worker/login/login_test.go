@@ -64,6 +64,8 @@ func TestMessages(t *testing.T) {
 	}{
 		{byToken, ticket.Opening, "POST Basic bWU6YSUyNmI= grant_type=client_credentials&scope=read"},
 		{byToken, ticket.Posting, "POST  client_id=me&client_secret=a%26b&grant_type=client_credentials&scope=read"},
+		{strings.Replace(byToken, "scope: read", `params: {audience: orders, account: "${ID}"}`, 1), ticket.Opening,
+			"POST Basic bWU6YSUyNmI= account=a%26b&audience=orders&grant_type=client_credentials"},
 		{byForm, ticket.Opening, "GET  "},
 		{byForm, ticket.Posting, "POST  csrf=1&pw=a%26b&user=me"},
 		{byForm, ticket.Finishing, "GET  "},

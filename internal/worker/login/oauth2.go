@@ -46,6 +46,13 @@ func (s Step) tokenRequest(o *config.OAuth2, lookup func(string) (string, bool))
 	if o.Scope != "" {
 		form.Set("scope", o.Scope)
 	}
+	for name, template := range o.Params {
+		value, err := template.Expand(lookup)
+		if err != nil {
+			return Message{}, err
+		}
+		form.Set(name, value)
+	}
 	if s.stage() == ticket.Opening {
 		basic := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(id) + ":" + url.QueryEscape(secret)))
 		m.Header.Set("Authorization", "Basic "+basic)

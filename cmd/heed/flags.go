@@ -30,6 +30,7 @@ func limitFlags(cmd *cobra.Command, o *config.Overrides) {
 	parsedFlag(cmd, &o.Rate, "rate", "the `pace` for each source, such as 5/s or 30/m; alone, also its ceiling", config.ParseRate)
 	parsedFlag(cmd, &o.MaxRate, "max-rate", "the ceiling of each source's `pace`", config.ParseRate)
 	parsedFlag(cmd, &o.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
+	parsedFlag(cmd, &o.MaxBody, "max-body", "the `size` of the largest body, such as 4GiB (default 32MiB)", config.ParseMaxBody)
 }
 
 func maxFailedFlag(cmd *cobra.Command, allowed *run.Tolerance) {
@@ -54,9 +55,9 @@ func jobFlags(cmd *cobra.Command, spec *scheduler.Spec) {
 
 func deliveryFlags(cmd *cobra.Command, out *string, bodies *delivery.Bodies) {
 	cmd.Flags().StringVar(out, "out", "heed-out", "the `folder` of the delivery")
-	parsedFlag(cmd, bodies, "bodies", "`how` to deliver bodies: files, warc or none (default files)", delivery.ParseBodies)
+	parsedFlag(cmd, bodies, "bodies", "`how` to deliver bodies: files, named, warc or none (default files)", delivery.ParseBodies)
 	_ = cmd.MarkFlagDirname("out")
-	_ = cmd.RegisterFlagCompletionFunc("bodies", cobra.FixedCompletions([]string{"files", "warc", "none"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("bodies", cobra.FixedCompletions([]string{"files", "named", "warc", "none"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func sinceFlag(cmd *cobra.Command, since *string, usage string) {

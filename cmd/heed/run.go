@@ -146,7 +146,7 @@ func listenForDashboard(o *local.Options, address string) error {
 
 func (f *runFlags) remote(cmd *cobra.Command, fleet *client.Client) (_ run.Result, err error) {
 	if f.overrides != (config.Overrides{}) {
-		return run.Result{}, exit.Usagef("--rate, --max-rate and --concurrency do not go with --server: a fleet's limits are in its scheduler's --config")
+		return run.Result{}, exit.Usagef("--rate, --max-rate, --concurrency and --max-body do not go with --server: a fleet's limits are in its scheduler's --config")
 	}
 	if f.listen != "" {
 		return run.Result{}, exit.Usagef("--listen does not go with --server: a fleet's dashboard is at its scheduler's address")

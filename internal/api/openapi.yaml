@@ -443,6 +443,10 @@ components:
         in_flight: {type: integer}
         probes: {type: integer, description: Those in flight that were released to a held source.}
         attempts: {type: integer}
+        downloading:
+          type: object
+          description: The bodies over a MiB that are arriving, with their bytes. There is a total if each one's length is known.
+          properties: {bodies: {type: integer}, received: {type: integer}, total: {type: integer}}
         last_progress: {$ref: "#/components/schemas/Time"}
         next_try: {$ref: "#/components/schemas/Time"}
         forecast_ms: {type: integer, format: int64, description: The time left at the present pace.}

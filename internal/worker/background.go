@@ -46,7 +46,7 @@ func (l *loading) fetch(ctx context.Context, asked browser.Request) (*browser.Re
 		return nil, ctx.Err()
 	}
 
-	x := &exchange{request: r, report: &ticket.Report{}, lease: l.lease}
+	x := &exchange{request: r, report: &ticket.Report{}, shift: l.shift}
 	leave, err := l.acquireFor(ctx, x)
 	if err != nil {
 		return nil, err

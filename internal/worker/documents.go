@@ -20,10 +20,10 @@ type documents struct {
 	rules   *shelf[*config.JobRules]
 }
 
-func newDocuments(l *ledger.Ledger) *documents {
+func newDocuments(l *ledger.Ledger, overrides config.Overrides) *documents {
 	return &documents{
 		configs: newShelf(l, configsKept, func(text []byte) (*config.Config, error) {
-			return config.Parse("the fleet's config", text, config.Overrides{})
+			return config.Parse("the fleet's config", text, overrides)
 		}),
 		rules: newShelf(l, rulesKept, func(text []byte) (*config.JobRules, error) {
 			return config.ParseJob("the job's rules", text)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"slices"
@@ -43,7 +44,11 @@ func (x *exchange) verdict() classify.Verdict {
 	if kind := x.ticket.Kind; kind == ticket.Login || kind == ticket.Robots {
 		return x.errandVerdict()
 	}
-	found, next := judge.Answer(x.policy, x.page(), x.response)
+	var next *fetch.Hop
+	found := x.shift.budget.inspect(x.shift.flight, x.page(), x.response.Body, func(page content.Page) (found content.Findings) {
+		found, next = judge.Answer(x.policy, page, x.response)
+		return found
+	})
 	if next != nil {
 		return x.follow(*next)
 	}
@@ -124,13 +129,17 @@ func (x *exchange) enoughOfRobots() bool {
 	return x.ticket.Kind == ticket.Robots && x.response.Body.Size() > robots.MaxSize
 }
 
+// readRobots takes a challenge, or a 202, for no answer: it says nothing of what is allowed.
 func (x *exchange) readRobots() classify.Verdict {
+	if v := classify.Judge(x.page().Response); v.Code == classify.CodeChallenge || v.Code == classify.CodeNotReady {
+		return v
+	}
 	if x.response.Status/100 == 2 {
 		text, err := io.ReadAll(io.LimitReader(x.response.Body.Reader(), robots.MaxSize+1))
 		if err != nil {
 			return ownFault(classify.CodeResources, "reading robots.txt back: "+err.Error())
 		}
-		x.report.Robots = robots.Parse(text, x.config.UserAgent)
+		x.report.Robots = robots.Parse(text, cmp.Or(x.config.RobotsAgent, x.Header.Get("User-Agent")))
 	}
 	return x.head
 }
@@ -170,11 +179,8 @@ func (x *exchange) noteAnswer() {
 // to one page, a route or a credential is left to the scheduler.
 func (x *exchange) sign() ledger.Sign {
 	t, v := x.ticket, x.report.Verdict
-	switch v.Class {
-	case classify.OK, classify.Permanent, classify.Invalid:
-		if x.report.Answer.Status != 0 {
-			return ledger.Well
-		}
+	if x.report.Answer.Status != 0 && x.report.Served() {
+		return ledger.Well
 	}
 	if t.Kind != ticket.Page || v.Scope == classify.ScopeWorker || x.response == nil ||
 		t.Identity.Route != "" || x.config.Policy(t.Source).Auth != nil {

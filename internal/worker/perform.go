@@ -8,7 +8,6 @@ import (
 
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
-	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/web/judge"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -20,7 +19,7 @@ import (
 type exchange struct {
 	*request
 	report *ticket.Report
-	lease  *ledger.Lease
+	shift  *shift
 
 	// response is nil if nothing was sent, and the report then has its verdict.
 	response *fetch.Response
@@ -42,6 +41,8 @@ func (s *shift) perform(x *exchange) {
 		report.Verdict = refusal
 		return
 	}
+	x.OnProgress = func(received, total int64) { s.arrivals.set(x, received, total) }
+	defer s.arrivals.remove(x)
 	s.send(s.flight, x)
 }
 
@@ -103,8 +104,14 @@ func (x *exchange) describe(status int, header http.Header) classify.Response {
 func (x *exchange) pause(v classify.Verdict) {
 	if judge.Pauses(v) && (!x.paused || v.Wait > x.pausedFor) {
 		x.paused, x.pausedFor = true, v.Wait
-		x.lease.Pause(x.ticket.Source, v.Wait)
+		x.shift.lease.Pause(x.ticket.Source, v.Wait)
 	}
+}
+
+// abandon drops the response, and gives the report v in place of a verdict on it.
+func (x *exchange) abandon(v classify.Verdict) {
+	x.close()
+	x.response, x.report.Verdict = nil, v
 }
 
 func (x *exchange) close() {

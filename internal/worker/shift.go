@@ -21,6 +21,7 @@ type shift struct {
 	open       context.Context // tickets may pass the gate
 	flight     context.Context // requests and writes may go on
 	turnstiles turnstiles
+	arrivals   arrivals
 
 	held sync.Map // of ticket.Token, for each ticket that has yet to be reported
 }
@@ -36,7 +37,7 @@ func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
 	defer closeLease()
 
 	w.keeper.reportTo(lease.SetTrouble)
-	s := &shift{Worker: w, lease: lease, open: open, flight: flight}
+	s := &shift{Worker: w, lease: lease, open: open, flight: flight, arrivals: arrivals{tell: lease.SetDownloads}}
 	finish := queue.Listen(w.opts.Ledger.Redis(), lease.Holder(), w.opts.Log, s.take)
 	w.serving.Store(lease)
 	select {
@@ -73,6 +74,7 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	if stop != nil {
 		return stop
 	}
+	r.setResume()
 	s.makeConditional(r)
 	p, stop := s.acquire(t)
 	if stop != nil {
@@ -80,11 +82,14 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	}
 	defer p.release()
 
-	x := &exchange{request: r, report: report, lease: s.lease}
+	x := &exchange{request: r, report: report, shift: s}
 	s.perform(x)
 	defer x.close()
 	s.restore(x)
+	d := newDownload(x, s.opts.Store)
+	d.join(s.flight)
 	x.judge()
+	d.planPart()
 	x.pause(report.Verdict)
 	s.lease.Leave(t.Token, x.sign(), report.Bytes, report.Duration)
 	p.leaveTurnstile()
@@ -92,7 +97,12 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	if t.Browser {
 		s.render(x)
 	}
-	s.keep(x)
+	if d.next != nil {
+		d.keepPart(s.flight)
+	} else {
+		s.keep(x)
+	}
+	d.tidy(s.flight)
 	x.conceal()
 	return nil
 }

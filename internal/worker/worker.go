@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/previous"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/store"
@@ -46,6 +47,10 @@ type Options struct {
 	Slots int
 	// Tabs bounds the pages that a browser loads at once. It counts only if Chromium is found.
 	Tabs int
+	// Memory is the limit that bodies and parsing must keep within, in bytes. 0 is the runtime's.
+	Memory int64
+	// Overrides are the flags of a local run, which the config's text does not show.
+	Overrides config.Overrides
 	// Grace is how long requests in flight may go on once the worker is told to stop.
 	Grace time.Duration
 	// Proxy, if set, chooses the proxy for sources that have no pool.
@@ -60,6 +65,7 @@ type Worker struct {
 	slots     chan struct{} // holds an item for each slot that is taken
 	documents *documents
 	keeper    *keeper
+	budget    *budget
 	browser   *browser.Browser // nil without one
 	earlier   *previous.Library
 	serving   atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
@@ -75,12 +81,15 @@ func New(o Options) *Worker {
 	if chromium == nil {
 		o.Tabs = 0
 	}
+	budget, client := newBudget(o.Memory), fetch.NewClient(slots+o.Tabs*(requestsPerTab-1))
+	client.LimitMemory(budget.forBodies())
 	return &Worker{
 		opts:      o,
-		client:    fetch.NewClient(slots + o.Tabs*(requestsPerTab-1)),
+		client:    client,
+		budget:    budget,
 		browser:   chromium,
 		slots:     make(chan struct{}, slots),
-		documents: newDocuments(o.Ledger),
+		documents: newDocuments(o.Ledger, o.Overrides),
 		earlier:   previous.NewLibrary(o.Store, o.Earlier),
 		keeper:    &keeper{bodies: o.Bodies, log: o.Log},
 	}

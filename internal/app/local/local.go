@@ -139,7 +139,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		}
 		w := worker.New(worker.Options{
 			Ledger: live, Store: record, Bodies: keep, Earlier: o.Earlier, Name: "local", Slots: fetch.Slots(slots), Tabs: tabs,
-			Grace: grace, Proxy: proxy, Log: log,
+			Overrides: o.Config.Overrides(), Grace: grace, Proxy: proxy, Log: log,
 		})
 		f.stops = append(f.stops, spawn(w.Run).stop)
 	}

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // The heap may grow by this much between collections, or by a tenth if that is more.
@@ -14,6 +16,12 @@ const (
 	smallestHeap  = 4 << 20 // which the runtime also scales by the percentage
 	liveHeapBytes = "/gc/heap/live:bytes"
 )
+
+// limitMemory stands in for GOMEMLIMIT where that is not set, with nine tenths of the container's memory
+// or else the machine's. A worker's budget for bodies and parsing follows it.
+func limitMemory() {
+	_, _ = memlimit.Set(memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem))) // failing that, there is no limit
+}
 
 // paceCollector sets the garbage collector's target anew after each cycle, unless the user has set
 // GOGC. The default, to let the heap double, suits neither end: a worker's heap is small and would be

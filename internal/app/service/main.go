@@ -25,6 +25,7 @@ const echoTime = 200 * time.Millisecond
 // Main runs a program's root command and exits. The first SIGINT or SIGTERM ends
 // the command's context; a second one, after echoTime, ends the process.
 func Main(root *cobra.Command) {
+	limitMemory()
 	paceCollector()
 	os.Exit(int(Execute(untilSignal(), root)))
 }

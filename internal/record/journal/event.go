@@ -40,6 +40,7 @@ type Attempt struct {
 	NextAt    time.Time        `json:"next_at,omitzero"`
 	Evidence  bodies.Ref       `json:"evidence,omitzero"`
 	Progress  tasks.Progress   `json:"progress,omitzero"` // after this attempt
+	Partial   *Partial         `json:"partial,omitzero"`  // of the body, likewise
 
 	Latency  time.Duration `json:"latency,omitzero"` // to the first byte
 	Location string        `json:"location,omitzero"`

@@ -67,7 +67,7 @@ func TestFormat1IsTakenOver(t *testing.T) {
 			r.Errorf("the config: %q, %v", text, err)
 		}
 		members := []dispatch.Member{{Holder: "JFSVKZ3SYGUS", Name: "worker-a", Slots: 256, Tabs: 4, Draining: true}}
-		if news := r.exchange(dispatch.Orders{}); !slices.Equal(news.Members, members) {
+		if news := r.exchange(dispatch.Orders{}); !reflect.DeepEqual(news.Members, members) {
 			r.Errorf("members: %+v", news.Members)
 		}
 

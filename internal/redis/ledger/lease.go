@@ -78,6 +78,11 @@ func (l *Lease) SetTrouble(t dispatch.Trouble) {
 	l.describe(func(m *dispatch.Member) { m.Trouble = t })
 }
 
+// SetDownloads tells the scheduler how far the large bodies have come. It does not wait.
+func (l *Lease) SetDownloads(all []dispatch.Download) {
+	l.describe(func(m *dispatch.Member) { m.Downloads = all })
+}
+
 func (l *Lease) describe(change func(*dispatch.Member)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

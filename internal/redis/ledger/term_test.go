@@ -3,6 +3,7 @@ package ledger
 import (
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -87,7 +88,7 @@ func TestMembersComeAndGo(t *testing.T) {
 		lease.Enter(running)
 		r.must(lease.Drain())
 		want := dispatch.Member{Holder: lease.Holder(), Name: "second", Slots: 3, Draining: true}
-		if members := r.exchange(dispatch.Orders{}).Members; !slices.Contains(members, want) {
+		if members := r.exchange(dispatch.Orders{}).Members; !hasMember(members, want) {
 			r.Errorf("members are %+v", members)
 		}
 		if members := r.exchange(dispatch.Orders{}).Members; members != nil {
@@ -198,7 +199,7 @@ func TestAMemberStatesItsTroubleAndItsDrainTogether(t *testing.T) {
 	r.must(err)
 	defer lease.Close()
 	want := dispatch.Member{Holder: lease.Holder(), Name: "second", Slots: 3, Draining: true, Trouble: dispatch.Trouble{Code: "store_down", Reason: "it hangs"}}
-	heard := func() bool { return slices.Contains(r.exchange(dispatch.Orders{}).Members, want) }
+	heard := func() bool { return hasMember(r.exchange(dispatch.Orders{}).Members, want) }
 
 	lease.SetTrouble(want.Trouble)
 	r.must(lease.Drain())
@@ -236,4 +237,8 @@ func TestAFullRedisHearsOfWorkInFlightAndCanBeDrained(t *testing.T) {
 	if len(r.term.Reported) != 1 || r.rdb.LLen(ctx, "heed:reports").Val() != 0 {
 		t.Errorf("the next term inherited %+v, and must have trimmed it", r.term.Reported)
 	}
+}
+
+func hasMember(members []dispatch.Member, want dispatch.Member) bool {
+	return slices.ContainsFunc(members, func(m dispatch.Member) bool { return reflect.DeepEqual(m, want) })
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
 	"github.com/heed/heed/internal/wire/status"
@@ -152,6 +153,11 @@ func headline(j status.Job, pace float64) string {
 		parts = append(parts, Count(j.Failed)+" failed")
 	}
 	parts = append(parts, Pace(pace))
+	if d := j.Downloading; d.Total > 0 {
+		parts = append(parts, "downloading "+humanize.IBytes(uint64(d.Received))+" of "+humanize.IBytes(uint64(d.Total)))
+	} else if d.Bodies > 0 {
+		parts = append(parts, "downloading "+humanize.IBytes(uint64(d.Received)))
+	}
 	if j.Forecast > 0 {
 		parts = append(parts, Span(max(j.Forecast.Round(time.Second), time.Second))+" left")
 	}

@@ -34,6 +34,7 @@ type Body struct {
 	pooled *[]byte
 	spill  *spill
 	cut    bool
+	owner  *exchange // is asked for room, if set
 }
 
 // A spill is the part of a body that is not in memory.
@@ -105,6 +106,11 @@ func newBody() *Body {
 func (b *Body) fill(r io.Reader, limit int64) error {
 	for len(b.memory) < inMemory {
 		held := len(b.memory)
+		if held >= maxPooled && b.owner != nil {
+			if err := b.owner.takeRoom(); err != nil {
+				return err
+			}
+		}
 		if held == cap(b.memory) {
 			b.memory = slices.Grow(b.memory, min(held, inMemory-held))
 		}

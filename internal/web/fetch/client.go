@@ -17,6 +17,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/web/cookies"
 )
@@ -39,6 +41,12 @@ type Request struct {
 	// KeepStart reads a body as far as MaxBody, even if its stated length is past that.
 	KeepStart bool
 
+	// Resume asks for the rest of a body that was cut. The Response's Offset says whether that came.
+	Resume Resume
+
+	// OnProgress is called as a body arrives, once it is past a MiB. total is -1 if not stated.
+	OnProgress func(received, total int64)
+
 	// OnHead is called with the origin's status and headers before the body is read.
 	OnHead func(status int, h http.Header)
 }
@@ -50,6 +58,7 @@ type Client struct {
 	resolver *resolver
 	tls      *tls.Config
 	http2    *http2Support
+	room     *semaphore.Weighted // counts large bodies; nil is no limit
 }
 
 // NewClient returns a client that has at most slots requests in flight, and
@@ -77,7 +86,7 @@ func (c *Client) Close() { c.pool.close() }
 // The request is repeated in one case only, and once: a GET or HEAD without
 // Once, whose reused connection turns out to have been closed.
 func (c *Client) Do(ctx context.Context, req Request) (*Response, error) {
-	x := &exchange{client: c, req: req}
+	x := &exchange{ctx: ctx, client: c, req: req}
 	x.resp.Cookies = req.Cookies
 	if err := x.run(ctx); err != nil {
 		return &x.resp, x.judgeError(ctx, err)

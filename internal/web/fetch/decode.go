@@ -72,7 +72,7 @@ func (x *exchange) undo(label string) error {
 	}
 	err := errNotEncoded
 	for _, unpack := range unpackers(label, start) {
-		plain := newBody()
+		plain := x.newBody()
 		err = unpack(plain, packed, x.maxBody())
 		if err != nil && !isJudged(err) && !errors.Is(err, errOverLimit) && (plain.Size() == 0 || isKnownFile(start)) {
 			plain.free()

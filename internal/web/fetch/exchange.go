@@ -25,6 +25,7 @@ const (
 
 // An exchange is the state of one call of Do.
 type exchange struct {
+	ctx    context.Context
 	client *Client
 	req    Request
 	resp   Response
@@ -113,11 +114,18 @@ func (x *exchange) receive(status int, h http.Header, body io.Reader, length int
 	if len(codings(h)) > 0 {
 		limit += limit/64 + 1024 // packing makes some data a little larger
 	}
-	r.Body = newBody()
+	r.Body = x.newBody()
+	if err := x.placePart(); err != nil {
+		return err
+	}
+	limit -= r.Offset
 	if length > limit && !x.req.KeepStart {
 		return tooLarge(x.req.MaxBody)
 	}
-	err := r.Body.fill(body, limit)
+	if x.req.OnProgress != nil && (length < 0 || r.Offset+length > inMemory) {
+		body = newMeter(x, body, length)
+	}
+	err := r.Body.fill(body, max(limit, 0))
 	r.WireBytes += r.Body.Size()
 	switch {
 	case errors.Is(err, errOverLimit):

@@ -92,6 +92,7 @@ type stream struct {
 func (s *stream) Read(p []byte) (int, error) {
 	s.timer.Reset(time.Until(s.x.ioDeadline()))
 	n, err := s.body.Read(p)
+	s.timer.Stop() // between reads the body may wait for room
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.err = err
 	}

@@ -34,19 +34,19 @@ func byteRangeOf(h http.Header) (r byteRange, ok bool) {
 	return r, true
 }
 
-// checkWhole fails a body that is only a part, when no part was asked for.
+// checkWhole fails a body that is only a part, unless the caller's own Range asked for one.
 func (x *exchange) checkWhole() error {
 	r := &x.resp
-	if r.Status/100 != 2 || x.req.Method == http.MethodHead || x.field("Range") != nil {
+	if r.Status/100 != 2 || x.req.Method == http.MethodHead || x.field("Range") != nil && x.req.Resume.From == 0 {
 		return nil
 	}
 	partial := r.Status == http.StatusPartialContent
 	part, inBytes := byteRangeOf(r.Header)
-	switch {
-	case inBytes && r.Body.Size() < part.total:
-		return unaskedPart(fmt.Sprintf("%d of %d bytes", r.Body.Size(), part.total))
+	switch end := r.Offset + r.Body.Size(); {
+	case inBytes && end < part.total:
+		return unaskedPart(fmt.Sprintf("%d of the %d bytes", end, part.total))
 	case inBytes && partial && part.total < 0:
-		return unaskedPart(fmt.Sprintf("%d bytes of an unknown whole", r.Body.Size()))
+		return unaskedPart(fmt.Sprintf("a part, of %d bytes,", end))
 	case partial && r.Header["Content-Range"] == nil && !strings.Contains(r.Header.Get("Content-Type"), "json"):
 		return unaskedPart("a part") // in JSON it is one page of an API's rows
 	}
@@ -54,5 +54,5 @@ func (x *exchange) checkWhole() error {
 }
 
 func unaskedPart(what string) error {
-	return fail(classify.Corrupt, classify.CodeCutBody, "the server sent only "+what+", though no range was asked for")
+	return fail(classify.Corrupt, classify.CodeCutBody, "the server sent only "+what+" of the body")
 }

@@ -83,6 +83,7 @@ func (x *exchange) copyFields() error {
 
 func (x *exchange) addDefaultFields() {
 	x.addDefault("Accept", "*/*")
+	x.addResumeFields()
 	if x.field("Range") == nil { // part of a packed body cannot be unpacked
 		x.addDefault("Accept-Encoding", "gzip, deflate, br, zstd")
 	}

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/heed/heed/internal/web/cookies"
 )
 
@@ -20,16 +22,24 @@ type Response struct {
 	CookiesChanged bool
 
 	Body      *Body // with its Content-Encoding undone
+	Offset    int64 // where in the file Body starts: Resume.From if it continues a download, and otherwise 0
 	WireBytes int64 // the head and the body as served
 
 	DNS, Connect, TLS time.Duration // zero on a reused connection
 	Latency           time.Duration // from sending the request to its head, or to giving up
+
+	continues Version             // of the file, if Offset is set
+	room      *semaphore.Weighted // set while it holds a place there
 }
 
 // Close frees the body. Nothing that the body returned may be used afterwards.
 func (r *Response) Close() {
 	r.Body.free()
 	r.Body = nil
+	if r.room != nil {
+		r.room.Release(1)
+		r.room = nil
+	}
 }
 
 // Refill gives the response another body, such as the one that a 304 stands for. It fails if that

@@ -42,6 +42,15 @@ type Member struct {
 	Draining bool   `json:"draining,omitzero"`
 	// Trouble is set while the store takes none of its bodies. It holds them, and sends nothing.
 	Trouble Trouble `json:"trouble,omitzero"`
+	// Downloads are the large bodies that it was receiving at its last renewal.
+	Downloads []Download `json:"downloads,omitempty"`
+}
+
+// A Download is how far one body has come, in bytes.
+type Download struct {
+	Job      string `json:"job"`
+	Received int64  `json:"received"`
+	Total    int64  `json:"total"` // -1 if the server does not say
 }
 
 // A Trouble is why a worker cannot work. The zero value is none.

@@ -51,6 +51,8 @@ type Job struct {
 	// Probes are those of InFlight that were released to a held source.
 	Probes   int `json:"probes,omitzero"`
 	Attempts int `json:"attempts"`
+	// Downloading adds up the bodies over a MiB that are arriving.
+	Downloading Downloading `json:"downloading,omitzero"`
 
 	// LastProgress is the last attempt, redirect or ending, or when work was added or resumed.
 	LastProgress time.Time `json:"last_progress,omitzero"`
@@ -62,6 +64,24 @@ type Job struct {
 	Waits []Wait `json:"waits,omitempty"`
 	// Stalled is set when the whole fleet can fetch nothing.
 	Stalled *Wait `json:"stalled,omitzero"`
+}
+
+// Downloading is how far some bodies have come, in bytes.
+type Downloading struct {
+	Bodies   int   `json:"bodies"`
+	Received int64 `json:"received"`
+	Total    int64 `json:"total,omitzero"` // 0 unless each body's length is known
+}
+
+// Add counts one more body, whose total is negative if it is not known.
+func (d *Downloading) Add(received, total int64) {
+	if total < 0 || d.Bodies > 0 && d.Total == 0 {
+		d.Total = 0
+	} else {
+		d.Total += total
+	}
+	d.Bodies++
+	d.Received += received
 }
 
 // Ended is the number of tasks that have their final outcome.

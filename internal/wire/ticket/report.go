@@ -35,6 +35,11 @@ type Report struct {
 	Grant    *Grant        `json:"grant,omitzero"`
 	Cookies  cookies.Jar   `json:"cookies,omitzero"` // the session's jar, if the answer changed it
 
+	// Partial replaces the ticket's, if it is set. Advanced says that this attempt got further into
+	// that version of the body than any before it, and so is not to be charged.
+	Partial  *journal.Partial `json:"partial,omitzero"`
+	Advanced bool             `json:"advanced,omitzero"`
+
 	// Where a valid page leads. Each has its ID, Task and Trail.
 	Links      []journal.Task `json:"links,omitempty"`
 	Next       *journal.Task  `json:"next,omitzero"`

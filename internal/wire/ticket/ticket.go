@@ -50,6 +50,8 @@ type Ticket struct {
 	Task  tasks.Task    `json:"task"`
 	Trail journal.Trail `json:"trail,omitzero"`
 	Chain *Chain        `json:"chain,omitzero"`
+
+	Partial *journal.Partial `json:"partial,omitzero"` // what earlier attempts have kept of the body
 }
 
 // Deadline is how long the ticket may wait at the gate, whatever the cause.

@@ -110,6 +110,7 @@ func (d *dispatcher) awaitTurn(s *source) (t turn, near bool) {
 	if hold == dispatch.HoldOperator || d.workers.wantingSlots(s.flights) >= window {
 		return t, false
 	}
+	s.pace.SetWaiting(s.waiting())
 	t.at = clock.Later(s.pace.nextTurn(d.now), probeAt)
 	t.expires = t.at.Add(ticketLife)
 	if hours := s.policy.Hours; hours != nil {
@@ -195,7 +196,7 @@ func (d *dispatcher) issue(it *item, w *worker, when turn) ticket.Ticket {
 		Source: s.name, Slots: s.policy.Concurrency, Probe: probe, Trusted: d.origins.trusts(it),
 		Retry:  it.retry && it.chain == nil && !probe,
 		Config: d.configKey, Task: it.Task.Task, Trail: it.Trail, Chain: it.chain,
-		Identity: identityOf(it), Browser: it.browser,
+		Identity: identityOf(it), Browser: it.browser, Partial: it.partial,
 	}
 	t.Task.Meta = nil
 	if s != it.home {

@@ -132,13 +132,13 @@ func (h *held) confirmRefusedBefore(route string, sent time.Time) {
 	}
 }
 
-// confirmVerdict ends a held task with the verdict that it got. But if that was a 401 for a grant that has
+// confirmVerdict ends a held task with the verdict that it got. But if that was a 401 or 403 for a grant that has
 // since been replaced, what the source serves to the new one says nothing of it, and it is tried again.
 func confirmVerdict(it *item) {
 	if it.ended() {
 		return
 	}
-	oldGrant := it.last.class == classify.Auth && it.home.policy.Auth != nil && it.generation != it.home.login.Generation()
+	oldGrant := (it.last.class == classify.Auth || ticket.Forbidden(it.last.code)) && it.home.policy.Auth != nil && it.generation != it.home.login.Generation()
 	if oldGrant && it.regrants < mostRegrants {
 		it.regrants++
 		it.retryFree()
@@ -178,7 +178,8 @@ func resolveHeld(s *source, n *network) {
 	it := items[len(items)-1]
 	noConnection := it.last.class == classify.Transport && it.last.code != classify.CodeTimeout && it.last.code != classify.CodeReset
 	badCredential := it.last.class == classify.Auth && s.policy.Auth != nil
-	suspicious := len(items) > 1 || route != "" || noConnection || badCredential
+	maybeLapsed := ticket.Forbidden(it.last.code) && s.login.Accepted() && s.policy.Auth != nil
+	suspicious := len(items) > 1 || route != "" || noConnection || badCredential || maybeLapsed
 
 	switch {
 	case !slices.ContainsFunc(items, func(it *item) bool { return !it.ended() }):

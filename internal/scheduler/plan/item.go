@@ -45,6 +45,7 @@ type hop struct {
 // history is what a task's attempts so far bear on its next.
 type history struct {
 	progress tasks.Progress
+	partial  *journal.Partial // what is kept of a body that was cut
 	began    time.Time
 	failedAt time.Time // when it first failed
 	last     ending    // what it would end with now
@@ -111,10 +112,16 @@ func (it *item) canProbe() bool {
 	return !it.ended() && (it.Method == "" || it.Method == http.MethodGet)
 }
 
-// rules returns a task's policy, under its job's rules and its kind of page.
-func (it *item) rules() *config.Policy {
-	return it.home.policy.With(it.lane.job.rules.For(it.own)).ForPage(it.URL, it.Trail.Sitemap)
+// policy is that of the item's own source and, for a task, under its job's rules.
+func (it *item) policy() *config.Policy {
+	if !it.isTask() {
+		return it.home.policy
+	}
+	return it.home.policy.With(it.lane.job.rules.For(it.own))
 }
+
+// rules returns a task's policy under its kind of page.
+func (it *item) rules() *config.Policy { return it.policy().ForPage(it.URL, it.Trail.Sitemap) }
 
 // leaveSample gives the item's source a URL to be found by. That of a robots.txt may not be one.
 func (it *item) leaveSample() {

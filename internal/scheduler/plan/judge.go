@@ -182,6 +182,9 @@ func (j *judge) refused(result refusal.Result) {
 	case result.Probe:
 		s.login.PassedLogin()
 	}
+	if ticket.Forbidden(v.Code) {
+		j.curable = s.login.renewAfterForbidden(it, result)
+	}
 	if j.curable {
 		return
 	}

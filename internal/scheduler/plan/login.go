@@ -6,6 +6,7 @@ import (
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan/credential"
+	"github.com/heed/heed/internal/scheduler/plan/refusal"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -74,6 +75,8 @@ func (l *login) finish(address string, r *ticket.Report) {
 	case credential.Send:
 		s.record(journal.ChangeLogin, "it has a new credential", d.At)
 		l.waiting.unpark()
+	case credential.Keep:
+		l.waiting.unpark()
 	case credential.LogIn:
 		s.after(d.At, l.start)
 	case credential.Fail:
@@ -119,6 +122,30 @@ func (l *login) renewFor(it *item, probe bool) (curable bool) {
 		}
 	}
 	return action != credential.None
+}
+
+// renewAfterForbidden takes in a 403. If it ends a run of them, or answers a check, the source gets one
+// new login before that can count as a block.
+func (l *login) renewAfterForbidden(it *item, result refusal.Result) (curable bool) {
+	s := l.source
+	if !it.needsCredential() || it.generation != l.Generation() || s.refusals.Blocked() {
+		return false
+	}
+	if it.renewed {
+		l.MetPrivatePage()
+	}
+	checked := result.Probe && s.refusals.Checking()
+	if !checked && !s.refusals.EndsRow(result.Route) {
+		return false
+	}
+	action := l.Doubt(checked)
+	if action == credential.None {
+		return false
+	}
+	it.renewed = true
+	s.revokeAll()
+	s.prober.dropRefusals()
+	return true
 }
 
 // checkRefused deals with a check's probe that met a 401: the grant has lapsed, or never worked.

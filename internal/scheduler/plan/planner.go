@@ -70,7 +70,7 @@ func New(now time.Time, o Options) *Planner {
 	e := &env{Options: o, configKey: dispatch.DocumentKey(o.Config.Text()), now: now}
 	e.sources, e.Notes = newSources(e), nil
 	p := &Planner{env: e, workers: &workers{}, flights: &flights{bySerial: map[string]*flight{}}, network: &network{}}
-	p.origins = &origins{env: e, network: p.network, byName: map[string]*originState{}, trusted: map[string]struct{}{}}
+	p.origins = &origins{env: e, network: p.network, byName: map[string][]*originState{}, trusted: map[string]struct{}{}}
 	p.dispatcher = dispatcher{env: e, workers: p.workers, flights: p.flights, origins: p.origins}
 	return p
 }
@@ -79,7 +79,7 @@ func New(now time.Time, o Options) *Planner {
 // Whatever was shut for a reason that a config can mend is tried again; no pause is shortened.
 func (p *Planner) Configure(now time.Time, c *config.Config) {
 	p.now = now
-	if c.UserAgent != p.Config.UserAgent {
+	if c.UserAgent != p.Config.UserAgent || c.RobotsAgent != p.Config.RobotsAgent {
 		p.origins.expireAll()
 	}
 	p.Config, p.configKey, p.pruned = c, dispatch.DocumentKey(c.Text()), false

@@ -133,6 +133,7 @@ func (p *Planner) Restore(now time.Time, r *Replay, rows []Row) error {
 		}
 		if last != nil {
 			it.progress, it.failedAt, it.lastAt = last.Progress, last.At, last.At.Add(last.Duration)
+			it.partial = last.Partial
 		}
 		if out {
 			it.progress.Attempts = token.Attempt - 1

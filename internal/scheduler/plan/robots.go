@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan/origin"
+	"github.com/heed/heed/internal/web/robots"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -22,15 +24,33 @@ const CodeRobots = "robots_disallowed"
 type origins struct {
 	*env
 	network *network
-	byName  map[string]*originState
-	trusted map[string]struct{} // hosts with their ports, which a local run may fetch even if they are private
+	byName  map[string][]*originState // one for each agent
+	trusted map[string]struct{}       // hosts with their ports, which a local run may fetch even if they are private
 }
 
 type originState struct {
 	origin.Robots
+	agent   agent
 	users   []*source
 	waiting waitlist
 }
+
+// An agent stands for the requests to which a robots.txt says the same. A worker reads the file for
+// the User-Agent that it sent, so each agent has its own copy. The zero agent is the config's.
+type agent struct {
+	name   string
+	ofTask bool // a task has its own User-Agent
+}
+
+func agentOf(it *item) agent {
+	if own := it.Header.Get("User-Agent"); own != "" && it.at.Config.RobotsAgent == "" {
+		return agent{name: robots.Name(own), ofTask: true}
+	}
+	return sourceAgent(it.at)
+}
+
+// sourceAgent goes by the header as it is written, since only a worker can expand it.
+func sourceAgent(s *source) agent { return agent{name: string(s.policy.Headers["User-Agent"])} }
 
 // obey applies robots.txt to an item's next request. Unless that may go, it ends the item, or parks it
 // until the file is read.
@@ -38,7 +58,7 @@ func (all *origins) obey(it *item) (ready bool) {
 	if it.kind != ticket.Page && it.permit == nil || !it.at.policy.ObeyRobots {
 		return true
 	}
-	o := all.join(it.at, it.url)
+	o := all.join(it)
 	switch action, v := o.Check(all.now, it.url); action {
 	case origin.Allow:
 		return true
@@ -76,6 +96,9 @@ func (all *origins) fetch(o *originState) {
 	first := o.waiting[i]
 	s, u := first.at, origin.RobotsURL(first.url)
 	it := newErrand(ticket.Robots, first.home, tasks.Task{URL: u.String(), Location: first.Location}, u)
+	if o.agent.ofTask {
+		it.Header = http.Header{"User-Agent": {first.Header.Get("User-Agent")}}
+	}
 	it.done = func(r *ticket.Report) { all.read(o, s, r) }
 	it.point(u, s)
 	it.enqueue()
@@ -100,36 +123,48 @@ func (all *origins) read(o *originState, s *source, r *ticket.Report) {
 		return
 	}
 	for _, user := range o.users {
-		o.obeyDelay(user)
+		if user.pace.crawlDelay > 0 || o.Rules() != nil && o.Rules().Delay > 0 {
+			obeyCrawlDelay(user)
+		}
 	}
 	o.waiting.unpark()
 }
 
-// obeyDelay keeps a source to the longest Crawl-delay among its origins.
-func (o *originState) obeyDelay(s *source) {
-	rules := o.Rules()
-	if rules == nil || rules.Delay <= s.pace.crawlDelay {
+// obeyCrawlDelay keeps a source to the longest Crawl-delay that its origins now ask of it.
+func obeyCrawlDelay(s *source) {
+	var delay time.Duration
+	reason := "robots.txt no longer limits the pace"
+	for _, o := range s.origins {
+		applies := s.policy.ObeyRobots && (o.agent.ofTask || o.agent == sourceAgent(s))
+		if rules := o.Rules(); applies && rules != nil && rules.Delay > delay {
+			delay, reason = rules.Delay, fmt.Sprintf("%s/robots.txt asks for %s between requests", o.Origin, rules.Delay)
+		}
+	}
+	if delay == s.pace.crawlDelay {
 		return
 	}
 	before := s.pace.maxRate()
-	s.pace.setCrawlDelay(rules.Delay)
-	if s.pace.maxRate() < before {
+	s.pace.setCrawlDelay(delay)
+	if s.pace.maxRate() != before {
 		s.revokeAll()
-		s.record(journal.ChangePace, fmt.Sprintf("%s/robots.txt asks for %s between requests", o.Origin, rules.Delay), time.Time{})
+		s.record(journal.ChangePace, reason, time.Time{})
 	}
 }
 
-// join returns a URL's origin, with the source among its users.
-func (all *origins) join(s *source, u *url.URL) *originState {
-	name := weburl.Origin(u)
-	o := all.byName[name]
-	if o == nil {
-		o = &originState{Robots: origin.Robots{Origin: name}}
-		all.byName[name] = o
+// join returns the origin of an item's next request as its agent sees it, with its source among the users.
+func (all *origins) join(it *item) *originState {
+	s, name, sender := it.at, weburl.Origin(it.url), agentOf(it)
+	i := slices.IndexFunc(all.byName[name], func(o *originState) bool { return o.agent == sender })
+	if i < 0 {
+		i = len(all.byName[name])
+		all.byName[name] = append(all.byName[name], &originState{Robots: origin.Robots{Origin: name}, agent: sender})
 	}
+	o := all.byName[name][i]
 	if !slices.Contains(o.users, s) {
 		o.users, s.origins = append(o.users, s), append(s.origins, o)
-		o.obeyDelay(s)
+		if o.Rules() != nil && o.Rules().Delay > s.pace.crawlDelay {
+			obeyCrawlDelay(s)
+		}
 	}
 	return o
 }
@@ -137,7 +172,8 @@ func (all *origins) join(s *source, u *url.URL) *originState {
 func (all *origins) leave(s *source) {
 	for _, o := range s.origins {
 		o.users = slices.DeleteFunc(o.users, func(user *source) bool { return user == s })
-		if len(o.users) == 0 {
+		all.byName[o.Origin] = slices.DeleteFunc(all.byName[o.Origin], func(o *originState) bool { return len(o.users) == 0 })
+		if len(all.byName[o.Origin]) == 0 {
 			delete(all.byName, o.Origin)
 		}
 	}
@@ -145,21 +181,27 @@ func (all *origins) leave(s *source) {
 
 // sitemaps lists those that the robots.txt of a URL's origin names.
 func (all *origins) sitemaps(u *url.URL) []string {
-	if o := all.byName[weburl.Origin(u)]; o != nil && o.Rules() != nil {
-		return o.Rules().Sitemaps
+	for _, o := range all.byName[weburl.Origin(u)] {
+		if o.Rules() != nil {
+			return o.Rules().Sitemaps
+		}
 	}
 	return nil
 }
 
 func (all *origins) reviveAll() {
-	for _, o := range all.byName {
-		o.Revive()
+	for _, copies := range all.byName {
+		for _, o := range copies {
+			o.Revive()
+		}
 	}
 }
 
 func (all *origins) expireAll() {
-	for _, o := range all.byName {
-		o.Expire()
+	for _, copies := range all.byName {
+		for _, o := range copies {
+			o.Expire()
+		}
 	}
 }
 
@@ -177,7 +219,7 @@ func (all *origins) trust(host string) {
 	}
 	all.trusted[strings.Clone(host)] = struct{}{}
 	for _, scheme := range [...]string{"http://", "https://"} {
-		if o := all.byName[scheme+host]; o != nil {
+		for _, o := range all.byName[scheme+host] {
 			o.Revive()
 		}
 	}

@@ -33,14 +33,19 @@ func (it *item) pool() *config.Pool {
 // nothing falls back to a direct connection.
 func (rt *routing) assign(it *item) (ready bool) {
 	s, pool, shared := rt.source, it.pool(), &it.home.routing.sessions
-	sticky := it.home.policy.Session.Mode == config.Sticky && it.kind != ticket.Robots
+	mode := it.policy().SessionMode()
+	sticky := mode == config.Sticky && it.kind != ticket.Robots || mode == config.PerListing && it.isTask()
 	if pool == nil && !sticky {
 		it.session = nil
 		return true
 	}
 	sticky = sticky && it.pinned == nil
 	if sticky && it.session == nil {
-		it.session = cmp.Or(takeListingSession(it), shared.Shared(s.now, it.Location))
+		it.session = takeListingSession(it)
+	}
+	joins := sticky && mode == config.Sticky // the session that the source's tasks share
+	if joins && it.session == nil {
+		it.session = shared.Shared(s.now, it.Location)
 	}
 	if it.session != nil && rt.router.Fits(s.now, pool, it.session.Route) {
 		return true
@@ -52,10 +57,19 @@ func (rt *routing) assign(it *item) (ready bool) {
 		return false
 	}
 	it.session = &route.Session{Name: s.unique(), Route: picked, Sticky: sticky}
-	if sticky && !rt.router.Shut(picked) {
-		shared.Share(it.session, it.Location, s.now.Add(it.home.policy.Session.Lifetime))
+	if joins && !rt.router.Shut(picked) {
+		shared.Share(it.session, it.Location, s.now.Add(lifetime(it.home.policy.Session, pool)))
 	}
 	return true
+}
+
+// lifetime is how long a shared session lasts. A crawl that did not ask for sessions, and has no other
+// route to move to, would only lose its cookies by starting a new one.
+func lifetime(s config.Session, pool *config.Pool) time.Duration {
+	if s.Mode == "" && pool == nil {
+		return 365 * 24 * time.Hour
+	}
+	return s.Lifetime
 }
 
 func (rt *routing) park(it *item, shortage route.Shortage) {

@@ -49,6 +49,9 @@ func (st settlement) settle() {
 	if it.ended() {
 		return
 	}
+	if r.Partial != nil {
+		it.partial = r.Partial.OrNil()
+	}
 	attempt := st.describe()
 	d, free := st.applyPolicy(attempt.Duration)
 	it.lastAt = r.Answered()
@@ -73,14 +76,14 @@ func (st settlement) settle() {
 }
 
 // applyPolicy charges the attempt to the task, unless it is free: the failure belongs to an incident
-// of the source.
+// of the source, or the attempt brought a download further.
 func (st settlement) applyPolicy(took time.Duration) (d tasks.Decision, free bool) {
 	it, s, v := st.item, st.source, st.report.Verdict
 	if !st.firstHop() && !it.repeatable() {
 		v.NotActedOn = false // an earlier hop may have been
 	}
 	switch {
-	case s.shut() && !s.suspended, st.generation != s.health.Circuit.Generation():
+	case st.report.Advanced, s.shut() && !s.suspended, st.generation != s.health.Circuit.Generation():
 		free = true
 	case st.strained() && it.freeAttempts < mostFreeAttempts:
 		free = true
@@ -192,7 +195,7 @@ func (st settlement) describe() *journal.Attempt {
 
 func (st settlement) record(a *journal.Attempt) {
 	it, j := st.item, st.item.lane.job
-	a.Number, a.Progress = it.progress.Attempts, it.progress
+	a.Number, a.Progress, a.Partial = it.progress.Attempts, it.progress, it.partial
 	if a.Decision == decideRetry || a.Decision == decideHold {
 		a.TraceID = j.traceID(it.ID)
 	}

@@ -90,6 +90,7 @@ func (s *source) configure(policy *config.Policy) {
 	s.policy = policy
 	s.health.Circuit.Configure(policy.Breaker)
 	s.pace.configure(policy)
+	obeyCrawlDelay(s)
 	s.volume.configure(policy.Volume)
 	s.routing.sessions = route.Sessions{}
 	s.revokeAll()
@@ -135,6 +136,15 @@ func (s *source) backlog() (n int) {
 		n += l.queue.Len() + l.setAside()
 	}
 	return n
+}
+
+// waiting counts the requests that have yet to take a turn. It is 0, for unknown, while programs ask for
+// permits, since nothing says how many more they will want.
+func (s *source) waiting() int {
+	if len(s.queues.permits) > 0 {
+		return 0
+	}
+	return s.backlog() + s.queues.len() + s.parked
 }
 
 // busy reports whether the source has requests to come, whatever becomes of its held tasks.

@@ -35,6 +35,7 @@ func (p *Planner) Progress(now time.Time, j *Job, s *status.Job) {
 		j.outlook = p.outlookOf(j)
 	}
 	s.Counts, s.Attempts, s.InFlight, s.LastProgress = j.counts, j.attempts, j.flying, j.progress
+	s.Downloading = p.workers.downloading(j.name)
 	s.Probes = j.probes
 	if j.counts.Deferred > 0 {
 		s.Waits, s.NextTry, s.Forecast, s.Stalled = j.outlook.waits, j.outlook.nextTry, j.outlook.forecast, p.workers.stalled()

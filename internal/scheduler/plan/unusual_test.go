@@ -85,8 +85,8 @@ func TestCredentialThatLapsesDuringABlockIsReplaced(t *testing.T) {
 	for name, c := range map[string]struct {
 		afterwards, completed, logins int
 	}{
-		"the block lifts":       {http.StatusOK, 50, 2},
-		"the account is closed": {http.StatusUnauthorized, 9, 2},
+		"the block lifts":       {http.StatusOK, 50, 3}, // the first, one for the run of 403s, and one for the lapse,
+		"the account is closed": {http.StatusUnauthorized, 9, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var issued time.Time
@@ -101,7 +101,7 @@ func TestCredentialThatLapsesDuringABlockIsReplaced(t *testing.T) {
 					return report
 				case r.at.Sub(issued) > 15*time.Minute:
 					return answer(http.StatusUnauthorized)
-				case logins > 1 && c.afterwards != http.StatusOK:
+				case logins > 2 && c.afterwards != http.StatusOK:
 					return answer(c.afterwards)
 				}
 				return answer(page(r))

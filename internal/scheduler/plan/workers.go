@@ -60,6 +60,18 @@ func (ws *workers) update(members []dispatch.Member) {
 	ws.list, ws.troubled = list, slices.ContainsFunc(list, (*worker).troubled)
 }
 
+// downloading adds up the large bodies of a job that the workers are receiving.
+func (ws *workers) downloading(job string) (sum status.Downloading) {
+	for _, w := range ws.list {
+		for _, d := range w.Downloads {
+			if d.Job == job {
+				sum.Add(d.Received, d.Total)
+			}
+		}
+	}
+	return sum
+}
+
 // wantingSlots counts the flights that may want or have one of a source's slots. Those of a troubled
 // worker have left the gate, or are about to come back unsent.
 func (ws *workers) wantingSlots(flights []*flight) int {

@@ -38,6 +38,8 @@ type Credential struct {
 	// rejected is set by a 401, and cleared when the source accepts a grant. Meanwhile no grant is
 	// replaced merely for its age.
 	rejected bool
+	// doubted is the grant that 403s have put in doubt, until the login that they caused has ended.
+	doubted *ticket.Grant
 
 	failure      *status.Wait
 	failingSince time.Time
@@ -55,9 +57,10 @@ const (
 	LogIn        // park it, and log in
 	Renew        // the grant was dropped: revoke the tickets that carry it, and send the request again
 	Fail         // call Fail
+	Keep         // go on with the grant from before the login
 )
 
-// A Decision is what follows a login: Send, LogIn again, or Fail.
+// A Decision is what follows a login: Send, Keep, LogIn again, or Fail.
 type Decision struct {
 	Action Action
 	At     time.Time // when to renew the grant or to log in again; zero for never
@@ -94,6 +97,9 @@ func (c *Credential) LoggedIn(now time.Time, r *ticket.Report, cooldown time.Dur
 		return Decision{Action: Send, At: c.renewAt}
 	case ticket.OurFault(v):
 		return Decision{Action: LogIn, At: now.Add(time.Second)}
+	case c.doubted != nil: // so the 403s may be a block, which ends by itself and must not lock logins
+		*c = Credential{grant: c.doubted, generation: c.generation, privatePages: c.privatePages, renewAt: c.renewAt, freshUntil: c.freshUntil}
+		return Decision{Action: Keep}
 	case !ticket.Transient(v):
 		return Decision{Action: Fail, Reason: "the login was refused: " + v.Reason}
 	case c.tries+1 < loginTries:
@@ -147,6 +153,22 @@ func (c *Credential) Rejected(now time.Time, generation int, renewed bool) Actio
 	c.Drop()
 	return Renew
 }
+
+// Doubt takes in a run of 403s, with which some sites answer a login that has lapsed. It drops a grant
+// that has worked, and returns Renew or None. checked says that a known-good URL got a 403 too, which
+// is the only evidence once private pages have caused a login in vain.
+func (c *Credential) Doubt(checked bool) Action {
+	switch {
+	case !c.accepted || c.privatePages && !checked:
+		return None
+	case c.grant != nil:
+		c.doubted, c.grant = c.grant, nil
+	}
+	return Renew
+}
+
+// MetPrivatePage takes in a 403 for a page that has caused a login already.
+func (c *Credential) MetPrivatePage() { c.privatePages = true }
 
 // RenewIfAged takes in a 401 for the present grant, and drops the grant if its age may be the cause.
 // It returns Renew or None.

@@ -1,6 +1,6 @@
 // Package origin keeps what is known of one origin's robots.txt, and decides when to fetch it and
 // what each answer means. It follows RFC 9309: a file is obeyed, a 4xx allows everything, and a
-// server that cannot say is waited for.
+// server that cannot say, or that answers with a challenge, is waited for.
 package origin
 
 import (
@@ -72,7 +72,7 @@ type Decision struct {
 
 // RobotsURL is the address of the file that governs u.
 func RobotsURL(u *url.URL) *url.URL {
-	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: RobotsPath}
+	return &url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host, Path: RobotsPath}
 }
 
 // Check says what to do with a request for u. The verdict gives the grounds for Exclude and Fail.
@@ -96,7 +96,7 @@ func (o *Robots) Check(now time.Time, u *url.URL) (Action, classify.Verdict) {
 func (o *Robots) Read(now time.Time, r *ticket.Report, p Patience) Decision {
 	v, status := r.Verdict, r.Answer.Status
 	o.answered = o.answered || r.Reached()
-	transient := status >= 500 && status < 600 || ticket.Transient(v)
+	transient := status >= 500 && status < 600 || ticket.Transient(v) || v.Code == classify.CodeChallenge
 	switch {
 	case ticket.OurFault(v):
 		return Decision{RetryAt: now.Add(ourFaultWait)}

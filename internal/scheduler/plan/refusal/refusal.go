@@ -200,6 +200,9 @@ func (w *Watch) Lift(now time.Time) { w.block, w.liftedAt = Block{}, now }
 // ProbeNow cuts short the block's cooldown.
 func (w *Watch) ProbeNow() { w.block.NextProbe = time.Time{} }
 
+// EndsRow reports whether one more refusal on a route would bring on a check.
+func (w *Watch) EndsRow(route string) bool { return w.counts[route].row+1 >= InRow && !w.Checking() }
+
 // Blocked reports whether the source is blocking.
 func (w *Watch) Blocked() bool { return !w.block.Since.IsZero() }
 

@@ -31,6 +31,8 @@ type Config struct {
 	// Retention is how long a fleet keeps a finished job; 0 is for ever.
 	Retention time.Duration
 	Pools     map[string]*Pool
+	// Signature is nil if requests are not signed.
+	Signature *Signature
 
 	text      []byte
 	overrides Overrides
@@ -85,6 +87,9 @@ func (c *Config) Proxy(name string) (Proxy, bool) {
 // Variables returns the name of every ${NAME} in the config, sorted, each once.
 func (c *Config) Variables() []string {
 	templates := []Template{c.Webhook}
+	if c.Signature != nil {
+		templates = append(templates, c.Signature.Key)
+	}
 	for _, p := range c.proxies {
 		templates = append(templates, p.URL)
 	}

@@ -141,6 +141,8 @@ func fileKeys() []key[file] {
 			"The User-Agent of every request; add your contact."),
 		field("robots_agent", scalar(anyText(), parseRobotsAgent), func(f *file) *string { return &f.RobotsAgent },
 			"The name that robots.txt is matched on. Unset, it is the bot's name in the User-Agent that is sent."),
+		field("signature", optional(signatureForm()), func(f *file) **Signature { return &f.Signature },
+			"Signs every request, so that sites can tell who is calling (Web Bot Auth)."),
 		field("allow_networks", list(scalar(anyText(), parseNetwork)), func(f *file) *[]netip.Prefix { return &f.AllowNetworks },
 			"Private ranges that may be fetched, as CIDRs."),
 		field("alerts", alerts, func(f *file) *Template { return &f.Webhook },

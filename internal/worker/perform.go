@@ -48,6 +48,9 @@ func (s *shift) perform(x *exchange) {
 
 func (s *shift) send(ctx context.Context, x *exchange) {
 	x.OnHead = x.onHead
+	if x.signer != nil { // only now, since a wait at the gate may outlast a signature
+		x.signer.Sign(x.Header, x.target, time.Now())
+	}
 	report, began := x.report, time.Now()
 	x.response, x.err = s.client.Do(ctx, x.Request)
 	if x.err != nil && ctx.Err() != nil {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/previous"
+	"github.com/heed/heed/internal/web/botauth"
 	"github.com/heed/heed/internal/web/cookies"
 	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/web/robots"
@@ -29,7 +31,8 @@ type request struct {
 
 	withheld cookies.Jar // of the jar, but not for this hop
 	secrets  secrets
-	before   *previous.Page // what a 304 would stand for
+	signer   *botauth.Signer // nil with no signature
+	before   *previous.Page  // what a 304 would stand for
 }
 
 // prepare builds a ticket's request. What this worker lacks is a reason to hand the ticket back,
@@ -68,7 +71,7 @@ func newRequest(t *ticket.Ticket, cfg *config.Config, rules *config.JobRules, am
 	r.Guard = fetch.Guard{Allow: cfg.AllowNetworks, Trusted: t.Trusted}
 	r.Once = !r.repeatable(r.Method)
 
-	if err := cmp.Or(r.setHeaders(), r.setProxy(ambient)); err != nil {
+	if err := cmp.Or(r.setHeaders(), r.setProxy(ambient), r.setSigner()); err != nil {
 		return nil, err
 	}
 	r.setCookies()
@@ -114,6 +117,13 @@ func (r *request) setProxy(ambient func(*url.URL) (*url.URL, error)) (err error)
 	}
 	if r.Proxy != nil {
 		r.secrets.addPassword(r.Proxy)
+	}
+	return err
+}
+
+func (r *request) setSigner() (err error) {
+	if c := r.config.Signature; c != nil {
+		r.signer, err = botauth.NewSigner(*c, os.LookupEnv)
 	}
 	return err
 }

@@ -11,12 +11,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/base/idset"
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan"
+	"github.com/heed/heed/internal/web/botauth"
 	"github.com/heed/heed/internal/web/content"
 )
 
@@ -64,6 +66,11 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	for _, name := range o.Config.Variables() {
 		if _, set := o.LookupEnv(name); !set {
 			r.UnsetVariables = append(r.UnsetVariables, name)
+		}
+	}
+	if c := o.Config.Signature; c != nil && len(r.UnsetVariables) == 0 {
+		if _, err := botauth.NewSigner(*c, o.LookupEnv); err != nil {
+			return Report{}, exit.Usage(err)
 		}
 	}
 	sources := o.Config.Names()

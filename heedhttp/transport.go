@@ -22,8 +22,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/api/client/permits"
-	"github.com/heed/heed/internal/wire/permit"
-	"github.com/heed/heed/pkg/classify"
 )
 
 const defaultPatience = 15 * time.Minute
@@ -46,10 +44,9 @@ type Options struct {
 // A Transport is an [http.RoundTripper] that sends each request when a fleet allows it. It is safe
 // for concurrent use.
 type Transport struct {
-	_        [0]func() // as in Options
-	fleet    *permits.Client
-	base     http.RoundTripper
-	patience time.Duration
+	_      [0]func() // as in Options
+	fleet  *permits.Client
+	sender permits.Sender
 }
 
 // New returns a Transport. It does not contact the fleet.
@@ -61,11 +58,11 @@ func New(o Options) (*Transport, error) {
 	if o.Patience < 0 {
 		return nil, errors.New("heedhttp: Patience is negative")
 	}
-	t := &Transport{fleet: fleet, base: o.Base, patience: cmp.Or(o.Patience, defaultPatience)}
-	if t.base == nil {
-		t.base = http.DefaultTransport
+	sender := permits.Sender{Issuer: fleet, Base: o.Base, Patience: cmp.Or(o.Patience, defaultPatience)}
+	if sender.Base == nil {
+		sender.Base = http.DefaultTransport
 	}
-	return t, nil
+	return &Transport{fleet: fleet, sender: sender}, nil
 }
 
 // RoundTrip sends req in its turn, and again for as long as the fleet says to retry.
@@ -81,48 +78,20 @@ func New(o Options) (*Transport, error) {
 // The response's body is whole and as Base gave it. A long one keeps a slot at its source until it
 // has been read or closed, or the source's timeout.total has passed.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	x := &trip{Transport: t, req: req, request: describe(req), body: req.Body}
-	defer x.dropBody()
-	for {
-		grant, err := x.awaitTurn()
-		if err != nil {
-			return nil, err
-		}
-		a := x.send(grant)
-		ruling, err := x.report(a)
-		if err == nil && a.err == nil && (ruling.Decision == permit.Accept || plain(ruling, a.resp.StatusCode)) {
-			return a.handOver(ruling.Permit == permit.Open), nil
-		}
-		a.discard()
-		if err == nil {
-			err = x.prepareRetry(ruling)
-		}
-		if err != nil {
-			return nil, err
+	resp, _, err := t.sender.Send(req)
+	if e, ok := errors.AsType[*permits.Error](err); ok {
+		return nil, &Error{
+			Class: e.Class, Code: e.Code, Reason: e.Reason, RetryAt: e.RetryAt, Attempts: e.Attempts,
+			Status: e.Status, Header: e.Header, Body: e.Body, cause: e.Cause,
 		}
 	}
-}
-
-// plain reports whether an answer that was given up is one that any client knows for a failure, and
-// may have a use for.
-func plain(r permit.Ruling, status int) bool {
-	return r.Decision == permit.GiveUp && status >= 300 && (r.Class == classify.Permanent || r.Class == classify.Auth)
+	return resp, err
 }
 
 // CloseIdleConnections closes the idle connections to the scheduler, and those of Base.
 func (t *Transport) CloseIdleConnections() {
 	t.fleet.CloseIdleConnections()
-	if base, ok := t.base.(interface{ CloseIdleConnections() }); ok {
+	if base, ok := t.sender.Base.(interface{ CloseIdleConnections() }); ok {
 		base.CloseIdleConnections()
-	}
-}
-
-func describe(req *http.Request) permit.Request {
-	u := *req.URL
-	u.User, u.Fragment, u.RawFragment = nil, "", ""
-	return permit.Request{
-		URL: u.String(), Method: req.Method,
-		Idempotent:  req.Header.Get("Idempotency-Key") != "" || req.Header.Get("X-Idempotency-Key") != "",
-		Conditional: req.Header.Get("If-None-Match") != "" || req.Header.Get("If-Modified-Since") != "",
 	}
 }

@@ -23,18 +23,9 @@ func serverFlag(cmd *cobra.Command) {
 }
 
 // connect returns a client of the fleet that the user named, or nil if they named none.
-func connect(cmd *cobra.Command) (_ *client.Client, err error) {
-	server := cmd.Flag("server").Value.String()
-	if !cmd.Flag("server").Changed {
-		if server, err = service.Env("server"); err != nil {
-			return nil, err
-		}
-	}
-	if server == "" {
-		return nil, nil
-	}
-	token, err := service.Env("token")
-	if err != nil {
+func connect(cmd *cobra.Command) (*client.Client, error) {
+	server, token, err := serverAndToken(cmd)
+	if err != nil || server == "" {
 		return nil, err
 	}
 	c, err := client.New(server, token)
@@ -42,6 +33,19 @@ func connect(cmd *cobra.Command) (_ *client.Client, err error) {
 		return nil, exit.Usagef("--server: %w", err)
 	}
 	return c, nil
+}
+
+// serverAndToken returns an empty server if the user named none.
+func serverAndToken(cmd *cobra.Command) (server, token string, err error) {
+	server = cmd.Flag("server").Value.String()
+	if !cmd.Flag("server").Changed {
+		server, err = service.Env("server")
+	}
+	if err != nil || server == "" {
+		return "", "", err
+	}
+	token, err = service.Env("token")
+	return server, token, err
 }
 
 // takeover is how long a verb waits for a scheduler to lead: longer than a dead leader's term.
@@ -89,13 +93,20 @@ func localOptions(configFile string, overrides config.Overrides) (o local.Option
 	if o.Engine, err = local.ParseEngine(engine); err != nil {
 		return o, exit.Usagef("HEED_ENGINE: %w", err)
 	}
-	if o.StateDir, err = service.Env("state-dir"); err != nil || o.StateDir != "" {
-		return o, err
+	o.StateDir, err = stateDir()
+	return o, err
+}
+
+func stateDir() (string, error) {
+	dir, err := service.Env("state-dir")
+	if err != nil || dir != "" {
+		return dir, err
 	}
-	if o.StateDir, err = local.DefaultStateDir(); err != nil {
-		return o, fmt.Errorf("there is no state folder, so set HEED_STATE_DIR: %w", err)
+	dir, err = local.DefaultStateDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no state folder, so set HEED_STATE_DIR: %w", err)
 	}
-	return o, nil
+	return dir, nil
 }
 
 // controls are the sources of a fleet, or of the state folder.

@@ -26,10 +26,10 @@ func root() *cobra.Command {
   heed run products.xlsx --config heed.yaml --out shop
   heed run urls.txt --server http://localhost:8080`,
 	}
-	group(cmd, "Fetching", demoCommand(), checkCommand(), tryCommand(), runCommand(), recheckCommand())
+	group(cmd, "Fetching", demoCommand(), checkCommand(), tryCommand(), runCommand(), recheckCommand(), proxyCommand())
 	group(cmd, "A fleet's jobs", submitCommand(), jobsCommand(), statusCommand(), exportCommand(), retryCommand(), cancelCommand(), deleteCommand())
 	group(cmd, "Sources and diagnosis", sourcesCommand(), sourceCommand(), explainCommand(), drillCommand())
-	cmd.AddCommand(schemaCommand(), versionCommand())
+	cmd.AddCommand(keygenCommand(), schemaCommand(), versionCommand())
 	return cmd
 }
 

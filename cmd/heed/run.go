@@ -19,6 +19,7 @@ import (
 	"github.com/heed/heed/internal/ui/dashboard"
 	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/internal/ui/report"
+	"github.com/heed/heed/internal/web/botauth"
 )
 
 type runFlags struct {
@@ -121,7 +122,11 @@ func requireVariables(c *config.Config, file string) error {
 			return exit.Usagef("%s reads ${%s}, which is not set", file, name)
 		}
 	}
-	return nil
+	if c.Signature == nil {
+		return nil
+	}
+	_, err := botauth.NewSigner(*c.Signature, os.LookupEnv)
+	return exit.Usage(err)
 }
 
 // listenForDashboard comes before the run, so that an address that cannot be used changes nothing.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heed/heed/internal/api/client/permits"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/permit"
@@ -40,22 +42,77 @@ func (s *server) askPermit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	asked, err := readAsk(ask, s.Scheduler.Config())
-	if err != nil {
-		return invalid(err)
-	}
-	p, err := s.Scheduler.Permit(r.Context(), asked)
-	if wait, ok := errors.AsType[*scheduler.WaitError](err); ok {
-		return noTurn(w, wait.Wait)
+	grant, err := Permits{Scheduler: s.Scheduler}.ask(r.Context(), ask)
+	if wait, ok := errors.AsType[*permit.NoTurn](err); ok {
+		w.Header().Set("Retry-After", strconv.FormatInt((wait.RetryAfterMS+999)/1000, 10))
+		return reply(w, http.StatusTooManyRequests, wait)
 	}
 	if err != nil {
 		return err
 	}
-	if gone := r.Context().Err(); gone != nil {
-		return s.Scheduler.Redeem(r.Context(), p.ID, asked.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
+	return reply(w, http.StatusCreated, grant)
+}
+
+func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
+	report, err := readJSON[permit.Report](r, "a request")
+	if err != nil {
+		return err
+	}
+	result, err := Permits{Scheduler: s.Scheduler}.report(r.Context(), r.PathValue("permit"), report)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, result)
+}
+
+// Permits is what stands behind /v1/permits. A program with a scheduler in its own process uses it
+// as its [permits.Issuer], with no HTTP in between.
+type Permits struct {
+	Scheduler *scheduler.Scheduler
+	// Trusted lets a local fleet fetch the robots.txt of a private host that a permit is asked for.
+	Trusted bool
+}
+
+// Ask waits for a turn.
+func (p Permits) Ask(ctx context.Context, ask permit.Ask) (permit.Grant, error) {
+	grant, err := p.ask(ctx, ask)
+	return grant, asIssuersError(err)
+}
+
+// Report says what came of a permit.
+func (p Permits) Report(ctx context.Context, id string, report permit.Report) (permit.Ruling, error) {
+	result, err := p.report(ctx, id, report)
+	return result, asIssuersError(err)
+}
+
+// asIssuersError gives the error that a client would have made of the API's answer.
+func asIssuersError(err error) error {
+	if _, waits := errors.AsType[*permit.NoTurn](err); waits || err == nil {
+		return err
+	}
+	p, code := problemOf(err)
+	return &permits.Failure{Code: p.Code, Message: p.Message, Passing: code >= http.StatusInternalServerError}
+}
+
+func (p Permits) ask(ctx context.Context, ask permit.Ask) (permit.Grant, error) {
+	asked, err := readAsk(ask, p.Scheduler.Config())
+	if err != nil {
+		return permit.Grant{}, invalid(err)
+	}
+	asked.Trusted = p.Trusted
+	granted, err := p.Scheduler.Permit(ctx, asked)
+	if wait, ok := errors.AsType[*scheduler.WaitError](err); ok {
+		return permit.Grant{}, noTurn(wait.Wait)
+	}
+	if err != nil {
+		return permit.Grant{}, err
+	}
+	if gone := ctx.Err(); gone != nil {
+		err := p.Scheduler.Redeem(ctx, granted.ID, asked.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
+		return permit.Grant{}, cmp.Or(err, gone)
 	}
 	timeout := permit.Milliseconds(asked.Life - reportGrace)
-	return reply(w, http.StatusCreated, permit.Grant{ID: p.ID, Source: p.Source, TimeoutMS: timeout, Expires: p.Expires})
+	return permit.Grant{ID: granted.ID, Source: granted.Source, TimeoutMS: timeout, Expires: granted.Expires}, nil
 }
 
 func readAsk(ask permit.Ask, c *config.Config) (asked scheduler.PermitRequest, err error) {
@@ -76,35 +133,30 @@ func readAsk(ask permit.Ask, c *config.Config) (asked scheduler.PermitRequest, e
 	}, nil
 }
 
-func noTurn(w http.ResponseWriter, wait status.Wait) error {
+func noTurn(wait status.Wait) *permit.NoTurn {
 	after := permit.Milliseconds(max(time.Until(wait.Until), soonest))
-	w.Header().Set("Retry-After", strconv.FormatInt((after+999)/1000, 10))
-	return reply(w, http.StatusTooManyRequests, permit.NoTurn{
+	return &permit.NoTurn{
 		Source: wait.Source, Class: waitClasses[wait.Code], Code: wait.Code, Message: wait.Reason, Until: wait.Until, RetryAfterMS: after,
-	})
+	}
 }
 
-func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
-	report, err := readJSON[permit.Report](r, "a request")
+func (p Permits) report(ctx context.Context, id string, report permit.Report) (permit.Ruling, error) {
+	result, facts, err := rule(p.Scheduler.Config(), report, rand.Float64())
 	if err != nil {
-		return err
-	}
-	result, facts, err := rule(s.Scheduler.Config(), report, rand.Float64())
-	if err != nil {
-		return invalid(err)
+		return permit.Ruling{}, invalid(err)
 	}
 	// A wait cannot be put off until the body has been read.
 	if report.Reading && result.Decision == permit.Accept && facts.Verdict.Wait == 0 {
 		result.Permit = permit.Open
-		return reply(w, http.StatusOK, result)
+		return result, nil
 	}
-	switch err := s.Scheduler.Redeem(r.Context(), r.PathValue("permit"), report.Request.URL, facts); {
+	switch err := p.Scheduler.Redeem(ctx, id, report.Request.URL, facts); {
 	case err == nil:
 		result.Permit = permit.Redeemed
 	case errors.Is(err, scheduler.ErrNoPermit):
 		result.Permit = permit.Unknown
 	default: // a second report will be judged all the same
-		return problem(scheduler.ErrNotLeading, "the report could not be recorded: %v", err)
+		return permit.Ruling{}, problem(scheduler.ErrNotLeading, "the report could not be recorded: %v", err)
 	}
-	return reply(w, http.StatusOK, result)
+	return result, nil
 }

@@ -32,6 +32,7 @@ type PermitRequest struct {
 	Retry       bool          // it draws on the retry budget
 	Life        time.Duration // how long it keeps its slot if it is never reported
 	Patience    time.Duration // how long the caller will wait for it
+	Trusted     bool          // its host counts as one that the user listed, in a local fleet
 }
 
 // A Permit has passed its source's gate: the request must be sent now.
@@ -85,6 +86,9 @@ func (p *permits) grant(ctx, term context.Context, r PermitRequest, u *url.URL) 
 	var source string
 	p.core.with(func(now time.Time) {
 		source = p.core.planner.Config.SourceOf(u)
+		if r.Trusted {
+			p.core.planner.Trust(u)
+		}
 		wish = p.core.planner.Ask(now, r.Method, u, r.Retry, func(a plan.Answer) { replace(answers, a) })
 	})
 	permit, err := p.await(ctx, term, r, wish, answers)

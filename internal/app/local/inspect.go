@@ -2,8 +2,6 @@ package local
 
 import (
 	"context"
-	"errors"
-	"os"
 	"slices"
 
 	"github.com/heed/heed/internal/base/weburl"
@@ -39,17 +37,11 @@ func OpenState(ctx context.Context, o Options) (*State, error) {
 		}
 		o.Config = s.lastConfig(notes)
 	}
-	scratch, err := os.MkdirTemp("", "heed-")
+	o.Engine = Builtin
+	s.Fleet, err = startWithoutJob(ctx, o, false)
 	if err != nil {
 		return nil, err
 	}
-	remove := func() error { return os.RemoveAll(scratch) }
-	o.Engine = Builtin
-	s.Fleet, err = start(ctx, scratch, o, false)
-	if err != nil {
-		return nil, errors.Join(err, remove())
-	}
-	s.stops = slices.Insert(s.stops, 0, remove)
 	return s, nil
 }
 

@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,6 +52,9 @@ type Options struct {
 	Log      *slog.Logger // nil for none
 	Isolated bool         // take no proxy from the environment, and send no trace or alert
 
+	// Proxy, if set, chooses each request's proxy in place of the environment.
+	Proxy func(*url.URL) (*url.URL, error)
+
 	// Packed keeps bodies in the store, as a fleet does, and not as files of the delivery.
 	Packed bool
 	// Earlier is the folder of the delivery that the job refreshes, if it does.
@@ -74,6 +79,26 @@ type Fleet struct {
 // any. ctx covers only the start. The caller holds the lock of dir, and must call Stop.
 func Start(ctx context.Context, dir string, o Options) (*Fleet, error) {
 	return start(ctx, dir, o, true)
+}
+
+// StartForPermits starts a fleet that has no job. Its worker is there for robots.txt. The caller must
+// call Stop.
+func StartForPermits(ctx context.Context, o Options) (*Fleet, error) {
+	return startWithoutJob(ctx, o, true)
+}
+
+func startWithoutJob(ctx context.Context, o Options, fetching bool) (*Fleet, error) {
+	scratch, err := os.MkdirTemp("", "heed-")
+	if err != nil {
+		return nil, err
+	}
+	remove := func() error { return os.RemoveAll(scratch) }
+	f, err := start(ctx, scratch, o, fetching)
+	if err != nil {
+		return nil, errors.Join(err, remove())
+	}
+	f.stops = slices.Insert(f.stops, 0, remove)
+	return f, nil
 }
 
 func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet, err error) {
@@ -133,9 +158,9 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		if o.Packed {
 			keep = bodies.NewPacker(record)
 		}
-		proxy := fetch.EnvironmentProxy()
-		if o.Isolated {
-			proxy = nil
+		proxy := o.Proxy
+		if proxy == nil && !o.Isolated {
+			proxy = fetch.EnvironmentProxy()
 		}
 		w := worker.New(worker.Options{
 			Ledger: live, Store: record, Bodies: keep, Earlier: o.Earlier, Name: "local", Slots: fetch.Slots(slots), Tabs: tabs,

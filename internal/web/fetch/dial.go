@@ -25,7 +25,7 @@ func (c *Client) Dial(ctx context.Context, guard Guard, proxy *url.URL, address 
 		return nil, fail(classify.Permanent, classify.CodeBadURL, err.Error())
 	}
 	if proxy != nil {
-		if err := guard.checkName(to.Hostname()); err != nil {
+		if err := guard.CheckName(to.Hostname()); err != nil {
 			return nil, err
 		}
 	}

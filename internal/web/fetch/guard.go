@@ -88,8 +88,8 @@ func (g Guard) filter(host string, addrs []netip.Addr) ([]netip.Addr, error) {
 	return nil, f
 }
 
-// checkName judges a host that a proxy will resolve, as far as its name tells.
-func (g Guard) checkName(host string) error {
+// CheckName judges a host that a proxy will resolve, as far as its name tells.
+func (g Guard) CheckName(host string) error {
 	addrs := evident(host)
 	if addrs == nil {
 		return nil

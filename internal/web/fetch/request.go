@@ -35,7 +35,7 @@ func (x *exchange) prepare() error {
 	x.path.http2 = x.path.secure && !x.client.http2.isBroken(u.Host)
 	if x.req.Proxy != nil {
 		x.path.proxy = x.req.Proxy.String()
-		if err := x.req.Guard.checkName(u.Hostname()); err != nil {
+		if err := x.req.Guard.CheckName(u.Hostname()); err != nil {
 			return err
 		}
 	}

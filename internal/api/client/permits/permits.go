@@ -1,8 +1,6 @@
-// Package permits calls /v1/permits. It stands apart from the rest of the client because users'
-// programs link it, and should not link the scheduler with it.
-//
-// It sends each call once. As in package client, only a scheduler that has answered before is
-// taken to be restarting when it does not answer.
+// Package permits sends a program's own requests on a fleet's permits, for heedhttp and the proxy.
+// It stands apart from the rest of the client because users' programs link it, and should not link
+// the scheduler with it.
 package permits
 
 import (
@@ -21,8 +19,11 @@ import (
 	"github.com/heed/heed/internal/wire/permit"
 )
 
-// CodeNoScheduler is the code of a Failure that no scheduler gave.
-const CodeNoScheduler = "no_scheduler"
+// Codes of a Failure.
+const (
+	CodeNoScheduler = "no_scheduler" // no scheduler gave it
+	CodeDisallowed  = "robots_disallowed"
+)
 
 const (
 	dialTimeout = 5 * time.Second
@@ -31,7 +32,10 @@ const (
 	maxAnswer   = 1 << 20
 )
 
-// A Client calls one fleet. It is safe for concurrent use.
+// A Client is the Issuer that calls a fleet's /v1/permits. It is safe for concurrent use.
+//
+// It sends each call once. As in package client, only a scheduler that has answered before is
+// taken to be restarting when it does not answer.
 type Client struct {
 	base, token string
 	transport   *http.Transport

@@ -1,4 +1,4 @@
-package heedhttp
+package permits
 
 import (
 	"errors"

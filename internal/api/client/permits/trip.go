@@ -1,4 +1,4 @@
-package heedhttp
+package permits
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/heed/heed/internal/api/client/permits"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/pkg/classify"
@@ -23,13 +22,14 @@ const (
 	restartPoll = 250 * time.Millisecond
 )
 
-// A trip is one call of RoundTrip.
+// A trip is one call of Send.
 type trip struct {
-	*Transport
+	*Sender
 	req     *http.Request
 	request permit.Request
 	body    io.ReadCloser // for the next attempt; nil once Base has it
 	failure Error         // what to return if the trip ends here
+	history History
 }
 
 func (x *trip) dropBody() {
@@ -44,8 +44,9 @@ func (x *trip) awaitTurn() (permit.Grant, error) {
 	limit = limit.Add(-min(margin, time.Until(limit)/4))
 	for ctx.Err() == nil {
 		poll := max(min(time.Until(limit), longestPoll), 0)
-		grant, err := x.fleet.Ask(ctx, permit.Ask{Request: x.request, WaitMS: new(poll.Milliseconds())})
+		grant, err := x.Issuer.Ask(ctx, permit.Ask{Request: x.request, WaitMS: new(poll.Milliseconds())})
 		if err == nil {
+			x.history.Source = grant.Source
 			return grant, nil
 		}
 		if ctx.Err() != nil {
@@ -56,6 +57,7 @@ func (x *trip) awaitTurn() (permit.Grant, error) {
 			return grant, x.fail(nil)
 		}
 		if time.Until(limit) < again {
+			_, x.failure.WaitTooLong = errors.AsType[*permit.NoTurn](err)
 			return grant, x.fail(cause)
 		}
 		clock.Sleep(ctx, min(again, longestPoll))
@@ -66,14 +68,15 @@ func (x *trip) awaitTurn() (permit.Grant, error) {
 // report gets the ruling on an attempt, and leaves the attempt described in x.failure.
 func (x *trip) report(a *attempt) (permit.Ruling, error) {
 	ctx := x.req.Context()
-	x.failure = Error{Attempts: x.failure.Attempts + 1, Body: a.report.Body, cause: a.err}
+	x.failure = Error{Attempts: x.failure.Attempts + 1, Body: a.report.Body, Cause: a.err}
 	if a.resp != nil {
 		x.failure.Status, x.failure.Header = a.resp.StatusCode, a.resp.Header
 	}
 	limit, cause := x.limit()
 	for ctx.Err() == nil {
-		ruling, err := x.fleet.Report(ctx, a.id, a.report)
+		ruling, err := x.Issuer.Report(ctx, a.id, a.report)
 		if err == nil {
+			x.history.Classes = append(x.history.Classes, ruling.Class)
 			x.failure.Class, x.failure.Code, x.failure.Reason = ruling.Class, ruling.Code, ruling.Reason
 			if ruling.Decision == permit.Retry || ruling.RetryAfterMS > 0 {
 				x.failure.RetryAt = time.Now().Add(milliseconds(ruling.RetryAfterMS))
@@ -102,6 +105,7 @@ func (x *trip) prepareRetry(ruling permit.Ruling) error {
 		return x.fail(nil)
 	}
 	if limit, cause := x.limit(); x.failure.RetryAt.After(limit) {
+		x.failure.WaitTooLong = true
 		return x.fail(cause)
 	}
 	x.body = x.req.Body
@@ -113,7 +117,7 @@ func (x *trip) prepareRetry(ruling permit.Ruling) error {
 		}
 		body, err := x.req.GetBody()
 		if err != nil {
-			x.failure.Reason += "; GetBody failed: " + err.Error()
+			x.failure.Reason += "; the body cannot be sent again: " + err.Error()
 			return x.fail(err)
 		}
 		x.body = body
@@ -127,12 +131,13 @@ func (x *trip) prepareRetry(ruling permit.Ruling) error {
 func (x *trip) note(err error) (again time.Duration, passing bool) {
 	f := &x.failure
 	f.Reason, f.RetryAt = err.Error(), time.Time{}
-	if failed, ok := errors.AsType[*permits.Failure](err); ok {
+	if failed, ok := errors.AsType[*Failure](err); ok {
 		f.Code = failed.Code
 		return restartPoll, failed.Passing
 	}
 	wait, _ := errors.AsType[*permit.NoTurn](err)
 	f.Code, f.Reason, again = wait.Code, "no turn at "+wait.Source+": "+wait.Message, milliseconds(wait.RetryAfterMS)
+	x.history.Source = wait.Source
 	if f.Attempts == 0 {
 		f.Class = wait.Class
 	}
@@ -144,7 +149,7 @@ func (x *trip) note(err error) (again time.Duration, passing bool) {
 
 // limit returns when a wait that starts now must end, and what the context will say by then.
 func (x *trip) limit() (time.Time, error) {
-	limit := time.Now().Add(x.patience)
+	limit := time.Now().Add(x.Patience)
 	if deadline, ok := x.req.Context().Deadline(); ok && deadline.Before(limit) {
 		return deadline, context.DeadlineExceeded
 	}
@@ -153,7 +158,7 @@ func (x *trip) limit() (time.Time, error) {
 
 func (x *trip) fail(cause error) error {
 	e := x.failure
-	e.cause = errors.Join(e.cause, cause)
+	e.Cause = errors.Join(e.Cause, cause)
 	return &e
 }
 

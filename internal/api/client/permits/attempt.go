@@ -1,4 +1,4 @@
-package heedhttp
+package permits
 
 import (
 	"context"
@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heed/heed/internal/api/client/permits"
 	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/pkg/classify"
 )
@@ -23,7 +22,7 @@ const (
 
 // An attempt is one use of a permit.
 type attempt struct {
-	fleet  *permits.Client
+	issuer Issuer
 	id     string
 	caller context.Context
 	cancel context.CancelCauseFunc // ends the request
@@ -39,7 +38,7 @@ type attempt struct {
 
 // send makes one attempt, as far as the start of the body.
 func (x *trip) send(grant permit.Grant) *attempt {
-	a := &attempt{fleet: x.fleet, id: grant.ID, caller: x.req.Context(), sent: time.Now(), report: permit.Report{Request: x.request}}
+	a := &attempt{issuer: x.Issuer, id: grant.ID, caller: x.req.Context(), sent: time.Now(), report: permit.Report{Request: x.request}}
 	ctx, cancel := context.WithCancelCause(a.caller)
 	a.cancel = cancel
 	timeout := milliseconds(grant.TimeoutMS)
@@ -47,7 +46,7 @@ func (x *trip) send(grant permit.Grant) *attempt {
 
 	req := x.req.WithContext(ctx)
 	req.Body, x.body = x.body, nil
-	a.resp, a.err = x.base.RoundTrip(req) //nolint:bodyclose // discard closes it, or else the caller
+	a.resp, a.err = x.Base.RoundTrip(req) //nolint:bodyclose // discard closes it, or else the caller
 	a.report.LatencyMS = a.elapsed()
 	if a.err == nil {
 		a.look(min(peekTime, (timeout-time.Since(a.sent))/2))
@@ -124,7 +123,7 @@ func (a *attempt) finish(err error) {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), finishTime)
 		defer cancel()
-		_, _ = a.fleet.Report(ctx, a.id, r)
+		_, _ = a.issuer.Report(ctx, a.id, r)
 	})
 }
 

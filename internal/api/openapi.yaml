@@ -491,6 +491,7 @@ components:
         listing: {type: string, description: The id of its listing's first page.}
         page: {type: integer}
         listing_end: {type: string, description: Why its listing stops here.}
+        duplicate: {type: boolean, description: "Another task reached the same page, and has its records."}
         links_cut: {type: integer, description: New links that depth or max_pages left out.}
         trace_id: {type: string}
         meta: {}

@@ -21,7 +21,7 @@ func kindRuleKeys() []key[Rules] {
 		field("follow", optional(followForm()), func(r *Rules) **Follow { return &r.Follow },
 			"Which links become tasks."),
 		field("paginate", optional(paginateForm()), func(r *Rules) **Paginate { return &r.Paginate },
-			"How to reach a listing's next page: next, cursor or page."),
+			"How to reach a listing's next page: next, cursor, page or offset."),
 		field("browser", optional(browserForm()), func(r *Rules) **Browser { return &r.Browser },
 			"Loads pages in Chromium."),
 		field("charset", scalar(anyText(), parseCharset), func(r *Rules) *string { return &r.Charset },
@@ -65,12 +65,16 @@ func paginateForm() form[Paginate] {
 				"Points at a value to carry into the next request."),
 			field("page", optional(pageNumberForm()), func(p *Paginate) **PageNumber { return &p.Page },
 				"Counts pages."),
+			field("offset", optional(offsetForm()), func(p *Paginate) **Offset { return &p.Offset },
+				"Counts records: it advances by those that each page has."),
+			field("total", optional(locatorForm()), func(p *Paginate) **Locator { return &p.Total },
+				"Points at the number of records in the whole listing."),
 			field("while", optional(locatorForm()), func(p *Paginate) **Locator { return &p.While },
 				"Points at a value that is true as long as there is more."),
 			field("max_pages", count(1), func(p *Paginate) *int { return &p.MaxPages },
 				"A limit on the pages of one listing."),
 		},
-		needs: [][]string{{"next", "cursor", "page"}},
+		needs: [][]string{{"next", "cursor", "page", "offset"}},
 	}.form()
 }
 
@@ -99,8 +103,16 @@ func pageNumberForm() form[PageNumber] {
 			field("start", count(0).or("1"), func(p *PageNumber) *int { return &p.Start },
 				"The number of a page whose request names none."),
 			field("step", count(1).or("1"), func(p *PageNumber) *int { return &p.Step },
-				"What is added for each page: the page size, for an offset."),
+				"What is added for each page."),
 		}),
+		needs: [][]string{names(slot)},
+	}.form()
+}
+
+func offsetForm() form[Offset] {
+	slot := slotKeys(func(o *Offset) *string { return &o.Param }, func(o *Offset) *string { return &o.Into })
+	return object[Offset]{
+		keys:  append(slot, field("start", count(0).or("0"), func(o *Offset) *int { return &o.Start }, "The offset of the first record.")),
 		needs: [][]string{names(slot)},
 	}.form()
 }

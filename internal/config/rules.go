@@ -91,12 +91,15 @@ type Follow struct {
 }
 
 // Paginate says how to reach a listing's next page. Exactly one of Next,
-// Cursor and Page is set.
+// Cursor, Page and Offset is set.
 type Paginate struct {
 	// Next points at the next page's URL.
 	Next   *Locator
 	Cursor *Cursor
 	Page   *PageNumber
+	Offset *Offset
+	// Total, if set, points at the number of records in the whole listing.
+	Total *Locator
 	// While, if set, points at a value that is true as long as there is more.
 	While *Locator
 	// MaxPages is 0 for no bound.
@@ -117,6 +120,14 @@ type PageNumber struct {
 	Param, Into string
 	// Start is the number of a page that names none. Step is at least 1.
 	Start, Step int
+}
+
+// Offset counts the records so far. Exactly one of Param and Into is set.
+type Offset struct {
+	// Param is a query parameter, and Into a dotted path in a JSON body.
+	Param, Into string
+	// Start is the offset of the first record.
+	Start int
 }
 
 // Browser says whether and how pages are loaded in Chromium.

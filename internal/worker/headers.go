@@ -42,7 +42,7 @@ func (r *request) setHeaders() error {
 	t := r.ticket
 	r.Header = http.Header{"User-Agent": {r.config.UserAgent}}
 	for name, template := range r.config.Policy(t.Source).Headers {
-		if r.downgraded() && (credential(name) || len(template.Variables()) > 0) {
+		if (r.downgraded() || t.Trail.Foreign) && (credential(name) || len(template.Variables()) > 0) {
 			continue
 		}
 		value, err := template.Expand(r.secrets.lookup)
@@ -62,7 +62,7 @@ func (r *request) setHeaders() error {
 	if key := t.Task.IdempotencyKey; key != "" && (t.Chain == nil || t.Chain.KeepBody) {
 		r.Header["Idempotency-Key"] = []string{key}
 	}
-	if bearer := t.Identity.Bearer; bearer != "" && t.Kind != ticket.Login && !r.away() && !r.downgraded() {
+	if bearer := t.Identity.Bearer; bearer != "" && t.Kind != ticket.Login && !t.Trail.Foreign && !r.away() && !r.downgraded() {
 		r.setHeader("Authorization", []string{"Bearer " + bearer})
 	}
 	return nil
@@ -98,7 +98,7 @@ func (r *request) setCookies() {
 	switch {
 	case t.Chain != nil:
 		r.Cookies = t.Chain.Cookies
-	case t.Kind != ticket.Login:
+	case t.Kind != ticket.Login && !t.Trail.Foreign:
 		r.Cookies = t.Identity.Cookies
 	}
 	if len(r.Cookies) == 0 {

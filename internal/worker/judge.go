@@ -44,12 +44,18 @@ func (x *exchange) verdict() classify.Verdict {
 	if kind := x.ticket.Kind; kind == ticket.Login || kind == ticket.Robots {
 		return x.errandVerdict()
 	}
+	if x.isOversizedPage() {
+		return x.tooLarge()
+	}
 	var next *fetch.Hop
 	found := x.shift.budget.inspect(x.shift.flight, x.page(), x.response.Body, func(page content.Page) (found content.Findings) {
 		found, next = judge.Answer(x.policy, page, x.response)
 		return found
 	})
 	if next != nil {
+		if v, stop := content.StopRedirect(x.policy, x.ticket.Task, x.ticket.Trail, next.URL); stop {
+			return v
+		}
 		return x.follow(*next)
 	}
 	if x.ticket.Kind == ticket.Page {
@@ -74,7 +80,7 @@ func (x *exchange) errandVerdict() classify.Verdict {
 
 func (x *exchange) page() content.Page {
 	page := content.Page{Response: x.describe(x.response.Status, x.response.Header), Task: x.ticket.Task, Trail: x.ticket.Trail}
-	page.RuleSet = content.RuleSet(x.config, x.source)
+	page.RuleSet, page.LeftSource = content.RuleSet(x.config, x.source), content.LeftSource(x.config, x.asked, x.target)
 	page.Body, page.Partial = x.response.Body.Head()
 	if page.Partial {
 		page.Full = x.response.Body.Bytes

@@ -68,6 +68,7 @@ func newRequest(t *ticket.Ticket, cfg *config.Config, rules *config.JobRules, am
 	}
 	r.policy = cfg.Policy(r.source).With(rules.For(r.asked)).ForPage(t.Task.URL, t.Trail.Sitemap)
 	r.Timeout, r.MaxBody = r.policy.Timeout, r.policy.MaxBody
+	r.allowForSitemap(rules)
 	r.Guard = fetch.Guard{Allow: cfg.AllowNetworks, Trusted: t.Trusted}
 	r.Once = !r.repeatable(r.Method)
 

@@ -9,7 +9,7 @@ import (
 // reread is the coverage of a page that stays completed. Its links are not followed again, so what
 // the run noted about them stands, and the rest is what the new rules found.
 func reread(run, now journal.Coverage) journal.Coverage {
-	c := journal.Coverage{RuleSet: now.RuleSet, Kind: now.Kind, Fields: now.Fields, Skipped: run.Skipped}
+	c := journal.Coverage{RuleSet: now.RuleSet, Kind: now.Kind, Fields: now.Fields, Unfound: now.Unfound, Skipped: run.Skipped}
 	take := func(from journal.Coverage, aboutLinks bool) {
 		for rule, matched := range from.Matched {
 			if leadsOn(rule) == aboutLinks {

@@ -9,6 +9,7 @@ import (
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -56,6 +57,8 @@ func (r Result) Code(allowed Tolerance, strict bool) exit.Code {
 	case s.Deferred > 0, r.Unread:
 		return exit.Deferred
 	case s.Completed == 0, !allowed.Allows(s.Failed, s.Discovered), strict && len(s.Warnings) > 0:
+		return exit.Failures
+	case s.Listings.ByEnd[content.EndShort] > 0:
 		return exit.Failures
 	}
 	return exit.OK

@@ -52,7 +52,7 @@ func TestReference(t *testing.T) {
 		"Listings": jsonFields[Listings](), "A listing": jsonFields[Listing](), "Changes": jsonFields[Changes](),
 		"Ceilings": jsonFields[VolumeCap](), "Warnings": jsonFields[journal.Warning](), "Fields": jsonFields[audit.Fields](),
 		"Why a listing stops": {
-			content.EndLastPage, content.EndMaxPages, content.EndBroken, content.EndCycle, EndUnknown,
+			content.EndLastPage, content.EndDoubtful, content.EndShort, content.EndMaxPages, content.EndBroken, content.EndCycle, EndUnknown,
 			string(tasks.Failed), string(tasks.Excluded), string(tasks.Deferred),
 		},
 		"Bodies": {string(Files), string(WARC), string(None)},

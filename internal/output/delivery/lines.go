@@ -42,6 +42,7 @@ type Result struct {
 	Page       int               `json:"page,omitzero"`    // in Listing, from 1
 	ListingEnd string            `json:"listing_end,omitzero"`
 	LinksCut   int               `json:"links_cut,omitzero"`
+	Duplicate  bool              `json:"duplicate,omitzero"` // another task has this page's records
 	TraceID    string            `json:"trace_id,omitzero"`
 	Meta       json.RawMessage   `json:"meta,omitempty"`
 
@@ -53,6 +54,7 @@ type Result struct {
 
 	screenshot bodies.Ref
 	header     http.Header // with repeats kept apart
+	joins      bool        // its listing goes on as part of another
 	triedAt    time.Time   // of its last attempt
 }
 
@@ -104,7 +106,7 @@ func ResultOf(e *journal.End) Result {
 	r := resultOf(e.Task)
 	r.Outcome, r.Class, r.Attempts, r.TraceID = e.Outcome, e.Class, e.Attempts, e.TraceID
 	r.Code, r.Reason = e.Code, hideIn(e.Reason, e.Task.URL, e.Answer.FinalURL)
-	r.ListingEnd, r.LinksCut = e.ListingEnd, e.LinksCut
+	r.ListingEnd, r.LinksCut, r.Duplicate, r.joins = e.ListingEnd, e.LinksCut, e.Duplicate, e.Joins != nil
 	if e.ListingEnd != "" && r.Page == 0 {
 		r.Listing, r.Page = r.ID, 1
 	}

@@ -61,6 +61,9 @@ func (c *listingCount) add(r *Result) {
 		l.End, l.Pages = cmp.Or(l.End, string(r.Outcome)), r.Page-1
 	}
 	switch {
+	case r.joins: // the listing that it joins is counted in its place
+		c.stopped.Add(l.ID)
+		delete(c.going, l.ID)
 	case l.End != "":
 		c.stop(l)
 	case l.Pages > c.going[l.ID].Pages:

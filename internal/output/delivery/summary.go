@@ -138,6 +138,7 @@ func (s *summarizer) add(e entry) {
 	}
 	if e.end != nil {
 		s.audit.Add(e.end)
+		s.LinksCut -= e.end.Uncut
 	}
 }
 
@@ -195,6 +196,7 @@ func (s *summarizer) finish() Summary {
 	}
 	s.Warnings = s.audit.Warnings(s.Deferred == 0 && !s.Receiving)
 	s.LinksSkipped, s.Fields = s.audit.LinksSkipped(), s.audit.Fields()
+	s.LinksCut = max(s.LinksCut, 0) // a recheck may have failed the page that cut a link
 	s.Listings = s.listings.finish()
 	s.VolumeCaps = slices.SortedFunc(maps.Values(s.volumeCaps), func(a, b VolumeCap) int { return strings.Compare(a.Source, b.Source) })
 	if s.comparison != nil {

@@ -1,8 +1,8 @@
 // Package audit adds up what a job may have missed, from the endings in its journal.
 //
 // The scheduler keeps an Audit of each running job, and a delivery makes its own, so the status, the
-// summary, the report and the dashboard show one list of warnings. An Audit's size follows the
-// config, and not the number of tasks.
+// summary, the report and the dashboard show one list of warnings. An Audit keeps nothing for
+// each task that completes.
 //
 // A warning comes from one of four places:
 //   - A page raises it, in its journal.Coverage.
@@ -47,6 +47,7 @@ type Audit struct {
 	rules   map[rule]*use
 	fields  map[string]*Fields // by kind
 	skipped map[string]int
+	lost    map[tasks.ID]subject // the tasks that lostLead warned of
 }
 
 // A subject is what the warnings that are counted together have in common.
@@ -55,10 +56,14 @@ type subject struct{ code, rule string }
 // Add takes in a task's ending.
 func (a *Audit) Add(e *journal.End) {
 	if a.raised == nil {
-		*a = Audit{raised: map[subject]*journal.Warning{}, rules: map[rule]*use{}, fields: map[string]*Fields{}, skipped: map[string]int{}}
+		*a = Audit{
+			raised: map[subject]*journal.Warning{}, rules: map[rule]*use{}, fields: map[string]*Fields{},
+			skipped: map[string]int{}, lost: map[tasks.ID]subject{},
+		}
 	}
 	if w, lost := lostLead(e); lost {
 		a.raise(w, e)
+		a.lost[e.Task.ID] = subject{w.Code, w.Rule}
 	}
 	if e.Outcome == tasks.Failed { // the rules' findings do not count, so Reopen has none to undo
 		return
@@ -82,12 +87,12 @@ func (a *Audit) Add(e *journal.End) {
 }
 
 // Reopen takes back the ending of a failed task that is to be tried again.
-func (a *Audit) Reopen(e *journal.End) {
-	w, lost := lostLead(e)
-	about := subject{w.Code, w.Rule}
-	if !lost || a.raised[about] == nil {
+func (a *Audit) Reopen(id tasks.ID) {
+	about, lost := a.lost[id]
+	if !lost {
 		return
 	}
+	delete(a.lost, id)
 	a.raised[about].Count--
 	if a.raised[about].Count == 0 {
 		delete(a.raised, about)
@@ -128,26 +133,21 @@ func lostLead(e *journal.End) (w journal.Warning, lost bool) {
 
 func (a *Audit) addRecords(e *journal.End) {
 	c := &e.Answer.Coverage
-	onPage := make(map[string]int, len(c.Fields))
-	for _, record := range e.Answer.Records {
-		gjson.ParseBytes(record).ForEach(func(name, _ gjson.Result) bool {
-			onPage[name.Str]++
-			return true
-		})
-	}
-	for _, name := range c.Fields {
-		a.tried(rule{set: c.RuleSet, kind: c.Kind, key: fieldPrefix + name}, onPage[name] > 0, e)
-		onPage[name] += 0 // so that a name which no record has is listed too
-	}
-
 	fields := a.fields[c.Kind]
 	if fields == nil {
 		fields = &Fields{Values: map[string]int{}}
 		a.fields[c.Kind] = fields
 	}
+	for _, name := range c.Fields {
+		a.tried(rule{set: c.RuleSet, kind: c.Kind, key: fieldPrefix + name}, !slices.Contains(c.Unfound, name), e)
+		fields.Values[name] += 0 // so that a name which no record has is listed too
+	}
 	fields.Records += len(e.Answer.Records)
-	for name, records := range onPage {
-		fields.Values[name] += records
+	for _, record := range e.Answer.Records {
+		gjson.ParseBytes(record).ForEach(func(name, _ gjson.Result) bool {
+			fields.Values[name.Str]++
+			return true
+		})
 	}
 }
 

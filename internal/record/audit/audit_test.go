@@ -35,8 +35,10 @@ func wantWarnings(t *testing.T, got []journal.Warning, want ...string) {
 
 func TestFields(t *testing.T) {
 	var a audit.Audit
-	both := journal.Coverage{Fields: []string{"name", "price"}}
+	names := []string{"name", "price"}
+	both := journal.Coverage{Fields: names, Unfound: names}
 	a.Add(page("/1", both))
+	both.Unfound = []string{"price"}
 	a.Add(page("/2", both, `{"name":"a"}`, `{"name":{"price":1}}`))
 	want := map[string]audit.Fields{"": {Records: 2, Values: map[string]int{"name": 2, "price": 0}}}
 	if got := a.Fields(); !reflect.DeepEqual(got, want) {
@@ -45,7 +47,7 @@ func TestFields(t *testing.T) {
 	wantWarnings(t, a.Warnings(true), "field_never_found extract.price 2 /1")
 	wantWarnings(t, a.Warnings(false))
 
-	both.RuleSet = "other"
+	both.RuleSet, both.Unfound = "other", nil
 	a.Add(page("/3", both, `{"name":"b","price":4}`))
 	wantWarnings(t, a.Warnings(true), "field_never_found extract.price 2 /1")
 	both.RuleSet = ""
@@ -90,9 +92,10 @@ func TestALostLeadIsAWarningUntilItIsRetried(t *testing.T) {
 	wantWarnings(t, a.Warnings(true))
 
 	failed := ended(tasks.Failed, journal.Trail{Page: 1}, "")
+	failed.Task.ID = tasks.ID{1}
 	a.Add(failed)
 	a.Add(ended(tasks.Excluded, journal.Trail{Page: 1, Sitemap: true}, ""))
 	wantWarnings(t, a.Warnings(true), "listing_stopped  1 /x", "sitemap_unread  1 /x")
-	a.Reopen(failed)
+	a.Reopen(failed.Task.ID)
 	wantWarnings(t, a.Warnings(true), "sitemap_unread  1 /x")
 }

@@ -11,14 +11,18 @@ import (
 
 // Codes of the warnings about a rule that never took hold. Each counts the pages that it was tried on.
 const (
-	CodeFieldNeverFound  = "field_never_found"
-	CodeKindNeverMatched = "kind_never_matched"
-	CodeRuleNeverMatched = "rule_never_matched"
+	CodeFieldNeverFound    = "field_never_found"
+	CodeFollowAddedNothing = "follow_added_nothing"
+	CodeKindNeverMatched   = "kind_never_matched"
+	CodeRuleNeverMatched   = "rule_never_matched"
 )
 
 // The rules that have advice of their own, as journal.Coverage.Tried takes them.
 const (
-	RuleRecords = "expect.records"
+	RuleRecords  = "expect.records"
+	RuleFollow   = "follow"
+	RuleSitemaps = "follow.sitemaps"
+	RuleTotal    = "paginate.total"
 
 	// KindPrefix and a kind's name are the rule that is that kind's match.
 	KindPrefix = "pages."
@@ -52,6 +56,10 @@ func (a *Audit) tried(r rule, matched bool, e *journal.End) {
 // explanations complete a sentence that starts with the rule's name.
 var explanations = map[string]struct{ code, text string }{
 	RuleRecords: {text: "matched nothing on any page. Check its selector against a stored body; if scripts build the page, set browser.enabled"},
+	RuleFollow: {CodeFollowAddedNothing, "added no page. links_skipped in summary.json says why: check css, include and exclude for `rule`, " +
+		"and put the links' hosts in this source for `other_source`. If scripts make the links, set browser.enabled"},
+	RuleSitemaps: {text: "found no sitemap: robots.txt names none, or is not read under robots: ignore. List the sitemap's own URL"},
+	RuleTotal:    {text: "gave no number on any page, so no listing was checked against it. Check it against a stored body"},
 }
 
 func (r rule) warning(u *use) journal.Warning {

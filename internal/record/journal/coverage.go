@@ -8,8 +8,9 @@ type Coverage struct {
 	RuleSet string `json:"rule_set,omitempty"`
 	// Kind is the kind of page, or empty if the rules name none.
 	Kind string `json:"kind,omitempty"`
-	// Fields are the names that extract looked for.
-	Fields []string `json:"fields,omitempty"`
+	// Fields are the names that extract looked for, and Unfound those that none of the page's records has.
+	Fields  []string `json:"fields,omitempty"`
+	Unfound []string `json:"unfound,omitempty"`
 	// Matched says, by config key, whether each rule that was tried found something. A rule that
 	// finds nothing on any page of a job is a warning.
 	Matched map[string]bool `json:"matched,omitempty"`
@@ -57,6 +58,10 @@ func (c *Coverage) Warn(w Warning) {
 
 // Why a link did not become a task.
 const (
-	SkipNoValue = "no_value" // follow.json found nothing in a record, or nothing that could name a page
-	SkipRule    = "rule"     // follow.include or follow.exclude
+	SkipNoValue       = "no_value" // follow.json found nothing in a record, or nothing that could name a page
+	SkipRule          = "rule"     // follow.include or follow.exclude
+	SkipOtherSource   = "other_source"
+	SkipLogout        = "logout"
+	SkipNotWeb        = "not_web"        // mailto:, javascript:, or no URL at all
+	SkipRedirectedOut = "redirected_out" // it was fetched, but ended outside the crawl
 )

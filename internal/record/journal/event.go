@@ -64,6 +64,20 @@ type End struct {
 
 	ListingEnd string `json:"listing_end,omitzero"` // why its listing stops here; see package content
 	LinksCut   int    `json:"links_cut,omitzero"`   // new links that depth or max_pages left out
+	Crawled
+}
+
+// Crawled is what a completed page changed in its job's frontier, besides the tasks that it added.
+type Crawled struct {
+	Cut []tasks.ID `json:"cut,omitempty"` // the links of LinksCut
+	// Uncut counts links that were cut earlier, and that this page has reached after all.
+	Uncut int `json:"uncut,omitempty"`
+	// Joins is the page's next page, if that was a task already: its listing goes on as part of another.
+	Joins *tasks.ID `json:"joins,omitempty"`
+	// Fingerprints tell the page when it is reached again, under another URL.
+	Fingerprints []tasks.ID `json:"fingerprints,omitempty"`
+	// Duplicate says that another task has given this page's records, so this one has none.
+	Duplicate bool `json:"duplicate,omitempty"`
 }
 
 // An Answer is the last response that a task got.

@@ -26,6 +26,28 @@ type Trail struct {
 	Listing  tasks.ID `json:"listing,omitzero"`  // the listing's first page
 	Previous string   `json:"previous,omitzero"` // digest of the previous page's record ids
 	Sitemap  bool     `json:"sitemap,omitzero"`
+
+	// Site is a page of the site that named a sitemap. The sitemap is read by that site's rules, and
+	// adds pages only to its source. It is empty for the user's own sitemaps.
+	Site string `json:"site,omitempty"`
+	// Foreign marks a sitemap that is kept outside Site's source. It is fetched with no credentials.
+	Foreign bool `json:"foreign,omitempty"`
+	// Shortcut marks a task that was found before, by a longer way. This row replaces the earlier one.
+	Shortcut bool `json:"shortcut,omitempty"`
+
+	Harvest
+}
+
+// A Harvest is what the earlier pages of a listing have yielded. Its end is judged by it.
+type Harvest struct {
+	First   string `json:"first,omitempty"`   // digest of the first page's record ids
+	Records int    `json:"records,omitempty"` // with those before the first page's offset
+	Total   int    `json:"total,omitempty"`   // as paginate.total last gave it
+	Empty   int    `json:"empty,omitempty"`   // pages in a row with no records
+	Midway  bool   `json:"midway,omitempty"`  // it was entered after its beginning, so Records lacks some
+
+	Underfull bool `json:"underfull,omitempty"` // the page before had fewer records than the step
+	Gap       bool `json:"gap,omitempty"`       // records came after such a page
 }
 
 // Encode returns the task as a row: one line of JSON, without its line end.

@@ -130,7 +130,7 @@ func (st settlement) decide(d tasks.Decision) string {
 		return decideComplete
 	case d.Outcome == tasks.Deferred:
 		return decideRetry
-	case v.Code == failure.CodeGuarded, v.Code == content.CodePastLastPage:
+	case v.Code == failure.CodeGuarded, v.Code == content.CodePastLastPage, v.Code == content.CodeRedirectExcluded:
 		return decideExclude
 	case it.lane.job.ending != nil:
 		return decideFail

@@ -9,6 +9,8 @@ import (
 
 var endings = map[string]string{
 	content.EndLastPage: "reached its end",
+	content.EndDoubtful: "may go on",
+	content.EndShort:    "has fewer records than its total",
 	content.EndMaxPages: "cut off by max_pages",
 	content.EndBroken:   "broke off",
 	content.EndCycle:    "leads back to an earlier page",

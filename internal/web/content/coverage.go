@@ -1,7 +1,11 @@
 package content
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/audit"
@@ -24,7 +28,7 @@ func (d *document) warn(code, rule string, count int, format string, args ...any
 
 // noteFields records what was looked for on a page. An empty JSON array shows that the rule for
 // records is right, but a selector that matches nothing may be a wrong one.
-func (d *document) noteFields(fields []config.Field, records recordSet) {
+func (d *document) noteFields(fields []config.Field, records recordSet, extracted []json.RawMessage) {
 	if records.rule != nil {
 		d.coverage.Tried(audit.RuleRecords, !records.empty() || records.rule.JSON != "")
 	}
@@ -33,5 +37,9 @@ func (d *document) noteFields(fields []config.Field, records recordSet) {
 	}
 	for _, field := range fields {
 		d.coverage.Fields = append(d.coverage.Fields, field.Name)
+		has := func(record json.RawMessage) bool { return gjson.GetBytes(record, gjson.Escape(field.Name)).Exists() }
+		if !slices.ContainsFunc(extracted, has) {
+			d.coverage.Unfound = append(d.coverage.Unfound, field.Name)
+		}
 	}
 }

@@ -26,7 +26,7 @@ const (
 	CodeEmptyPage    = "empty_page"    // it has no records, and promises more
 	CodeBrokenNext   = "broken_next"   // it promises more, with no usable way there
 
-	// CodePastLastPage is a 404 or 410 for a page number that no page promised.
+	// CodePastLastPage is a missing page whose number no page promised.
 	// It is how such a listing ends, and no sign of trouble.
 	CodePastLastPage = "past_last_page"
 
@@ -34,6 +34,18 @@ const (
 
 	// CodeUnreadableValue is a warning: a value was there, but could not be read as its type.
 	CodeUnreadableValue = "unreadable_value"
+	// CodeRedirectExcluded is a link that redirects to where the crawl does not go. It is no sign of trouble.
+	CodeRedirectExcluded = "redirect_excluded"
+)
+
+// Codes of the warnings that a page's links and listing raise.
+const (
+	CodeListingDoubtful   = "listing_doubtful"
+	CodeListingShort      = "listing_short"
+	CodeListingCycle      = "listing_cycle"
+	CodeListingEndless    = "listing_endless"
+	CodeSitemapPartlyRead = "sitemap_partly_read"
+	CodeSitemapBadEntry   = "sitemap_bad_entry"
 )
 
 // A fault is what a rule found wrong with a page.

@@ -27,6 +27,8 @@ type Page struct {
 	Trail journal.Trail
 	// RuleSet is passed on in the findings' Coverage; see [RuleSet].
 	RuleSet string
+	// LeftSource says that a redirect led out of the task's source; see [LeftSource].
+	LeftSource bool
 }
 
 // Findings are what a page came to. Only a page whose verdict is OK has
@@ -80,15 +82,12 @@ func inspect(p *config.Policy, page Page) Findings {
 		found Findings
 		flaw  *fault
 	)
-	switch {
-	case verdict.Class == classify.OK && page.Status != http.StatusNotModified:
+	found.ListingEnd, flaw = pastLastPage(p.Paginate, d, verdict)
+	if flaw == nil && verdict.Class == classify.OK && page.Status != http.StatusNotModified {
 		found, flaw = read(&p.Rules, d)
 		if damage := d.damage(); damage != nil {
 			found, flaw = Findings{}, damage
 		}
-	case verdict.Class == classify.Permanent && pastLastPage(p.Paginate, d):
-		found.ListingEnd = EndLastPage
-		flaw = failure(classify.Permanent, CodePastLastPage, "paginate.page: status %d, so the page before was the last", page.Status)
 	}
 	if d.unreadable != nil {
 		found, flaw = Findings{}, d.unreadable
@@ -106,6 +105,10 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if d.Method == http.MethodHead {
 		return Findings{}, checkHead(r.Expect, d)
 	}
+	if d.isOutsideCrawl(r.Follow) {
+		d.coverage.Skip(journal.SkipRedirectedOut)
+		return Findings{}, nil
+	}
 	if r.Follow != nil && r.Follow.Sitemaps {
 		if links, is, flaw := sitemapLinks(r.Follow, d); is {
 			return Findings{Links: links}, flaw
@@ -122,14 +125,14 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if flaw != nil {
 		return Findings{ListingEnd: EndBroken}, flaw
 	}
-	if flaw := records.check(d.Trail.Page > 0 && turned.end == EndLastPage); flaw != nil {
+	if flaw := records.check(d.Trail.Page > 0 && (turned.isLast() || records.empty())); flaw != nil {
 		return Findings{}, flaw
 	}
-	d.noteFields(r.Extract, records)
 	extracted, flaw := extract(r.Extract, d, records)
 	if flaw != nil {
 		return Findings{}, flaw
 	}
+	d.noteFields(r.Extract, records, extracted)
 	links, flaw := pageLinks(r.Follow, records, turned.next)
 	if flaw != nil {
 		return Findings{}, flaw

@@ -2,16 +2,17 @@ package content
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/heed/heed/internal/base/weburl"
 )
 
-// nextInLinkHeader returns the target of the first link from page whose
-// relation is "next" in a Link header (RFC 8288), or "". Commas and semicolons
+// linkInHeader returns the target of the first link from page with
+// a relation, such as "next", in a Link header (RFC 8288), or "". Commas and semicolons
 // may stand inside a target or a quoted parameter.
-func nextInLinkHeader(header string, page *url.URL) string {
+func linkInHeader(header, relation string, page *url.URL) string {
 	for {
 		_, rest, opened := strings.Cut(header, "<")
 		target, rest, closed := strings.Cut(rest, ">")
@@ -21,10 +22,20 @@ func nextInLinkHeader(header string, page *url.URL) string {
 		var params []string
 		params, header = cutParams(rest)
 		relations := strings.Fields(strings.ToLower(strings.ReplaceAll(firstParam(params, "rel"), "'", " ")))
-		if slices.Contains(relations, "next") && anchoredAt(page, firstParam(params, "anchor")) {
+		if slices.Contains(relations, relation) && anchoredAt(page, firstParam(params, "anchor")) {
 			return strings.TrimSpace(target)
 		}
 	}
+}
+
+var (
+	nextRelation = regexp.MustCompile(`(?i)rel\s*=\s*["']?next(["';,\s]|$)`)
+	wholeLink    = regexp.MustCompile(`<[^<>]+>("[^"]*"|[^<,"])*`)
+)
+
+// hasBrokenNext reports whether a Link header has rel=next outside every well-formed link.
+func hasBrokenNext(header string) bool {
+	return nextRelation.MatchString(wholeLink.ReplaceAllString(header, ""))
 }
 
 // cutParams splits off one link's parameters, without their quotes, and

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -25,7 +24,7 @@ func pageLinks(f *config.Follow, records recordSet, next *Link) ([]Link, *fault)
 	if f == nil || f.JSON == "" && !d.isHTML() {
 		return nil, nil
 	}
-	found, carried := newLinkSet(d), newCarrier(f.Carry, records)
+	found, carried := newLinkSet(f, d), newCarrier(f.Carry, records)
 	if next != nil {
 		found.seen[next.Task.URL] = true
 	}
@@ -33,18 +32,20 @@ func pageLinks(f *config.Follow, records recordSet, next *Link) ([]Link, *fault)
 	if d.isHTML() {
 		base = d.base()
 	}
-	take := func(ref string, in record) {
+	take := func(ref string, element *html.Node, in record) {
 		u, err := d.resolve(base, ref)
-		if err != nil || !wanted(f, u) || found.seen[spell(u)] {
+		if err != nil {
+			found.skip(ref, journal.SkipNotWeb)
 			return
 		}
-		found.add(u, journal.Trail{Depth: d.Trail.Depth + 1})
-		found.links[len(found.links)-1].Task.Meta = journal.JoinMeta(d.Task.Meta, carried.meta(in))
+		if link := found.addPage(u, element); link != nil {
+			link.Task.Meta = journal.JoinMeta(d.Task.Meta, carried.meta(in))
+		}
 	}
 	if f.JSON != "" {
-		eachJSONReference(f, records, take)
+		eachJSONReference(f, records, func(ref string, in record) { take(ref, nil, in) })
 	} else {
-		eachReference(d.root(), f.CSS, func(ref string, n *html.Node) { take(ref, carried.holder(n)) })
+		eachReference(d.root(), f.CSS, func(ref string, n *html.Node) { take(ref, n, carried.holder(n)) })
 	}
 	return found.links, carried.flaw
 }
@@ -136,24 +137,16 @@ func (d *document) encodeQuery(ref string) string {
 	return path + "?" + b.String()
 }
 
-func wanted(f *config.Follow, u *url.URL) bool {
-	if len(f.Include)+len(f.Exclude) == 0 {
-		return true
-	}
-	whole := u.String()
-	match := func(re *regexp.Regexp) bool { return re.MatchString(whole) }
-	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, match)) && !slices.ContainsFunc(f.Exclude, match)
-}
-
 // A linkSet gathers the distinct links of one page.
 type linkSet struct {
+	rule  *config.Follow
 	from  *document
 	seen  map[string]bool
 	links []Link
 }
 
-func newLinkSet(d *document) *linkSet {
-	return &linkSet{from: d, seen: map[string]bool{d.Task.URL: true, spell(d.URL): true}}
+func newLinkSet(f *config.Follow, d *document) *linkSet {
+	return &linkSet{rule: f, from: d, seen: map[string]bool{d.Task.URL: true, spell(d.URL): true}}
 }
 
 // spell gives a site's root one spelling, with its slash.
@@ -161,6 +154,37 @@ func spell(u *url.URL) string {
 	rooted := *u
 	rooted.Path = cmp.Or(u.Path, "/")
 	return rooted.String()
+}
+
+// addPage adds a link to a page and returns it, unless it is a repeat or the rules leave it out. Its
+// element may be nil.
+func (s *linkSet) addPage(u *url.URL, element *html.Node) *Link {
+	d := s.from
+	switch {
+	case !wanted(s.rule, u):
+		s.skip(spell(u), journal.SkipRule)
+	case isLoggedIn(d.policy, d.Task) && signsOut(u, element):
+		s.withdraw(spell(u)) // the same link with only an icon may have come first
+		s.skip(spell(u), journal.SkipLogout)
+	case !s.seen[spell(u)]:
+		s.add(u, journal.Trail{Depth: d.Trail.Depth + 1})
+		return &s.links[len(s.links)-1]
+	}
+	return nil
+}
+
+func (s *linkSet) withdraw(address string) {
+	if i := slices.IndexFunc(s.links, func(l Link) bool { return l.Task.URL == address }); i >= 0 {
+		s.links = slices.Delete(s.links, i, i+1)
+		delete(s.seen, address)
+	}
+}
+
+func (s *linkSet) skip(ref, reason string) {
+	if !s.seen[ref] {
+		s.seen[ref] = true
+		s.from.coverage.Skip(reason)
+	}
 }
 
 func (s *linkSet) add(u *url.URL, trail journal.Trail) {

@@ -2,7 +2,6 @@ package content
 
 import (
 	"cmp"
-	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +15,8 @@ import (
 // Why a listing has no next page. Only EndLastPage is a true end.
 const (
 	EndLastPage = "last_page"
+	EndDoubtful = "doubtful"  // there is no way on, but nothing shows that this was the last page
+	EndShort    = "short"     // it has fewer records than paginate.total
 	EndMaxPages = "max_pages" // there is more, past the limit
 	EndBroken   = "broken"    // the page is invalid, and its verdict says why
 
@@ -24,9 +25,14 @@ const (
 	EndCycle = "cycle"
 )
 
-// blindPages is max_pages, unless that is set, for page numbers that have
-// neither `while` nor `expect.records` to tell where they end.
-const blindPages = 1000
+const (
+	// blindPages is max_pages, unless that is set, for page numbers that have
+	// neither `while` nor `expect.records` to tell where they end.
+	blindPages = 1000
+	// mostEmptyPages is how many pages in a row may have no records and still lead on. APIs that
+	// filter after paging have such pages, but some give a new cursor for ever.
+	mostEmptyPages = 25
+)
 
 // A step is where a listing goes from one page: on, or to its end. It is zero
 // for a page that is part of no listing.
@@ -35,59 +41,76 @@ type step struct {
 	end  string
 }
 
+// isLast reports whether the page offers no way on, whatever is thought of that.
+func (s step) isLast() bool { return s.end == EndLastPage || s.end == EndDoubtful || s.end == EndShort }
+
+// A listing is one page of a listing, under its rule.
+type listing struct {
+	rule    *config.Paginate
+	page    *document
+	records recordSet
+	// soFar covers the pages before this one and, after count, this one too.
+	soFar journal.Harvest
+}
+
 // turn finds what follows a page in its listing. A fault is a broken end.
 func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
-	if p == nil || blind(p, records) && d.Trail.Depth > 0 {
+	l := listing{rule: p, page: d, records: records, soFar: d.Trail.Harvest}
+	if p == nil || l.isBlind() && d.Trail.Depth > 0 {
 		return step{}, nil
 	}
 	digest := records.digest()
-	if digest != "" && digest == d.Trail.Previous {
-		return step{}, failure(classify.Invalid, CodeRepeatedPage, "paginate: page %d of the listing repeats the records of page %d", d.Trail.Page+1, d.Trail.Page)
+	if flaw := l.check(digest); flaw != nil {
+		return step{}, flaw
 	}
-	if d.Trail.Page > 0 && stranger(p, d, records) {
-		return step{}, breach(CodeBrokenNext, "paginate: want page %d of the listing, found %s", d.Trail.Page+1, d.summary())
-	}
+	l.count(digest)
 
 	promised := p.While != nil && d.find(*p.While, record{}).truthy()
-	if p.While != nil && !promised || p.While == nil && p.Page != nil && ranOut(d, records) {
-		return lastPage(d), nil
+	if promised {
+		d.coverage.Tried("paginate.while", true)
 	}
-	next, flaw := nextTask(p, d)
+	switch {
+	case p.While != nil && !promised:
+		return l.end(l.doubtAboutWhile()), nil
+	case guesses(p) && l.ranOut():
+		return l.end(l.doubtAboutRunningOut()), nil
+	}
+	next, flaw := l.nextTask()
 	switch {
 	case flaw != nil:
 		return step{}, flaw
 	case next == nil && promised:
 		return step{}, breach(CodeBrokenNext, "paginate: %s promises more, but %s gives no next page", describe(*p.While), describe(wayOn(p)))
 	case next == nil:
-		return lastPage(d), nil
+		return l.end(l.doubtAboutMissingNext()), nil
 	}
-
-	// A pager's last "next" may be a link to its own page, and a cursor may
-	// stand still once there is nothing left. Both are true ends.
-	own, nextID := TaskID(d.policy, d.Task), TaskID(d.policy, *next)
-	still := nextID == own || p.Next != nil && d.isGet() && next.URL == d.URL.String()
-	listing := cmp.Or(d.Trail.Listing, own)
-	switch {
-	case still && !promised && (records.empty() || wayOn(p).InMarkup()):
-		return lastPage(d), nil
-	case records.empty():
-		return step{}, breach(CodeEmptyPage, "paginate: page %d of the listing has no records, but promises more", d.Trail.Page+1)
-	case still || nextID == listing:
-		return step{end: EndCycle}, nil
-	case atLimit(p, d, records):
-		return step{end: EndMaxPages}, nil
-	}
-	rekey(next)
-	return step{next: &Link{*next, journal.Trail{Depth: d.Trail.Depth, Page: d.Trail.Page + 1, Listing: listing, Previous: digest}}}, nil
+	d.coverage.Tried(wayKey(p), true)
+	return l.goOn(next, promised, digest)
 }
 
-// stranger reports whether something else, such as a notice of maintenance,
+// check finds a page that cannot be the one that was asked for.
+func (l *listing) check(digest string) *fault {
+	d, trail := l.page, l.page.Trail
+	switch {
+	case l.records.rule == nil && (l.rule.Offset != nil || l.rule.Total != nil):
+		return breach(CodeBrokenNext, "paginate: offset and total count records, so they need expect.records")
+	case digest != "" && digest == trail.Previous:
+		return failure(classify.Invalid, CodeRepeatedPage, "paginate: page %d of the listing repeats the records of page %d", trail.Page+1, trail.Page-l.soFar.Empty)
+	case digest != "" && digest == l.soFar.First:
+		return failure(classify.Invalid, CodeRepeatedPage, "paginate: page %d of the listing repeats the records of its first page", trail.Page+1)
+	case trail.Page > 0 && l.isOtherDocument():
+		return breach(CodeBrokenNext, "paginate: want page %d of the listing, found %s", trail.Page+1, d.summary())
+	}
+	return nil
+}
+
+// isOtherDocument reports whether something else, such as a notice of maintenance,
 // stands in for a page of a JSON listing. It names no next page, and so would
 // pass for the last.
-func stranger(p *config.Paginate, d *document, records recordSet) bool {
-	way, while := wayOn(p).JSON, ""
-	if p.While != nil {
-		while = p.While.JSON
+func (l *listing) isOtherDocument() bool {
+	d, way, while := l.page, jsonPath(wayOn(l.rule)), ""
+	if l.rule.While != nil {
+		while = jsonPath(*l.rule.While)
 	}
 	switch {
 	case way == "" && while == "":
@@ -95,66 +118,93 @@ func stranger(p *config.Paginate, d *document, records recordSet) bool {
 	case d.json() == "":
 		return strings.TrimSpace(d.text()) != ""
 	}
-	page := gjson.Parse(d.json())
-	return records.absent && len(page.Map()) > 0 && !page.Get(way).Exists() && !page.Get(while).Exists()
+	return l.lacksRecords() && !lookup(d.json(), way).Exists() && !lookup(d.json(), while).Exists()
 }
 
-// lastPage is a true end. A page that a link led to, and that has no next
-// page, is an ordinary page and not a listing of one.
-func lastPage(d *document) step {
-	if d.Trail.Page == 0 && d.Trail.Depth > 0 {
-		return step{}
+// lacksRecords reports whether a JSON object has other keys, but none for the records.
+func (l *listing) lacksRecords() bool {
+	return l.records.absent && len(gjson.Parse(l.page.json()).Map()) > 0
+}
+
+// jsonPath returns the path of a locator that reads the body as JSON, and otherwise "".
+func jsonPath(l config.Locator) string {
+	if l.InMarkup() {
+		return ""
 	}
-	return step{end: EndLastPage}
+	return l.JSON
 }
 
-// blind reports whether no rule says which pages have a next page.
-func blind(p *config.Paginate, records recordSet) bool {
-	return p.Page != nil && p.While == nil && records.rule == nil
-}
-
-func atLimit(p *config.Paginate, d *document, records recordSet) bool {
-	limit := p.MaxPages
-	if limit == 0 && blind(p, records) {
-		limit = blindPages
+// goOn decides whether the next page that was found is one to fetch.
+func (l *listing) goOn(next *tasks.Task, promised bool, digest string) (step, *fault) {
+	d := l.page
+	own, nextID := TaskID(d.policy, d.Task), TaskID(d.policy, *next)
+	first := cmp.Or(d.Trail.Listing, own)
+	still := nextID == own || l.rule.Next != nil && d.isGet() && next.URL == d.URL.String()
+	switch {
+	case still && !promised && (l.records.empty() || wayOn(l.rule).InMarkup()):
+		// A pager's last "next" may be a link to its own page, and a cursor may
+		// stand still once there is nothing left.
+		return l.end(l.doubtAboutStandingStill()), nil
+	case l.records.empty() && (still || !l.mayPassEmptyPage()):
+		return step{}, breach(CodeEmptyPage, "paginate: page %d of the listing has no records, but promises more (%d such pages in a row)", d.Trail.Page+1, l.soFar.Empty)
+	case (still || nextID == first) && l.hasTotal():
+		return step{end: EndLastPage}, nil
+	case still || nextID == first:
+		d.coverage.Warn(CycleWarning())
+		return step{end: EndCycle}, nil
+	case l.rule.MaxPages > 0 && d.Trail.Page+1 >= l.rule.MaxPages:
+		return step{end: EndMaxPages}, nil
+	case l.rule.MaxPages == 0 && l.isBlind() && d.Trail.Page+1 >= blindPages:
+		d.warn(CodeListingEndless, "paginate.page", 1, "a listing was stopped after %d pages, since no rule says where it ends. Set expect.records, paginate.while or paginate.max_pages", blindPages)
+		return step{end: EndMaxPages}, nil
 	}
-	return limit > 0 && d.Trail.Page+1 >= limit
+	rekey(next)
+	trail := journal.Trail{Depth: d.Trail.Depth, Page: d.Trail.Page + 1, Listing: first, Previous: cmp.Or(digest, d.Trail.Previous), Harvest: l.soFar}
+	return step{next: &Link{*next, trail}}, nil
 }
 
-// ranOut reports whether a numbered page is the last, by having too little.
-func ranOut(d *document, records recordSet) bool {
-	if records.rule != nil {
-		return records.empty() || records.short()
+// mayPassEmptyPage reports whether a page with no records can be a true one. In markup it is more
+// likely a selector that no longer fits.
+func (l *listing) mayPassEmptyPage() bool {
+	return l.records.rule.JSON != "" && l.records.rule.Min == 0 && l.soFar.Empty <= mostEmptyPages
+}
+
+// isBlind reports whether no rule says which pages have a next page.
+func (l *listing) isBlind() bool {
+	return l.rule.Page != nil && l.rule.While == nil && l.records.rule == nil
+}
+
+// guesses reports whether the next page is asked for although no page has said that it is there.
+func guesses(p *config.Paginate) bool { return (p.Page != nil || p.Offset != nil) && p.While == nil }
+
+// ranOut reports whether a page is the last by having too little, or by making up the total.
+func (l *listing) ranOut() bool {
+	if l.records.rule != nil {
+		// More records than the total show that it counts something else, such as pages.
+		return l.records.empty() || l.records.short() || l.soFar.Records == l.soFar.Total && !l.soFar.Midway
 	}
-	if strings.TrimSpace(d.text()) == "" {
+	if strings.TrimSpace(l.page.text()) == "" {
 		return true
 	}
-	empty, filled := countArrays(gjson.Parse(d.json()), 4)
-	return empty > 0 && filled == 0
+	return longestArray(gjson.Parse(l.page.json()), arrayDepth) == 0
 }
 
-// countArrays counts the arrays that are v or within depth objects of it.
-func countArrays(v gjson.Result, depth int) (empty, filled int) {
+// arrayDepth is how many objects deep a page's records are looked for, where no rule finds them.
+const arrayDepth = 4
+
+// longestArray measures the arrays that are v or within depth objects of it. With none it gives -1.
+func longestArray(v gjson.Result, depth int) int {
+	longest := -1
 	switch {
-	case v.IsArray() && v.Get("0").Exists():
-		return 0, 1
 	case v.IsArray():
-		return 1, 0
+		return int(v.Get("#").Int())
 	case v.IsObject() && depth > 0:
 		v.ForEach(func(_, member gjson.Result) bool {
-			e, f := countArrays(member, depth-1)
-			empty, filled = empty+e, filled+f
+			longest = max(longest, longestArray(member, depth-1))
 			return true
 		})
 	}
-	return empty, filled
-}
-
-// pastLastPage reports whether the page is missing because its number was only
-// a guess, made from the page before.
-func pastLastPage(p *config.Paginate, d *document) bool {
-	return p != nil && p.Page != nil && p.While == nil && d.Trail.Page > 0 && !d.Trail.Sitemap &&
-		(d.Status == http.StatusNotFound || d.Status == http.StatusGone)
+	return longest
 }
 
 // rekey gives a later page of a listing an idempotency key of its own, since a

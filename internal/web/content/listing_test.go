@@ -56,7 +56,7 @@ func TestListings(t *testing.T) {
 		{"while says no", byWhile, []string{`{"r":[{"id":1}],"next":"b","more":false}`}, "", last, ""},
 		{"numbers run out", byNumber, []string{first, `{"r":[{"id":3}]}`, `{"r":[]}`}, "/a?z=1&y=%2f&p=2 /a?z=1&y=%2f&p=3", last, ""},
 		{"numbers with no rule for records", `paginate: {page: {param: z, start: 1}}`, []string{first, `{"data":{"r":[]}}`}, "/a?z=2&y=%2f", last, ""},
-		{"a disabled pager", byPager, []string{`<li class=next><a href=b>`, `<a class=next href=#>`}, "/b", last, ""},
+		{"a disabled pager", byPager, []string{`<li class=next><a href=b>`, `<a class="next disabled" href=#>`}, "/b", last, ""},
 		{"a pager that links to itself", byPager, []string{`<a class=next href=b>1`, `<a class=next href=b>2`}, "/b", last, ""},
 
 		{"max_pages", records + `paginate: {next: {json: next}, max_pages: 2}`, []string{first, `{"r":[{"id":3}],"next":"c"}`}, "/b", content.EndMaxPages, ""},

@@ -22,15 +22,33 @@ import (
 // maxCursor is the longest cursor, in bytes, that is carried into a request.
 const maxCursor = 64 << 10
 
-// nextTask returns the request for the page after d, or nil if d offers none.
-func nextTask(p *config.Paginate, d *document) (*tasks.Task, *fault) {
+// nextTask returns the request for the next page, or nil if this one offers none.
+func (l *listing) nextTask() (next *tasks.Task, flaw *fault) {
+	p, d := l.rule, l.page
 	switch {
 	case p.Next != nil:
-		return nextByLink(*p.Next, d)
+		next, flaw = nextByLink(*p.Next, d)
 	case p.Cursor != nil:
-		return nextByCursor(p.Cursor, d)
+		next, flaw = nextByCursor(p.Cursor, d)
+	case p.Offset != nil:
+		next, flaw = counterOf(p).advance(d, len(l.records.all))
+	default:
+		next, flaw = counterOf(p).advance(d, p.Page.Step)
 	}
-	return nextByNumber(p.Page, d)
+	return next, flaw
+}
+
+// wayKey is the config key of the way in which a listing goes on.
+func wayKey(p *config.Paginate) string {
+	switch {
+	case p.Next != nil:
+		return "paginate.next"
+	case p.Cursor != nil:
+		return "paginate.cursor"
+	case p.Offset != nil:
+		return "paginate.offset"
+	}
+	return "paginate.page"
 }
 
 // wayOn returns where a page gives its next link or cursor; zero for numbers.
@@ -51,7 +69,9 @@ func nextByLink(l config.Locator, d *document) (*tasks.Task, *fault) {
 	case !v.truthy():
 		return nil, nil
 	case l.Header == "Link":
-		ref = nextInLinkHeader(ref, d.URL)
+		ref = linkInHeader(ref, "next", d.URL)
+	case d.control(l) != nil && isDisabled(d.control(l)):
+		return nil, nil
 	case l.InMarkup() && v.raw == "":
 		ref, base = pagerReference(v, d.policy.InBrowser()), d.base()
 	case v.raw != "" && v.raw[0] != '"':
@@ -102,22 +122,41 @@ func nextByCursor(c *config.Cursor, d *document) (*tasks.Task, *fault) {
 	return next, nil
 }
 
-func nextByNumber(p *config.PageNumber, d *document) (*tasks.Task, *fault) {
-	at := slot{p.Param, p.Into}
-	number, current := p.Start, at.get(d.Task)
-	if current.text != "" {
-		var err error
-		if number, err = strconv.Atoi(current.text); err != nil || number > math.MaxInt-p.Step {
-			return nil, failure(classify.Invalid, CodeBrokenNext, "paginate.page: want a page number in the request, found %s", quote(current.text))
-		}
+// A counter is a number in the request: a page number or an offset.
+type counter struct {
+	slot
+	key   string // in the config
+	start int    // in a request that has none
+}
+
+func counterOf(p *config.Paginate) counter {
+	if o := p.Offset; o != nil {
+		return counter{slot{o.Param, o.Into}, wayKey(p), o.Start}
 	}
-	v := value{found: true, text: strconv.Itoa(number + p.Step)}
+	return counter{slot{p.Page.Param, p.Page.Into}, wayKey(p), p.Page.Start}
+}
+
+func (c counter) read(t tasks.Task) (int, error) {
+	text := c.get(t).text
+	if text == "" {
+		return c.start, nil
+	}
+	return strconv.Atoi(text)
+}
+
+func (c counter) advance(d *document, by int) (*tasks.Task, *fault) {
+	current := c.get(d.Task)
+	number, err := c.read(d.Task)
+	if err != nil || number > math.MaxInt-by {
+		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: want a number in the request, found %s", c.key, quote(current.text))
+	}
+	v := value{found: true, text: strconv.Itoa(number + by)}
 	if !strings.HasPrefix(current.raw, `"`) {
 		v.raw = v.text // a JSON number, unless the request wrote it as a string
 	}
-	next, err := d.again(at, v)
+	next, err := d.again(c.slot, v)
 	if err != nil {
-		return nil, failure(classify.Invalid, CodeBrokenNext, "paginate.page: %v", err)
+		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: %v", c.key, err)
 	}
 	return next, nil
 }
@@ -127,7 +166,7 @@ func nextByNumber(p *config.PageNumber, d *document) (*tasks.Task, *fault) {
 // often drops the query.
 func (d *document) again(at slot, v value) (*tasks.Task, error) {
 	t := d.Task
-	if d.Trail.Page == 0 && d.isGet() && d.Asked != nil && d.Asked.String() != d.URL.String() && d.sameSite(d.URL) {
+	if d.Trail.Page == 0 && d.isGet() && d.wasRedirected() && d.sameSite(d.URL) {
 		t.URL = d.URL.String()
 	}
 	return &t, at.set(&t, v)

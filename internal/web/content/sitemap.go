@@ -2,26 +2,23 @@ package content
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
 )
 
+// MaxSitemapSize is the protocol's limit on a sitemap, once unpacked. It holds whatever max_body is.
+const MaxSitemapSize = 50 << 20
+
 const (
-	maxSitemapSize = 50 << 20 // the protocol's, once unpacked
-	maxSitemapURLs = 50_000   // the protocol's
-	maxIndexLevels = 5        // the protocol allows one, and sites use more
+	maxSitemapURLs = 50_000 // the protocol's
+	maxIndexLevels = 5      // the protocol allows one, and sites use more
 	maxSitemapItem = 1 << 20
 )
 
@@ -35,8 +32,9 @@ var (
 
 // A sitemap lists pages or, as an index, other sitemaps.
 type sitemap struct {
-	index bool
-	urls  []string
+	index      bool
+	urls       []string
+	unreadable int // entries
 }
 
 func (s *sitemap) add(ref string) error {
@@ -47,9 +45,35 @@ func (s *sitemap) add(ref string) error {
 	return nil
 }
 
+// SiteRules returns the rules that a sitemap is read by, if a site has named it: those of that
+// site, wherever the sitemap is kept. It returns nil for any other task.
+func SiteRules(c *config.Config, job *config.JobRules, trail journal.Trail) *config.Rules {
+	if trail.Site == "" {
+		return nil
+	}
+	site, err := weburl.Parse(trail.Site)
+	if err != nil {
+		return nil
+	}
+	return &c.Policy(c.SourceOf(site)).With(job.For(site)).ForPage(trail.Site, true).Rules
+}
+
+// MayBeSitemap reports whether a task was named as a sitemap, or is a listed URL that may turn out to be one.
+func MayBeSitemap(f *config.Follow, trail journal.Trail) bool {
+	return trail.Sitemap || f != nil && f.Sitemaps && trail.Depth == 0 && trail.Page == 0
+}
+
+// IsSitemap tells by the start of a body.
+func IsSitemap(start []byte, trail journal.Trail) bool {
+	_, err := readSitemap(start, trail)
+	return !errors.Is(err, errNoSitemap)
+}
+
 // sitemapLinks returns a sitemap's links, and reports whether the page is a
 // sitemap or was meant to be one. Its pages are one link deeper than it. An
 // index adds no depth, and counts its levels in the trail's Page.
+//
+// What can be read of a damaged sitemap counts, and the rest is a warning. It fails only if nothing can.
 func sitemapLinks(f *config.Follow, d *document) (links []Link, is bool, flaw *fault) {
 	// The start of the body tells, so that a large file that is no sitemap is not loaded.
 	s, err := readSitemap(d.Body, d.Trail)
@@ -61,97 +85,97 @@ func sitemapLinks(f *config.Follow, d *document) (links []Link, is bool, flaw *f
 		return nil, false, nil
 	case errors.Is(err, errNoSitemap):
 		return nil, true, failure(classify.Invalid, CodeBadSitemap, "follow.sitemaps: want a sitemap, found %s", d.summary())
-	case errors.Is(err, errTooLarge), errors.Is(err, errTooMany), errors.Is(err, errLongItem), errors.Is(err, errEntities):
-		return nil, true, failure(classify.Invalid, CodeBadSitemap, "follow.sitemaps: the sitemap is refused: %v", err)
-	case err != nil:
-		return nil, true, failure(classify.Corrupt, CodeBadSitemap, "follow.sitemaps: the sitemap breaks off after %d URLs: %s", len(s.urls), quote(err.Error()))
 	case s.index && d.Trail.Page >= maxIndexLevels:
 		return nil, true, failure(classify.Invalid, CodeBadSitemap, "follow.sitemaps: indexes are nested more than %d deep", maxIndexLevels)
+	case err == nil:
+	case len(s.urls) > 0:
+		d.warn(CodeSitemapPartlyRead, audit.RuleSitemaps, 1, "only the first %d URLs of a sitemap could be read: %.100s. %s", len(s.urls), err, sitemapAdvice)
+	case errors.Is(err, errTooLarge), errors.Is(err, errLongItem), errors.Is(err, errEntities):
+		return nil, true, failure(classify.Invalid, CodeBadSitemap, "follow.sitemaps: the sitemap is refused: %v", err)
+	default:
+		return nil, true, failure(classify.Corrupt, CodeBadSitemap, "follow.sitemaps: the sitemap breaks off before its first URL: %s", quote(err.Error()))
 	}
-	found := newLinkSet(d)
+	d.coverage.Tried(audit.RuleSitemaps, true)
+
+	found := newLinkSet(f, d)
 	for _, ref := range s.urls {
 		switch u, err := weburl.Resolve(d.URL, ref); {
 		case err != nil:
+			s.unreadable++
 		case s.index:
 			found.add(u, journal.Trail{Depth: d.Trail.Depth, Page: d.Trail.Page + 1, Sitemap: true})
-		case wanted(f, u):
-			found.add(u, journal.Trail{Depth: d.Trail.Depth + 1})
+		default:
+			found.addPage(u, nil)
 		}
+	}
+	if s.unreadable > 0 {
+		d.warn(CodeSitemapBadEntry, audit.RuleSitemaps, s.unreadable, "an entry of a sitemap holds no URL that can be read. %s", sitemapAdvice)
 	}
 	return found.links, true, nil
 }
+
+const sitemapAdvice = "Look at the stored body, and list the missing pages yourself or let follow reach them by links"
 
 // readSitemap streams an XML or text sitemap, gzipped or not. Any page may be
 // an XML sitemap, since its root says so. A text file counts only if it was
 // listed or named as a sitemap, and a feed only if it was named as one.
 func readSitemap(body []byte, trail journal.Trail) (sitemap, error) {
-	var packed io.Reader = bytes.NewReader(body)
-	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
-		unpacked, err := gzip.NewReader(packed)
-		if err != nil {
-			return sitemap{}, errNoSitemap
-		}
-		unpacked.Multistream(false) // servers append stray bytes
-		packed = unpacked
-	}
-	whole := &boundedReader{packed, maxSitemapSize, errTooLarge}
-	r := bufio.NewReader(transform.NewReader(whole, unicode.BOMOverride(transform.Nop)))
-
-	start, err := r.Peek(r.Size())
-	start = bytes.TrimSpace(start)
-	switch {
-	case bytes.HasPrefix(start, []byte("<")):
-		return readXMLSitemap(r, trail.Sitemap)
-	case len(start) == 0 && trail.Sitemap && errors.Is(err, io.EOF):
+	text := openSitemap(body)
+	start, err := text.Peek(text.Size())
+	switch opening := string(start); {
+	case strings.TrimSpace(opening) == "" && trail.Sitemap && errors.Is(err, io.EOF):
 		return sitemap{}, nil
-	case isWebURL(string(start)) && (trail.Sitemap || trail.Depth == 0):
-		return readTextSitemap(r)
+	case (trail.Sitemap || trail.Depth == 0) && isListOfURLs(opening, trail.Sitemap):
+		return readTextSitemap(text)
+	case strings.Contains(opening, "<"):
+		return readXMLSitemap(text, trail)
 	}
 	return sitemap{}, errNoSitemap
 }
 
+// isListOfURLs reports whether most of a text's first lines are URLs, or any is if it was named as a sitemap.
+func isListOfURLs(opening string, named bool) bool {
+	var urls, others int
+	for line := range strings.FieldsFuncSeq(opening, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		switch line = strings.TrimSpace(line); {
+		case isWebURL(line):
+			urls++
+		case strings.Contains(line, "<") && urls == 0:
+			return false
+		case line != "" && line[0] != '#':
+			others++
+		}
+	}
+	return urls > 0 && (named || urls >= others)
+}
+
 func readTextSitemap(r io.Reader) (sitemap, error) {
 	var s sitemap
-	lines := bufio.NewScanner(r)
+	text := &errorKeeper{Reader: r}
+	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxSitemapItem)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		return bufio.ScanLines(data, atEOF && text.err == nil) // a line that an error cuts is not a URL
+	})
 	for lines.Scan() {
 		for line := range strings.SplitSeq(lines.Text(), "\r") {
-			if !isWebURL(strings.TrimSpace(line)) {
-				continue
-			}
-			if err := s.add(line); err != nil {
-				return s, err
+			switch line = strings.TrimSpace(line); {
+			case isWebURL(line):
+				if err := s.add(line); err != nil {
+					return s, err
+				}
+			case strings.Contains(line, "/") && !strings.ContainsAny(line, "# <"):
+				s.unreadable++ // it was meant as a URL, unlike a heading or a comment
 			}
 		}
 	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return s, errLongItem
-	case err != nil:
-		return s, fmt.Errorf("unpacking: %w", err)
 	}
-	return s, nil
+	return s, lines.Err()
 }
 
 func isWebURL(text string) bool {
 	scheme, _, ok := strings.Cut(text, "://")
 	return ok && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
-}
-
-// A boundedReader fails with past once it has read more than it had left.
-type boundedReader struct {
-	io.Reader
-	left int
-	past error
-}
-
-func (b *boundedReader) Read(p []byte) (int, error) {
-	if b.left < 0 {
-		return 0, b.past
-	}
-	n, err := b.Reader.Read(p)
-	if b.left -= n; b.left < 0 {
-		return 0, b.past
-	}
-	return n, err
 }

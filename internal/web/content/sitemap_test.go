@@ -50,6 +50,11 @@ var sitemaps = []struct{ name, body, want string }{
 	{"Latin-1", "<?xml version='1.0' encoding='ISO-8859-1'?><urlset><url><loc>/th\xe9</loc></url></urlset>", "/th%C3%A9"},
 	{"empty", `<urlset/>`, ""},
 	{"text", site + "/a\r\n\r\nnot a URL\r" + site + "/b", "/a /b"},
+	{"stray bytes", "<urlset><url><i:title>a\x0b\xe9 < 5 <b&nbsp;</i:title><loc>/a</loc></url><url><title><loc>/b</loc></url></urlset>", "/a /b"},
+	{"a script's warnings first", "<br />\n<b>Warning</b>: no such key<br />\n<?xml version='1.0'?>" + urlset(2), "/0 /1"},
+	{"two documents", urlset(1) + "\n<?xml version='1.0'?><urlset><url><loc>/b</loc></url></urlset>", "/0 /b"},
+	{"an extension with the same name", `<urlset><url><image xmlns="urn:i"><loc>/a.png</loc></image><loc>/a</loc></url></urlset>`, "/a"},
+	{"a heading in text", "Our pages\n" + site + "/a\n", "/a"},
 	{"RSS", `<rss><channel><link>/</link><item><link>/a</link></item></channel></rss>`, "/a"},
 	{"Atom", `<feed><entry><link rel="edit" href="/e"/><link href="/a"/></entry></feed>`, "/a"},
 }
@@ -58,10 +63,11 @@ func TestSitemaps(t *testing.T) {
 	p := policy(t, followSitemaps+`, expect: {css: [h1]}`) // a contract is for pages
 	for _, s := range sitemaps {
 		t.Run(s.name, func(t *testing.T) {
-			for _, body := range []string{s.body, gzipped(t, s.body) + "\n"} {
+			for _, body := range []string{s.body, gzipped(t, s.body) + "\n", gzipped(t, gzipped(t, s.body)), gzipped(t, s.body[:5]) + gzipped(t, s.body[5:])} {
 				found := content.Inspect(p, named(t, body))
 				wantVerdict(t, found, classify.OK, "", "")
 				wantLinks(t, found.Links, s.want)
+				wantWarnings(t, found, "")
 			}
 		})
 	}
@@ -101,28 +107,46 @@ func TestBadSitemaps(t *testing.T) {
 	if got := len(content.Inspect(p, named(t, urlset(50_000))).Links); got != 50_000 {
 		t.Errorf("got %d links from a full sitemap", got)
 	}
-	packed := gzipped(t, urlset(5000))
 	for _, c := range []struct {
 		name, body string
 		class      classify.Class
 		reason     string
 	}{
-		{"too many URLs", urlset(50_001), classify.Invalid, "50,000"},
-		{"too many lines", strings.Repeat(site+"/a\n", 50_001), classify.Invalid, "50,000"},
-		{"too large once unpacked", gzipped(t, site+strings.Repeat("\n"+strings.Repeat("#", 1<<19), 101)), classify.Invalid, "50 MB"},
 		{"an endless URL", "<urlset><url><loc>" + strings.Repeat("x", 2<<20), classify.Invalid, "1 MiB"},
 		{"an endless line", site + strings.Repeat("x", 2<<20), classify.Invalid, "1 MiB"},
 		{"nested entities", `<!DOCTYPE u [<!ENTITY a "x"><!ENTITY b "&a;&a;">]><urlset><url><loc>/&b;</loc></url></urlset>`, classify.Invalid, "entities"},
 		{"an external entity", `<!DOCTYPE u [<!ENTITY a SYSTEM "other.xml">]><urlset><url><loc>/&a;</loc></url></urlset>`, classify.Invalid, "entities"},
 		{"a web page", "<html><title>Home</title>", classify.Invalid, `titled "Home"`},
-		{"cut short", urlset(3)[:60], classify.Corrupt, "after 2 URLs"},
-		{"a cut archive", packed[:len(packed)/2], classify.Corrupt, "breaks off"},
-		{"endless nesting", "<urlset>" + strings.Repeat("<a>", 100_000), classify.Corrupt, "after 0 URLs"},
+		{"endless nesting", "<urlset>" + strings.Repeat("<a>", 100_000), classify.Corrupt, "before its first URL"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			found := content.Inspect(p, named(t, c.body))
 			wantVerdict(t, found, c.class, content.CodeBadSitemap, c.reason)
 			checkSound(t, found)
+		})
+	}
+}
+
+func TestWhatCanBeReadOfASitemapCounts(t *testing.T) {
+	packed := gzipped(t, urlset(5000))
+	for _, c := range []struct {
+		name, body  string
+		least, most int
+		warning     string
+	}{
+		{"too many URLs", urlset(50_001), 50_000, 50_000, content.CodeSitemapPartlyRead},
+		{"too large once unpacked", gzipped(t, site+"/a"+strings.Repeat("\n"+strings.Repeat("#", 1<<19), 101)), 1, 1, content.CodeSitemapPartlyRead},
+		{"cut inside a URL", urlset(3)[:68], 2, 2, content.CodeSitemapPartlyRead},
+		{"a cut archive", packed[:len(packed)/2], 1000, 4999, content.CodeSitemapPartlyRead},
+		{"an entry that is no URL", `<urlset><url><loc>http://[x</loc></url><url><loc>/a</loc></url></urlset>`, 1, 1, content.CodeSitemapBadEntry},
+		{"a quote that swallows entries", `<urlset><url><t>a<b c="</t></url><url><loc>/a</loc><t>"</t></url><url><loc>/b</loc></url></urlset>`, 1, 1, content.CodeSitemapBadEntry},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			found := content.Inspect(policy(t, followSitemaps), named(t, c.body))
+			wantWarnings(t, found, c.warning)
+			if n := len(found.Links); n < c.least || n > c.most {
+				t.Errorf("got %d links and %+v", n, found.Verdict)
+			}
 		})
 	}
 }

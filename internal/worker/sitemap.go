@@ -1,0 +1,45 @@
+package worker
+
+import (
+	"github.com/dustin/go-humanize"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/web/content"
+	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/classify"
+)
+
+// allowForSitemap gives a sitemap the rules of the site that named it, and room for the largest that
+// the protocol allows. A listed URL gets that room too, since only its body shows what it is.
+func (r *request) allowForSitemap(job *config.JobRules) {
+	t := r.ticket
+	if rules := content.SiteRules(r.config, job, t.Trail); rules != nil {
+		policy := *r.policy
+		policy.Rules = *rules
+		r.policy = &policy
+	}
+	if r.mayBeSitemap() {
+		r.MaxBody = max(r.MaxBody, content.MaxSitemapSize)
+	}
+}
+
+func (r *request) mayBeSitemap() bool {
+	return r.ticket.Kind == ticket.Page && !r.ticket.Browser && content.MayBeSitemap(r.policy.Follow, r.ticket.Trail)
+}
+
+// isOversizedPage reports whether a body is past max_body, and was let through as a sitemap that it is not.
+func (x *exchange) isOversizedPage() bool {
+	if !x.mayBeSitemap() || x.response.Status/100 != 2 || x.response.Body.Size() <= x.policy.MaxBody {
+		return false
+	}
+	start, _ := x.response.Body.Head()
+	return !content.IsSitemap(start, x.ticket.Trail)
+}
+
+func (x *exchange) tooLarge() classify.Verdict {
+	return classify.Verdict{
+		Class: classify.Permanent, Scope: classify.ScopeRequest, Code: fetch.CodeTooLarge,
+		Reason: "the body is no sitemap, and is larger than max_body, " + humanize.IBytes(uint64(x.policy.MaxBody)),
+	}
+}

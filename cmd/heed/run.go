@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -106,7 +108,7 @@ func (f *runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Res
 	}
 	o.Log = display.Logger()
 	if f.listen != "" {
-		if err := listenForDashboard(&o, f.listen); err != nil {
+		if err := listenForDashboard(cmd.Context(), &o, f.listen); err != nil {
 			return run.Result{}, err
 		}
 		defer func() { _ = o.Dashboard.Close() }()
@@ -130,19 +132,15 @@ func requireVariables(c *config.Config, file string) error {
 }
 
 // listenForDashboard comes before the run, so that an address that cannot be used changes nothing.
-func listenForDashboard(o *local.Options, address string) error {
-	text, err := service.Env("token")
+func listenForDashboard(ctx context.Context, o *local.Options, address string) error {
+	o.Tokens = &api.Tokens{}
+	_, fullErr := service.WatchSecret(ctx, o.Log, "token", o.Tokens.Set)
+	_, readErr := service.WatchSecret(ctx, o.Log, "read-token", o.Tokens.SetRead)
+	err := cmp.Or(fullErr, readErr)
 	if err != nil {
 		return err
 	}
-	tokens := &api.Tokens{}
-	if text != "" {
-		if err := tokens.Set(text); err != nil {
-			return exit.Usagef("HEED_TOKEN: %w", err)
-		}
-	}
-	o.Tokens = tokens
-	o.Dashboard, err = dashboard.Listen(address, tokens)
+	o.Dashboard, err = dashboard.Listen(address, o.Tokens)
 	if err != nil {
 		return exit.Usagef("--listen: %w", err)
 	}

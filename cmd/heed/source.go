@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/ui/progress"
 )
@@ -46,6 +47,9 @@ With no --server, the change is made in the state folder, for the local runs tha
 		}
 		if err := c.Command(cmd.Context(), source, chosen.command); err != nil {
 			return err
+		}
+		if _, offline := c.(*local.State); offline {
+			progress.New(cmd.ErrOrStderr()).Notice("No fleet is named, so this applies only to the local runs that start from now on. For a fleet, give --server.")
 		}
 		return show(cmd, struct {
 			Source  string `json:"source"`

@@ -35,8 +35,8 @@ func showJob(cmd *cobra.Command, j status.Job) error {
 	head := fmt.Sprintf("Job %s is %s", j.Name, j.State)
 	if j.State != status.Running {
 		head += ", since " + progress.Clock(j.Finished, now)
-	} else if j.Forecast > 0 {
-		head += ", with about " + progress.Span(j.Forecast) + " left"
+	} else if left := progress.TimeLeft(j); left != "" {
+		head += ", with " + left
 	}
 	lines := []string{head + ".", progress.Sum(j.Counts), fmt.Sprintf("%s, %s in flight", progress.Plural(j.Attempts, "attempt"), progress.Count(j.InFlight))}
 	if j.State == status.Running && j.Receiving {
@@ -61,6 +61,12 @@ func waitLines(j status.Job, now time.Time) (lines []string) {
 	}
 	for _, w := range j.Waits {
 		lines = append(lines, "  "+progress.Wait(w, now))
+		if w.Sample.URL != "" {
+			lines = append(lines, progress.Line(fmt.Sprintf("    such as %.200s", w.Sample.URL)))
+		}
+		if advice := status.Advice(w.Code); advice != "" {
+			lines = append(lines, "    "+advice)
+		}
 	}
 	return lines
 }

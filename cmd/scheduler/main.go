@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +29,8 @@ func main() {
 leads and the others stand by. Each serves the API under /v1, and /healthz, /readyz and /metrics.
 
 The API wants one of the tokens in HEED_TOKEN, separated by commas, or in the file that
-HEED_TOKEN_FILE names. With none, it listens on loopback only.`,
+HEED_TOKEN_FILE names. With none, it listens on loopback only. The tokens in
+HEED_READ_TOKEN can look, and change nothing.`,
 		Example: "  scheduler --redis redis://localhost:6379 --store file:///var/lib/heed --config heed.yaml",
 	}, "127.0.0.1:8080", func(ctx context.Context, set service.Settings) error { return serve(ctx, set, f) })
 	cmd.Flags().StringVar(&f.config, "config", "", "the fleet's policy, a YAML `file` that is reloaded when it changes")
@@ -92,28 +92,16 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 	return s.Serve(ctx, watched.Run, sched.Ready)
 }
 
-// watchTokens reads the API's tokens, and follows their file if they have one.
+// watchTokens reads the API's tokens, and follows their files if they have any.
 func watchTokens(ctx context.Context, log *slog.Logger) (*api.Tokens, error) {
-	text, err := service.Env("token")
+	tokens := &api.Tokens{}
+	full, err := service.WatchSecret(ctx, log, "token", tokens.Set)
 	if err != nil {
 		return nil, err
 	}
-	tokens := &api.Tokens{}
-	if text == "" {
-		return tokens, nil
+	read, err := service.WatchSecret(ctx, log, "read-token", tokens.SetRead)
+	if read && !full {
+		return nil, exit.Usagef("HEED_READ_TOKEN is set and HEED_TOKEN is not, so nobody could submit a job: set both")
 	}
-	if err := tokens.Set(text); err != nil {
-		return nil, exit.Usagef("HEED_TOKEN: %w", err)
-	}
-	if path := os.Getenv("HEED_TOKEN_FILE"); path != "" {
-		go service.Watch(ctx, path, []byte(text), func(text []byte, err error) {
-			if err == nil {
-				err = tokens.Set(string(text))
-			}
-			if err != nil {
-				log.Error("keeping the old tokens", "file", path, "error", err)
-			}
-		})
-	}
-	return tokens, nil
+	return tokens, err
 }

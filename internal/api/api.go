@@ -6,6 +6,7 @@
 package api
 
 import (
+	"cmp"
 	_ "embed" // for the description
 	"encoding/json"
 	"errors"
@@ -74,6 +75,7 @@ func (s *server) routes() []route {
 		{"POST /v1/permits", s.led(s.askPermit), maxJSON},
 		{"POST /v1/permits/{permit}", s.led(s.reportPermit), maxReport},
 		{"GET /v1/fleet", s.led(s.getFleet), 0},
+		{"GET /v1/incidents", s.led(s.listIncidents), 0},
 		{"GET /v1/openapi.yaml", describe, 0},
 	}
 }
@@ -84,7 +86,7 @@ func New(o Options) http.Handler {
 	for _, route := range s.routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			w, r = limit(w, r, route.maxBody)
-			err := validJob(r)
+			err := cmp.Or(s.Tokens.authorize(r), validJob(r))
 			if err == nil {
 				err = route.handle(w, r)
 			}
@@ -93,7 +95,7 @@ func New(o Options) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if err := s.Tokens.authorize(r); err != nil {
+		if _, err := s.Tokens.authenticate(r); err != nil {
 			s.refuse(w, r, err)
 			return
 		}

@@ -58,6 +58,30 @@ func TestTokensCanBeRotated(t *testing.T) {
 	want("Bearer new", 200)
 }
 
+func TestAReadTokenChangesNothingAndSeesNoTasksHeaders(t *testing.T) {
+	tokens := &Tokens{}
+	if tokens.Set("full") != nil || tokens.SetRead("look") != nil {
+		t.Fatal("the tokens were refused")
+	}
+	ask := guarded(t, tokens)
+	requests := map[string]int{"GET /v1/store": 200, "GET /v1/jobs/a/objects": 200, "GET /v1/jobs/a/objects/packs/1": 200}
+	for _, key := range []string{"input/1", "journal/1", "job.json", "earlier/i/0", "input%2F1"} {
+		requests["GET /v1/jobs/a/objects/"+key] = 403
+	}
+	requests["GET /v1/jobs/a/objects/packs%2F..%2Finput%2F1"] = 400
+	for _, route := range (&server{Options{Scheduler: &scheduler.Scheduler{}}}).routes() {
+		if !strings.HasPrefix(route.pattern, "GET ") {
+			requests[strings.NewReplacer("{", "", "}", "").Replace(route.pattern)] = 403
+		}
+	}
+	for request, want := range requests {
+		method, path, _ := strings.Cut(request, " ")
+		if got := ask(method, "http://fleet.example"+path, "Authorization", "Bearer look"); got.Code != want {
+			t.Errorf("%s: got %d and %s, want %d", request, got.Code, got.Body, want)
+		}
+	}
+}
+
 func TestWithNoTokenWebPagesAreTurnedAway(t *testing.T) {
 	ask := guarded(t, &Tokens{})
 	for host, want := range map[string]int{"localhost:8080": 200, "127.0.0.1": 200, "[::1]:8080": 200, "page.example": 403} {

@@ -314,6 +314,22 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/incidents:
+    get:
+      operationId: listIncidents
+      summary: The incidents that are going on, those that hold up most tasks first.
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/openapi.yaml:
     get:
       operationId: describe
@@ -326,7 +342,10 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer}
+    token:
+      type: http
+      scheme: bearer
+      description: One from HEED_TOKEN can do everything. One from HEED_READ_TOKEN can only GET, and of a job's objects only those under packs/.
 
   parameters:
     job: {name: job, in: path, required: true, schema: {$ref: "#/components/schemas/JobName"}}
@@ -450,6 +469,7 @@ components:
         last_progress: {$ref: "#/components/schemas/Time"}
         next_try: {$ref: "#/components/schemas/Time"}
         forecast_ms: {type: integer, format: int64, description: The time left at the present pace.}
+        at_least_ms: {type: integer, format: int64, description: "In place of a forecast, while some tasks have a wait whose end is not known."}
         waits: {type: array, items: {$ref: "#/components/schemas/Wait"}, description: The few that hold the most tasks.}
         stalled: {$ref: "#/components/schemas/Wait"}
 
@@ -462,6 +482,35 @@ components:
         reason: {type: string}
         until: {$ref: "#/components/schemas/Time"}
         tasks: {type: integer}
+        target: {type: string, description: "The source that holds the tasks up, if they were redirected to it."}
+        sample: {$ref: "#/components/schemas/Sample"}
+
+    Incident:
+      type: object
+      required: [kind, source, reason, queued]
+      properties:
+        kind: {type: string, description: That of its alert.}
+        source: {type: string}
+        route: {type: string}
+        reason: {type: string}
+        jobs: {type: array, items: {type: string}, description: The jobs that it holds up.}
+        queued: {type: integer, description: How many of their tasks.}
+        since: {$ref: "#/components/schemas/Time"}
+        next_probe: {$ref: "#/components/schemas/Time"}
+        sample: {$ref: "#/components/schemas/Sample"}
+
+    Sample:
+      type: object
+      description: One failed request that stands for many.
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        job: {type: string}
+        id: {type: string}
+        url: {type: string}
+        status: {type: integer}
+        class: {type: string}
+        reason: {type: string}
+        trace_id: {type: string}
 
     Result:
       type: object
@@ -488,6 +537,7 @@ components:
         unchanged: {type: boolean}
         screenshot: {type: string, description: "Of a page that failed in a browser, given as evidence is."}
         parent: {type: string}
+        kind: {type: string, description: "Its kind of page, under `pages`."}
         listing: {type: string, description: The id of its listing's first page.}
         page: {type: integer}
         listing_end: {type: string, description: Why its listing stops here.}
@@ -515,6 +565,7 @@ components:
         volume_limit: {type: integer}
         volume_window_ms: {type: integer, format: int64}
         volume_learned: {type: boolean}
+        jobs: {type: array, items: {type: string}, description: The jobs that have work for it.}
         wait: {$ref: "#/components/schemas/Wait"}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
 

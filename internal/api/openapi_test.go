@@ -69,7 +69,8 @@ func TestEveryFieldIsDescribed(t *testing.T) {
 	for name, fields := range map[string][]string{
 		"Problem": fieldsOf(t, Problem{}), "Spec": fieldsOf(t, Spec{}), "Added": fieldsOf(t, Added{}),
 		"Retried": fieldsOf(t, Retried{}), "StoreInfo": fieldsOf(t, StoreInfo{}), "Object": fieldsOf(t, Object{}),
-		"Job": fieldsOf(t, status.Job{Forecast: 1e9}), "Source": fieldsOf(t, status.Source{VolumeWindow: 1e9}),
+		"Job": fieldsOf(t, status.Job{Forecast: 1e9, AtLeast: 1e9}), "Source": fieldsOf(t, status.Source{VolumeWindow: 1e9}),
+		"Incident": fieldsOf(t, status.Trouble{}), "Sample": fieldsOf(t, status.Sample{}),
 		"Wait": fieldsOf(t, status.Wait{}), "Fleet": fieldsOf(t, status.Fleet{}), "Worker": fieldsOf(t, status.Worker{}),
 		"Request": fieldsOf(t, permit.Request{}), "Ask": fieldsOf(t, permit.Ask{}), "Grant": fieldsOf(t, permit.Grant{}),
 		"NoTurn": fieldsOf(t, permit.NoTurn{}), "Report": fieldsOf(t, permit.Report{}), "Ruling": fieldsOf(t, permit.Ruling{}),

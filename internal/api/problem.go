@@ -92,6 +92,9 @@ func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
+		if cause := s.Scheduler.RedisError(); cause != nil {
+			p.Message += ": " + cause.Error()
+		}
 	case http.StatusInternalServerError:
 		s.logFailure(r, err)
 	}

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
+	"time"
 
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
@@ -27,6 +29,15 @@ func (s *server) command(c scheduler.Command) handler {
 		w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
+}
+
+func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) error {
+	troubles, troublesErr := s.Scheduler.Troubles(r.Context())
+	jobs, jobsErr := s.Scheduler.Jobs(r.Context(), "", 0)
+	if err := cmp.Or(troublesErr, jobsErr); err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, Page[status.Trouble]{Items: status.Incidents(troubles, jobs, time.Now())})
 }
 
 func (s *server) getFleet(w http.ResponseWriter, r *http.Request) error {

@@ -45,6 +45,11 @@ func Forward(w http.ResponseWriter, r *http.Request, address string, log *slog.L
 		ErrorLog:  slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.SetURL(leader)
+			// The leader's pages must see the address that the user came to.
+			p.Out.Host = p.In.Host
+			for _, name := range []string{"X-Forwarded-Host", "X-Forwarded-Proto", "X-Forwarded-For"} {
+				p.Out.Header[name] = p.In.Header[name]
+			}
 			p.Out.Header.Set(forwardedHeader, "1")
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {

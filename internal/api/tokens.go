@@ -10,17 +10,49 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/wire/address"
 )
 
-// Tokens are the secrets that the API accepts. The zero value has none, and then serves whoever is
-// on this machine. It is safe for concurrent use.
-type Tokens struct {
+// Tokens are the secrets that the API and the dashboard accept. The zero value has none, and then lets
+// whoever is on this machine do everything. It is safe for concurrent use.
+type Tokens struct{ full, read tokenSet }
+
+// Access is what a token allows.
+type Access int
+
+// The levels of access.
+const (
+	NoAccess   Access = iota
+	ReadAccess        // to look, but not at tasks' own headers and bodies
+	FullAccess
+)
+
+// Set replaces the full tokens with those in text. It refuses to leave none, which would open the API.
+func (t *Tokens) Set(text string) error { return t.full.set(text) }
+
+// SetRead replaces the tokens that can only look.
+func (t *Tokens) SetRead(text string) error { return t.read.set(text) }
+
+// Empty reports whether no token is asked for.
+func (t *Tokens) Empty() bool { return t.full.digests.Load() == nil && t.read.digests.Load() == nil }
+
+// Access says what a token allows.
+func (t *Tokens) Access(token string) Access {
+	switch full, read := t.full.has(token), t.read.has(token); {
+	case full:
+		return FullAccess
+	case read:
+		return ReadAccess
+	}
+	return NoAccess
+}
+
+type tokenSet struct {
 	digests atomic.Pointer[[][sha256.Size]byte]
 }
 
-// Set replaces the tokens with those in text. It refuses to leave none, which would open the API.
-func (t *Tokens) Set(text string) error {
+func (s *tokenSet) set(text string) error {
 	var digests [][sha256.Size]byte
 	for _, token := range address.Tokens(text) {
 		digests = append(digests, sha256.Sum256([]byte(token)))
@@ -28,16 +60,13 @@ func (t *Tokens) Set(text string) error {
 	if len(digests) == 0 {
 		return errors.New("it holds no token")
 	}
-	t.digests.Store(&digests)
+	s.digests.Store(&digests)
 	return nil
 }
 
-// Empty reports whether no token is asked for.
-func (t *Tokens) Empty() bool { return t.digests.Load() == nil }
-
-// Accepts reports whether token is one of them, in a time that tells nothing of any.
-func (t *Tokens) Accepts(token string) bool {
-	digests := t.digests.Load()
+// has takes a time that tells nothing of any token.
+func (s *tokenSet) has(token string) bool {
+	digests := s.digests.Load()
 	if digests == nil {
 		return false
 	}
@@ -48,13 +77,30 @@ func (t *Tokens) Accepts(token string) bool {
 	return matches == 1
 }
 
-func (t *Tokens) authorize(r *http.Request) error {
+// authenticate says what a request may do, or why it may do nothing.
+func (t *Tokens) authenticate(r *http.Request) (Access, error) {
 	if t.Empty() {
-		return fromThisMachine(r)
+		return FullAccess, fromThisMachine(r)
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || !t.Accepts(strings.TrimSpace(token)) {
-		return problem(ErrUnauthorized, "the scheduler wants one of its tokens, as Authorization: Bearer TOKEN")
+	access := t.Access(strings.TrimSpace(token))
+	if !strings.EqualFold(scheme, "Bearer") || access == NoAccess {
+		return NoAccess, problem(ErrUnauthorized, "the scheduler wants one of its tokens, as Authorization: Bearer TOKEN")
+	}
+	return access, nil
+}
+
+// authorize refuses what a read token may not do. Of a job's objects it may have only the bodies: its list
+// and its journal hold the tasks' own headers.
+func (t *Tokens) authorize(r *http.Request) error {
+	access, err := t.authenticate(r)
+	switch key := r.PathValue("key"); {
+	case err != nil, access == FullAccess:
+		return err
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		return problem(errForbidden, "this token can only look: that needs one from the scheduler's HEED_TOKEN")
+	case key != "" && !strings.HasPrefix(key, bodies.PackFolder+"/"):
+		return problem(errForbidden, "this token can read a job's results and bodies, but not its list or its journal")
 	}
 	return nil
 }

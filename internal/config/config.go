@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -74,6 +75,18 @@ func (c *Config) Named(source string) bool { return c.sources[source] != nil }
 
 // Names returns the sources that the file names, sorted.
 func (c *Config) Names() []string { return slices.Sorted(maps.Keys(c.sources)) }
+
+// SourcesWithHost lists the sources that have some text in one of their hosts.
+func (c *Config) SourcesWithHost(text string) (names []string) {
+	for _, entries := range c.hosts {
+		for _, e := range entries {
+			if strings.Contains(e.host+":"+e.port, text) {
+				names = append(names, e.source)
+			}
+		}
+	}
+	return names
+}
 
 // SameSources reports whether every URL has the same source under both configs.
 func (c *Config) SameSources(o *Config) bool { return c.hosts.equal(o.hosts) }

@@ -66,24 +66,6 @@ func (s *Scheduler) Waits(_ context.Context, name string) ([]status.Wait, error)
 	})
 }
 
-// Sources lists sources in the order of their names.
-func (s *Scheduler) Sources(_ context.Context, after string, limit int) ([]status.Source, error) {
-	names, err := query(s, func(t *term, _ time.Time) ([]string, error) { return t.planner.SourceNames(), nil })
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(names)
-	names = page(slices.Compact(names), after, limit)
-	return query(s, func(t *term, now time.Time) (sources []status.Source, _ error) {
-		for _, name := range names {
-			if source, ok := t.planner.Source(now, name); ok {
-				sources = append(sources, source)
-			}
-		}
-		return sources, nil
-	})
-}
-
 // Source says how a source stands.
 func (s *Scheduler) Source(_ context.Context, name string) (status.Source, error) {
 	return query(s, func(t *term, now time.Time) (status.Source, error) {

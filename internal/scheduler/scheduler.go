@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -65,6 +66,7 @@ type Scheduler struct {
 	configError string
 	term        *term
 	leader      string // the address of whoever leads, if Redis could be asked
+	redisErr    error  // why it could not be
 	reachable   bool
 	fatal       error
 }
@@ -111,7 +113,7 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 	asked := time.Now()
 	lease, leader, err := s.opts.Ledger.Lead(ctx, s.owner, s.opts.Address)
-	s.update(func() { s.leader, s.reachable = leader, err == nil && lease == nil })
+	s.update(func() { s.leader, s.reachable, s.redisErr = leader, err == nil && lease == nil, err })
 	if lease == nil {
 		return err
 	}
@@ -157,6 +159,16 @@ func (s *Scheduler) Leader() (address string, self bool) {
 		return "", false
 	}
 	return s.leader, false
+}
+
+// RedisError says why this scheduler could not ask Redis who leads, or is nil if it could.
+func (s *Scheduler) RedisError() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.redisErr == nil {
+		return nil
+	}
+	return fmt.Errorf("the scheduler cannot use Redis: %w", s.redisErr)
 }
 
 // Ready reports whether this scheduler leads, or is standing by with Redis in reach.

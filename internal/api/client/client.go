@@ -51,6 +51,9 @@ func New(server, tokens string) (*Client, error) {
 	return &Client{base: base, token: token, transport: transport}, nil
 }
 
+// Server is the URL of the scheduler.
+func (c *Client) Server() string { return c.base }
+
 // Close closes the connections that are idle.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/observe/telemetry"
@@ -62,7 +63,7 @@ type Options struct {
 
 	// Dashboard, unless nil, is where the dashboard is served until Stop. Tokens are its passwords.
 	Dashboard net.Listener
-	Tokens    dashboard.Tokens
+	Tokens    *api.Tokens
 }
 
 // A Fleet is a scheduler that leads, and the store that it writes.
@@ -204,6 +205,9 @@ func (f *Fleet) Feed(ctx context.Context, job string, b input.Batch) error {
 func (f *Fleet) PutEarlier(ctx context.Context, job, index, object string, data []byte) error {
 	return store.PutBytes(ctx, f.record, previous.Key(job, index, object), data)
 }
+
+// Server is empty, since a local fleet has no API.
+func (f *Fleet) Server() string { return "" }
 
 // StoreURL returns what starts the URL of every object in the store.
 func (f *Fleet) StoreURL(context.Context) (string, error) { return f.storeURL, nil }

@@ -123,10 +123,10 @@ func (p *Proxy) authorized(r *http.Request) bool {
 	}
 	given := r.Header.Get("Proxy-Authorization")
 	if scheme, token, _ := strings.Cut(given, " "); strings.EqualFold(scheme, "Bearer") {
-		return p.tokens.Accepts(token)
+		return p.tokens.Access(token) == api.FullAccess
 	}
 	_, password, _ := (&http.Request{Header: http.Header{"Authorization": {given}}}).BasicAuth()
-	return p.tokens.Accepts(password)
+	return p.tokens.Access(password) == api.FullAccess
 }
 
 // forward answers a request whose URL is absolute.

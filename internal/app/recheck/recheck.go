@@ -20,6 +20,7 @@ import (
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/ui/report"
+	"github.com/heed/heed/internal/ui/view"
 )
 
 // Options describe a recheck.
@@ -140,5 +141,9 @@ func (r *rechecker) recheck(ctx context.Context, o delivery.Options) error {
 			return err
 		}
 	}
-	return report.Write(ctx, r.Out, r.record, summary)
+	commands := view.Commands{Dir: r.Out}
+	if r.report.OnFleet {
+		commands.Server = r.Fleet.Server()
+	}
+	return report.Write(ctx, r.Out, r.record, summary, commands)
 }

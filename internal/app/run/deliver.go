@@ -9,6 +9,7 @@ import (
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/ui/report"
+	"github.com/heed/heed/internal/ui/view"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -74,5 +75,6 @@ func (r *runner) deliver(ctx context.Context, since time.Time, why delivery.Wait
 	if err != nil {
 		return summary, err
 	}
-	return summary, r.persist(ctx, patience, func() error { return report.Write(ctx, r.Out, r.fleet, summary) })
+	commands := view.Commands{Server: r.fleet.Server(), Dir: r.Out}
+	return summary, r.persist(ctx, patience, func() error { return report.Write(ctx, r.Out, r.fleet, summary, commands) })
 }

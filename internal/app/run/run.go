@@ -35,6 +35,7 @@ type Fleet interface {
 	Waits(ctx context.Context, job string) ([]status.Wait, error)
 	Flush(ctx context.Context, job string) error
 	StoreURL(ctx context.Context) (string, error)
+	Server() string // its URL, or "" for one in this process
 	store.Reader
 }
 

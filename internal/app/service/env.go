@@ -1,8 +1,10 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 
@@ -34,6 +36,28 @@ func Env(setting string) (string, error) {
 		return "", exit.Usagef("%s_FILE: %s is empty", name, path)
 	}
 	return value, nil
+}
+
+// WatchSecret gives set the value of a setting, if it has one, and again whenever its file changes.
+func WatchSecret(ctx context.Context, log *slog.Logger, setting string, set func(string) error) (given bool, _ error) {
+	text, err := Env(setting)
+	if text == "" {
+		return false, err
+	}
+	if err := set(text); err != nil {
+		return false, exit.Usagef("%s: %w", variable(setting), err)
+	}
+	if path := os.Getenv(variable(setting) + "_FILE"); path != "" {
+		go Watch(ctx, path, []byte(text), func(text []byte, err error) {
+			if err == nil {
+				err = set(string(text))
+			}
+			if err != nil {
+				log.Error("keeping the old tokens", "file", path, "error", err)
+			}
+		})
+	}
+	return true, nil
 }
 
 // fillFromEnv gives each flag that the command line left out its value from Env.

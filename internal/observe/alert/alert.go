@@ -21,10 +21,9 @@ import (
 	"github.com/heed/heed/pkg/classify"
 )
 
-// The kinds of alert that are no kind of plan's changes.
+// The kinds of alert that this package treats apart.
 const (
-	Throttled      = "throttled"
-	DeadlineAtRisk = "deadline_at_risk"
+	DeadlineAtRisk = status.DeadlineAtRisk
 	Recovered      = "recovered"
 )
 
@@ -59,18 +58,17 @@ type Sample struct {
 	TraceURL       string `json:"trace_url,omitzero"`
 }
 
-// kinds has each kind's headline, and what stands in for a sample that a new scheduler lacks.
+// kinds has what stands in for a sample that a new scheduler lacks.
 var kinds = map[string]struct {
-	headline, reason string
-	class            classify.Class
+	reason string
+	class  classify.Class
 }{
-	journal.ChangeCircuitOpen: {"keeps failing, so its requests are stopped (circuit open)", "its requests kept failing", classify.Server},
-	journal.ChangeBlocked:     {"is blocking requests", "it refused requests that it used to serve", classify.Refused},
-	Throttled:                 {"is throttling requests", "it asked for a long wait", classify.Throttled},
-	journal.ChangeContract:    {"serves pages that fail expect", "pages kept failing expect", classify.Invalid},
-	journal.ChangeAuthFailed:  {"has no working credential", "the login failed", classify.Auth},
-	journal.ChangeQuarantine:  {"has a route in quarantine", "the route kept failing", classify.Route},
-	DeadlineAtRisk:            {headline: "may miss its deadline"},
+	journal.ChangeCircuitOpen: {"its requests kept failing", classify.Server},
+	journal.ChangeBlocked:     {"it refused requests that it used to serve", classify.Refused},
+	status.Throttled:          {"it asked for a long wait", classify.Throttled},
+	journal.ChangeContract:    {"pages kept failing expect", classify.Invalid},
+	journal.ChangeAuthFailed:  {"the login failed", classify.Auth},
+	journal.ChangeQuarantine:  {"the route kept failing", classify.Route},
 }
 
 // describe brings an alert up to date with its trouble.
@@ -85,10 +83,7 @@ func (a *Alert) describe(t status.Trouble, now time.Time) {
 }
 
 func newSample(s status.Sample, traceURL string, locate func(key string) string) Sample {
-	sample := Sample{URL: weburl.Scrub(s.URL), Status: s.Status, TraceID: s.TraceID}
-	if s.TraceID != "" {
-		sample.TraceURL = strings.ReplaceAll(traceURL, "{id}", s.TraceID)
-	}
+	sample := Sample{URL: weburl.Scrub(s.URL), Status: s.Status, TraceID: s.TraceID, TraceURL: s.TraceLink(traceURL)}
 	switch place, err := s.Evidence.Place(s.Job); {
 	case err != nil:
 	case place.Key == "":
@@ -111,9 +106,12 @@ func (a Alert) words() string {
 		lasted := a.LastSeen.Sub(a.FirstSeen).Round(time.Second)
 		return chatMarkup.Replace(fmt.Sprintf("heed: the incident at %s (%s) is over after %s: %s.", subject, a.Was, lasted, a.Reason))
 	}
-	text := fmt.Sprintf("heed: %s %s: %s. Tasks waiting: %d.", subject, cmp.Or(kinds[a.Kind].headline, "is in trouble"), a.Reason, a.Queued)
+	text := fmt.Sprintf("heed: %s %s: %s. Tasks waiting: %d.", subject, status.Headline(a.Kind), a.Reason, a.Queued)
 	if !a.NextProbe.IsZero() {
 		text += " Next try: " + a.NextProbe.Format(time.RFC3339) + "."
+	}
+	if advice := status.Advice(a.Kind); advice != "" {
+		text += " " + advice
 	}
 	if a.Sample.URL != "" {
 		text += " Example: " + a.Sample.URL

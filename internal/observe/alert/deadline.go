@@ -51,7 +51,9 @@ func (a *Alerter) lookAtJobs(ctx context.Context, now time.Time, last bool) {
 		steady := turning && now.Sub(a.deadlines.turning[s]) >= min(max(left/10, leastSteady), mostSteady)
 		switch {
 		case i == nil && steady:
-			a.see(s, deadlineTrouble(j, a.deadlines.turning[s], now), now)
+			trouble := j.DeadlineTrouble(now)
+			trouble.Since = a.deadlines.turning[s]
+			a.see(s, trouble, now)
 			delete(a.deadlines.turning, s)
 		case i == nil:
 		case j.State == status.Cancelled:
@@ -64,7 +66,7 @@ func (a *Alerter) lookAtJobs(ctx context.Context, now time.Time, last bool) {
 			a.close(i, "the job is now forecast to finish in time")
 			delete(a.deadlines.turning, s)
 		case j.AtRisk(now):
-			a.see(s, deadlineTrouble(j, now, now), now)
+			a.see(s, j.DeadlineTrouble(now), now)
 		}
 		if a.open[s] != nil {
 			listed[s] = true
@@ -75,19 +77,4 @@ func (a *Alerter) lookAtJobs(ctx context.Context, now time.Time, last bool) {
 			a.close(i, "the job was deleted")
 		}
 	}
-}
-
-// deadlineTrouble describes a job that is at risk, and names what holds up the most of its tasks.
-func deadlineTrouble(j status.Job, since, now time.Time) status.Trouble {
-	t := status.Trouble{Kind: DeadlineAtRisk, Jobs: []string{j.Name}, Queued: j.Deferred, Since: since, NextProbe: j.NextTry}
-	t.Reason = fmt.Sprintf("it needs about %s more, and its deadline is at %s, in %s",
-		j.Forecast.Round(time.Second), j.Deadline.UTC().Format(time.RFC3339), max(j.Deadline.Sub(now), 0).Round(time.Second))
-	switch {
-	case j.Stalled != nil:
-		t.Reason += "; " + j.Stalled.Reason
-	case len(j.Waits) > 0:
-		t.Source = j.Waits[0].Source
-		t.Reason += fmt.Sprintf("; %s is waiting: %s", t.Source, j.Waits[0].Reason)
-	}
-	return t
 }

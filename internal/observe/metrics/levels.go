@@ -53,7 +53,7 @@ var sourceLevels = []struct {
 		func(s status.Source) float64 { return s.LearnedLimit }},
 	{gauge("source_concurrency", "How many requests may be in flight.", "source"), false,
 		func(s status.Source) float64 { return float64(s.Concurrency) }},
-	{gauge("source_in_flight", "How many requests have been released and not reported.", "source"), false,
+	{gauge("source_in_flight", "How many requests are in flight.", "source"), false,
 		func(s status.Source) float64 { return float64(s.InFlight) }},
 	{gauge("source_backlog", "How many tasks wait for their turn.", "source"), false,
 		func(s status.Source) float64 { return float64(s.Backlog) }},

@@ -51,6 +51,8 @@ type Summary struct {
 	Changes  *Changes `json:"changes,omitzero"` // since Options.Earlier
 	// VolumeCaps are the latest of each source that had one learned during the job.
 	VolumeCaps []VolumeCap `json:"ceilings,omitempty"`
+	// Missing is some of the tasks that did not complete, in the order of their reasons, for the report.
+	Missing []Missing `json:"-"`
 	// Reasons are the commonest for failed, then deferred, then excluded tasks.
 	Reasons  []Reason                          `json:"reasons,omitempty"`
 	ByClass  map[classify.Class]journal.Counts `json:"by_class"`
@@ -79,16 +81,6 @@ func (s Summary) write(to *file) error {
 	return err
 }
 
-// A Reason stands for all the tasks with one outcome and code. Its words and URL are the first one's.
-type Reason struct {
-	Outcome tasks.Outcome  `json:"outcome"`
-	Class   classify.Class `json:"class,omitzero"`
-	Code    string         `json:"code"`
-	Count   int            `json:"count"`
-	Reason  string         `json:"reason"`
-	URL     string         `json:"url"`
-}
-
 // A VolumeCap is a limit on volume that was learned from a block.
 type VolumeCap struct {
 	Source string    `json:"source"`
@@ -96,16 +88,12 @@ type VolumeCap struct {
 	Until  time.Time `json:"until"`
 }
 
-type reasonKey struct {
-	outcome tasks.Outcome
-	code    string
-}
-
 // A summarizer sees every entry of a delivery once.
 type summarizer struct {
 	Summary
 	since      time.Time
-	reasons    map[reasonKey]*Reason
+	reasons    Reasons
+	missing    missingSample
 	volumeCaps map[string]VolumeCap
 	listings   listingCount
 	audit      audit.Audit
@@ -116,7 +104,7 @@ func newSummarizer(job string, o Options) (*summarizer, error) {
 	s := &summarizer{
 		Summary:    Summary{Format: Format, Job: job, ByClass: map[classify.Class]journal.Counts{}, BySource: map[string]journal.Counts{}},
 		since:      o.Since,
-		reasons:    map[reasonKey]*Reason{},
+		missing:    missingSample{},
 		volumeCaps: map[string]VolumeCap{},
 		listings:   listingCount{Listings: Listings{ByEnd: map[string]int{}}, going: map[tasks.ID]Listing{}},
 	}
@@ -169,11 +157,8 @@ func (s *summarizer) addResult(r *Result) {
 	if r.Outcome == tasks.Completed {
 		return
 	}
-	key := reasonKey{r.Outcome, r.Code}
-	if s.reasons[key] == nil {
-		s.reasons[key] = &Reason{Outcome: r.Outcome, Class: r.Class, Code: r.Code, Reason: r.Reason, URL: r.URL}
-	}
-	s.reasons[key].Count++
+	s.reasons.Add(r)
+	s.missing.add(r)
 }
 
 func count[K comparable](by map[K]journal.Counts, key K, o tasks.Outcome) {
@@ -183,18 +168,12 @@ func count[K comparable](by map[K]journal.Counts, key K, o tasks.Outcome) {
 }
 
 func (s *summarizer) finish() Summary {
-	commonest := slices.SortedFunc(maps.Values(s.reasons), func(a, b *Reason) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Code, b.Code))
-	})
-	for _, outcome := range []tasks.Outcome{tasks.Failed, tasks.Deferred, tasks.Excluded} {
-		limit := len(s.Reasons) + topReasons
-		for _, r := range commonest {
-			if r.Outcome == outcome && len(s.Reasons) < limit {
-				s.Reasons = append(s.Reasons, *r)
-			}
-		}
-	}
+	reasons := s.reasons.List()
+	s.Reasons, s.Missing = commonest(reasons, topReasons), s.missing.take(reasons)
 	s.Warnings = s.audit.Warnings(s.Deferred == 0 && !s.Receiving)
+	if s.Receiving {
+		s.Warnings = append(s.Warnings, audit.ListIncomplete())
+	}
 	s.LinksSkipped, s.Fields = s.audit.LinksSkipped(), s.audit.Fields()
 	s.LinksCut = max(s.LinksCut, 0) // a recheck may have failed the page that cut a link
 	s.Listings = s.listings.finish()

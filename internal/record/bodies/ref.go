@@ -28,7 +28,10 @@ func packedRef(b Body, pack string, offset int64) Ref {
 	return looseRef(b) + Ref(" "+pack+" "+strconv.FormatInt(offset, 10))
 }
 
-func packKey(job, pack string) string { return "jobs/" + job + "/packs/" + pack }
+// PackFolder is where, among a job's objects, its bodies are.
+const PackFolder = "packs"
+
+func packKey(job, pack string) string { return "jobs/" + job + "/" + PackFolder + "/" + pack }
 
 // Place says where a body of job is. It refuses a Ref that leads out of the job or the delivery.
 func (r Ref) Place(job string) (Place, error) {

@@ -42,6 +42,7 @@ type Attempt struct {
 	Progress  tasks.Progress   `json:"progress,omitzero"` // after this attempt
 	Partial   *Partial         `json:"partial,omitzero"`  // of the body, likewise
 
+	Target   string        `json:"target,omitzero"`  // the source at which its redirects ended, unless that is its own
 	Latency  time.Duration `json:"latency,omitzero"` // to the first byte
 	Location string        `json:"location,omitzero"`
 	Sticky   bool          `json:"sticky,omitzero"`

@@ -134,11 +134,13 @@ func (it *item) leaveSample() {
 func (it *item) point(u *url.URL, s *source) {
 	if it.at != it.home {
 		it.home.away--
+		it.at.countVisitor(it.lane, -1)
 		it.home.touch()
 	}
 	it.url, it.at = u, s
 	if it.at != it.home {
 		it.home.away++
+		it.at.countVisitor(it.lane, 1)
 	}
 }
 

@@ -40,7 +40,7 @@ func sampleOf(it *item, r *ticket.Report, at time.Time) status.Sample {
 		At: at, URL: weburl.Redact(it.URL), Status: r.Answer.Status, Class: r.Verdict.Class, Reason: r.Verdict.Reason, Evidence: r.Answer.Body,
 	}
 	if it.isTask() {
-		sample.Job, sample.TraceID = it.lane.job.name, it.lane.job.traceID(it.ID)
+		sample.Job, sample.ID, sample.TraceID = it.lane.job.name, it.ID, it.lane.job.traceID(it.ID)
 	}
 	return sample
 }
@@ -78,6 +78,7 @@ func (j *judge) judgePace() {
 	}
 	before, until := s.pace.record(s.now, r, j.item.kind)
 	if until.After(before) {
+		s.pace.pauseSample = j.sample
 		j.item.leaveSample()
 		s.revokeAll()
 		if before.IsZero() || until.Sub(before) > time.Second {

@@ -41,6 +41,7 @@ type Lessons struct {
 	Slowed    float64            `json:"slowed,omitzero"`
 	VolumeCap VolumeCap          `json:"ceiling,omitzero"`
 	Suspended bool               `json:"suspended,omitzero"`
+	Cause     Cause              `json:"cause,omitzero"`
 }
 
 func (n Note) blank() bool { return n.Lessons == Lessons{} && n.Volume == nil }
@@ -130,5 +131,6 @@ func lessonsOf(s *source) Lessons {
 	if circuit := s.health.Circuit.Snapshot(); circuit.Open && s.health.Answered() {
 		l.Circuit = circuit
 	}
+	l.Cause = causeOf(s, l)
 	return l
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/ratelimit"
@@ -29,6 +30,7 @@ type pacer struct {
 	stop        ticket.Stop // the latest that holds for the whole source
 	gatePause   time.Time   // a pause that only the gate knew of
 	pauseReason string
+	pauseSample status.Sample // zero if a valid page asked for the pause
 }
 
 func newPacer(now time.Time, policy *config.Policy, l Lessons) pacer {

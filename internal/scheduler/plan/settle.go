@@ -180,6 +180,9 @@ func (st settlement) describe() *journal.Attempt {
 			a.Redirects = append(a.Redirects, weburl.Redact(hop))
 		}
 	}
+	if st.source != it.home {
+		a.Target = st.source.name
+	}
 	if r.Verdict.Class != classify.OK {
 		a.Evidence = r.Answer.Body
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
@@ -48,10 +49,11 @@ type controls struct {
 	flights    []*flight
 	held       held
 	prober     prober
-	parked     int     // on waitlists
-	obstructed bool    // some of those will be there for long
-	away       int     // taken to other sources by a redirect
-	twin       *source // the same site with or without www., once a page has redirected there
+	parked     int           // on waitlists
+	obstructed bool          // some of those will be there for long
+	away       int           // taken to other sources by a redirect
+	visitors   map[*lane]int // the tasks that redirects have brought here
+	twin       *source       // the same site with or without www., once a page has redirected there
 
 	listed  listing
 	sample  *url.URL // any of its URLs
@@ -84,6 +86,7 @@ func (s *source) restore(e *env, n Note) {
 		prober:   prober{source: s},
 	}
 	s.sample, _ = weburl.Parse(n.URL)
+	restoreCause(s, n.Lessons)
 }
 
 func (s *source) configure(policy *config.Policy) {
@@ -166,6 +169,50 @@ func (s *source) backedUp() bool {
 	return s.away >= mostParked || t != nil && t.isActive() && t.queues.pages.len()+t.parked >= burst
 }
 
+// jobs lists those that have tasks at an active source, of their own or redirected there.
+func (s *source) jobs() (jobs []*Job) {
+	for _, l := range s.lanes {
+		jobs = append(jobs, l.job)
+	}
+	for l := range s.visitors {
+		if !slices.Contains(jobs, l.job) {
+			jobs = append(jobs, l.job)
+		}
+	}
+	return jobs
+}
+
+func (s *source) jobNames() (names []string) {
+	for _, j := range s.jobs() {
+		names = append(names, j.name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// countVisitor counts a task that a redirect has brought here, or with -1 one that has left. l is nil for any other request.
+func (s *source) countVisitor(l *lane, n int) {
+	if l == nil || !s.isActive() {
+		return
+	}
+	if s.visitors == nil {
+		s.visitors = map[*lane]int{}
+	}
+	s.visitors[l] += n
+	if s.visitors[l] <= 0 {
+		delete(s.visitors, l)
+	}
+}
+
+func (s *source) visitorsOf(j *Job) (tasks int) {
+	for l, n := range s.visitors {
+		if l.job == j {
+			tasks += n
+		}
+	}
+	return tasks
+}
+
 // revokeAll takes back what a source had planned, since the plan no longer holds.
 func (s *source) revokeAll() {
 	for _, f := range s.flights {
@@ -177,8 +224,8 @@ func (s *source) revokeAll() {
 func (s *source) record(kind, reason string, until time.Time) {
 	c := journal.Change{At: s.now, Source: s.name, Kind: kind, Reason: reason, Until: until, Rate: s.pace.State(s.now).Rate}
 	s.changes = append(s.changes[max(0, len(s.changes)-changesKept+1):], c)
-	for _, l := range s.lanes {
-		l.job.record(journal.Event{Change: &c})
+	for _, j := range s.jobs() {
+		j.record(journal.Event{Change: &c})
 	}
 	for _, o := range s.Observers {
 		o.Changed(c)

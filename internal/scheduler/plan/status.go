@@ -7,81 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
 )
-
-const (
-	lanesLookedAt = 10_000
-	waitsShown    = 8
-	// An outlook is kept for this long for each lane that it took, so that asking often costs little.
-	outlookLife = 200 * time.Microsecond
-)
-
-// outlook is the part of a job's status that takes a walk over its lanes.
-type outlook struct {
-	expires  time.Time
-	waits    []status.Wait
-	nextTry  time.Time
-	forecast time.Duration
-}
-
-// Progress fills in how a job stands.
-func (p *Planner) Progress(now time.Time, j *Job, s *status.Job) {
-	p.now = now
-	if !now.Before(j.outlook.expires) {
-		j.outlook = p.outlookOf(j)
-	}
-	s.Counts, s.Attempts, s.InFlight, s.LastProgress = j.counts, j.attempts, j.flying, j.progress
-	s.Downloading = p.workers.downloading(j.name)
-	s.Probes = j.probes
-	if j.counts.Deferred > 0 {
-		s.Waits, s.NextTry, s.Forecast, s.Stalled = j.outlook.waits, j.outlook.nextTry, j.outlook.forecast, p.workers.stalled()
-	}
-}
-
-func (p *Planner) outlookOf(j *Job) outlook {
-	var o outlook
-	looked, waiting := 0, 0
-	for l := range j.lanes {
-		start := p.now
-		if w := laneWait(l, p.workers); w != nil {
-			o.waits, o.nextTry, start = append(o.waits, *w), clock.Sooner(o.nextTry, w.Until), clock.Later(start, w.Until)
-			waiting++
-		}
-		if s := l.source; s.isActive() {
-			left := float64(l.open*len(s.lanes)) / steadyFlow(s, l.open)
-			o.forecast = max(o.forecast, start.Sub(p.now)+time.Duration(min(left, 1e9)*float64(time.Second)))
-		}
-		looked++
-		if looked == lanesLookedAt {
-			break
-		}
-	}
-	if waiting < len(j.lanes) || !o.nextTry.After(p.now) {
-		o.nextTry = time.Time{}
-	}
-	if rate := p.workers.rate(); j.dormant.len() > 0 || p.sources.ready.len() > 0 && rate >= 1 {
-		o.forecast = max(o.forecast, time.Duration(float64(j.counts.Deferred)/max(rate, 1)*float64(time.Second)))
-	}
-	slices.SortFunc(o.waits, func(a, b status.Wait) int {
-		return cmp.Or(cmp.Compare(b.Tasks, a.Tasks), cmp.Compare(a.Source, b.Source))
-	})
-	o.waits = slices.Clone(o.waits[:min(len(o.waits), waitsShown)])
-	o.expires = p.now.Add(time.Duration(looked) * outlookLife)
-	return o
-}
-
-// steadyFlow is the mean rate at which a source could get through some requests.
-func steadyFlow(s *source, requests int) float64 {
-	flow := s.pace.flow(s.pace.State(s.now))
-	if limit := s.volume.limit(s.now); limit > 0 && requests > limit-s.volume.window.Count(s.now) {
-		flow = min(flow, float64(limit)/s.policy.Volume.Window.Seconds())
-	}
-	return flow
-}
 
 // Waits lists what each of a job's sources is waiting for, as far as lanesLookedAt.
 func (p *Planner) Waits(now time.Time, j *Job) (waits []status.Wait) {
@@ -127,11 +56,11 @@ func (p *Planner) Source(now time.Time, name string) (status.Source, bool) {
 	pace, volume := s.pace.State(now), s.volume.limit(now)
 	return status.Source{
 		Name: name, Pace: pace.Rate, Ceiling: s.pace.maxRate(), LearnedLimit: pace.Limit, Concurrency: pace.Concurrency,
-		InFlight: len(s.flights), Backlog: s.backlog() + s.queues.pages.len() + s.parked + s.held.len(), Retrying: s.queues.retries.len(),
+		InFlight: inFlight(s), Backlog: len(s.flights) - inFlight(s) + s.backlog() + s.queues.pages.len() + s.parked + s.held.len(), Retrying: s.queues.retries.len(),
 		Circuit: string(s.health.Circuit.State(now)), RetryBudget: s.pace.retryRate(now),
 		VolumeUsed: s.volume.window.Count(now), VolumeLimit: volume, VolumeWindow: s.policy.Volume.Window,
 		VolumeLearned: s.policy.Volume.Auto && volume > 0,
-		Wait:          wait, Changes: slices.Clone(s.changes),
+		Jobs:          s.jobNames(), Wait: wait, Changes: slices.Clone(s.changes),
 	}, true
 }
 

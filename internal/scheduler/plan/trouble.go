@@ -14,22 +14,33 @@ func (p *Planner) Troubles(now time.Time) (troubles []status.Trouble) {
 	p.now = now
 	for s := range p.sources.active {
 		for _, t := range troublesOf(s) {
-			troubles = append(troubles, withWork(t, s))
+			troubles = append(troubles, withWork(t, s, p.workers))
 		}
 	}
 	for _, t := range p.sources.routes.Troubles() {
-		troubles = append(troubles, withWork(t, p.sources.byName[t.Source]))
+		troubles = append(troubles, withWork(t, p.sources.byName[t.Source], p.workers))
 	}
 	return troubles
 }
 
 // withWork adds what a trouble holds up at a source, which may be nil.
-func withWork(t status.Trouble, s *source) status.Trouble {
-	if s != nil {
-		t.Source = s.name
-		for _, l := range s.lanes {
-			t.Jobs, t.Queued = append(t.Jobs, l.job.name), t.Queued+l.open
+func withWork(t status.Trouble, s *source, ws *workers) status.Trouble {
+	if s == nil {
+		return t
+	}
+	t.Source = s.name
+	for _, l := range s.lanes {
+		t.Jobs, t.Queued = append(t.Jobs, l.job.name), t.Queued+l.open
+	}
+	if !s.isActive() {
+		return t
+	}
+	t.Jobs = s.jobNames()
+	for l, tasks := range s.visitors {
+		if w := laneWait(l, ws); w != nil && w.Target == s.name { // so those that have yet to be redirected wait too
+			tasks = w.Tasks
 		}
+		t.Queued += tasks
 	}
 	return t
 }
@@ -39,6 +50,12 @@ func troublesOf(s *source) []status.Trouble {
 	troubles := slices.Concat(
 		s.health.Troubles(s.now, pausedUntil, s.pace.pauseReason == ""), s.refusals.Troubles(), s.login.Troubles(), s.routing.router.Troubles(),
 	)
+	for _, o := range s.origins {
+		// If the source's own trouble keeps the file from being read, that is the one incident.
+		if t, failing := o.Trouble(s.now); failing && len(o.waiting) > 0 && len(troubles) == 0 {
+			troubles = append(troubles, t)
+		}
+	}
 	for _, l := range s.lanes {
 		if i := slices.IndexFunc(l.contracts, (*contract).broken); i >= 0 {
 			c := l.contracts[i]

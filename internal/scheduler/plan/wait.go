@@ -25,17 +25,13 @@ func holdWait(s *source) *status.Wait {
 	paused := s.pace.pausedUntil(s.now)
 	switch {
 	case hold == dispatch.HoldOperator:
-		return &status.Wait{Code: "paused_by_operator", Reason: "an operator paused the source; `heed source resume` ends that"}
+		return &status.Wait{Code: status.PausedByOperator, Reason: "an operator paused the source"}
 	case paused.After(clock.Later(s.now, until)):
-		return &status.Wait{Code: "paused", Reason: cmp.Or(s.pace.pauseReason, "the server asked for a wait"), Until: paused}
+		return &status.Wait{Code: "paused", Reason: cmp.Or(s.pace.pauseReason, "the server asked for a wait"), Until: paused, Sample: s.pace.pauseSample}
 	case hold == dispatch.HoldCircuit:
-		reason := s.health.Circuit.Reason()
-		if last := s.health.LastFailure(); last != "" {
-			reason += ": " + last
-		}
-		return &status.Wait{Code: string(hold), Reason: reason, Until: until}
+		return &status.Wait{Code: string(hold), Reason: s.health.Outage(), Until: until, Sample: s.health.Failure()}
 	case hold == dispatch.HoldBlocked:
-		return &status.Wait{Code: string(hold), Reason: s.refusals.Block().Reason, Until: until}
+		return &status.Wait{Code: string(hold), Reason: s.refusals.Block().Reason, Until: until, Sample: s.refusals.Sample()}
 	case hold == dispatch.HoldChecking:
 		return &status.Wait{Code: string(hold), Reason: "one probe will show whether only some pages fail, or the whole source", Until: until}
 	}
@@ -50,7 +46,7 @@ func limitWait(s *source) *status.Wait {
 	}
 	switch stop, next := s.pace.stop, s.pace.Next(s.now); {
 	case stop.Cause == ticket.OverVolume && stop.Until.After(s.now):
-		return &status.Wait{Code: "volume", Reason: "the source's volume budget is spent", Until: stop.Until}
+		return &status.Wait{Code: "volume", Reason: "the source's volume cap is reached", Until: stop.Until}
 	case stop.Cause == ticket.OverTraffic && stop.Until.After(s.now):
 		return &status.Wait{Code: "bandwidth", Reason: "the source's bandwidth is spent", Until: stop.Until}
 	case next.Sub(s.now) > time.Minute:
@@ -106,10 +102,13 @@ func laneWait(l *lane, ws *workers) *status.Wait {
 	}
 	w := sourceWait(s, ws)
 	if c := l.stoppedBy(); w == nil && c != nil {
-		w = &status.Wait{Source: s.name, Code: journal.ChangeContract, Reason: c.reason(), Until: c.until}
+		w = &status.Wait{Source: s.name, Code: journal.ChangeContract, Reason: c.reason(), Until: c.until, Sample: c.sample}
 	}
 	if w == nil && s.away > 0 && len(s.flights) == 0 && (s.backedUp() || !s.busy()) {
 		w = awayWait(l, ws)
+	}
+	if w != nil && w.Code == "retry_wait" && s.away > 0 { // its few retries are not what holds up the rest
+		w = cmp.Or(awayWait(l, ws), w)
 	}
 	if w != nil {
 		w.Tasks = l.open
@@ -126,7 +125,7 @@ func awayWait(l *lane, ws *workers) *status.Wait {
 			if w == nil || w.Code == journal.ChangeAuthFailed { // a visitor goes without the credential
 				return nil
 			}
-			w.Source, w.Reason = l.source.name, "it redirects to "+it.at.name+": "+w.Reason
+			w.Source, w.Target, w.Reason = l.source.name, it.at.name, "it redirects to "+it.at.name+": "+w.Reason
 			return w
 		}
 		looked++

@@ -1,7 +1,7 @@
 // Package dashboard shows a fleet as it works: its incidents, jobs, sources and workers, and the
 // attempts of any task.
 //
-// It changes nothing. Where something needs doing, it shows the command. Its pages load nothing from
+// With a full token an operator can also act, by forms that no other site can send. Its pages load nothing from
 // other hosts and run only the one script that refreshes them, and what a site sent is served only
 // as plain text or as a download.
 package dashboard
@@ -21,6 +21,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/internal/ui/view"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -36,19 +37,21 @@ type Scheduler interface {
 	Sources(ctx context.Context, after string, limit int) ([]status.Source, error)
 	Fleet(ctx context.Context) (status.Fleet, error)
 	Troubles(ctx context.Context) ([]status.Trouble, error)
-}
+	SourceNames(ctx context.Context) ([]string, error)
+	Foremost(ctx context.Context, limit int) ([]status.Source, error)
+	RedisError() error
 
-// Tokens are the passwords, as *api.Tokens holds them. With none, whoever is on this machine may look.
-type Tokens interface {
-	Empty() bool
-	Accepts(token string) bool
+	Flush(ctx context.Context, job string) error
+	Retry(ctx context.Context, job string, f scheduler.Filter) (int, error)
+	Cancel(ctx context.Context, job string) error
+	Command(ctx context.Context, source string, c scheduler.Command) error
 }
 
 // Options describe what a dashboard shows.
 type Options struct {
 	Scheduler Scheduler
 	Store     store.Reader
-	Tokens    Tokens
+	Tokens    *api.Tokens // the passwords. With none, whoever is on this machine may look and act
 	// Dir is the delivery of a local run, which holds its evidence. It is empty for a fleet.
 	Dir string
 	Log *slog.Logger // nil for none
@@ -70,6 +73,9 @@ var (
 		"taskHref":     taskHref,
 		"evidenceHref": evidenceHref,
 		"until":        until,
+		"tasksHref":    func(job, outcome string) string { return taskFilter{Job: job, Outcome: outcome}.Href() },
+		"headline":     status.Headline,
+		"timeLeft":     progress.TimeLeft,
 	})
 )
 
@@ -79,14 +85,15 @@ type server struct {
 	Options
 	digests digests
 	sources sourceCache
-	search  chan struct{} // its one place is held while a journal is searched
+	usage   usage
+	turn    chan struct{} // its one place is held while a whole journal is read
 }
 
 // New returns the handler of the dashboard, to be served at "/". On a standby, it passes requests
 // on to the leader.
 func New(o Options) http.Handler {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	s, mux := &server{Options: o, search: make(chan struct{}, 1)}, http.NewServeMux()
+	s, mux := &server{Options: o, turn: make(chan struct{}, 1)}, http.NewServeMux()
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                 s.overview,
 		"GET /jobs":                s.jobList,
@@ -94,6 +101,10 @@ func New(o Options) http.Handler {
 		"GET /jobs/{job}/source":   s.sourceHistory,
 		"GET /jobs/{job}/task":     s.task,
 		"GET /jobs/{job}/evidence": s.evidence,
+		"GET /jobs/{job}/tasks":    s.taskList,
+		"GET /search":              s.search,
+		"POST /actions/{action}":   s.act,
+		"POST /actions/download":   s.download,
 		"GET /sources":             s.sourceList,
 		"GET /source":              s.source,
 		"GET /":                    func(http.ResponseWriter, *http.Request) error { return errNotFound },
@@ -101,7 +112,8 @@ func New(o Options) http.Handler {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.fail(w, r, handle(w, r)) })
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !s.admit(w, r) {
+		if s.access(r) == api.NoAccess {
+			s.turnAway(w)
 			return
 		}
 		if leader, self := s.Scheduler.Leader(); !self {
@@ -116,21 +128,36 @@ func protect(h http.Header, contentType, policy string) {
 	h.Set("Content-Type", contentType)
 	h.Set("Content-Security-Policy", policy)
 	h.Set("X-Content-Type-Options", "nosniff")
-	h.Set("Referrer-Policy", "no-referrer")
+	h.Set("Referrer-Policy", "same-origin") // with no-referrer, a browser would hide the Origin of our own forms too
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("Cache-Control", "no-store")
 }
 
 // A frame is what every page has around its own content.
 type frame struct {
-	Title string
-	Now   time.Time
-	Local bool
-	Still bool // it does not refresh itself
+	view.Commands
+	Title  string
+	Now    time.Time
+	InJob  string // the job that the page is about, and that its search looks in
+	Notice string // what the action before it did
+	CanAct bool
+	Still  bool // it does not refresh itself
+	Down   bool // the fleet cannot say how it stands
+
+	traceURL string
 }
 
-func (s *server) frame(title string) frame {
-	return frame{Title: title, Now: time.Now(), Local: s.Dir != ""}
+func (s *server) frame(r *http.Request, title string) frame {
+	return frame{
+		Commands: s.commands(r), Title: title, Now: time.Now(), InJob: r.PathValue("job"), Notice: notice(r),
+		CanAct: s.access(r) == api.FullAccess, traceURL: s.Scheduler.Config().TraceURL,
+	}
+}
+
+func (s *server) stillFrame(r *http.Request, title string) frame {
+	f := s.frame(r, title)
+	f.Still = true
+	return f
 }
 
 func render[T any](page string, data T) ([]byte, error) {
@@ -145,33 +172,48 @@ func send(w http.ResponseWriter, code int, html []byte) {
 	_, _ = w.Write(html)
 }
 
-// show sends a whole page, or else nothing.
 func show[T any](w http.ResponseWriter, page string, data T) error {
+	return showAs(w, http.StatusOK, page, data)
+}
+
+// showAs sends a whole page, or else nothing.
+func showAs[T any](w http.ResponseWriter, code int, page string, data T) error {
 	html, err := render(page, data)
 	if err == nil {
-		send(w, http.StatusOK, html)
+		send(w, code, html)
 	}
 	return err
 }
 
+type errorPage struct {
+	frame
+	Message, Advice string
+}
+
 // fail answers with an error, if there is one.
 func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
-	code := http.StatusInternalServerError
-	switch {
-	case err == nil, r.Context().Err() != nil:
+	if err == nil || r.Context().Err() != nil {
 		return
-	case errors.Is(err, errNotFound), errors.Is(err, scheduler.ErrNoJob), errors.Is(err, scheduler.ErrNoSource):
-		code = http.StatusNotFound
+	}
+	p, code := errorPage{frame: s.stillFrame(r, "Not found"), Message: err.Error()}, http.StatusNotFound
+	switch {
+	case errors.Is(err, scheduler.ErrNoJob):
+		p.Title, p.Advice, p.InJob = "This job is not there", "It has been deleted, or its name is mistyped.", ""
+	case errors.Is(err, errNotFound), errors.Is(err, scheduler.ErrNoSource):
+	case errors.Is(err, errForbidden):
+		p.Title, code = "Not allowed", http.StatusForbidden
+	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrInvalid):
+		p.Title, code = "That cannot be done", http.StatusConflict
 	case errors.Is(err, scheduler.ErrNotLeading):
-		code = http.StatusServiceUnavailable
+		p.Title, p.Down, code = "Nothing can be fetched", true, http.StatusServiceUnavailable
+		p.Advice = "Work goes on by itself once a scheduler leads. After a restart, that takes as long as reading the unfinished jobs."
+		if cause := s.Scheduler.RedisError(); cause != nil {
+			p.Message, p.Advice = cause.Error(), "Start Redis, or fix the connection to it. Nothing is lost, and work then goes on by itself."
+		}
 	default:
+		p.Title, p.Down, code = "Something went wrong", true, http.StatusInternalServerError
 		s.Log.Warn("a page of the dashboard failed", "path", r.URL.Path, "error", err)
 	}
-	page := struct {
-		frame
-		Message string
-	}{s.frame(http.StatusText(code)), err.Error()}
-	page.Still = code == http.StatusNotFound
-	html, _ := render("error", page)
-	send(w, code, html)
+	p.Still = !p.Down || r.Method != http.MethodGet
+	_ = showAs(w, code, "error", p)
 }

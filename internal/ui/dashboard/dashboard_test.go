@@ -64,7 +64,7 @@ func TestEveryLinkLeadsToAPageAndEvidenceIsNeverOne(t *testing.T) {
 
 func TestItSaysWhatIsWrongAndWhatToType(t *testing.T) {
 	r := newRig(t, true)
-	r.get("/", "1 incident", "blocked", "heed source resume fence", "nightly", "ready")
+	r.get("/", "1 incident", "blocked", "heed source resume fence --server "+r.url, "no forecast while fence waits", "403 · ", "nightly", "ready")
 	r.get("/jobs/nightly", "http_404", "It refuses everything", "heed retry nightly", "heed export nightly")
 	r.get("/jobs/nightly/source?name=fence", "credentials and headers", "heed explain --source fence --job nightly")
 	r.get("/jobs/nightly/task?q="+url.QueryEscape(r.gone()), "permanent", "404", "evidence")
@@ -157,13 +157,15 @@ func (s *standby) Leader() (string, bool) { return s.leader, false }
 func TestAStandbyShowsTheLeadersPages(t *testing.T) {
 	r := newRig(t, true)
 	behind := func(leader string) string {
-		return r.serve(dashboard.Options{Scheduler: &standby{leader: leader}, Tokens: r.options.Tokens})
+		return r.serve(dashboard.Options{Scheduler: &standby{r.fleet, leader}, Tokens: r.options.Tokens})
 	}
 	second := behind(r.url)
-	if _, header := r.ask(second+"/jobs/nightly", nil, http.StatusOK, "http_404"); len(header.Values("Content-Security-Policy")) != 1 {
+	if _, header := r.ask(second+"/jobs/nightly", nil, http.StatusOK, "http_404", "--server "+second); len(header.Values("Content-Security-Policy")) != 1 {
 		t.Errorf("got the headers %v", header)
 	}
 	r.ask(second, func(req *http.Request) { req.Header.Del("Authorization") }, http.StatusUnauthorized)
+	r.url = second
+	r.post("pause", "source=shop", func(req *http.Request) { req.Header.Set("Origin", second) }, http.StatusOK, "The source is paused")
 	for _, leader := range []string{"", second, "http://" + testkit.FreeAddr(t)} {
 		r.ask(behind(leader), nil, http.StatusServiceUnavailable, "no scheduler is leading")
 	}

@@ -16,6 +16,9 @@ const (
 	digestLife  = 10 * time.Minute
 	// readingTime is how long one request reads a journal. A long one is read over several refreshes.
 	readingTime = time.Second
+	// A journal is read a second time only if that takes no longer than this, and for a tenth of the time at most.
+	longestRereading = 5 * time.Second
+	rereadingShare   = 10
 )
 
 // digests follows the journals that people are looking at, so that a refresh reads only what is new.
@@ -29,24 +32,50 @@ type digestKey struct {
 	created     int64 // tells the job from a deleted one of its name
 }
 
-type followed struct {
-	key      digestKey
-	expiry   *time.Timer
-	mu       sync.Mutex
-	follower *history.Follower
+func keyOf(job status.Job, source string) digestKey {
+	return digestKey{job.Name, source, job.Created.UnixNano()}
 }
 
-// use reads on in a job's journal, for all sources or for one, and lends the digest to a function.
-// whole says that the reading has reached the end.
-func (d *digests) use(ctx context.Context, from store.Reader, job status.Job, source string, look func(d *history.Digest, whole bool) error) error {
-	f := d.take(from, digestKey{job.Name, source, job.Created.UnixNano()})
+// A followed is a journal as far as it has been read.
+type followed struct {
+	*history.Follower
+	key    digestKey
+	expiry *time.Timer
+
+	mu    sync.Mutex
+	whole bool          // the reading has reached the end
+	took  time.Duration // to read it all
+	again time.Time     // when the journal may be read once more
+}
+
+// use reads on in a job's journal, for all sources or for one, and lends the result to a function.
+func (d *digests) use(ctx context.Context, from store.Reader, job status.Job, source string, look func(*followed) error) error {
+	f := d.take(from, keyOf(job, source))
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	whole, err := f.follower.CatchUp(ctx, time.Now().Add(readingTime))
+	began := time.Now()
+	whole, err := f.CatchUp(ctx, began.Add(readingTime))
 	if err != nil {
 		return err
 	}
-	return look(f.follower.Digest(), whole)
+	if !f.whole {
+		f.took += time.Since(began)
+	}
+	f.whole = whole
+	return look(f)
+}
+
+// complete reads the journal once more for those of the named sources that stood out only late, unless
+// that would take too long for a page, or too much of the scheduler's time.
+func (f *followed) complete(ctx context.Context, names []string) error {
+	began := time.Now()
+	if f.took > longestRereading || began.Before(f.again) {
+		return nil
+	}
+	err := f.Complete(ctx, names)
+	f.took = max(f.took, time.Since(began))
+	f.again = began.Add(rereadingShare * time.Since(began))
+	return err
 }
 
 func (d *digests) take(from store.Reader, key digestKey) *followed {
@@ -58,7 +87,7 @@ func (d *digests) take(from store.Reader, key digestKey) *followed {
 		f.expiry.Reset(digestLife)
 		d.kept = slices.Delete(d.kept, i, i+1)
 	} else {
-		f = &followed{key: key, follower: history.NewFollower(from, key.job, key.source)}
+		f = &followed{key: key, Follower: history.NewFollower(from, key.job, key.source)}
 		f.expiry = time.AfterFunc(digestLife, func() { d.drop(f) })
 	}
 	d.kept = append(d.kept, f)

@@ -16,6 +16,9 @@ import (
 	"github.com/heed/heed/internal/record/store"
 )
 
+// inertPolicy is for what a site wrote.
+const inertPolicy = "default-src 'none'; frame-ancestors 'none'; sandbox allow-downloads"
+
 var readable = []string{".html", ".json", ".jsonl", ".xml", ".csv", ".txt"}
 
 // evidence serves what a site sent, in no form that a browser would run or lay out.
@@ -41,7 +44,7 @@ func (s *server) evidence(w http.ResponseWriter, r *http.Request) error {
 		contentType = "application/octet-stream"
 		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(place.Path)}))
 	}
-	protect(w.Header(), contentType, "default-src 'none'; frame-ancestors 'none'; sandbox allow-downloads")
+	protect(w.Header(), contentType, inertPolicy)
 	w.Header().Set("Content-Length", strconv.FormatInt(place.Size, 10)) // by which the client can tell a cut one
 	_, _ = io.Copy(w, body)
 	return nil

@@ -27,5 +27,5 @@ func (s *server) jobList(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return show(w, "jobs", newListPage(s.frame("Jobs"), jobs, func(j status.Job) string { return j.Name }))
+	return show(w, "jobs", newListPage(s.frame(r, "Jobs"), jobs, func(j status.Job) string { return j.Name }))
 }

@@ -6,10 +6,12 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/heed/heed/internal/api"
 )
 
 // Listen opens the address of a dashboard that stands alone. One that is open to other machines needs a token.
-func Listen(address string, tokens Tokens) (net.Listener, error) {
+func Listen(address string, tokens *api.Tokens) (net.Listener, error) {
 	addr, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("want an address such as 127.0.0.1:8080: %w", err)

@@ -2,9 +2,11 @@ package dashboard_test
 
 import (
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/heed/heed/internal/api"
@@ -18,7 +20,7 @@ import (
 )
 
 const (
-	token = "letmein"
+	token, readToken = "letmein", "onlylook"
 	// markup is what the site puts wherever it can. If it is ever taken for HTML, the title shows it.
 	markup = `<script>document.title="ran"</script><b id="planted">`
 )
@@ -30,6 +32,24 @@ type rig struct {
 	dir, url    string
 	site, fence *testkit.Site
 	options     dashboard.Options
+	log         logBuffer
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *logBuffer) Write(line []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(line)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
 }
 
 func newRig(t *testing.T, packed bool) *rig {
@@ -50,14 +70,10 @@ func newRig(t *testing.T, packed bool) *rig {
 		}
 	})
 	r.fence = testkit.NewSite(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
-	policy, err := config.Parse("test", []byte("defaults: {rate: 200/s, robots: ignore}\nsources:\n"+
-		"  shop: {hosts: ['"+r.site.URL[len("http://"):]+"']}\n  fence: {hosts: ['"+r.fence.URL[len("http://"):]+"']}\n"), config.Overrides{})
-	r.check(err)
-	r.fleet, err = local.Start(t.Context(), r.dir, local.Options{Config: policy, StateDir: t.TempDir(), Engine: local.Builtin, Isolated: true, Packed: packed})
-	r.check(err)
-	t.Cleanup(func() { _ = r.fleet.Stop() })
+	r.start("defaults: {rate: 200/s, robots: ignore}\nsources:\n"+
+		"  shop: {hosts: ['"+r.site.URL[len("http://"):]+"']}\n  fence: {hosts: ['"+r.fence.URL[len("http://"):]+"']}\n", packed)
 
-	_, _, err = r.fleet.Open(t.Context(), scheduler.Spec{Name: "nightly"})
+	_, _, err := r.fleet.Open(t.Context(), scheduler.Spec{Name: "nightly"})
 	r.check(err)
 	r.add("first", append(append(r.site.URLs("/item/", 10), r.gone(), r.site.URL+"/picture"), r.fence.URLs("/item/", 20)...)...)
 	testkit.Eventually(t, "the shop to be done and the fence to block", func() bool {
@@ -66,32 +82,55 @@ func newRig(t *testing.T, packed bool) *rig {
 		return job.Completed == 10 && job.Failed >= 2 && len(troubles) > 0
 	})
 	r.check(r.fleet.Flush(t.Context(), "nightly"))
+	return r
+}
+
+// start starts the fleet and its dashboard. With packed, that is a fleet's, and otherwise a local run's.
+func (r *rig) start(yaml string, packed bool) {
+	policy, err := config.Parse("test", []byte(yaml), config.Overrides{})
+	r.check(err)
+	r.fleet, err = local.Start(r.t.Context(), r.dir, local.Options{Config: policy, StateDir: r.t.TempDir(), Engine: local.Builtin, Isolated: true, Packed: packed})
+	r.check(err)
+	r.t.Cleanup(func() { _ = r.fleet.Stop() })
 
 	tokens := &api.Tokens{}
 	r.check(tokens.Set("older," + token))
-	if r.options = (dashboard.Options{Scheduler: r.fleet, Store: r.fleet, Tokens: tokens}); !packed {
+	r.check(tokens.SetRead(readToken))
+	r.options = dashboard.Options{Scheduler: r.fleet, Store: r.fleet, Tokens: tokens, Log: slog.New(slog.NewTextHandler(&r.log, nil))}
+	if !packed {
 		r.options.Dir = r.dir
 	}
 	r.url = r.serve(r.options)
-	return r
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func (r *rig) check(err error) {
 	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	check(r.t, err)
 }
 
 func (r *rig) gone() string { return r.site.URL + "/gone" + markup }
 
 func (r *rig) add(list string, urls ...string) {
-	var rows []journal.Task
+	var all []tasks.Task
 	for _, url := range urls {
-		task := tasks.Task{URL: url}
+		all = append(all, tasks.Task{URL: url})
+	}
+	r.addTasks("nightly", list, all...)
+}
+
+func (r *rig) addTasks(job, list string, all ...tasks.Task) {
+	var rows []journal.Task
+	for _, task := range all {
 		rows = append(rows, journal.Task{ID: task.ID(), Task: task})
 	}
-	r.check(r.fleet.Add(r.t.Context(), "nightly", list, rows))
+	r.check(r.fleet.Add(r.t.Context(), job, list, rows))
 }
 
 func (r *rig) serve(o dashboard.Options) string {
@@ -114,8 +153,8 @@ func (r *rig) ask(url string, adjust func(*http.Request), status int, words ...s
 	data, err := io.ReadAll(resp.Body)
 	r.check(err)
 	body := string(data)
-	if _, content, styled := strings.Cut(body, "</style>"); styled {
-		body = content
+	if _, content, styled := strings.Cut(body, "</style>"); styled && strings.HasPrefix(body, "<!doctype") {
+		body, _, _ = strings.Cut(content, "<script>")
 	}
 	if resp.StatusCode != status {
 		r.t.Fatalf("%s: want %d, got %d and:\n%s", url, status, resp.StatusCode, body)
@@ -132,4 +171,14 @@ func (r *rig) get(path string, words ...string) string {
 	r.t.Helper()
 	body, _ := r.ask(r.url+path, nil, http.StatusOK, words...)
 	return body
+}
+
+// whole gets a page once it has read all that it shows.
+func (r *rig) whole(path string) (page string) {
+	r.t.Helper()
+	testkit.Eventually(r.t, "the journals to be read", func() bool {
+		page = r.get(path)
+		return !strings.Contains(page, "still being read") && !strings.Contains(page, "Still looking")
+	})
+	return page
 }

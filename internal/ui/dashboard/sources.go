@@ -1,47 +1,57 @@
 package dashboard
 
 import (
-	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
 )
 
 func (s *server) sourceList(w http.ResponseWriter, r *http.Request) error {
-	sources, err := s.sources.get(r.Context(), s.Scheduler, r.FormValue("after"), pageLength+1)
+	after := r.FormValue("after")
+	sources, err := s.sources.get("after "+after, func() ([]status.Source, error) { return s.Scheduler.Sources(r.Context(), after, pageLength+1) })
 	if err != nil {
 		return err
 	}
-	return show(w, "sources", newListPage(s.frame("Sources"), sources, func(s status.Source) string { return s.Name }))
+	return show(w, "sources", newListPage(s.frame(r, "Sources"), sources, func(s status.Source) string { return s.Name }))
 }
 
 type sourcePage struct {
 	frame
-	Sources []status.Source // the one
-	Wait    *wait
-	Jobs    []string // the latest, in any of which it may have a history
+	Sources  []status.Source // the one, unless only finished jobs know of it
+	Wait     *wait
+	Controls todo
+	Jobs     []string // that have used it, the newest first
+	MoreJobs int
+	Unread   int // the jobs that have not been looked through yet
 }
 
+// source shows the source that has exactly the name, and otherwise searches.
 func (s *server) source(w http.ResponseWriter, r *http.Request) error {
-	source, err := s.Scheduler.Source(r.Context(), r.FormValue("name"))
-	if err != nil {
+	name := r.FormValue("name")
+	p := sourcePage{frame: s.frame(r, name)}
+	source, err := s.Scheduler.Source(r.Context(), name)
+	if err == nil {
+		p.Sources, p.Wait = []status.Source{source}, p.wait(source.Wait, "")
+	} else if !errors.Is(err, scheduler.ErrNoSource) {
 		return err
 	}
 	jobs, err := s.Scheduler.Jobs(r.Context(), "", 0)
 	if err != nil {
 		return err
 	}
-	p := sourcePage{frame: s.frame(source.Name), Sources: []status.Source{source}}
-	if source.Wait != nil {
-		p.Wait = &wait{*source.Wait, s.cure(source.Wait.Code, source.Name, "")}
+	if err := s.usage.use(r.Context(), s.Store, jobs, func(x index) { p.Jobs, p.Unread = x.jobsAt(name, source.Jobs), x.unread }); err != nil {
+		return err
 	}
-	slices.SortStableFunc(jobs, func(a, b status.Job) int { return b.Created.Compare(a.Created) })
-	for _, j := range jobs[:min(len(jobs), overviewLength)] {
-		p.Jobs = append(p.Jobs, j.Name)
+	if len(p.Sources)+len(p.Jobs) == 0 {
+		return s.showSearch(w, r, name)
 	}
+	p.MoreJobs = max(len(p.Jobs)-pageLength, 0)
+	p.Jobs, p.Controls = p.Jobs[:len(p.Jobs)-p.MoreJobs], p.controls(name, source.Wait)
 	return show(w, "controls", p)
 }
 
@@ -53,8 +63,7 @@ type sourceCache struct {
 }
 
 type sourceList struct {
-	after   string
-	limit   int
+	key     string
 	sources []status.Source
 	expires time.Time
 }
@@ -64,19 +73,26 @@ const (
 	listLives = 30
 )
 
-func (c *sourceCache) get(ctx context.Context, from Scheduler, after string, limit int) ([]status.Source, error) {
+// clear makes the next lists show what an operator has just done.
+func (c *sourceCache) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lists = nil
+}
+
+func (c *sourceCache) get(key string, list func() ([]status.Source, error)) ([]status.Source, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	began := time.Now()
 	c.lists = slices.DeleteFunc(c.lists, func(l sourceList) bool { return began.After(l.expires) })
 	for _, l := range c.lists {
-		if l.after == after && l.limit == limit {
+		if l.key == key {
 			return slices.Clone(l.sources), nil
 		}
 	}
-	sources, err := from.Sources(ctx, after, limit)
+	sources, err := list()
 	if took := time.Since(began); err == nil && took > cheapList {
-		c.lists = append(c.lists, sourceList{after, limit, slices.Clone(sources), began.Add(listLives * took)})
+		c.lists = append(c.lists, sourceList{key, slices.Clone(sources), began.Add(listLives * took)})
 	}
 	return sources, err
 }

@@ -2,81 +2,97 @@ package dashboard
 
 import (
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/ui/view"
 	"github.com/heed/heed/internal/wire/status"
 )
 
-// A todo is something for a person to do, and the command for it, if there is one.
-type todo struct{ Text, Command string }
-
-// cure says what to do about an incident's kind or a wait's code, in one of the jobs that it holds up.
-// It is empty where waiting is all that is needed.
-func (s *server) cure(code, source, job string) todo {
-	resume := func(text string) todo {
-		if s.Dir != "" { // the command changes the state folder, which a run reads as it starts
-			text += " Stop the run first, and start it again afterwards."
-		}
-		return todo{text, view.Command("source", "resume", source)}
-	}
-	switch code {
-	case "paused_by_operator":
-		return resume("It stays paused until it is resumed.")
-	case journal.ChangeBlocked:
-		return resume("It is probed after each cooldown. If you have mended the cause, probe it now.")
-	case journal.ChangeAuthFailed:
-		return resume("Mend the credential, then try it again.")
-	case journal.ChangeContract:
-		return todo{"Read the evidence. If the site has changed, change the source's expect.", s.explain(job, "--source", source)}
-	case "throttled", journal.ChangeQuarantine, "no_healthy_route":
-		return todo{"The diagnosis may name a setting.", s.explain(job, "--source", source)}
-	case status.NoWorkers:
-		return todo{Text: "Start a worker with the scheduler's --redis and --store."}
-	case status.StoreFull:
-		if s.Dir != "" {
-			return todo{Text: "Make room on the delivery's disk."}
-		}
-		return todo{"Make room in the store, or delete a finished job.", view.Command("delete", "JOB")}
-	}
-	return todo{}
+// A todo is something for a person to do, with the buttons and the command for it, if there are any.
+type todo struct {
+	Text, Command string
+	Buttons       []button
 }
 
-// explain is the command that explains something of a job, or empty if no job is known.
-func (s *server) explain(job string, what ...string) string {
-	args := append([]string{"explain"}, what...)
-	switch {
-	case s.Dir != "":
-		return view.Command(append(args, "--out", s.Dir)...)
-	case job != "":
-		return view.Command(append(args, "--job", job)...)
-	}
-	return ""
-}
-
-// next is what is left to do with a job.
-func (s *server) next(j status.Job) (todos []todo) {
-	switch {
-	case s.Dir != "" && j.Failed > 0:
-		return []todo{{Text: "Once the run has ended, the same command with --retry-failed tries the failed tasks again."}}
-	case s.Dir != "":
+// buttons leaves them out for a reader who cannot act.
+func (f frame) buttons(buttons ...button) []button {
+	if !f.CanAct {
 		return nil
-	case j.Failed > 0 && j.State != status.Cancelled:
-		todos = append(todos, todo{"Once their cause is mended, try the failed tasks again.", view.Command("retry", j.Name)})
 	}
-	return append(todos, todo{"Download the delivery as it stands.", view.Command("export", j.Name, "--out", j.Name)})
+	return buttons
+}
+
+// advise says what to do about an incident's kind or a wait's code, in one of the jobs that it holds up.
+func (f frame) advise(code, source, job string) todo {
+	t := todo{Text: status.Advice(code)}
+	switch code {
+	case status.PausedByOperator, journal.ChangeBlocked, journal.ChangeAuthFailed:
+		t.Command, t.Buttons = f.OnFleet("source", "resume", source), f.buttons(button{Action: "resume", Label: "Resume", Source: source})
+	case journal.ChangeCircuitOpen:
+		t.Buttons = f.buttons(button{Action: "resume", Label: "Probe now", Source: source})
+	case journal.ChangeContract, journal.ChangeQuarantine, status.Throttled, status.NoHealthyRoute:
+		t.Command = f.Explain(job, "--source", source)
+	case status.StoreFull:
+		t.Command = f.OnFleet("jobs")
+	}
+	return t
+}
+
+// next is what can be done with a job.
+func (f frame) next(j status.Job) (todos []todo) {
+	if j.Failed > 0 && j.State != status.Cancelled {
+		todos = append(todos, todo{
+			"Once their cause is fixed, try the failed tasks again.", f.OnFleet("retry", j.Name),
+			f.buttons(button{Action: "retry", Label: "Retry the failed tasks", Job: j.Name}),
+		})
+	}
+	var files []button
+	for _, file := range downloads {
+		files = append(files, button{Action: "download", Label: file, Job: j.Name, File: file})
+	}
+	if export := f.OnFleet("export", j.Name, "--out", j.Name); export != "" || f.CanAct {
+		todos = append(todos, todo{"Download the results as they stand. The zip has every table and the report, but no bodies.", export, f.buttons(files...)})
+	}
+	if j.State == status.Running && f.CanAct {
+		todos = append(todos, todo{Buttons: []button{{Action: "cancel", Label: "Cancel the job…", Job: j.Name}}})
+	}
+	return todos
+}
+
+// controls is what can be done with a source.
+func (f frame) controls(source string, waits *status.Wait) todo {
+	buttons := []button{{Action: "pause", Label: "Pause", Source: source}, {Action: "forget", Label: "Forget what was learned…", Source: source}}
+	if waits != nil && waits.Code == status.PausedByOperator { // its card has the button that resumes it
+		buttons = buttons[1:]
+	}
+	return todo{Buttons: f.buttons(buttons...)}
 }
 
 // A wait is a status.Wait with what to do about it.
 type wait struct {
 	status.Wait
-	Todo todo
+	Example example
+	Todo    todo
 }
 
-func (s *server) waits(j status.Job) (waits []wait) {
+// An example is a failed request, with the link to its trace if it has one.
+type example struct {
+	status.Sample
+	Trace string
+}
+
+func (f frame) example(s status.Sample) example { return example{s, s.TraceLink(f.traceURL)} }
+
+func (f frame) wait(w *status.Wait, job string) *wait {
+	if w == nil {
+		return nil
+	}
+	return &wait{*w, f.example(w.Sample), f.advise(w.Code, w.Cause(), job)}
+}
+
+func (f frame) waits(j status.Job) (waits []*wait) {
 	if j.Stalled != nil {
-		waits = append(waits, wait{*j.Stalled, s.cure(j.Stalled.Code, "", j.Name)})
+		waits = append(waits, f.wait(j.Stalled, j.Name))
 	}
 	for _, w := range j.Waits {
-		waits = append(waits, wait{w, s.cure(w.Code, w.Source, j.Name)})
+		waits = append(waits, f.wait(&w, j.Name))
 	}
 	return waits
 }

@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
@@ -20,6 +21,7 @@ const reasonsTold, changesTold = 10, 12
 type Source struct {
 	Name string `json:"source"`
 	history.Stats
+	Redirected   int       `json:"redirected,omitzero"` // of the attempts, those that began at another source
 	First        time.Time `json:"first_attempt,omitzero"`
 	Last         time.Time `json:"last_attempt,omitzero"`
 	Completed    int       `json:"completed"`
@@ -30,7 +32,7 @@ type Source struct {
 
 	Wait      *status.Wait      `json:"wait,omitzero"`
 	Diagnosis []history.Finding `json:"diagnosis"`
-	Reasons   []history.Reason  `json:"reasons,omitempty"`
+	Reasons   []delivery.Reason `json:"reasons,omitempty"`
 	ByClass   []history.Retries `json:"retries_by_class,omitempty"`
 	Endpoints []history.Row     `json:"by_endpoint,omitempty"`
 	Pools     []history.Row     `json:"by_pool,omitempty"`
@@ -46,7 +48,7 @@ type Source struct {
 func NewSource(s *history.Source, wait *status.Wait) Source {
 	const all = math.MaxInt
 	return Source{
-		Name: s.Name, Stats: s.Stats, First: s.First.UTC(), Last: s.Last.UTC(),
+		Name: s.Name, Stats: s.Stats, Redirected: s.Redirected, First: s.First.UTC(), Last: s.Last.UTC(),
 		Completed: s.Ended.Completed, Failed: s.Ended.Failed, Excluded: s.Ended.Excluded, Logins: s.Logins, FailedLogins: s.FailedLogins,
 		Wait: wait, Diagnosis: append([]history.Finding{}, history.Diagnose(s)...), Reasons: s.Reasons(), ByClass: s.ByClass(),
 		Endpoints: s.Endpoints.Rows(all), Pools: s.Pools.Rows(all), Routes: s.Routes.Rows(all), Modes: s.Modes.Rows(all),
@@ -62,6 +64,9 @@ func (s Source) Text(now time.Time) string {
 	if s.Attempts > 0 {
 		t.field("  ", "attempts", fmt.Sprintf("%s from %s to %s, %s ok",
 			progress.Count(s.Attempts), progress.Clock(s.First, now), progress.Clock(s.Last, now), view.Percent(s.OK, s.Attempts)))
+	}
+	if s.Redirected > 0 {
+		t.field("  ", "redirected", progress.Count(s.Redirected)+" of those began at other sources, which count their tasks")
 	}
 	for _, r := range s.ByClass {
 		t.field("  ", "retries", fmt.Sprintf("%s of %s ok after class %s", progress.Count(r.Succeeded), progress.Count(r.Sent), r.Class))
@@ -81,9 +86,10 @@ func (s Source) Text(now time.Time) string {
 	if len(s.Reasons) > 0 {
 		t.heading("What did not complete")
 	}
-	for _, r := range s.Reasons[:min(len(s.Reasons), reasonsTold)] {
-		t.line("  %s %s (%s): %s", progress.Count(r.Count), r.Outcome, r.Code, r.Reason.Reason)
-		t.line("    such as %s", r.URL)
+	for _, row := range progress.ReasonRows(s.Reasons, journal.Counts{Failed: s.Failed, Excluded: s.Excluded}, reasonsTold) {
+		for _, line := range row.Lines() {
+			t.line("%s", line)
+		}
 	}
 	for _, table := range s.tables {
 		t.table(table)

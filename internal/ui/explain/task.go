@@ -78,6 +78,10 @@ func (t *text) result(s *history.Story, path func(string) string, now time.Time)
 	if r.NextAt.After(now) {
 		t.field("  ", "next try", progress.Clock(r.NextAt, now))
 	}
+	if s.Method != "GET" {
+		t.field("  ", "method", s.Method)
+	}
+	t.field("  ", "location", s.Location)
 	t.field("  ", "source", r.Source)
 	t.field("  ", "id", r.ID.String())
 	t.field("  ", "found on", s.FoundOn())

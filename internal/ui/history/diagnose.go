@@ -5,6 +5,7 @@ import (
 
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/progress"
+	"github.com/heed/heed/pkg/tasks"
 )
 
 // A Pattern is a short, stable name for a cause.
@@ -25,6 +26,7 @@ const (
 	Credential       Pattern = "credential"
 	Contract         Pattern = "contract"
 	Outage           Pattern = "outage"
+	Deadline         Pattern = "deadline"
 	TooLittle        Pattern = "too_little_evidence"
 )
 
@@ -56,6 +58,13 @@ func Diagnose(s *Source) []Finding {
 		findings = append(findings, f)
 	}
 	findings = append(findings, incidents(s)...)
+	if late := s.overdue(); late > 0 {
+		findings = append(findings, Finding{
+			Pattern: Deadline, Title: "Tasks ran out of time",
+			Evidence: progress.Plural(late, "task") + " failed because a deadline passed.",
+			Advice:   "Allow more time with --deadline, or with retry.deadline for one task's retries, and retry the failed tasks.",
+		})
+	}
 	for _, r := range s.ByClass() {
 		if f, ok := retries(r); ok {
 			findings = append(findings, f)
@@ -65,6 +74,16 @@ func Diagnose(s *Source) []Finding {
 		return findings[1:]
 	}
 	return findings
+}
+
+// overdue counts the tasks that failed because a deadline passed.
+func (s *Source) overdue() int {
+	for _, r := range s.Reasons() {
+		if r.Outcome == tasks.Failed && r.Code == tasks.CodeDeadline {
+			return r.Count
+		}
+	}
+	return 0
 }
 
 // incidents are what the scheduler had already made out.
@@ -95,10 +114,17 @@ func incidents(s *Source) (findings []Finding) {
 		if !closed.Last.At.After(t.Last.At) {
 			title, outages = "An outage", outages+1
 		}
+		advice := "Nothing needs changing: tasks wait while the circuit is open, and lose no attempts to it."
+		switch {
+		case s.overdue() > 0:
+			advice = "Tasks wait while the circuit is open, but a job's deadline does not. Retry them once the source is back."
+		case s.Ended.Failed > 0:
+			advice = "Tasks wait while the circuit is open. Once the source is back, retry those that failed before it opened."
+		}
 		findings = append(findings, Finding{
 			Pattern: Outage, Title: title,
-			Evidence: fmt.Sprintf("The circuit opened %s. What last held it open: %s.", times(outages), t.Last.Reason),
-			Advice:   "Nothing needs changing: tasks wait while the circuit is open, and lose no attempts to it.",
+			Evidence: fmt.Sprintf("The circuit opened %s. The last cause: %s.", times(outages), t.Last.Reason),
+			Advice:   advice,
 		})
 	}
 	return findings

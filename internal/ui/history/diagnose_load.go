@@ -60,6 +60,13 @@ func explainRefusals(s *Source, l Load) Finding {
 			Advice:   "Read the evidence of a refused page. Once the block lifts, run at half the pace: if it comes after as many requests, set volume under that number.",
 		}
 	}
+	if s.Throttled > s.Refused { // the source has named the cause itself, if not the limit
+		return Finding{
+			Pattern: RateLimit, Tentative: true, Title: "A rate limit, of unknown size",
+			Evidence: fmt.Sprintf("%s requests were throttled, too few or at too even a pace to measure the limit.", of(s.Throttled, s.Attempts)),
+			Advice:   "heed waits and slows down by itself. If the throttles go on, set max_rate to half the pace and compare.",
+		}
+	}
 	return Finding{
 		Pattern: TooLittle, Title: "Too little evidence to name a cause",
 		Evidence: fmt.Sprintf("%s requests were throttled or refused, too few or at too even a pace to show a pattern.", of(l.Rejected, l.Rejected+l.Served)),

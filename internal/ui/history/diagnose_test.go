@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
 )
 
 const seeds = 20
@@ -164,6 +165,38 @@ func TestIncidentsAreNamed(t *testing.T) {
 		if got := history.Diagnose(d.Source("shop")); len(got) != 1 || got[0].Title != want {
 			t.Errorf("after %v, want %q, got %+v", kinds, want, got)
 		}
+	}
+}
+
+func TestAFewThrottlesAreARateLimit(t *testing.T) {
+	var d history.Digest
+	for i := range 12 {
+		a := journal.Attempt{Source: "shop", Number: 1, At: epoch.Add(time.Duration(i) * time.Second), Status: 200, Verdict: classify.Verdict{Class: classify.OK}}
+		if i%2 == 1 && i < 10 {
+			a.Status, a.Verdict.Class = 429, classify.Throttled
+		}
+		d.Add(journal.Event{Attempt: &a})
+	}
+	if got := history.Diagnose(d.Source("shop")); len(got) != 1 || got[0].Pattern != history.RateLimit {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTasksLostToADeadlineGetAdvice(t *testing.T) {
+	var d history.Digest
+	d.Add(journal.Event{Change: &journal.Change{At: epoch, Source: "shop", Kind: journal.ChangeCircuitOpen}})
+	d.Add(journal.Event{End: &journal.End{Task: journal.Task{Source: "shop"}, Outcome: tasks.Failed, Code: tasks.CodeDeadline}})
+	got := history.Diagnose(d.Source("shop"))
+	if len(got) != 2 || strings.Contains(got[0].Advice, "Nothing needs changing") || !strings.Contains(got[1].Advice, "--deadline") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAURLKeepsItsCaseAtTheStartOfASentence(t *testing.T) {
+	var d history.Digest
+	d.Add(journal.Event{Change: &journal.Change{Source: "shop", Kind: journal.ChangeUnreachable, Reason: "http://shop/robots.txt cannot be read"}})
+	if got := history.Diagnose(d.Source("shop"))[0].Evidence; !strings.HasPrefix(got, "http://") {
+		t.Errorf("got %q", got)
 	}
 }
 

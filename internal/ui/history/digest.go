@@ -1,17 +1,15 @@
 // Package history reads a job's journal for people: into a Digest of the whole job, or into the
-// Story of one task.
+// Story of one task. Diagnose names the patterns in a source's part of a digest.
 //
-// A digest takes one pass, in time linear in the journal. Its size has a bound, whatever the number
-// of tasks and hosts; the pass itself keeps an id for each task, to tell news from repeats. It holds
+// A digest takes one pass, in time linear in the journal. It keeps five counts for each source,
+// and the history of a few hundred; the pass itself keeps an id for each task, to tell news from repeats. It holds
 // no password from a URL.
 package history
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-	"strings"
+	"hash/maphash"
 
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -21,10 +19,11 @@ import (
 // most. The zero value is empty. It is not safe for concurrent use.
 type Digest struct {
 	Record
+	Audit audit.Audit
 
-	topSources topSources
-	sessions   recent
-	failing    map[tasks.ID]lastFailure // tasks that have not ended, and whose last attempt failed
+	top      topSources
+	sessions recent
+	failing  map[tasks.ID]lastFailure // tasks that have not ended, and whose last attempt failed
 }
 
 // A lastFailure is what the next attempt at a task needs to know of the last.
@@ -57,26 +56,29 @@ func (d *Digest) Add(e journal.Event) {
 	case e.Attempt != nil:
 		a := d.place(e.Attempt)
 		d.attempt(a)
-		weight := 1
-		if !a.ok() {
-			weight = troubleWeight
+		more := Totals{Attempts: 1}
+		if a.ok() {
+			more.OK = 1
 		}
-		if s := d.topSources.note(a.Source, weight); s != nil {
+		if s := d.top.add(a.Source, more); s != nil {
+			s.attempt(a)
+		}
+		if s := d.top.add(a.Target, more); s != nil {
 			s.attempt(a)
 		}
 	case e.End != nil:
-		last, weight := d.failing[e.End.Task.ID], 0
+		last := d.failing[e.End.Task.ID]
 		delete(d.failing, e.End.Task.ID)
-		if e.End.Outcome != tasks.Completed {
-			weight = 1
-		}
 		d.end(e.End, last)
-		if s := d.topSources.note(e.End.Task.Source, weight); s != nil {
+		d.Audit.Add(e.End)
+		var one journal.Counts
+		one.Add(e.End.Outcome, 1)
+		if s := d.top.add(e.End.Task.Source, Totals{Completed: one.Completed, Failed: one.Failed, Excluded: one.Excluded}); s != nil {
 			s.end(e.End, last)
 		}
 	case e.Change != nil:
 		d.change(e.Change)
-		if s := d.topSources.note(e.Change.Source, 1); s != nil {
+		if s := d.top.add(e.Change.Source, Totals{}); s != nil {
 			s.change(e.Change)
 		}
 	}
@@ -105,17 +107,25 @@ func (d *Digest) place(from *journal.Attempt) attempt {
 }
 
 // Source returns the history of one source, or nil if the digest has none.
-func (d *Digest) Source(name string) *Source { return d.topSources.sources[name] }
+func (d *Digest) Source(name string) *Source { return d.top.sources[name] }
 
-// Sources returns those that the digest has, the most troubled first, and then the busiest.
-func (d *Digest) Sources() []*Source {
-	return slices.SortedFunc(maps.Values(d.topSources.sources), func(a, b *Source) int {
-		return cmp.Or(cmp.Compare(b.trouble(), a.trouble()), cmp.Compare(b.Attempts, a.Attempts), strings.Compare(a.Name, b.Name))
-	})
+// Sources returns those whose history the digest has, the most troubled first, and then the busiest.
+func (d *Digest) Sources() []*Source { return d.top.ranked() }
+
+// SourceCount counts all the sources, with those whose history is not kept.
+func (d *Digest) SourceCount() int { return len(d.top.totals) }
+
+// Totals returns the exact totals of any source.
+func (d *Digest) Totals(name string) Totals { return d.top.totalsOf(name) }
+
+// Lacks reports whether the job has more history of a source than the digest holds.
+func (d *Digest) Lacks(name string) bool {
+	if s := d.Source(name); s != nil {
+		return s.Partial
+	}
+	_, seen := d.top.totals[maphash.String(nameSeed, name)]
+	return seen
 }
-
-// Crowded reports whether the job has more sources than the digest keeps.
-func (d *Digest) Crowded() bool { return d.topSources.weights != nil }
 
 // recentNames is how many sticky sessions can be in use at once before some are counted twice.
 const recentNames = 8192

@@ -102,7 +102,7 @@ func TestALateTroubledSourceIsKeptAmongVeryMany(t *testing.T) {
 		}
 	}
 	sources := d.Sources()
-	if len(sources) > MaxSources || !d.Crowded() || d.OK != hosts+hosts/500 {
+	if len(sources) > MaxSources || d.SourceCount() != hosts+2 || d.OK != hosts+hosts/500 {
 		t.Errorf("got %d sources, and %d successes in all", len(sources), d.OK)
 	}
 	if sources[0].Name != "troubled" || sources[0].Refused != 24 || sources[1].Name != "busy" {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
@@ -20,21 +21,33 @@ func Read(ctx context.Context, from store.Reader, job, source string) (*Digest, 
 // when failed tasks are reopened, since their endings then no longer count. It is not safe for
 // concurrent use.
 type Follower struct {
-	from        store.Reader
-	job, source string
-	pass        *pass
+	from    store.Reader
+	job     string
+	sources []string // nil for all
+	pass    *pass
 }
 
 type pass struct {
 	digest Digest
 	cursor journal.Cursor
 	tally  journal.Tally
-	rounds map[tasks.ID]int // nil until they have been read
+	rounds map[tasks.ID]int  // nil until they have been read
+	whole  *journal.Snapshot // what was read, if that was read to its end
 }
 
 // NewFollower returns a Follower that has read nothing. Its arguments are those of Read.
 func NewFollower(from store.Reader, job, source string) *Follower {
-	return &Follower{from: from, job: job, source: source, pass: &pass{}}
+	f := &Follower{from: from, job: job}
+	if source != "" {
+		f.sources = []string{source}
+	}
+	f.restart()
+	return f
+}
+
+func (f *Follower) restart() {
+	f.pass = &pass{}
+	f.pass.digest.top.only = f.sources
 }
 
 // Digest is what has been read. CatchUp changes it.
@@ -47,9 +60,15 @@ func (f *Follower) CatchUp(ctx context.Context, until time.Time) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	return f.read(ctx, snapshot, until)
+}
+
+func (f *Follower) read(ctx context.Context, snapshot *journal.Snapshot, until time.Time) (_ bool, err error) {
 	p := f.pass
+	p.whole = nil
 	if p.rounds == nil {
-		if p.rounds, err = snapshot.Rounds(ctx); err != nil {
+		p.rounds, err = snapshot.Rounds(ctx)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -60,8 +79,8 @@ func (f *Follower) CatchUp(ctx context.Context, until time.Time) (bool, error) {
 		}
 		for _, e := range events {
 			if e.Reopen != nil && e.Reopen.Round > p.rounds[e.Reopen.ID] {
-				f.pass = &pass{}
-				return f.CatchUp(ctx, until)
+				f.restart()
+				return f.read(ctx, snapshot, until)
 			}
 			if f.concerns(e) && p.tally.Add(e) {
 				p.take(e)
@@ -72,19 +91,41 @@ func (f *Follower) CatchUp(ctx context.Context, until time.Time) (bool, error) {
 		}
 		progress = true
 	}
+	p.whole = snapshot
 	return true, nil
+}
+
+// Complete reads the journal again for those of the named sources whose history the digest lacks. It does
+// nothing unless the last CatchUp reached the end.
+func (f *Follower) Complete(ctx context.Context, names []string) error {
+	d := f.Digest()
+	lacking := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !d.Lacks(name) })
+	if len(lacking) == 0 || f.pass.whole == nil {
+		return nil
+	}
+	again := &Follower{sources: lacking}
+	again.restart()
+	if _, err := again.read(ctx, f.pass.whole, time.Time{}); err != nil {
+		return err
+	}
+	for _, name := range lacking {
+		if s := again.Digest().Source(name); s != nil {
+			d.top.sources[s.Name] = s
+		}
+	}
+	return nil
 }
 
 func (f *Follower) concerns(e journal.Event) bool {
 	switch {
-	case f.source == "":
+	case f.sources == nil:
 		return true
 	case e.Attempt != nil:
-		return e.Attempt.Source == f.source
+		return slices.Contains(f.sources, e.Attempt.Source) || slices.Contains(f.sources, e.Attempt.Target)
 	case e.End != nil:
-		return e.End.Task.Source == f.source
+		return slices.Contains(f.sources, e.End.Task.Source)
 	case e.Change != nil:
-		return e.Change.Source == f.source
+		return slices.Contains(f.sources, e.Change.Source)
 	}
 	return true
 }

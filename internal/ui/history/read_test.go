@@ -157,6 +157,21 @@ func TestATaskIsFoundAsPeopleNameIt(t *testing.T) {
 	}
 }
 
+func TestATaskIsFoundInAnySpellingAndByItsRedirect(t *testing.T) {
+	const url, twin = "https://bücher.example/Straße 1", "https://bücher.example/straße 1"
+	r, redirected := newRecord(t), tried(url, 2, classify.OK)
+	redirected.Attempt.Redirects, redirected.Attempt.Target = []string{"https://cdn.example/1"}, "cdn.example"
+	r.add(tried(url, 1, classify.Server), redirected, ended(url, tasks.Completed, 0), ended(twin, tasks.Completed, 0))
+	for query, want := range map[string]int{url: 1, "https://xn--bcher-kva.example/Stra%C3%9Fe%201": 2, " cdn.example/1/ ": 1} {
+		if got := r.find(query); len(got) != want || len(got[0].Attempts) != 2 {
+			t.Errorf("%q: got %+v", query, got)
+		}
+	}
+	if d, err := Read(t.Context(), r, "job", "cdn.example"); err != nil || d.SourceCount() != 1 || d.Source("cdn.example").Redirected != 1 {
+		t.Errorf("the source that it was redirected to has %+v, %v", d.Source("cdn.example"), err)
+	}
+}
+
 func TestADeferredTaskLinksToItsTrace(t *testing.T) {
 	const url = "https://shop/a"
 	r, attempt := newRecord(t), tried(url, 1, classify.Server)

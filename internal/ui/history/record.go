@@ -34,13 +34,7 @@ type Record struct {
 	Logins, FailedLogins int
 
 	retries []Retries
-	reasons []Reason
-}
-
-// A Reason stands for the tasks that ended with one outcome and code. Its words are the first one's.
-type Reason struct {
-	delivery.Reason
-	ID tasks.ID `json:"id"`
+	reasons delivery.Reasons
 }
 
 func (r *Record) attempt(a attempt) {
@@ -80,15 +74,10 @@ func (r *Record) end(e *journal.End, last lastFailure) {
 	if e.Outcome == tasks.Failed && last.charges > 1 {
 		r.retriesOf(last.class).giveUp(last.charges)
 	}
-	i := slices.IndexFunc(r.reasons, func(x Reason) bool { return x.Outcome == e.Outcome && x.Code == e.Code })
-	switch {
-	case i >= 0:
-		r.reasons[i].Count++
-	case len(r.reasons) < mostReasons:
-		first := delivery.ResultOf(e)
-		r.reasons = append(r.reasons, Reason{ID: first.ID, Reason: delivery.Reason{
-			Outcome: e.Outcome, Class: e.Class, Code: e.Code, Count: 1, Reason: Clip(first.Reason), URL: Clip(first.URL),
-		}})
+	if r.reasons.Len() < mostReasons || r.reasons.Has(e.Outcome, e.Code) {
+		line := delivery.ResultOf(e)
+		line.Reason, line.URL = Clip(line.Reason), Clip(line.URL)
+		r.reasons.Add(&line)
 	}
 }
 
@@ -101,10 +90,8 @@ func (r *Record) change(c *journal.Change) {
 	}
 }
 
-// Reasons groups the tasks that failed or were excluded, the commonest first.
-func (r *Record) Reasons() []Reason {
-	return slices.SortedStableFunc(slices.Values(r.reasons), func(a, b Reason) int { return cmp.Compare(b.Count, a.Count) })
-}
+// Reasons groups the tasks that failed or were excluded, as a summary does.
+func (r *Record) Reasons() []delivery.Reason { return r.reasons.List() }
 
 // ByClass says what came of retries, for each class of failure that was retried.
 func (r *Record) ByClass() []Retries { return r.retries }

@@ -19,13 +19,14 @@ type Source struct {
 	// Partial says that its first events may be missing: among very many sources, it stood out only later.
 	Partial bool
 	Record
-	Endpoints Table // by the first segment of the path
+	// Redirected counts those of its attempts that began at another source, and were redirected here.
+	Redirected int
+	Endpoints  Table // by the first segment of the path
 	// Changes are the latest, oldest first.
 	Changes []journal.Change
 	// Downtimes are the times when nothing could be sent to it. Very many are joined across the gaps between them.
 	Downtimes []Downtime
 
-	weight  int
 	changed map[string]Tally
 	meter   meter
 	bridge  time.Duration // the gap across which downtimes are joined
@@ -48,12 +49,17 @@ type Tally struct {
 // Changed sums up the source's changes of one kind, however old.
 func (s *Source) Changed(kind string) Tally { return s.changed[kind] }
 
-func (s *Source) trouble() int { return s.Attempts - s.OK + s.Ended.Failed }
-
 func (s *Source) attempt(a attempt) {
 	s.Record.attempt(a)
-	s.Endpoints.add(endpoint(a.URL), a)
-	s.meter.add(a)
+	url := a.URL
+	if a.Target == s.Name && len(a.Redirects) > 0 {
+		url = a.Redirects[len(a.Redirects)-1]
+		s.Redirected++
+	}
+	s.Endpoints.add(endpoint(url), a)
+	if a.Target == "" || a.Target == s.Name { // otherwise the answer was another source's
+		s.meter.add(a)
+	}
 }
 
 // endpoint is the first segment of a URL's path.

@@ -3,10 +3,10 @@ package history
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strings"
 	"time"
 
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
@@ -25,6 +25,8 @@ const (
 type Story struct {
 	Result   delivery.Result    `json:"result"`
 	Attempts []delivery.Attempt `json:"attempts"`
+	Method   string             `json:"method,omitzero"`
+	Location string             `json:"location,omitzero"`
 	Trace    string             `json:"trace_url,omitzero"`
 
 	Screenshot bodies.Ref `json:"-"`
@@ -40,7 +42,8 @@ func (s *Story) Link(traceURL string) {
 // Await gives a deferred task the wait of its source, which says more than its last attempt does.
 func (s *Story) Await(code, reason string, until time.Time) {
 	if r := &s.Result; r.Outcome == tasks.Deferred {
-		if r.Code, r.Reason = code, reason; until.After(r.NextAt) {
+		r.Code, r.Reason = code, reason
+		if until.After(r.NextAt) {
 			r.NextAt = until
 		}
 	}
@@ -54,69 +57,61 @@ func (s *Story) FoundOn() string {
 	return s.Result.Parent.String()
 }
 
-// Find tells the story of the task with an id, or of those with a URL, which may be written as in a
-// list or as in a delivery. It reads the whole journal. A task that has not ended is deferred, for
-// the reason of its last attempt.
-func Find(ctx context.Context, from store.Reader, job, query string) ([]*Story, error) {
-	snapshot, err := journal.TakeSnapshot(ctx, from, job)
-	if err != nil {
-		return nil, err
-	}
-	s := newSearch(job, query)
+// stories gathers the stories of the tasks that it wants.
+type stories struct {
+	job   string
+	wants func(id tasks.ID, url string) bool
+	tally journal.Tally // of those tasks
+	list  []*Story
+	byID  map[tasks.ID]*Story
+}
+
+func newStories(job string, wants func(tasks.ID, string) bool) *stories {
+	return &stories{job: job, wants: wants, byID: map[tasks.ID]*Story{}}
+}
+
+// read goes through a job's journal and its list. It also shows see each URL that a task has or was redirected to.
+func (s *stories) read(ctx context.Context, from store.Reader, snapshot *journal.Snapshot, see func(tasks.ID, string)) error {
 	for e, err := range snapshot.Events(ctx) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		s.event(e)
-	}
-	if len(s.stories) > 0 {
-		return s.stories, nil
-	}
-	for row, err := range journal.Rows(ctx, from, job) {
-		if err != nil {
-			return nil, err
+		switch {
+		case e.Found != nil:
+			see(e.Found.ID, e.Found.URL)
+		case e.Attempt != nil && len(e.Attempt.Redirects) > 0:
+			see(e.Attempt.ID, e.Attempt.Redirects[len(e.Attempt.Redirects)-1])
+		case e.End != nil:
+			see(e.End.Task.ID, e.End.Task.URL)
 		}
-		s.story(row.ID, row.URL, row.Source)
 	}
-	return s.stories, nil
-}
-
-type search struct {
-	job     string
-	id      tasks.ID // zero if the query is no id
-	urls    [2]string
-	tally   journal.Tally // of the tasks that match
-	stories []*Story
-	byID    map[tasks.ID]*Story
-}
-
-func newSearch(job, query string) *search {
-	query = strings.TrimSpace(query)
-	s := &search{job: job, byID: map[tasks.ID]*Story{}}
-	s.id, _ = tasks.ParseID(query)
-	s.urls = [2]string{plain(query), plain("https://" + query)}
-	return s
-}
-
-// plain is a URL less what does not tell one page from another to a person.
-func plain(url string) string {
-	url, _, _ = strings.Cut(url, "#")
-	if strings.Count(url, "/") == len("///") && !strings.Contains(url, "?") {
-		url = strings.TrimSuffix(url, "/")
+	for row, err := range journal.Rows(ctx, from, s.job) {
+		if err != nil {
+			return err
+		}
+		s.task(row.Task)
+		see(row.ID, row.URL)
 	}
-	return weburl.Redact(url)
+	return nil
 }
 
-// story returns the story of a task that matches, or nil.
-func (s *search) story(id tasks.ID, url, source string) *Story {
-	if story := s.byID[id]; story != nil || len(s.stories) == MaxStories {
+// story returns the story of a task that is wanted, or nil.
+func (s *stories) story(id tasks.ID, url, source string) *Story {
+	if story := s.byID[id]; story != nil || len(s.list) == MaxStories || !s.wants(id, url) {
 		return story
 	}
-	if given := plain(url); id != s.id && given != s.urls[0] && given != s.urls[1] {
-		return nil
-	}
 	story := &Story{Result: pending(id, url, source), Attempts: []delivery.Attempt{}}
-	s.byID[id], s.stories = story, append(s.stories, story)
+	s.byID[id], s.list = story, append(s.list, story)
+	return story
+}
+
+// task is story for a whole task, which also tells what sets it apart from others with its URL.
+func (s *stories) task(t journal.Task) *Story {
+	story := s.story(t.ID, t.URL, t.Source)
+	if story != nil {
+		story.Method, story.Location = cmp.Or(t.Method, http.MethodGet), t.Location
+	}
 	return story
 }
 
@@ -124,7 +119,7 @@ func pending(id tasks.ID, url, source string) delivery.Result {
 	return delivery.Pending(journal.Task{ID: id, Source: source, Task: tasks.Task{URL: url}})
 }
 
-func (s *search) event(e journal.Event) {
+func (s *stories) event(e journal.Event) {
 	switch {
 	case e.Attempt != nil:
 		if story := s.story(e.Attempt.ID, e.Attempt.URL, e.Attempt.Source); story != nil && s.tally.Add(e) {
@@ -137,7 +132,7 @@ func (s *search) event(e journal.Event) {
 			r.TraceID = cmp.Or(e.Attempt.TraceID, r.TraceID)
 		}
 	case e.End != nil:
-		if story := s.story(e.End.Task.ID, e.End.Task.URL, e.End.Task.Source); story != nil && s.tally.Add(e) {
+		if story := s.task(e.End.Task); story != nil && s.tally.Add(e) {
 			r := delivery.ResultOf(e.End)
 			if r.Outcome == tasks.Completed {
 				r.Body = s.path(r.Ref)
@@ -148,7 +143,7 @@ func (s *search) event(e journal.Event) {
 			story.Result, story.Screenshot = r, e.End.Answer.Screenshot
 		}
 	case e.Found != nil:
-		if story := s.story(e.Found.ID, e.Found.URL, e.Found.Source); story != nil {
+		if story := s.task(*e.Found); story != nil {
 			story.Result.Parent = cmp.Or(story.Result.Parent, e.Found.Parent)
 		}
 	case e.Reopen != nil:
@@ -161,7 +156,7 @@ func (s *search) event(e journal.Event) {
 }
 
 // path is empty for no body, and for a reference that is damaged.
-func (s *search) path(ref bodies.Ref) string {
+func (s *stories) path(ref bodies.Ref) string {
 	place, err := ref.Place(s.job)
 	if err != nil {
 		return ""

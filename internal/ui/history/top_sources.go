@@ -2,89 +2,84 @@ package history
 
 import (
 	"cmp"
-	"hash/fnv"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 )
 
-const (
-	// MaxSources is how many sources a digest keeps.
-	MaxSources = 512
+// MaxSources is how many sources a digest keeps the history of.
+const MaxSources = 512
 
-	troubleWeight = 20 // of a failed attempt, against 1 for any other
-	sketchCells   = 1 << 20
-)
+// Totals are the figures that a digest has of every source, however many there are.
+type Totals struct{ Attempts, OK, Completed, Failed, Excluded int }
 
-// topSources keeps the sources that weigh most. Once there are too many, it weighs them all in a
-// count-min sketch, so one that becomes troubled late still earns its place.
+// Trouble counts the attempts and the tasks that failed.
+func (t Totals) Trouble() int { return t.Attempts - t.OK + t.Failed }
+
+// compare orders the most troubled first, and then the busiest.
+func (t Totals) compare(o Totals) int {
+	return cmp.Or(cmp.Compare(o.Trouble(), t.Trouble()), cmp.Compare(o.Attempts, t.Attempts), cmp.Compare(o.Excluded, t.Excluded))
+}
+
+// packedTotals are Totals in half the room, since a job may have millions of sources.
+type packedTotals [5]uint32
+
+func (p packedTotals) unpack() Totals {
+	return Totals{int(p[0]), int(p[1]), int(p[2]), int(p[3]), int(p[4])}
+}
+
+// topSources counts every source, and keeps the history of those that rank highest. A source's rank
+// only rises, so the first MaxSources/2 are always among them, if perhaps not from their first event.
 type topSources struct {
+	only    []string // the sources to take in; nil for all
 	sources map[string]*Source
-	weights []uint32 // nil until then
-	floor   int      // a source must outweigh this to come in
+	totals  map[uint64]packedTotals // by the hash of the name
+	floor   *Totals                 // the best that was dropped, which a source must beat to come in
 }
 
-// note adds to a source's weight, and returns its history if that is kept.
-func (r *topSources) note(name string, weight int) *Source {
-	s := r.sources[name]
-	if s == nil && name != "" {
-		s = r.enter(name, weight)
-	}
-	if s != nil {
-		s.weight += weight
-	}
-	return s
+var nameSeed = maphash.MakeSeed()
+
+func (t *topSources) totalsOf(name string) Totals {
+	return t.totals[maphash.String(nameSeed, name)].unpack()
 }
 
-func (r *topSources) enter(name string, weight int) *Source {
-	if len(r.sources) == MaxSources {
-		r.thin()
+// add adds to a source's totals, and returns its history if that is kept.
+func (t *topSources) add(name string, more Totals) *Source {
+	if name == "" || t.only != nil && !slices.Contains(t.only, name) {
+		return nil
 	}
-	s := &Source{Name: name}
-	if r.weights != nil {
-		s.weight = r.weighed(name)
-		if s.weight+weight <= r.floor {
-			r.raise(name, s.weight+weight)
-			return nil
-		}
-		s.Partial = s.weight > 0
+	if t.sources == nil {
+		t.sources, t.totals = map[string]*Source{}, map[uint64]packedTotals{}
 	}
-	if r.sources == nil {
-		r.sources = map[string]*Source{}
+	key := maphash.String(nameSeed, name)
+	totals, seen := t.totals[key]
+	for i, n := range [...]int{more.Attempts, more.OK, more.Completed, more.Failed, more.Excluded} {
+		totals[i] += uint32(n)
 	}
-	r.sources[name] = s
-	return s
+	t.totals[key] = totals
+	if t.sources[name] == nil && (t.floor == nil || totals.unpack().compare(*t.floor) < 0) {
+		t.makeRoom()
+		name = strings.Clone(name) // or it would keep a whole event alive
+		t.sources[name] = &Source{Name: name, Partial: seen}
+	}
+	return t.sources[name]
 }
 
-// thin drops the lighter half.
-func (r *topSources) thin() {
-	if r.weights == nil {
-		r.weights = make([]uint32, sketchCells)
+// makeRoom drops the lower half of a full set.
+func (t *topSources) makeRoom() {
+	if len(t.sources) < MaxSources {
+		return
 	}
-	lightest := slices.SortedFunc(maps.Values(r.sources), func(a, b *Source) int {
-		return cmp.Or(cmp.Compare(a.weight, b.weight), strings.Compare(b.Name, a.Name))
+	dropped := t.ranked()[MaxSources/2:]
+	t.floor = new(t.totalsOf(dropped[0].Name))
+	for _, s := range dropped {
+		delete(t.sources, s.Name)
+	}
+}
+
+func (t *topSources) ranked() []*Source {
+	return slices.SortedFunc(maps.Values(t.sources), func(a, b *Source) int {
+		return cmp.Or(t.totalsOf(a.Name).compare(t.totalsOf(b.Name)), strings.Compare(a.Name, b.Name))
 	})
-	for _, s := range lightest[:MaxSources/2] {
-		r.raise(s.Name, s.weight)
-		r.floor = s.weight
-		delete(r.sources, s.Name)
-	}
-}
-
-func cells(name string) (a, b uint64) {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(name))
-	sum := h.Sum64() * 0x9e3779b97f4a7c15 // spreads names that differ only at the end
-	return sum >> 44, sum >> 20 % sketchCells
-}
-
-// weighed is never less than the weight that raise was given.
-func (r *topSources) weighed(name string) int {
-	a, b := cells(name)
-	return int(min(r.weights[a], r.weights[b]))
-}
-
-func (r *topSources) raise(name string, weight int) {
-	a, b := cells(name)
-	r.weights[a], r.weights[b] = max(r.weights[a], uint32(weight)), max(r.weights[b], uint32(weight))
 }

@@ -158,8 +158,8 @@ func headline(j status.Job, pace float64) string {
 	} else if d.Bodies > 0 {
 		parts = append(parts, "downloading "+humanize.IBytes(uint64(d.Received)))
 	}
-	if j.Forecast > 0 {
-		parts = append(parts, Span(max(j.Forecast.Round(time.Second), time.Second))+" left")
+	if left := TimeLeft(j); left != "" {
+		parts = append(parts, left)
 	}
 	return strings.Join(parts, ", ")
 }

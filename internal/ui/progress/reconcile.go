@@ -1,12 +1,10 @@
 package progress
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/heed/heed/internal/output/delivery"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 // shownReasons is how many reasons the reconciliation gives for each outcome.
@@ -16,17 +14,11 @@ const shownReasons = 5
 // that did not complete.
 func Reconciliation(s delivery.Summary, dir string) string {
 	var b strings.Builder
-	line := func(format string, args ...any) { b.WriteString(Line(fmt.Sprintf(format, args...)) + "\n") }
+	line := func(format string, args ...any) { b.WriteString(linef(format, args...) + "\n") }
 
 	line("%s", Sum(s.Counts))
-	shown := map[tasks.Outcome]int{}
-	for _, r := range s.Reasons {
-		shown[r.Outcome]++
-		if shown[r.Outcome] > shownReasons {
-			continue
-		}
-		line("%9s %s, %s: %.300s", Count(r.Count), r.Outcome, r.Code, r.Reason)
-		line("%s", exampleLine(r.Count, r.URL))
+	for _, row := range ReasonRows(s.Reasons, s.Counts, shownReasons) {
+		b.WriteString(strings.Join(row.Lines(), "\n") + "\n")
 	}
 	for _, text := range append(shortfalls(s), Warnings(s.Warnings)...) {
 		line("%s", text)

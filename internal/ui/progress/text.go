@@ -7,6 +7,7 @@ package progress
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -30,6 +31,8 @@ func Line(text string) string {
 		return r
 	}, text)
 }
+
+func linef(format string, args ...any) string { return Line(fmt.Sprintf(format, args...)) }
 
 // Lines is Line for text that keeps its line breaks.
 func Lines(text string) string {
@@ -118,6 +121,27 @@ func Wait(w status.Wait, now time.Time) string {
 		text += " with " + Plural(w.Tasks, "task")
 	}
 	return Line(text + ": " + w.Reason)
+}
+
+// TimeLeft gives a running job's forecast, or says why it has none. It is empty if there is nothing to say.
+func TimeLeft(j status.Job) string {
+	rounded := func(d time.Duration) string { return Span(max(d.Round(time.Second), time.Second)) }
+	held := slices.DeleteFunc(slices.Clone(j.Waits), func(w status.Wait) bool { return !w.OpenEnded() })
+	tasks := 0
+	for _, w := range held {
+		tasks += w.Tasks
+	}
+	switch {
+	case j.Stalled != nil:
+		return "no forecast while nothing can be fetched"
+	case j.Forecast > 0:
+		return "about " + rounded(j.Forecast) + " left"
+	case 2*tasks > j.Deferred:
+		return Line(fmt.Sprintf("no forecast while %s waits (%s)", held[0].Cause(), strings.ReplaceAll(held[0].Code, "_", " ")))
+	case j.AtLeast > 0:
+		return "at least " + rounded(j.AtLeast) + " left"
+	}
+	return ""
 }
 
 // Sum writes the reconciliation of some tasks as an equation.

@@ -21,6 +21,7 @@ import (
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/ui/history"
+	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/internal/ui/view"
 )
 
@@ -31,6 +32,7 @@ const (
 	sourcesListed = 50
 	sourcesShown  = 12
 	listingsShown = 20
+	reasonsShown  = 10 // for each outcome
 )
 
 //go:embed report.html
@@ -39,16 +41,26 @@ var files embed.FS
 var templates = view.Templates(files, "*.html", template.FuncMap{"ending": ending})
 
 // Write puts the report into the delivery in dir, which summary describes. An older report stays
-// until the new one is whole.
-func Write(ctx context.Context, dir string, from store.Reader, summary delivery.Summary) error {
-	digest, err := history.Read(ctx, from, summary.Job, "")
+// until the new one is whole. commands says where the reader will find the job.
+func Write(ctx context.Context, dir string, from store.Reader, summary delivery.Summary, commands view.Commands) error {
+	digest, err := read(ctx, from, summary)
 	if err == nil {
-		err = write(filepath.Join(dir, File), newPage(dir, summary, digest, time.Now()))
+		err = write(filepath.Join(dir, File), newPage(commands, summary, digest, time.Now()))
 	}
 	if err != nil {
 		return fmt.Errorf("write the report in %s: %w", dir, err)
 	}
 	return nil
+}
+
+// read digests the job, with the whole history of each source that the report lists.
+func read(ctx context.Context, from store.Reader, summary delivery.Summary) (*history.Digest, error) {
+	follower := history.NewFollower(from, summary.Job, "")
+	if _, err := follower.CatchUp(ctx, time.Time{}); err != nil {
+		return nil, err
+	}
+	names, _ := foremost(summary, follower.Digest())
+	return follower.Digest(), follower.Complete(ctx, names)
 }
 
 func write(path string, p page) error {
@@ -72,40 +84,44 @@ type page struct {
 	Title, Version, Policy string
 	Now                    time.Time
 
-	All     *history.Record
-	Chart   *view.Chart
-	Reasons []view.Reason
-	Explain string // the command for the first reason's URL
-	Ways    []view.Table
-	Named   []delivery.Listing
+	All      *history.Record
+	Chart    *view.Chart
+	Reasons  []view.Reason
+	Explain  string // the command for the first reason's task
+	Left     int    // the tasks that did not complete
+	ListLeft string // the command that lists them
+	Ways     []view.Table
+	Named    []delivery.Listing
 
 	Lines       []view.Line
 	Sources     []view.Source
 	SourceCount int
 }
 
-func newPage(dir string, s delivery.Summary, d *history.Digest, now time.Time) page {
+func newPage(commands view.Commands, s delivery.Summary, d *history.Digest, now time.Time) page {
 	p := page{
-		Summary: s, Title: filepath.Base(dir), Version: version.String(), Policy: view.Policy + "; form-action 'none'", Now: now,
-		All: &d.Record, Named: s.Listings.Items[:min(len(s.Listings.Items), listingsShown)],
+		Summary: s, Title: s.Job, Version: version.String(), Policy: view.Policy + "; form-action 'none'", Now: now,
+		All: &d.Record, Named: s.Listings.Items[:min(len(s.Listings.Items), listingsShown)], Left: s.Discovered - s.Completed,
+		ListLeft: `jq -r 'select(.outcome != "completed") | [.url, .outcome, .code, .reason] | @tsv' ` + view.Quote(commands.Path(delivery.ResultsFile)),
 	}
-	if whole, err := filepath.Abs(dir); err == nil {
-		p.Title = filepath.Base(whole)
+	if commands.Dir != "" {
+		p.Title = filepath.Base(commands.Path("."))
 	}
-	for _, r := range s.Reasons {
-		p.Reasons = append(p.Reasons, view.Reason{Reason: r})
+	for _, row := range progress.ReasonRows(s.Reasons, s.Counts, reasonsShown) {
+		p.Reasons = append(p.Reasons, view.Reason{ReasonRow: row})
 	}
-	if len(s.Reasons) > 0 && s.Reasons[0].URL == history.Clip(s.Reasons[0].URL) {
-		p.Explain = view.Command("explain", s.Reasons[0].URL, "--out", dir)
+	if len(s.Reasons) > 0 {
+		p.Explain = commands.Explain(s.Job, s.Reasons[0].ID.String())
 	}
 	var names []string
 	names, p.SourceCount = foremost(s, d)
 	for _, name := range names {
-		source := d.Source(name)
-		line := view.NewLine(name, s.BySource[name], source)
-		if source != nil && source.Attempts+len(source.Changes) > 0 && len(p.Sources) < sourcesShown {
+		source, line, counts := d.Source(name), view.NewLine(name, d), s.BySource[name]
+		// The journal of a running job may have moved on since the summary.
+		line.Completed, line.Failed, line.Excluded, line.Deferred = counts.Completed, counts.Failed, counts.Excluded, counts.Deferred
+		if source != nil && !source.Partial && source.Attempts+len(source.Changes) > 0 && len(p.Sources) < sourcesShown {
 			shown := view.NewSource(source, now)
-			shown.Command = view.Command("explain", "--source", name, "--out", dir)
+			shown.Command = commands.Explain(s.Job, "--source", name)
 			p.Sources = append(p.Sources, shown)
 			line.Href = "#source-" + strconv.Itoa(len(p.Sources)-1)
 		}
@@ -135,12 +151,17 @@ func foremost(s delivery.Summary, d *history.Digest) (names []string, all int) {
 			continue
 		}
 		r := rank{name, counts.Failed, counts.Discovered}
-		if source := d.Source(name); source != nil && source.OK < source.Attempts {
-			r.trouble += source.Attempts - source.OK + counts.Deferred
+		if t := d.Totals(name); t.OK < t.Attempts {
+			r.trouble += t.Attempts - t.OK + counts.Deferred
 		}
 		all, ranks = all+1, append(ranks, r)
 		if len(ranks) == 20*sourcesListed {
 			cut()
+		}
+	}
+	for _, source := range d.Sources() {
+		if _, listed := s.BySource[source.Name]; !listed && source.Redirected > 0 { // it has no tasks of its own
+			all, ranks = all+1, append(ranks, rank{source.Name, source.Attempts - source.OK, 0})
 		}
 	}
 	cut()

@@ -13,6 +13,7 @@ import (
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/record/store/storetest"
 	"github.com/heed/heed/internal/ui/history"
+	"github.com/heed/heed/internal/ui/view"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -22,7 +23,7 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 func written(t *testing.T, s delivery.Summary, d *history.Digest, words ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), File)
-	if err := write(path, newPage("my shop", s, d, epoch.Add(time.Hour))); err != nil {
+	if err := write(path, newPage(view.Commands{Dir: "/data/my shop"}, s, d, epoch.Add(time.Hour))); err != nil {
 		t.Fatal(err)
 	}
 	html, err := os.ReadFile(path)
@@ -66,7 +67,7 @@ func TestPoolsSessionsAndLocationsAreCompared(t *testing.T) {
 	}
 	written(t, delivery.Summary{BySource: map[string]journal.Counts{"shop": {}}}, &d,
 		"This route: office/b:3128", "<th>office<", "<th>sticky", "<th>de/berlin", "<th>/item", "<b>10.00</b> in proxy costs", "<b>1</b> login ok",
-		`<path class="pause"`, `<path class="circuit_open"`, "heed explain --source shop --out &#39;my shop&#39;")
+		`<path class="pause"`, `<path class="circuit_open"`, "heed explain --source shop --out &#39;/data/my shop&#39;")
 }
 
 func TestItStaysSmall(t *testing.T) {
@@ -96,14 +97,14 @@ func TestItStaysSmall(t *testing.T) {
 
 func TestAnOlderReportOutlivesAFailure(t *testing.T) {
 	dir, record := t.TempDir(), storetest.Folder(t)
-	if err := Write(t.Context(), dir, record, delivery.Summary{Job: "job"}); err != nil {
+	if err := Write(t.Context(), dir, record, delivery.Summary{Job: "job"}, view.Commands{}); err != nil {
 		t.Fatal(err)
 	}
 	before := storetest.Files(t, dir)
 	if err := store.PutBytes(t.Context(), record, journal.Prefix("job")+"journal/stray", nil); err != nil {
 		t.Fatal(err)
 	}
-	err := Write(t.Context(), dir, record, delivery.Summary{Job: "job", LinksCut: 1})
+	err := Write(t.Context(), dir, record, delivery.Summary{Job: "job", LinksCut: 1}, view.Commands{})
 	if after := storetest.Files(t, dir); err == nil || len(after) != 1 || after[File] != before[File] || !strings.Contains(after[File], "nothing to fetch") {
 		t.Errorf("got %v, and %d files", err, len(after))
 	}

@@ -3,9 +3,8 @@ package view
 import (
 	"time"
 
-	"github.com/heed/heed/internal/output/delivery"
-	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/history"
+	"github.com/heed/heed/internal/ui/progress"
 )
 
 const rowsShown = 10
@@ -29,24 +28,26 @@ func NewSource(s *history.Source, now time.Time) Source {
 // A Line is a source in a list of them. An empty Href is no link.
 type Line struct {
 	Name, Href string
-	Counts     journal.Counts
-	Stats      *history.Stats // nil if its history is not kept
-	Findings   []history.Finding
+	history.Totals
+	Deferred int
+	// Median and Findings are left out unless the source's whole history is kept.
+	Median   time.Duration
+	Findings []history.Finding
 }
 
-// NewLine sums up a source. s may be nil.
-func NewLine(name string, counts journal.Counts, s *history.Source) Line {
-	l := Line{Name: name, Counts: counts}
-	if s != nil {
-		l.Stats, l.Findings = &s.Stats, history.Diagnose(s)
+// NewLine sums up a source of a digest.
+func NewLine(name string, d *history.Digest) Line {
+	l := Line{Name: name, Totals: d.Totals(name)}
+	if s := d.Source(name); s != nil && !s.Partial {
+		l.Median, l.Findings = s.Latency.Median(), history.Diagnose(s)
 	}
 	return l
 }
 
-// A Reason is a group of tasks that did not complete. Href, if set, leads to the story of the first.
+// A Reason is a group of tasks that did not complete. If they are set, List leads to them all, and Href to the first.
 type Reason struct {
-	delivery.Reason
-	Href string
+	progress.ReasonRow
+	List, Href string
 }
 
 // A Table compares attempts by one thing about them.

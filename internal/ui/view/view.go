@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"html/template"
 	"io/fs"
-	"regexp"
 	"strings"
 	"time"
 
@@ -101,19 +100,4 @@ func Cost(amount float64) string {
 		return fmt.Sprintf("%.4f", amount)
 	}
 	return fmt.Sprintf("%.2f", amount)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@%+-]+$`)
-
-// Command writes a heed command that is safe to paste into a POSIX shell, whatever its arguments hold.
-func Command(args ...string) string {
-	words := []string{"heed"}
-	for _, arg := range args {
-		arg = progress.Line(arg)
-		if !plainWord.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		words = append(words, arg)
-	}
-	return strings.Join(words, " ")
 }

@@ -14,6 +14,7 @@ type (
 	wireJob struct {
 		*plainJob
 		ForecastMS int64 `json:"forecast_ms,omitzero"`
+		AtLeastMS  int64 `json:"at_least_ms,omitzero"`
 	}
 	wireSource struct {
 		*plainSource
@@ -21,9 +22,9 @@ type (
 	}
 )
 
-// MarshalJSON writes Forecast as forecast_ms.
+// MarshalJSON writes Forecast as forecast_ms, and AtLeast as at_least_ms.
 func (j Job) MarshalJSON() ([]byte, error) {
-	return json.Marshal(wireJob{(*plainJob)(&j), j.Forecast.Milliseconds()})
+	return json.Marshal(wireJob{(*plainJob)(&j), j.Forecast.Milliseconds(), j.AtLeast.Milliseconds()})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
@@ -31,6 +32,7 @@ func (j *Job) UnmarshalJSON(data []byte) error {
 	wire := wireJob{plainJob: (*plainJob)(j)}
 	err := json.Unmarshal(data, &wire)
 	j.Forecast = time.Duration(wire.ForecastMS) * time.Millisecond
+	j.AtLeast = time.Duration(wire.AtLeastMS) * time.Millisecond
 	return err
 }
 

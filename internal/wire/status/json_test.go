@@ -22,5 +22,6 @@ func roundTrip[T any](t *testing.T, value T, field string) {
 
 func TestDurationsTravelAsMilliseconds(t *testing.T) {
 	roundTrip(t, Job{Name: "a", Forecast: 1500 * time.Millisecond}, `"forecast_ms":1500`)
+	roundTrip(t, Job{Name: "a", AtLeast: time.Second}, `"at_least_ms":1000`)
 	roundTrip(t, Source{Name: "a", VolumeWindow: time.Minute}, `"volume_window_ms":60000`)
 }

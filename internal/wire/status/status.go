@@ -3,6 +3,7 @@
 package status
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
@@ -34,7 +35,13 @@ type Wait struct {
 	Reason string    `json:"reason"`
 	Until  time.Time `json:"until,omitzero"` // zero when unknown
 	Tasks  int       `json:"tasks,omitzero"`
+	// Target is set if the tasks were redirected, and it is that source which holds them up.
+	Target string `json:"target,omitzero"`
+	Sample Sample `json:"sample,omitzero"` // a failed request that led to the wait
 }
+
+// Cause is the source that holds the tasks up.
+func (w Wait) Cause() string { return cmp.Or(w.Target, w.Source) }
 
 // A Job is the progress of one list. Its Deferred count is every task that has
 // not ended, in flight or not.
@@ -60,6 +67,8 @@ type Job struct {
 	NextTry time.Time `json:"next_try,omitzero"`
 	// Forecast is the time left at the present pace, or zero when unknown.
 	Forecast time.Duration `json:"-"`
+	// AtLeast takes the place of Forecast while some tasks have a wait whose end is not known.
+	AtLeast time.Duration `json:"-"`
 	// Waits are the few that hold the most tasks.
 	Waits []Wait `json:"waits,omitempty"`
 	// Stalled is set when the whole fleet can fetch nothing.
@@ -103,6 +112,7 @@ type Source struct {
 	VolumeLimit   int              `json:"volume_limit,omitzero"`
 	VolumeWindow  time.Duration    `json:"-"`
 	VolumeLearned bool             `json:"volume_learned,omitzero"`
+	Jobs          []string         `json:"jobs,omitempty"` // that have work for it
 	Wait          *Wait            `json:"wait,omitzero"`
 	Changes       []journal.Change `json:"changes,omitempty"`
 }

@@ -1,10 +1,14 @@
 package status
 
 import (
+	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/pkg/classify"
+	"github.com/heed/heed/pkg/tasks"
 )
 
 // A Trouble is an incident that is going on. Kind, Source and Route together name it.
@@ -24,10 +28,33 @@ type Trouble struct {
 type Sample struct {
 	At       time.Time      `json:"at,omitzero"`
 	Job      string         `json:"job,omitzero"`
+	ID       tasks.ID       `json:"id,omitzero"` // the task's
 	URL      string         `json:"url,omitzero"`
 	Status   int            `json:"status,omitzero"`
 	Class    classify.Class `json:"class,omitzero"`
 	Reason   string         `json:"reason,omitzero"`
 	Evidence bodies.Ref     `json:"-"`
 	TraceID  string         `json:"trace_id,omitzero"`
+}
+
+// TraceLink fills in a config's trace_url. It is empty if the request has no trace.
+func (s Sample) TraceLink(traceURL string) string {
+	if s.TraceID == "" {
+		return ""
+	}
+	return strings.ReplaceAll(traceURL, "{id}", s.TraceID)
+}
+
+// Incidents adds the jobs that are at risk to the sources' troubles, and puts first those that hold up most tasks.
+func Incidents(troubles []Trouble, jobs []Job, now time.Time) []Trouble {
+	all := append([]Trouble{}, troubles...)
+	for _, j := range jobs {
+		if j.AtRisk(now) {
+			all = append(all, j.DeadlineTrouble(now))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Trouble) int {
+		return cmp.Or(cmp.Compare(b.Queued, a.Queued), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Route, b.Route))
+	})
+	return all
 }

@@ -169,6 +169,28 @@ func (h *Health) FailingSince() time.Time { return h.failingSince }
 // LastFailure is the reason for the latest failure, or empty.
 func (h *Health) LastFailure() string { return h.failure.Reason }
 
+// Outage says why the circuit is open, with the latest error.
+func (h *Health) Outage() string {
+	if h.failure.Reason == "" {
+		return h.Circuit.Reason()
+	}
+	return h.Circuit.Reason() + ": " + h.failure.Reason
+}
+
+// Failure is the request to show of an outage.
+func (h *Health) Failure() status.Sample { return h.failure }
+
+// ThrottledSince is when the present run of throttles began, or zero.
+func (h *Health) ThrottledSince() time.Time { return h.throttledSince }
+
+// RestoreFailure takes up the sample of an outage that began in an earlier term.
+func (h *Health) RestoreFailure(sample status.Sample) { h.failure = sample }
+
+// RestoreThrottle takes up a run of throttles that began in an earlier term.
+func (h *Health) RestoreThrottle(since time.Time, sample status.Sample) {
+	h.throttledSince, h.throttle = since, sample
+}
+
 // Throttling reports whether the source has served nothing since it last throttled.
 func (h *Health) Throttling() bool { return !h.throttledSince.IsZero() }
 
@@ -177,13 +199,13 @@ func (h *Health) Throttling() bool { return !h.throttledSince.IsZero() }
 func (h *Health) Troubles(now, pausedUntil time.Time, unexplained bool) (troubles []status.Trouble) {
 	if c := h.Circuit; c.State(now) != breaker.Closed {
 		troubles = append(troubles, status.Trouble{
-			Kind: journal.ChangeCircuitOpen, Reason: c.Reason(), Since: h.failingSince, NextProbe: c.NextProbe(), Sample: h.failure,
+			Kind: journal.ChangeCircuitOpen, Reason: h.Outage(), Since: h.failingSince, NextProbe: c.NextProbe(), Sample: h.failure,
 		})
 	}
 	inherited := unexplained && h.servedAt.IsZero() && pausedUntil.After(now)
 	if inherited || h.Throttling() && clock.Later(pausedUntil, h.throttle.At).Sub(h.throttledSince) >= throttledFor {
 		troubles = append(troubles, status.Trouble{
-			Kind: "throttled", Reason: h.throttle.Reason, Since: h.throttledSince, NextProbe: pausedUntil, Sample: h.throttle,
+			Kind: status.Throttled, Reason: h.throttle.Reason, Since: h.throttledSince, NextProbe: pausedUntil, Sample: h.throttle,
 		})
 	}
 	return troubles

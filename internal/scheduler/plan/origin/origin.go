@@ -22,7 +22,8 @@ const RobotsPath = "/robots.txt"
 
 const (
 	fileLife      = 24 * time.Hour
-	staleFileLife = time.Hour // of an old copy, while a new one cannot be had
+	staleFileLife = time.Hour       // of an old copy, while a new one cannot be had
+	troubleAfter  = 2 * time.Second // longer than the quick retries, by which a crawl's dead links are given up
 	ourFaultWait  = 100 * time.Millisecond
 )
 
@@ -39,6 +40,7 @@ type Robots struct {
 	failures     int
 	failingSince time.Time
 	failure      string
+	sample       status.Sample
 	retryAt      time.Time
 }
 
@@ -122,6 +124,7 @@ func (o *Robots) backOff(now time.Time, r *ticket.Report, p Patience) Decision {
 	}
 	o.failures++
 	o.failure = r.Verdict.Reason
+	o.sample = status.Sample{At: now, URL: o.Origin + RobotsPath, Status: r.Answer.Status, Class: r.Verdict.Class, Reason: o.failure}
 
 	quick, circuit := p.Policy.Retry.Transport, p.Policy.Breaker
 	wait := clock.Backoff(quick.Base, o.failures-1, quick.Cap)
@@ -176,5 +179,14 @@ func (o *Robots) Wait() *status.Wait {
 	if o.failure == "" {
 		return nil
 	}
-	return &status.Wait{Code: "robots_unavailable", Reason: o.Origin + RobotsPath + " cannot be read: " + o.failure, Until: o.retryAt}
+	return &status.Wait{Code: status.RobotsUnavailable, Reason: o.Origin + RobotsPath + " cannot be read: " + o.failure, Until: o.retryAt, Sample: o.sample}
+}
+
+// Trouble is the incident of a file that has not been readable for a while.
+func (o *Robots) Trouble(now time.Time) (t status.Trouble, failing bool) {
+	w := o.Wait()
+	if w == nil || now.Sub(o.failingSince) < troubleAfter {
+		return t, false
+	}
+	return status.Trouble{Kind: w.Code, Reason: w.Reason, Since: o.failingSince, NextProbe: w.Until, Sample: w.Sample}, true
 }

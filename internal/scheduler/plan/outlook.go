@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/status"
+)
+
+const (
+	lanesLookedAt = 10_000
+	waitsShown    = 8
+	// An outlook is kept for this long for each lane that it took, so that asking often costs little.
+	outlookLife = 200 * time.Microsecond
+	// A circuit that has opened within this time may well open again.
+	circuitSettles = 30 * time.Second
+)
+
+// outlook is the part of a job's status that takes a walk over its lanes.
+type outlook struct {
+	expires time.Time
+	waits   []status.Wait
+	nextTry time.Time
+	left    time.Duration
+	unsure  bool // so left is only the least that it will take
+	early   int  // tickets that are out, but for which their source has no slot yet
+}
+
+// Progress fills in how a job stands.
+func (p *Planner) Progress(now time.Time, j *Job, s *status.Job) {
+	p.now = now
+	if !now.Before(j.outlook.expires) {
+		j.outlook = p.outlookOf(j)
+	}
+	o := j.outlook
+	s.Counts, s.Attempts, s.LastProgress, s.Probes = j.counts, j.attempts, j.progress, j.probes
+	s.InFlight = max(j.flying-o.early, min(j.flying, j.probes+1)) // an old outlook must not hide that there is work in flight
+	s.Downloading = p.workers.downloading(j.name)
+	if j.counts.Deferred == 0 {
+		return
+	}
+	s.Waits, s.NextTry, s.Stalled = o.waits, o.nextTry, p.workers.stalled()
+	if o.unsure || s.Stalled != nil {
+		s.AtLeast = o.left
+	} else {
+		s.Forecast = o.left
+	}
+}
+
+func (p *Planner) outlookOf(j *Job) outlook {
+	var o outlook
+	looked, redirected := 0, false
+	for l := range j.lanes {
+		w := laneWait(l, p.workers)
+		if w != nil {
+			o.waits, o.nextTry = append(o.waits, *w), clock.Sooner(o.nextTry, w.Until)
+		}
+		if s := l.source; s.isActive() {
+			o.include(j, s, w, l.open, len(s.lanes))
+			redirected = redirected || s.away > 0
+		}
+		looked++
+		if looked == lanesLookedAt {
+			break
+		}
+	}
+	if redirected {
+		for s := range p.sources.active {
+			if tasks := s.visitorsOf(j); tasks > 0 {
+				o.include(j, s, sourceWait(s, p.workers), tasks, 1+len(s.lanes))
+			}
+		}
+		looked += len(p.sources.active) / 100
+	}
+	if len(o.waits) < len(j.lanes) || !o.nextTry.After(p.now) {
+		o.nextTry = time.Time{}
+	}
+	if rate := p.workers.rate(); j.dormant.len() > 0 || p.sources.ready.len() > 0 && rate >= 1 {
+		o.left = max(o.left, time.Duration(float64(j.counts.Deferred)/max(rate, 1)*float64(time.Second)))
+	}
+	slices.SortFunc(o.waits, func(a, b status.Wait) int {
+		return cmp.Or(cmp.Compare(b.Tasks, a.Tasks), cmp.Compare(a.Source, b.Source))
+	})
+	o.waits = slices.Clone(o.waits[:min(len(o.waits), waitsShown)])
+	o.expires = p.now.Add(time.Duration(looked) * outlookLife)
+	return o
+}
+
+// include takes in some of a job's tasks at an active source, which so many lanes share. w is their wait, or nil.
+func (o *outlook) include(j *Job, s *source, w *status.Wait, tasks, sharers int) {
+	left := time.Duration(min(float64(tasks*sharers)/steadyFlow(s, tasks), 1e9) * float64(time.Second))
+	if w != nil {
+		left += clock.Later(s.now, w.Until).Sub(s.now)
+	}
+	o.left = max(o.left, left)
+	o.unsure = o.unsure || w != nil && w.OpenEnded() || isUnsteady(s)
+	for _, f := range s.flights[inFlight(s):] {
+		if f.item.isTask() && f.item.lane.job == j {
+			o.early++
+		}
+	}
+}
+
+// inFlight leaves out the tickets that were released ahead, and wait at the gate for a slot.
+func inFlight(s *source) int { return min(len(s.flights), s.pace.State(s.now).Concurrency) }
+
+// isUnsteady reports whether a source's pace says little of the time that its tasks will take.
+func isUnsteady(s *source) bool {
+	return slices.ContainsFunc(s.changes, func(c journal.Change) bool {
+		return c.Kind == journal.ChangeCircuitOpen && s.now.Sub(c.At) < circuitSettles
+	}) || slices.ContainsFunc(s.origins, func(o *originState) bool { return len(o.waiting) > 0 && o.Wait() != nil })
+}
+
+// steadyFlow is the mean rate at which a source could get through some requests.
+func steadyFlow(s *source, requests int) float64 {
+	flow := s.pace.flow(s.pace.State(s.now))
+	if limit := s.volume.limit(s.now); limit > 0 && requests > limit-s.volume.window.Count(s.now) {
+		flow = min(flow, float64(limit)/s.policy.Volume.Window.Seconds())
+	}
+	return flow
+}

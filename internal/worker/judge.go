@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/web/content"
@@ -90,6 +91,9 @@ func (x *exchange) page() content.Page {
 
 func (x *exchange) follow(hop fetch.Hop) classify.Verdict {
 	keepBody := hop.KeepBody && (x.ticket.Chain == nil || x.ticket.Chain.KeepBody)
+	if x.ticket.Browser {
+		hop.URL += weburl.HashRoute(x.response.Header.Get("Location"))
+	}
 	return x.redirect(hop.URL, ticket.Chain{Method: hop.Method, KeepBody: keepBody})
 }
 
@@ -176,7 +180,7 @@ func (x *exchange) noteAnswer() {
 	}
 	if t.Kind == ticket.Page && report.Redirect == nil {
 		answer := &report.Answer
-		answer.FetchedAt, answer.FinalURL, answer.Header = report.Answered(), x.target.Redacted()+x.route(), x.response.Header
+		answer.FetchedAt, answer.FinalURL, answer.Header = report.Answered(), x.target.Redacted(), x.response.Header
 		answer.Unchanged = answer.Status == http.StatusNotModified && report.Verdict.Class == classify.OK
 	}
 }

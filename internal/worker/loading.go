@@ -150,6 +150,9 @@ func (x *exchange) takeDOM(tab *browser.Tab) error {
 	if now, err := weburl.Parse(dom.URL); err == nil && !sameAddress(now, x.target) {
 		x.target = now
 	}
+	shown := *x.target // which may be the task's own URL too
+	weburl.SetHashRoute(&shown, weburl.HashRoute(dom.URL))
+	x.target = &shown
 	return nil
 }
 

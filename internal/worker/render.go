@@ -102,13 +102,14 @@ func (x *exchange) forBrowser() (*browser.Response, error) {
 	return &browser.Response{Status: x.response.Status, Header: x.response.Header.Clone(), Body: bytes.Clone(body)}, err
 }
 
-// route is the page of an application that the task names, such as #/orders, or "". As in any
-// browser, it outlasts redirects.
-func (x *exchange) route() string {
-	if !x.ticket.Browser {
-		return ""
+// hashRoute is the page of an application that the task or its last redirect names, such as #/orders,
+// or "". As in any browser, it outlasts a redirect that names none.
+func (x *exchange) hashRoute() string {
+	route := weburl.HashRoute(x.ticket.Task.URL)
+	for _, hop := range x.ticket.Chain.Redirects() {
+		route = cmp.Or(weburl.HashRoute(hop), route)
 	}
-	return weburl.Route(x.ticket.Task.URL)
+	return route
 }
 
 // openTab completes p with the document.
@@ -123,7 +124,7 @@ func (s *shift) openTab(x *exchange, p browser.Page) (*browser.Tab, error) {
 		kind, _, _ := strings.Cut(document.Header.Get("Content-Type"), ";")
 		document.Header.Set("Content-Type", cmp.Or(kind, "text/html")+"; charset="+charset)
 	}
-	p.URL, p.Document, p.UserAgent = address.String()+x.route(), *document, x.Header.Get("User-Agent")
+	p.URL, p.Document, p.UserAgent = address.String()+x.hashRoute(), *document, x.Header.Get("User-Agent")
 	return s.browser.Open(s.flight, p)
 }
 

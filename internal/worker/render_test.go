@@ -31,6 +31,8 @@ func scripted(scripts map[string]string) http.HandlerFunc {
 			_, _ = fmt.Fprintf(w, `<!doctype html><html><title>Shop</title><body><h1>Lamp</h1><script>
 				const show = url => fetch(url).then(r => r.text()).then(text => document.body.innerHTML += text, () => {})
 				%s</script></body></html>`, script)
+		case status == http.StatusMovedPermanently:
+			http.Redirect(w, r, "/app#/new", status)
 		case status == http.StatusFound:
 			http.Redirect(w, r, "/api/200", status)
 		case status != 0:
@@ -52,6 +54,7 @@ func TestPagesInTheBrowser(t *testing.T) {
 	cdn, private := testkit.NewSite(t, scripted(nil)), testkit.NewSite(t, nil)
 	site := testkit.NewSite(t, scripted(map[string]string{
 		"/plain":     `document.cookie = "scripted=2"; show("/api/302"); history.pushState(0, "", "/plain/1")`,
+		"/app":       `document.body.innerHTML = "<p id=price>" + location.hash`,
 		"/moved":     `location = "/plain"`,
 		"/reloads":   `sessionStorage.seen ? show("/api/200") : (sessionStorage.seen = 1, location.reload())`,
 		"/posts":     `document.write("<form method=post action=/api/200><input name=a value=b></form>"); document.forms[0].submit()`,
@@ -101,6 +104,11 @@ func TestPagesInTheBrowser(t *testing.T) {
 
 	got = load("/moved")
 	check(got.Redirect != nil && got.Redirect.URL() == site.URL+"/plain" && len(got.Redirect.Cookies) == 1, got, "a redirect, with its cookie")
+	got = load("/app#/lamps/7")
+	check(strings.Contains(r.body(got), ">#/lamps/7<") && got.Answer.FinalURL == site.URL+"/app#/lamps/7", got, "the hash route's page")
+	got = load("/old/301#/lamps/7")
+	got = load("/old/301#/lamps/7", func(t *ticket.Ticket) { t.Chain = got.Redirect })
+	check(got.Answer.FinalURL == site.URL+"/app#/new", got, "the hash route that the redirect names")
 	got = load("/reloads")
 	check(got.Verdict.Class == classify.OK && got.Background == 2, got, "a reload in the same tab")
 	got = load("/posts")

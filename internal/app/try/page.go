@@ -71,7 +71,9 @@ func fetchOne(ctx context.Context, o Options, policy *config.Policy) (answer, er
 	if err := local.CopyNotes(ctx, o.Local.StateDir, state); err != nil {
 		return answer{}, err
 	}
-	o.Local.StateDir = state
+	quiet := *o.Local.Config
+	quiet.Webhook = "" // nobody is to be alerted to a trial
+	o.Local.StateDir, o.Local.Config = state, &quiet
 	_, err = run.Local(ctx, o.Local, run.Options{
 		Lists: input.Lists{Args: []string{o.URL}}, Spec: scheduler.Spec{Rules: onlyFetch(policy.Browser)}, Out: out, Patience: patience,
 	})

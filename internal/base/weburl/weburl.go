@@ -98,9 +98,9 @@ func resolveReference(base, ref *url.URL) *url.URL {
 	return u
 }
 
-// Route returns the fragment of raw, with its "#", if it names a page of an application that runs
+// HashRoute returns the fragment of raw, with its "#", if it names a page of an application that runs
 // in the browser, as "#/orders" and "#!orders" do. The application's root has none.
-func Route(raw string) string {
+func HashRoute(raw string) string {
 	_, fragment, _ := strings.Cut(raw, "#")
 	fragment = strings.TrimSpace(fragment)
 	if rest := strings.TrimLeft(fragment, "/!"); rest == "" || rest == fragment {
@@ -109,8 +109,8 @@ func Route(raw string) string {
 	return "#" + escape(lineBreaks.Replace(fragment), unsendable)
 }
 
-// SetRoute gives u the fragment that [Route] returned.
-func SetRoute(u *url.URL, route string) {
+// SetHashRoute gives u the fragment that [HashRoute] returned.
+func SetHashRoute(u *url.URL, route string) {
 	u.RawFragment = strings.TrimPrefix(route, "#")
 	u.Fragment = unescape(u.RawFragment)
 }

@@ -100,7 +100,7 @@ func TestAPasswordStaysWithinItsOrigin(t *testing.T) {
 	}
 }
 
-func TestRoute(t *testing.T) {
+func TestHashRoute(t *testing.T) {
 	for raw, want := range map[string]string{
 		"http://a/#/orders/7?tab=2": "#/orders/7?tab=2",
 		"#!é x ":                    "#!%C3%A9%20x",
@@ -109,8 +109,8 @@ func TestRoute(t *testing.T) {
 		"http://a/#top":             "",
 		"http://a/b":                "",
 	} {
-		if got := Route(raw); got != want {
-			t.Errorf("Route(%q) = %q, want %q", raw, got, want)
+		if got := HashRoute(raw); got != want {
+			t.Errorf("HashRoute(%q) = %q, want %q", raw, got, want)
 		}
 	}
 }

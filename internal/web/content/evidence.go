@@ -201,7 +201,10 @@ func pastLastPage(p *config.Paginate, d *document, v classify.Verdict) (end stri
 	return l.end(nil).end, failure(classify.Permanent, CodePastLastPage, "%s: %s, so the page before was the last", wayKey(p), evidence)
 }
 
-func (d *document) wasRedirected() bool { return d.Asked != nil && d.Asked.String() != d.URL.String() }
+func (d *document) wasRedirected() bool {
+	answered, _, _ := strings.Cut(d.URL.String(), "#") // only it has a hash route
+	return d.Asked != nil && d.Asked.String() != answered
+}
 
 // landedEarlier reports whether a redirect led to the listing's first page, or to a lower number.
 func (d *document) landedEarlier(c counter) bool {

@@ -222,6 +222,29 @@ func TestRoutesArePagesOnlyInTheBrowser(t *testing.T) {
 	}
 }
 
+func TestAPageNumberGoesIntoTheHashRoute(t *testing.T) {
+	const rules = `expect: {records: {css: li}}, paginate: {page: {param: p}}, browser: {enabled: %v}`
+	for _, c := range []struct {
+		inBrowser  bool
+		from, want string
+	}{
+		{true, "/#/list", "/#/list?p=2"},
+		{true, "/?v=1#/list?p=4&q=a", "/?v=1#/list?p=5&q=a"},
+		{true, "/?p=4#/list", "/?p=5#/list"},
+		{false, "/#/list", "/?p=2"},
+	} {
+		next := content.Inspect(policy(t, fmt.Sprintf(rules, c.inBrowser)), serve(t, listed(c.from), "<li>Lamp")).Next
+		if next == nil || next.Task.URL != site+c.want {
+			t.Errorf("%+v: got %+v", c, next)
+		}
+	}
+}
+
+func TestAQueryIsSentInThePagesCharset(t *testing.T) {
+	found := content.Inspect(policy(t, `follow: {}`), page(t, "<a href='/?q=\xe9&#x8336;'>", "Content-Type: text/html; charset=latin1"))
+	wantCarried(t, found, "/?q=%E9%26%2333590%3B ")
+}
+
 func TestMissesSayWhy(t *testing.T) {
 	p := policy(t, `paginate: {next: {css: "div .next"}}, follow: {css: nav}, extract: {name: {css: h1}, a: {jsonld: Recipe}, b: {json: id},
 		c: {css: "#data", json: rows.0.m}, d: {css: h1, regex: '\d'}, e: {css: h1, as: number}, f: {css: .review, all: true, fields: {who: {css: .who}}}}`)

@@ -4,6 +4,11 @@
 // It is pure. It sees one page and its trail, and nothing of the job, so source
 // membership, depth, follow.max_pages and de-duplication are the caller's.
 // A body is decoded and parsed at most once, and only if a rule reads it.
+//
+// Libraries decode charsets, parse, match, find articles and write Markdown. Three things are done
+// by hand. A charset label is looked for where the HTML standard's library does not look. XML is
+// built into HTML's tree, so that one parse serves selectors and XPath. And numbers are read here,
+// since a locale's parser needs to be told the locale, and guesses where this must refuse.
 package content
 
 import (

@@ -54,7 +54,7 @@ func pageLinks(f *config.Follow, records recordSet, next *Link) ([]Link, *fault)
 func (d *document) resolve(base *url.URL, ref string) (*url.URL, error) {
 	u, err := weburl.Resolve(base, d.encodeQuery(ref))
 	if err == nil && d.policy.InBrowser() {
-		weburl.SetRoute(u, weburl.Route(ref))
+		weburl.SetHashRoute(u, weburl.HashRoute(ref))
 	}
 	return u, err
 }
@@ -89,7 +89,7 @@ func reference(n *html.Node, picked bool) string {
 	if !ok {
 		ref, _ = attribute(n, "src")
 	}
-	if strings.HasPrefix(ref, "#") && weburl.Route(ref) == "" {
+	if strings.HasPrefix(ref, "#") && weburl.HashRoute(ref) == "" {
 		return ""
 	}
 	return ref
@@ -128,7 +128,8 @@ func (d *document) encodeQuery(ref string) string {
 		}
 		encoded, err := encoder.Bytes(utf8.AppendRune(nil, r))
 		if err != nil {
-			return ref
+			fmt.Fprintf(&b, "%%26%%23%d%%3B", r) // browsers send what the charset lacks as &#NUMBER;
+			continue
 		}
 		for _, c := range encoded {
 			fmt.Fprintf(&b, "%%%02X", c)

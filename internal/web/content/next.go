@@ -100,7 +100,7 @@ func pagerReference(v value, inBrowser bool) string {
 			}
 		})
 	}
-	isRoute := inBrowser && weburl.Route(ref) != ""
+	isRoute := inBrowser && weburl.HashRoute(ref) != ""
 	if strings.HasPrefix(ref, "#") && !isRoute || strings.HasPrefix(strings.ToLower(ref), "javascript:") {
 		return ""
 	}
@@ -169,6 +169,9 @@ func (d *document) again(at slot, v value) (*tasks.Task, error) {
 	if d.Trail.Page == 0 && d.isGet() && d.wasRedirected() && d.sameSite(d.URL) {
 		t.URL = d.URL.String()
 	}
+	if at.param != "" && !d.policy.InBrowser() {
+		t.URL, _, _ = strings.Cut(t.URL, "#")
+	}
 	return &t, at.set(&t, v)
 }
 
@@ -180,7 +183,7 @@ func (s slot) get(t tasks.Task) value {
 	if s.param == "" {
 		return jsonValue(gjson.Get(t.Body, s.path))
 	}
-	_, pairs, i := s.split(t.URL)
+	_, pairs, i, _ := s.split(t.URL)
 	if i < 0 {
 		return value{}
 	}
@@ -202,21 +205,33 @@ func (s slot) set(t *tasks.Task, v value) error {
 		return nil
 	}
 	escaped := strings.ReplaceAll(url.QueryEscape(v.text), "+", "%20")
-	path, pairs, i := s.split(t.URL)
+	path, pairs, i, after := s.split(t.URL)
 	if i < 0 {
 		pairs = append(pairs, url.QueryEscape(s.param)+"="+escaped)
 	} else {
 		name, _, _ := strings.Cut(pairs[i], "=")
 		pairs[i] = name + "=" + escaped
 	}
-	t.URL = path + "?" + strings.Join(pairs, "&")
+	t.URL = path + "?" + strings.Join(pairs, "&") + after
 	return nil
 }
 
-// split cuts a URL into what precedes its query and the query's pairs, as
+// split is splitQuery for the query that holds the slot, and also returns what follows that. A hash
+// route has a query of its own, which is the one unless the request's has the parameter.
+func (s slot) split(rawURL string) (before string, pairs []string, index int, after string) {
+	address, _, _ := strings.Cut(rawURL, "#")
+	route := weburl.HashRoute(rawURL)
+	before, pairs, index = s.splitQuery(address)
+	if route == "" || index >= 0 {
+		return before, pairs, index, route
+	}
+	before, pairs, index = s.splitQuery(route)
+	return address + before, pairs, index, ""
+}
+
+// splitQuery cuts a URL into what precedes its query and the query's pairs, as
 // written. It also returns the index of the slot's last pair, or -1.
-func (s slot) split(rawURL string) (path string, pairs []string, index int) {
-	rawURL, _, _ = strings.Cut(rawURL, "#")
+func (s slot) splitQuery(rawURL string) (path string, pairs []string, index int) {
 	path, query, _ := strings.Cut(rawURL, "?")
 	if query != "" {
 		pairs = strings.Split(query, "&")

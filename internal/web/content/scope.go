@@ -39,7 +39,7 @@ func isLoggedIn(p *config.Policy, t tasks.Task) bool {
 
 // signsOut reports whether a link would end the session. Its element may be nil.
 func signsOut(u *url.URL, element *html.Node) bool {
-	return signOutURL.MatchString(u.RequestURI()) || element != nil && signOutLabel.MatchString(textOf(element))
+	return signOutURL.MatchString(u.RequestURI()) || signOutURL.MatchString(u.Fragment) || element != nil && signOutLabel.MatchString(textOf(element))
 }
 
 // isLinked reports whether follow made the task. The rules of a crawl hold for where it redirects

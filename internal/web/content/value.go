@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/andybalholm/cascadia"
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/html"
 
@@ -48,6 +49,20 @@ type record struct {
 // find returns the first value that l points at. A locator of another kind
 // than the record, such as a header, looks in the whole page.
 func (d *document) find(l config.Locator, in record) value {
+	switch { // most rules are this plain, and run for each field of each record
+	case l == config.Locator{JSON: l.JSON} && l.JSON != "" && in.raw != "":
+		return jsonValue(lookup(in.raw, l.JSON))
+	case l == config.Locator{CSS: l.CSS, Attr: l.Attr} && l.CSS != nil && in.except == nil:
+		n := cascadia.Query(d.top(in), l.CSS)
+		if n == nil && in.element != nil && l.CSS.Match(in.element) {
+			n = in.element
+		}
+		return elementValue(n, l.Attr)
+	}
+	return d.search(l, in)
+}
+
+func (d *document) search(l config.Locator, in record) value {
 	for start := range d.starts(l, in) {
 		for v := range d.readOn(l, start, false) {
 			return v

@@ -63,7 +63,7 @@ func (f *Frontier) CountPages(source string, pages int) {
 // Alias keeps links from leading to a page again under the address that it answered from: where it
 // redirected to, or the same one as links spell it.
 func (f *Frontier) Alias(t journal.Task, answered *url.URL) {
-	if weburl.Route(t.URL) != "" {
+	if weburl.HashRoute(t.URL) != "" {
 		return // without its route, the address is another page's
 	}
 	if u, err := weburl.Resolve(answered, answered.RequestURI()); err == nil && u.String() != t.URL {

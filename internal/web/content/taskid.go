@@ -11,7 +11,7 @@ import (
 // TaskID is a task's own ID, unless its URL has a route such as #/orders and the policy loads it in
 // the browser. The route then tells it from the application's other pages, which make the same request.
 func TaskID(p *config.Policy, t tasks.Task) tasks.ID {
-	if route := weburl.Route(t.URL); route != "" && p.InBrowser() {
+	if route := weburl.HashRoute(t.URL); route != "" && p.InBrowser() {
 		address, _, _ := strings.Cut(t.URL, "#")
 		t.URL = address + "\x00" + route[1:]
 	}
@@ -20,7 +20,7 @@ func TaskID(p *config.Policy, t tasks.Task) tasks.ID {
 
 // ListedID is [TaskID] for a task of a job's list. The job's rules may be nil.
 func ListedID(c *config.Config, job *config.JobRules, t tasks.Task) tasks.ID {
-	if weburl.Route(t.URL) == "" {
+	if weburl.HashRoute(t.URL) == "" {
 		return t.ID()
 	}
 	u, err := weburl.Parse(t.URL)

@@ -41,7 +41,11 @@ func admit(l *lab) error {
 	l.judge(fmt.Sprintf("admitting %s URLs on %s hosts", count(n), count(hosts)), count(rows)+"/s", "100,000/s or more", rows >= 100_000)
 	l.judge("time to the first page, robots.txt included", seconds(first), "10 s or less", first <= 10*time.Second)
 	f.judgeMemory("`heed submit`", client)
-	if err := f.takeover(s, n); err != nil {
+	second, err := f.startStandby()
+	if err == nil {
+		err = f.kill(s, second)
+	}
+	if err != nil {
 		return err
 	}
 	return f.deliverEarly(n)
@@ -70,40 +74,6 @@ func (f *fleet) awaitCompleted(above int) error {
 		job, err := f.job()
 		return err == nil && job.Completed > above
 	})
-}
-
-// takeover times a standby from the leader's death until it has the whole job, and fetches again.
-func (f *fleet) takeover(s *site, n int) error {
-	standby, server, err := f.startScheduler()
-	if err != nil {
-		return err
-	}
-	killed := time.Now()
-	f.scheduler.kill()
-	f.scheduler, f.server = standby, server
-	var job progress
-	err = f.lab.await("it had the whole job", standby, func() bool {
-		var err error
-		job, err = f.job()
-		return err == nil && job.Discovered == n
-	})
-	if err != nil {
-		return err
-	}
-	if job.Deferred == 0 {
-		return errors.New("the job finished before the takeover")
-	}
-	asked := len(s.log())
-	if err := f.lab.await("it fetched", standby, func() bool { return len(s.log()) > asked }); err != nil {
-		return err
-	}
-	took := time.Since(killed)
-	if err := f.awaitCompleted(job.Completed); err != nil {
-		return err
-	}
-	f.lab.note("takeover: from `kill -9` until a standby fetches", seconds(took))
-	f.lab.judgeMemory("that standby", standby, 500*megabyte)
-	return nil
 }
 
 // manyHosts ignores robots.txt, which would double the requests.

@@ -24,7 +24,7 @@ import (
 )
 
 // timeLimit ends a benchmark that hangs.
-const timeLimit = 30 * time.Minute
+const timeLimit = 2 * time.Hour
 
 type benchmark struct {
 	name, about string
@@ -36,12 +36,14 @@ var benchmarks = []benchmark{
 	{"latency", "tiny pages with 1 ms between the services and Redis", latency},
 	{"builtin", "the built-in engine, at the start and after 100,000 pages", builtin},
 	{"admit", "admitting 10 million URLs on 100,000 hosts, and a takeover of that job", admit},
+	{"late", "a new config, a stop and a kill near the end of a million pages", late},
 	{"hosts", "a million hosts with one URL each", manyHosts},
 	{"tenfold", "100,000 against a million pages: run, resume, export and report", tenfold},
 	{"idle", "an idle fleet holding a million tasks", idle},
 	{"realistic", "100 kB of gzipped HTML over TLS, 100 ms away, beside the peers", realistic},
 	{"workers", "1, 2, 4 and 8 workers on slow pages, within each source's limits", workers},
 	{"polite", "a hidden limit, an outage and challenge pages, beside the peers", polite},
+	{"huge", "admitting 100 million URLs on a million hosts, and a takeover; runs only if named", huge},
 }
 
 func main() {
@@ -71,7 +73,7 @@ func main() {
 
 func choose(names []string) ([]benchmark, error) {
 	if len(names) == 0 {
-		return benchmarks, nil
+		return benchmarks[:len(benchmarks)-1], nil // all but huge
 	}
 	var chosen []benchmark
 	for _, name := range names {

@@ -36,6 +36,7 @@ var problems = []struct {
 	{scheduler.ErrDisallowed, "robots_disallowed", http.StatusForbidden},
 	{scheduler.ErrNoJob, "no_job", http.StatusNotFound},
 	{scheduler.ErrNoSource, "no_source", http.StatusNotFound},
+	{scheduler.ErrDamaged, "damaged", http.StatusConflict},
 	{store.ErrNotFound, "no_object", http.StatusNotFound},
 	{scheduler.ErrConflict, "conflict", http.StatusConflict},
 	{scheduler.ErrNotLeading, "unavailable", http.StatusServiceUnavailable},

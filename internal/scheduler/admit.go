@@ -15,11 +15,16 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
+// rowsAtOnce bounds how long the planner's lock is held for a list.
+const rowsAtOnce = 2000
+
 // Add durably adds parts to one of a job's lists, and fills in their rows. Adding the same
 // parts again changes nothing.
 func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journal.Task) error {
 	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) (err error) {
 		switch {
+		case j.damage != nil:
+			return j.damaged()
 		case j.record.Cancelled:
 			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
 		case !j.record.Receiving:
@@ -28,10 +33,13 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 		if err == nil && j.input == nil {
 			j.input, err = journal.OpenInput(ctx, t.Store, name)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			err = storeError(t.add(ctx, j, list, parts))
 		}
-		return storeError(t.add(ctx, j, list, parts))
+		if err != nil {
+			return t.contain(j, err)
+		}
+		return storeError(t.saver.markExtent(ctx, j)) // so that a loss of these parts would show
 	})
 }
 
@@ -60,7 +68,7 @@ func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.T
 			stored <- part.rows
 		}
 	})
-	unadmitted := t.admit(j, stored)
+	unadmitted := t.admit(j, c, stored)
 	steps.Wait()
 	return errors.Join(unstored, unadmitted)
 }
@@ -84,12 +92,17 @@ func prepare(c *config.Config, rules *config.JobRules, part []journal.Task) prep
 	return preparedPart{rows, lines}
 }
 
-// admit gives the planner rows that are in the store. If it cannot take them all, only a replay can
+// admit gives the planner rows that are in the store, and were made under c. If it cannot take them all, only a replay can
 // bring the two back into step.
-func (t *term) admit(j *job, stored <-chan []plan.Row) (err error) {
+func (t *term) admit(j *job, c *config.Config, stored <-chan []plan.Row) (err error) {
 	for rows := range stored {
 		for some := range slices.Chunk(rows, rowsAtOnce) {
-			t.with(func(now time.Time) { _, err = t.planner.Admit(now, j.live, some) })
+			t.with(func(now time.Time) {
+				if current := t.planner.Config; current != c && !current.SameSources(c) {
+					plan.Refile(current, some)
+				}
+				_, err = t.planner.Admit(now, j.live, some)
+			})
 			if err != nil {
 				t.end(err)
 				return err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/scheduler/plan"
 )
 
@@ -46,12 +47,16 @@ func (c *core) govern(now time.Time, j *job, rules *config.JobRules) {
 	c.planner.Govern(now, j.live, j.record, rules)
 }
 
-// unload takes a job out of the planner. The caller holds the lock and the job's admin.
+// unload takes a job out of the planner, and frees its room. The caller holds the lock and the job's admin.
 func (c *core) unload(j *job) {
 	if j.live != nil {
 		c.planner.Drop(j.live)
 	}
-	j.live, j.writer, j.input = nil, nil, nil
+	if b := j.backlog; b != nil {
+		go func() { _ = b.Close() }() // freeing a large file takes long
+	}
+	j.live, j.backlog, j.writer, j.input = nil, nil, nil, nil
+	j.pack = bodies.Pack{}
 	delete(c.live, j)
 }
 

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -20,13 +22,20 @@ type job struct {
 	admin   sync.Mutex
 	input   *journal.Input
 	deleted bool
+	checkAt time.Time // when its objects are next to be listed
 
 	// These change under both admin and the core's lock.
-	record journal.Job
-	live   *plan.Job
-	writer *journal.Writer
+	record  journal.Job
+	live    *plan.Job
+	backlog *backlog.Backlog // live's
+	writer  *journal.Writer
+	damage  error // what is wrong with its record in the store; it is then not live
 
-	unsaved []journal.Event // under the saver's lock
+	pack bodies.Pack // under the core's lock: the bodies that came in its reports since the last save
+
+	// These are under the saver's lock.
+	unsaved      []journal.Event
+	unsavedPacks []bodies.Pack
 }
 
 // done reports whether a live job has nothing left to do.
@@ -34,14 +43,19 @@ func (j *job) done() bool {
 	return j.live != nil && j.live.Counts().Deferred == 0 && !j.record.Receiving
 }
 
+// extent is how much of the job is known to be stored by now. The caller holds admin.
+func (j *job) extent() *journal.Extent { return j.record.Extent.With(j.writer, j.input) }
+
 // status is called under the core's lock.
 func (t *term) status(now time.Time, j *job) status.Job {
 	r := j.record
 	s := status.Job{
 		Name: r.Name, State: status.Finished, Created: r.Created, Finished: r.Finished, Deadline: r.Deadline,
-		Receiving: r.Receiving, Counts: r.Counts, Attempts: r.Attempts, LastProgress: r.Finished,
+		Priority: r.Priority, Receiving: r.Receiving, Counts: r.Counts, Attempts: r.Attempts, LastProgress: r.Finished,
 	}
 	switch {
+	case j.damage != nil:
+		s.State, s.Reason = status.Damaged, j.damage.Error()
 	case j.live != nil:
 		s.State = status.Running
 		t.planner.Progress(now, j.live, &s)
@@ -79,8 +93,9 @@ func (t *term) rewrite(ctx context.Context, j *job, record journal.Job) error {
 	if t.election.expired() {
 		return ErrNotLeading
 	}
+	record.Extent = j.extent()
 	if record != j.record {
-		if err := journal.SaveJob(ctx, t.Store, record); err != nil {
+		if err := journal.UpdateJob(ctx, t.Store, record); err != nil {
 			return storeError(err)
 		}
 	}
@@ -96,10 +111,14 @@ func (t *term) rewrite(ctx context.Context, j *job, record journal.Job) error {
 
 // revive brings a job into the planner, and then saves it as change leaves its record.
 func (t *term) revive(ctx context.Context, j *job, change func(*journal.Job)) error {
-	if j.live == nil {
-		if err := replay(ctx, t.core, t.Store, j, nil); err != nil {
-			return err
-		}
+	var err error
+	if j.damage != nil {
+		err = t.restore(ctx, j)
+	} else if j.live == nil {
+		err = t.contain(j, t.load(ctx, j))
+	}
+	if err != nil {
+		return err
 	}
 	record := j.record
 	change(&record)

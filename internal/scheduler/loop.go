@@ -1,7 +1,9 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/heed/heed/internal/config"
@@ -16,17 +18,20 @@ const (
 	idleRest    = time.Second
 )
 
-// loop exchanges orders for news until the term ends. When ctx does, it hears the last reports first.
+// loop exchanges orders for news until the term ends. If it ends by choice, it hears the last reports first.
 func (t *term) loop(ctx context.Context) error {
 	calls := context.WithoutCancel(ctx) // an exchange that was cut short would leave the ledger in doubt
 	timer := time.NewTimer(0)
 	for {
 		select {
 		case <-ctx.Done():
-			if err := context.Cause(ctx); err != ctx.Err() { //nolint:errorlint // it has no cause of its own when the process is stopping
-				return err
+			cause := context.Cause(ctx)
+			if cause != ctx.Err() && !errors.Is(cause, errRegrouped) { //nolint:errorlint // it has no cause of its own when the process is stopping
+				return cause
 			}
-			return t.drain(calls)
+			err := t.drain(calls)
+			t.drained = err == nil
+			return cmp.Or(err, cause)
 		case <-timer.C:
 		case <-t.nudge:
 		}
@@ -55,6 +60,7 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	var current *config.Config
 	t.look(func(now time.Time) {
 		orders = t.planner.Plan(now, open && t.open())
+		t.saver.offerInline(orders)
 		documents, t.documents = t.documents, nil
 		current = t.planner.Config
 		err = t.planner.Err()
@@ -84,6 +90,7 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 		a.Permit.Tell(a)
 	}
 	t.look(func(now time.Time) {
+		t.saver.gather(news.Reports)
 		t.planner.Hear(now, news)
 		t.saver.heard(len(news.Reports))
 	})

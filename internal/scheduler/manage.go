@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -14,12 +15,11 @@ import (
 
 const tidyEvery = time.Minute
 
-// Flush returns once all that has happened to a job is in the store.
+// Flush returns once all that has happened to a job is in the store. It fails with ErrDamaged if the store
+// has lost any of that.
 func (s *Scheduler) Flush(ctx context.Context, name string) error {
-	if _, err := s.Job(ctx, name); err != nil {
-		return err
-	}
-	return s.inTerm(ctx, func(ctx context.Context, t *term) error { return storeError(t.saver.save(ctx, false)) })
+	err := s.inTerm(ctx, func(ctx context.Context, t *term) error { return storeError(t.saver.save(ctx, false)) })
+	return cmp.Or(s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error { return t.check(ctx, j) }), err)
 }
 
 // Cancel excludes all of a job's tasks that have not ended. Requests in flight run their course.
@@ -34,7 +34,7 @@ func (s *Scheduler) Cancel(ctx context.Context, name string) error {
 	})
 }
 
-// Delete removes a job that has finished or been cancelled, with all that it fetched.
+// Delete removes a job that has finished, been cancelled or is damaged, with all that it fetched.
 func (s *Scheduler) Delete(ctx context.Context, name string) error {
 	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error {
 		var running bool
@@ -80,11 +80,14 @@ func (s *Scheduler) Retry(ctx context.Context, name string, f Filter) (n int, er
 		if j.record.Cancelled {
 			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
 		}
+		if j.damage != nil {
+			return j.damaged()
+		}
 		if _, err := t.saver.write(ctx, false); err != nil {
 			return storeError(err)
 		}
 		n, err = t.retry(ctx, j, f)
-		return err
+		return t.contain(j, err)
 	})
 	return n, err
 }

@@ -50,25 +50,43 @@ func stored(t *testing.T, record journal.Job, listed int, events ...journal.Even
 	return s
 }
 
-func replayed(t *testing.T, from store.Store) *core {
-	c := newCore(time.Now)
-	c.planner = plan.New(time.Now(), plan.Options{
-		Config: sure(config.Parse("test", nil, config.Overrides{})), Spool: backlog.NewSpool(t.TempDir()), Rand: rand.New(rand.NewPCG(1, 2)),
-	})
-	ok(t, replayAll(t.Context(), c, from, nil))
-	return c
+func newFollower(t *testing.T, from store.Reader) *follower {
+	f := &follower{store: from, disk: backlog.NewDisk(t.TempDir()), replicas: map[string]*replica{}}
+	t.Cleanup(f.close)
+	return f
 }
 
-func TestReplayRestoresListedAndFoundTasksThatAreOpen(t *testing.T) {
-	ended := journal.Event{End: &journal.End{Task: numbered(0), Outcome: tasks.Completed}}
-	s := stored(t, journal.Job{Name: "job"}, 3, journal.Event{Found: new(numbered(7))}, ended, ended)
-	ok(t, journal.SaveJob(t.Context(), s, journal.Job{Name: "old", Finished: time.Now()}))
-	c := replayed(t, s)
-	if got, want := c.jobs["job"].live.Counts(), (journal.Counts{Discovered: 4, Completed: 1, Deferred: 3}); got != want {
-		t.Errorf("the job has %+v, want %+v", got, want)
+var defaults = sure(config.Parse("test", nil, config.Overrides{}))
+
+func replayed(t *testing.T, from store.Store) *core {
+	term := &term{Options: Options{Store: from, Config: defaults}, core: newCore(time.Now), follower: newFollower(t, from)}
+	term.planner = plan.New(time.Now(), plan.Options{Config: defaults, Rand: rand.New(rand.NewPCG(1, 2))})
+	ok(t, term.takeOver(t.Context(), nil))
+	return term.core
+}
+
+func TestFollowerReadsOnlyWhatIsNewAndDropsWhatHasEnded(t *testing.T) {
+	ended := func(n int) journal.Event {
+		return journal.Event{End: &journal.End{Task: numbered(n), Outcome: tasks.Completed}}
 	}
-	if c.jobs["old"].live != nil {
-		t.Error("a finished job is in the planner")
+	ctx, s := t.Context(), stored(t, journal.Job{Name: "job"}, 3, journal.Event{Found: new(numbered(7))}, ended(0), ended(0))
+	f := newFollower(t, s)
+	want := func(read int, counts journal.Counts) {
+		t.Helper()
+		if got := sure(f.catchUp(ctx, defaults, false)); got != read || f.replicas["job"].backlog.Counts() != counts {
+			t.Errorf("read %d, for %+v; want %d, for %+v", got, f.replicas["job"].backlog.Counts(), read, counts)
+		}
+	}
+	want(6, journal.Counts{Discovered: 4, Completed: 1, Deferred: 3})
+	ok(t, sure(journal.NewWriter(ctx, s, "job")).Append(ctx, []journal.Event{ended(7)}))
+	want(1, journal.Counts{Discovered: 4, Completed: 2, Deferred: 2})
+
+	ok(t, journal.DeleteJob(ctx, s, "job"), journal.SaveJob(ctx, s, journal.Job{Name: "job", Nonce: "another"}))
+	want(0, journal.Counts{})
+	ok(t, journal.SaveJob(ctx, s, journal.Job{Name: "job", Nonce: "another", Finished: time.Now()}))
+	sure(f.catchUp(ctx, defaults, false))
+	if f.replicas["job"].backlog != nil {
+		t.Error("a finished job keeps its backlog")
 	}
 }
 

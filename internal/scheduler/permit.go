@@ -175,11 +175,12 @@ func (s *Scheduler) Redeem(_ context.Context, id, address string, r ticket.Repor
 func (p *permits) redeem(id, address string, r ticket.Report) error {
 	out := p.take(id)
 	if out == nil {
-		p.core.with(func(now time.Time) { p.core.planner.Overhear(now, address, now, r.Verdict) })
+		r.Sent, r.Duration, r.Answer.FinalURL = p.ledger.Now(), 0, address
+		p.core.with(func(now time.Time) { p.core.planner.Overhear(now, &r) })
 		return ErrNoPermit
 	}
 	out.expiry.Stop()
-	r.Token, r.Sent, r.Duration = out.ticket.Token, out.at, p.ledger.Now().Sub(out.at)
+	r.Token, r.Source, r.Sent, r.Duration = out.ticket.Token, out.ticket.Source, out.at, p.ledger.Now().Sub(out.at)
 	if judge.Pauses(r.Verdict) {
 		out.lease.Pause(out.ticket.Source, r.Verdict.Wait)
 	}

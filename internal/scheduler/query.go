@@ -13,9 +13,15 @@ import (
 // query answers from the leader's state, under the planner's lock.
 func query[T any](s *Scheduler, answer func(t *term, now time.Time) (T, error)) (value T, err error) {
 	t, err := s.leading()
-	if err == nil {
-		t.look(func(now time.Time) { value, err = answer(t, now) })
+	if err != nil {
+		return value, err
 	}
+	t.look(func(now time.Time) {
+		err = ErrNotLeading
+		if t.life.Err() == nil { // or its jobs may have been handed back
+			value, err = answer(t, now)
+		}
+	})
 	return value, err
 }
 

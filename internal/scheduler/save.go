@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler/notes"
@@ -21,6 +24,12 @@ const (
 	fleetSaveEvery = time.Second
 	localSaveEvery = 100 * time.Millisecond
 	saveTimeout    = 20 * time.Second
+	// Where each request costs money, a few reports wait longer for more.
+	remoteSaveEvery = 10 * time.Second
+	fewReports      = 500
+	// markEvery is how often a job's record is told how far its journal goes. If a scheduler is killed and
+	// segments newer than that are then lost, it looks as if they were never written, and their tasks are redone.
+	markEvery = 30 * time.Second
 
 	// mostUnwritten is how many events may wait for the store before work waits for them.
 	mostUnwritten = 50_000
@@ -31,6 +40,7 @@ const (
 type saver struct {
 	*core
 	store   store.Store
+	remote  bool // see store.Remote
 	log     *slog.Logger
 	expired func() bool   // another scheduler may lead by now
 	hurry   chan struct{} // wakes run
@@ -50,15 +60,22 @@ func (s *saver) run(ctx context.Context, local bool) {
 	}
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
-	for {
+	for saved, marked := time.Now(), time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			if s.remote && s.stall.Load() == nil && s.unsaved.Load() < fewReports && time.Since(saved) < remoteSaveEvery {
+				continue
+			}
 		case <-s.hurry:
 		}
+		saved = time.Now()
 		call, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 		err := s.save(call, false)
+		if err == nil && time.Since(marked) > markEvery {
+			marked, err = time.Now(), s.markExtents(call)
+		}
 		cancel()
 		s.noteStall(err)
 		if err != nil {
@@ -133,6 +150,7 @@ func (s *saver) write(ctx context.Context, closing bool) (done []*job, err error
 		s.notes = append(s.notes, s.planner.TakeNotes(now, closing)...)
 		for j := range s.live {
 			j.unsaved, writers[j] = append(j.unsaved, j.live.TakeEvents()...), j.writer
+			j.unsavedPacks, j.pack = append(j.unsavedPacks, j.pack), bodies.Pack{}
 			if j.done() {
 				done = append(done, j)
 			}
@@ -144,7 +162,11 @@ func (s *saver) write(ctx context.Context, closing bool) (done []*job, err error
 		s.notes = nil
 	}
 	for j, writer := range writers {
-		if failure := writer.Append(ctx, j.unsaved); failure != nil {
+		failure := j.writePacks(ctx, s.store, writer.Job())
+		if failure == nil {
+			failure = writer.Append(ctx, j.unsaved)
+		}
+		if failure != nil {
 			err = errors.Join(err, failure)
 		} else {
 			j.unsaved = nil
@@ -171,7 +193,8 @@ func (s *saver) finish(ctx context.Context, j *job) error {
 	if !done {
 		return nil
 	}
-	if err := journal.SaveJob(ctx, s.store, record); err != nil {
+	record.Extent = j.extent()
+	if err := journal.UpdateJob(ctx, s.store, record); err != nil {
 		return err
 	}
 	s.with(func(time.Time) {
@@ -182,10 +205,37 @@ func (s *saver) finish(ctx context.Context, j *job) error {
 	return nil
 }
 
+// markExtents saves the record of each live job whose journal has grown.
+func (s *saver) markExtents(ctx context.Context) (err error) {
+	var jobs []*job
+	s.look(func(time.Time) { jobs = slices.Collect(maps.Keys(s.live)) })
+	for _, j := range jobs {
+		if err == nil && j.admin.TryLock() {
+			err = s.markExtent(ctx, j)
+			j.admin.Unlock()
+		}
+	}
+	return err
+}
+
+// markExtent does so for one job. The caller holds admin.
+func (s *saver) markExtent(ctx context.Context, j *job) error {
+	record := j.record
+	record.Extent = j.extent()
+	if j.live == nil || record == j.record || s.expired() {
+		return nil
+	}
+	if err := journal.UpdateJob(ctx, s.store, record); err != nil {
+		return err
+	}
+	s.look(func(time.Time) { j.record = record })
+	return nil
+}
+
 // discard takes a job out of memory, with whatever of it is not written yet. The caller holds admin.
 func (s *saver) discard(j *job) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.with(func(time.Time) { s.unload(j) })
-	j.unsaved = nil
+	j.unsaved, j.unsavedPacks = nil, nil
 }

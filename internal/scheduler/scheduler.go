@@ -1,10 +1,10 @@
 // Package scheduler runs a fleet's Planner: it carries its orders to the ledger and the workers, their
 // reports back to it, and its decisions to the store.
 //
-// One scheduler leads at a time, for a term; the others stand by. A term begins by replaying the
-// store, and ends as soon as anything about the ledger is in doubt. So a takeover, a Redis that has
-// lost its data and a resumed local run are all the same thing. A report leaves Redis only once its
-// events are in the journal.
+// One scheduler leads at a time, for a term; the others stand by, and follow the store. A term begins
+// by reading what is new there, and ends as soon as anything about the ledger is in doubt. So a takeover,
+// a Redis that has lost its data and a resumed local run are all the same thing. A report leaves Redis
+// only once its events are in the journal.
 package scheduler
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/redis/ledger"
+	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/wire/observer"
 )
 
@@ -31,6 +32,7 @@ var (
 	ErrNoJob      = errors.New("no such job")
 	ErrNoSource   = errors.New("no such source")
 	ErrConflict   = errors.New("the job's state does not allow that")
+	ErrDamaged    = errors.New("damaged")
 	ErrFull       = errors.New("no room for new work")
 	ErrInvalid    = errors.New("invalid request")
 )
@@ -59,7 +61,10 @@ type Scheduler struct {
 	owner string
 	led   chan struct{} // closed when its first term has begun, or Run has returned
 
-	complaint string // the last that Run logged
+	// These belong to Run.
+	complaint string // the last that it logged
+	follower  *follower
+	unfollow  func() // stops the follower and waits for it; nil if it is not running
 
 	mu          sync.Mutex
 	config      *config.Config
@@ -76,7 +81,8 @@ func New(o Options) *Scheduler {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Scheduler{opts: o, owner: rand.Text(), config: o.Config, led: make(chan struct{})}
+	f := &follower{store: o.Store, disk: backlog.NewDisk(o.SpoolDir), local: o.Local, replicas: map[string]*replica{}}
+	return &Scheduler{opts: o, owner: rand.Text(), config: o.Config, led: make(chan struct{}), follower: f}
 }
 
 // Run leads whenever it can, until ctx ends; it then saves all it knows and resigns. It fails early
@@ -87,9 +93,12 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	defer func() {
 		s.update(func() { s.fatal = err })
 		begun()
+		s.stopFollowing()
+		s.follower.close()
 	}()
-	for pause := time.Duration(0); clock.Sleep(ctx, pause); pause = campaignEvery {
+	for pause := time.Duration(0); clock.Sleep(ctx, pause); {
 		err := s.campaign(ctx, begun)
+		pause = campaignEvery
 		var format *store.FormatError
 		var unreadable *startError
 		switch {
@@ -99,6 +108,9 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 			return unsaved(err)
 		case s.opts.Local && errors.As(err, &unreadable):
 			return err
+		case errors.Is(err, errRegrouped):
+			s.opts.Log.Info("starting a new term", "because", err)
+			pause = 0
 		case err == nil:
 			s.complaint = ""
 		case err.Error() != s.complaint:
@@ -115,9 +127,11 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 	lease, leader, err := s.opts.Ledger.Lead(ctx, s.owner, s.opts.Address)
 	s.update(func() { s.leader, s.reachable, s.redisErr = leader, err == nil && lease == nil, err })
 	if lease == nil {
+		s.startFollowing(ctx)
 		return err
 	}
-	t := newTerm(s.opts, lease, s.Config(), asked)
+	s.stopFollowing()
+	t := newTerm(s.opts, lease, s.follower, s.Config(), asked)
 	defer s.update(func() { s.term, s.leader = nil, "" })
 	return t.serve(ctx, func() {
 		s.update(func() {
@@ -128,6 +142,26 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 		s.opts.Log.Info("leading", "term", lease.ID(), "replay_took", time.Since(asked).Round(time.Millisecond).String())
 		begun()
 	})
+}
+
+func (s *Scheduler) startFollowing(ctx context.Context) {
+	if s.unfollow != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { s.follower.run(ctx, s.Config, s.opts.Log) })
+	s.unfollow = func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (s *Scheduler) stopFollowing() {
+	if s.unfollow != nil {
+		s.unfollow()
+	}
+	s.unfollow = nil
 }
 
 func (s *Scheduler) update(change func()) {

@@ -219,13 +219,15 @@ func TestCallThatOutlivesItsTermIsToBeRepeated(t *testing.T) {
 		}
 		return do()
 	}}
-	s = scheduler.New(scheduler.Options{Ledger: r.ledger, Store: hooked, Memory: r.store, Config: parse("defaults: {rate: 1/h}")})
+	s = scheduler.New(scheduler.Options{Ledger: r.ledger, Store: hooked, Memory: r.store, Config: parse(`sources: {first: {hosts: ["127.0.0.1:*"]}}`)})
 	r.spawn(s.Run)
 	check(t, s.Wait(ctx))
 	for i, call := range []func() error{
 		func() error { _, _, err := s.Open(ctx, scheduler.Spec{Name: "job"}); return err },
 		func() error { return s.Add(ctx, "job", "list", rowsOf(site.URLs("/p", 3))) },
 	} {
+		in := must(s.Sources(ctx, "", 0))[0].Name // which must be in use for its loss to end the term
+		check(t, errors.Join(s.Command(ctx, in, scheduler.Pause), s.Command(ctx, in, scheduler.Resume)))
 		regroup.Store(parse(brisk + fmt.Sprintf(`sources: {s%d: {hosts: ["127.0.0.1:*"]}}`, i)))
 		if err := call(); !errors.Is(err, scheduler.ErrNotLeading) {
 			t.Fatalf("call %d got %v, want ErrNotLeading", i, err)

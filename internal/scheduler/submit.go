@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -17,6 +18,7 @@ type Spec struct {
 	Rules    string // the text of a config that holds only what a job may bring
 	Since    string // see journal.Job
 	Deadline time.Time
+	Priority *int
 }
 
 // Open creates a job or attaches to it. Either way the job cannot finish until Seal.
@@ -52,6 +54,9 @@ func (spec Spec) apply(record *journal.Job) {
 	if !spec.Deadline.IsZero() {
 		record.Deadline = spec.Deadline
 	}
+	if spec.Priority != nil {
+		record.Priority = *spec.Priority
+	}
 }
 
 // create makes a job, unless there is one of that name.
@@ -59,8 +64,7 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 	j := &job{record: journal.Job{Name: spec.Name, Nonce: rand.Text(), Created: t.Ledger.Now()}}
 	j.admin.Lock()
 	defer j.admin.Unlock()
-	record := j.record
-	spec.apply(&record)
+	spec.apply(&j.record)
 	t.look(func(time.Time) {
 		created = t.jobs[spec.Name] == nil
 		if created {
@@ -73,10 +77,13 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 	if t.Ledger.Full(ctx) {
 		err = fmt.Errorf("%w: Redis is nearly at its maxmemory", ErrFull)
 	} else {
-		err = t.rewrite(ctx, j, record)
+		err = storeError(journal.SaveJob(ctx, t.Store, j.record))
 	}
 	if err == nil {
-		err = replay(ctx, t.core, t.Store, j, nil)
+		err = t.load(ctx, j)
+	}
+	if store.Damaged(err) { // it has met what is left of a job whose name was lost
+		return true, t.contain(j, err)
 	}
 	if err != nil {
 		t.forget(j)
@@ -87,8 +94,8 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 // Seal says that a job's input is whole, so that it can finish.
 func (s *Scheduler) Seal(ctx context.Context, name string) error {
 	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error {
-		if !j.record.Receiving {
-			return nil
+		if j.damage != nil || !j.record.Receiving {
+			return j.damaged()
 		}
 		record := j.record
 		record.Receiving = false

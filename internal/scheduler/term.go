@@ -3,15 +3,16 @@ package scheduler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/redis/queue"
-	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/scheduler/notes"
 	"github.com/heed/heed/internal/scheduler/plan"
 )
@@ -19,7 +20,7 @@ import (
 // closingTime is how long a term that has ended has to save what it knows.
 const closingTime = 10 * time.Second
 
-var errRegrouped = errors.New("the new config groups hosts into other sources")
+var errRegrouped = errors.New("the new config takes URLs from a source that is in use")
 
 // A startError is a failure to rebuild the fleet's state from the store.
 type startError struct{ error }
@@ -49,27 +50,28 @@ type term struct {
 	election election
 	saver    *saver
 	permits  *permits
+	follower *follower
 
 	lease     *ledger.Term
 	sender    *queue.Sender
-	spool     *backlog.Spool
 	life      context.Context // ends with the term
 	end       context.CancelCauseFunc
 	calls     sync.RWMutex // shared by the calls in hand; see Scheduler.inTerm
 	unsettled atomic.Bool  // workers may hold slots that Redis has forgotten
+	drained   bool         // its last exchange found the ledger as it should be
 }
 
-func newTerm(o Options, lease *ledger.Term, c *config.Config, asked time.Time) *term {
+func newTerm(o Options, lease *ledger.Term, f *follower, c *config.Config, asked time.Time) *term {
 	o.Config = c
-	t := &term{Options: o, core: newCore(o.Ledger.Now), lease: lease, sender: queue.NewSender(o.Ledger.Redis()), spool: backlog.NewSpool(o.SpoolDir)}
+	t := &term{Options: o, core: newCore(o.Ledger.Now), lease: lease, sender: queue.NewSender(o.Ledger.Redis()), follower: f}
 	t.documents, t.election.renew = [][]byte{c.Text()}, lease.Renew
 	t.election.granted(asked)
-	t.saver = &saver{core: t.core, store: o.Store, log: o.Log, expired: t.election.expired, hurry: make(chan struct{}, 1)}
+	t.saver = &saver{core: t.core, store: o.Store, remote: store.Remote(o.Store), log: o.Log, expired: t.election.expired, hurry: make(chan struct{}, 1)}
 	t.permits = &permits{core: t.core, ledger: o.Ledger, out: map[string]*issued{}}
 	return t
 }
 
-// serve replays the store, calls begun, and leads until ctx ends or the term does. It then stops
+// serve takes over the jobs, calls begun, and leads until ctx ends or the term does. It then stops
 // whatever could still change the planner, and only then saves for the last time and resigns.
 func (t *term) serve(parent context.Context, begun func()) error {
 	ctx, end := context.WithCancelCause(parent)
@@ -84,6 +86,7 @@ func (t *term) serve(parent context.Context, begun func()) error {
 		helpers.Go(func() { t.settle(ctx) })
 		helpers.Go(func() { t.saver.run(ctx, t.Local) })
 		helpers.Go(func() { t.keepTidy(ctx) })
+		helpers.Go(func() { t.keepChecking(ctx) })
 		err = t.loop(ctx)
 	} else if ctx.Err() == nil {
 		err = &startError{err}
@@ -96,29 +99,50 @@ func (t *term) serve(parent context.Context, begun func()) error {
 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(parent), closingTime)
 	defer cancel()
+	stopping := parent.Err() != nil
 	if started {
-		if failure := t.saver.save(closing, true); failure != nil {
-			err = errors.Join(err, &closeError{failure})
-		}
+		err = errors.Join(err, t.close(closing, stopping))
 	}
-	if parent.Err() != nil || !started {
+	if stopping || !started {
 		_ = t.lease.Resign(closing) // failing that, the term runs out by itself
 	}
-	return errors.Join(err, t.spool.Close())
+	return err
 }
 
-// start rebuilds the planner from the notes, the unfinished jobs and what the ledger still holds.
+// close saves what a term that has ended knows, and makes the next one's start as short as it can.
+func (t *term) close(ctx context.Context, stopping bool) error {
+	err := t.saver.save(ctx, true)
+	if err == nil && stopping { // otherwise another scheduler may own the records by now
+		err = t.saver.markExtents(ctx)
+	}
+	if t.drained && !t.unsettled.Load() {
+		_ = t.lease.Vouch(ctx) // failing that, the next term waits for the workers' renewals
+	}
+	t.handBack(err == nil && !t.Local) // a local replica would lack its hosts
+	if err != nil {
+		return &closeError{err}
+	}
+	return nil
+}
+
+// start builds the planner from the notes, the unfinished jobs and what the ledger still holds.
 func (t *term) start(ctx context.Context) error {
 	memory, err := notes.Open(ctx, t.Memory)
 	if err != nil {
 		return err
 	}
+	for _, damage := range memory.Damaged() {
+		if t.Local {
+			return fmt.Errorf("%w: remove it, and heed will learn again what it held", damage)
+		}
+		t.Log.Error("some of what was learned of sources is lost, and may have included a pause", "error", damage)
+	}
 	t.saver.memory = memory
 	t.planner = plan.New(t.now(), plan.Options{
-		Config: t.Config, Notes: memory.Notes(), Spool: t.spool, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+		Config: t.Config, Notes: memory.Notes(), Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Term: t.lease.ID(), Local: t.Local, Traced: t.Traced, Observers: t.Observers,
 	})
-	err = replayAll(ctx, t.core, t.Store, inherited(t.lease))
+	err = t.takeOver(ctx, inherited(t.lease))
 	t.lease.Running, t.lease.Reported = nil, nil
 	t.unsettled.Store(len(t.live) > 0 && !t.Local) // a local run's workers died with its Redis
 	return err
@@ -138,9 +162,9 @@ func (t *term) valid() bool { return t.life.Err() == nil && !t.election.expired(
 
 func (t *term) configure(c *config.Config) {
 	t.with(func(now time.Time) {
-		switch old := t.planner.Config; {
-		case c == old:
-		case c.SameSources(old):
+		switch {
+		case c == t.planner.Config:
+		case t.planner.CanFollow(c):
 			t.documents = append(t.documents, c.Text())
 			t.planner.Configure(now, c)
 		default:

@@ -49,7 +49,7 @@ func (s *shift) keep(x *exchange) {
 	}
 
 	body.Size, body.SHA256 = fetched.Size(), fetched.SHA256()
-	ref, err := s.keeper.put(s.flight, x.ticket.Token.Job, body, fetched.Reader)
+	ref, err := s.storeBody(x.ticket, body, fetched.Reader)
 	if err != nil {
 		fault := ownFault(storeCode(err), "the page was fetched, but could not be stored: "+err.Error())
 		fault.Wait, fault.Quota = report.Verdict.Wait, report.Verdict.Quota
@@ -58,6 +58,15 @@ func (s *shift) keep(x *exchange) {
 		return
 	}
 	answer.Body, answer.Size, answer.SHA256 = ref, body.Size, body.SHA256
+}
+
+// storeBody leaves a small body for the scheduler to store, if its ticket allows that.
+func (s *shift) storeBody(t *ticket.Ticket, b bodies.Body, open func() io.Reader) (bodies.Ref, error) {
+	if t.Inline && b.Size <= bodies.MaxInline {
+		b.Reader = open()
+		return bodies.Inline(b)
+	}
+	return s.keeper.put(s.flight, t.Token.Job, b, open)
 }
 
 // keepEvidence leaves the verdict as it is if the evidence is lost: the source's answer stands.

@@ -61,7 +61,7 @@ func (s *shift) take(t *ticket.Ticket) {
 		return
 	}
 	defer s.held.Delete(t.Token)
-	report := &ticket.Report{Token: t.Token, Worker: s.opts.Name}
+	report := &ticket.Report{Token: t.Token, Worker: s.opts.Name, Source: t.Source}
 	report.Unsent = s.work(t, report)
 	if err := s.lease.Report(report); err != nil && s.lease.Valid() {
 		s.opts.Log.Error("a report could not be made", "source", t.Source, "trace_id", t.Trace, "error", err)

@@ -60,7 +60,7 @@ func Notes(ctx context.Context, stateDir string) ([]plan.Note, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.Notes(), nil
+	return m.Notes(), errors.Join(m.Damaged()...)
 }
 
 // CopyNotes gives a new state folder what runs have learned of sources in another.

@@ -7,7 +7,7 @@ import (
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/scheduler/plan/frontier"
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/pkg/tasks"
@@ -20,43 +20,23 @@ type crawl struct {
 	turned idset.Set // pages whose next page is a task already
 }
 
-func readCrawl(ctx context.Context, c *config.Config, from store.Reader, job string, snapshot *journal.Snapshot) (*crawl, error) {
-	f := &crawl{config: c}
-	input, _, err := journal.ReadInput(ctx, from, job)
-	if err != nil {
+// readCrawl fills a backlog, which the caller closes.
+func readCrawl(ctx context.Context, c *config.Config, r *journal.Record, b *backlog.Backlog) (*crawl, error) {
+	f := &crawl{Frontier: frontier.Frontier{Tasks: b}, config: c}
+	if _, err := b.Follow(ctx, r, nil); err != nil {
 		return nil, err
 	}
-	for row, err := range input.Rows(ctx) {
-		var t journal.Task
-		if err == nil {
-			t, err = journal.DecodeTask(row.Raw)
-		}
+	for steps, err := range r.Journal.Steps(ctx, &journal.Cursor{}) {
 		if err != nil {
 			return nil, err
 		}
-		f.add(t)
-	}
-	for e, err := range snapshot.Events(ctx) {
-		switch {
-		case err != nil:
-			return nil, err
-		case e.Found != nil:
-			f.add(*e.Found)
-		case e.End != nil && e.End.Outcome == tasks.Completed:
-			if final, err := weburl.Parse(e.End.Answer.FinalURL); err == nil {
-				f.Alias(e.End.Task, final)
+		for _, s := range steps {
+			if s.Found != nil && s.Found.Trail.Page > 0 {
+				f.turned.Add(s.Found.Parent)
 			}
 		}
 	}
 	return f, nil
-}
-
-func (f *crawl) add(t journal.Task) {
-	if t.Trail.Page > 0 {
-		f.turned.Add(t.Parent)
-	}
-	t.Source = f.sourceOf(t.URL) // the config may have moved it
-	f.Add(&t, func(source string) bool { return f.config.Policy(source).LimitsPages() })
 }
 
 // sourceOf is empty for what is no URL.
@@ -75,7 +55,7 @@ func (f *crawl) extend(p *page) (found []journal.Task, listingEnd string, cut in
 		return journal.Task{ID: content.TaskID(p.policy, l.Task), Source: f.sourceOf(l.Task.URL), Task: l.Task, Trail: l.Trail, Parent: p.Task.ID}
 	}
 	admit := func(t journal.Task) {
-		f.add(t)
+		f.Tasks.Apply(journal.Step{ID: t.ID, Found: &t})
 		found = append(found, t)
 	}
 
@@ -84,7 +64,7 @@ func (f *crawl) extend(p *page) (found []journal.Task, listingEnd string, cut in
 	case next == nil:
 		listingEnd = p.found.ListingEnd
 	default:
-		listingEnd = f.ListingEnd(child(*next).ID)
+		listingEnd = f.ListingEnd(p.Task.ID, child(*next).ID)
 		if listingEnd == "" {
 			admit(child(*next))
 		}
@@ -94,7 +74,7 @@ func (f *crawl) extend(p *page) (found []journal.Task, listingEnd string, cut in
 	from := frontier.Referrer{
 		Home: home, Answered: f.config.SourceOf(p.final), Listed: p.Task.Parent == tasks.ID{}, Rule: p.policy.Follow,
 	}
-	f.Alias(p.Task, p.final)
+	f.Tasks.Alias(&p.Task, p.final)
 	for _, link := range p.found.Links {
 		switch t := child(link); f.Consider(f.config, from, t) {
 		case frontier.Admit:

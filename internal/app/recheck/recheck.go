@@ -87,13 +87,14 @@ func (r *rechecker) locally(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	job, err := journal.LoadJob(ctx, r.record, r.job)
-	if err != nil {
-		return err
-	}
 	if err := r.recheck(ctx, delivery.Options{}); err != nil || r.DryRun {
 		return err
 	}
+	record, err := journal.Open(ctx, r.record, r.job) // whose extent takes in the new events
+	if err != nil {
+		return err
+	}
+	job := record.Job
 	job.Counts = r.report.Summary.Counts
 	if job.Counts.Deferred > 0 {
 		job.Finished = time.Time{}

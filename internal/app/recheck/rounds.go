@@ -13,6 +13,7 @@ import (
 
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -23,19 +24,18 @@ const (
 )
 
 func (r *rechecker) judgeAll(ctx context.Context) error {
-	snapshot, err := journal.TakeSnapshot(ctx, r.record, r.job)
+	record, err := journal.Open(ctx, r.record, r.job)
 	if err != nil {
 		return err
 	}
-	known, err := readCrawl(ctx, r.Config, r.record, r.job, snapshot)
+	all := backlog.New(backlog.NewDisk(""), r.Config)
+	defer func() { _ = all.Close() }()
+	known, err := readCrawl(ctx, r.Config, record, all)
 	if err != nil {
 		return err
 	}
-	writer, err := journal.NewWriter(ctx, r.record, r.job)
-	if err != nil {
-		return err
-	}
-	for pages, err := range batches(ctx, snapshot) {
+	writer := record.NewWriter(r.record)
+	for pages, err := range batches(ctx, record.Journal) {
 		if err == nil {
 			err = r.judgeBatch(ctx, pages)
 		}
@@ -45,6 +45,9 @@ func (r *rechecker) judgeAll(ctx context.Context) error {
 		var events []journal.Event
 		for _, p := range pages {
 			events = append(events, r.settle(p, known)...)
+		}
+		if err := all.Err(); err != nil {
+			return err
 		}
 		if !r.DryRun {
 			if err := writer.Append(ctx, events); err != nil {

@@ -67,6 +67,9 @@ func Open(ctx context.Context, set Settings) (_ *Service, err error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if warning := store.Probe(ctx, s.Store); warning != "" {
+		s.Log.Warn(warning)
+	}
 	s.redis, err = redisconn.Open(ctx, target)
 	if err != nil {
 		return nil, err

@@ -7,8 +7,11 @@ import (
 	"io"
 )
 
+// ErrShort is the [io.ErrUnexpectedEOF] of a stream that ended in good order, and too soon.
+var ErrShort = fmt.Errorf("%w", io.ErrUnexpectedEOF)
+
 // A Reader reads just Left bytes. Unlike an [io.LimitedReader], it fails with
-// [io.ErrUnexpectedEOF] if there are fewer.
+// [ErrShort] if there are fewer.
 type Reader struct {
 	From io.Reader
 	Left int64
@@ -24,7 +27,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 	case r.Left == 0:
 		return n, io.EOF
 	case errors.Is(err, io.EOF):
-		return n, fmt.Errorf("the last %d bytes are missing: %w", r.Left, io.ErrUnexpectedEOF)
+		return n, fmt.Errorf("the last %d bytes are missing: %w", r.Left, ErrShort)
 	}
 	return n, err
 }

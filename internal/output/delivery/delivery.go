@@ -152,8 +152,11 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 		return Summary{}, err
 	}
 
-	w.summary.Receiving = r.receiving
+	w.summary.Receiving = r.job.Receiving
 	summary := w.summary.finish()
+	if err := r.job.CheckCounts(summary.Counts); err != nil {
+		return Summary{}, err
+	}
 	if err := findURLs(summary.Listings.Items, w.results); err != nil {
 		return Summary{}, err
 	}

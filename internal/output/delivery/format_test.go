@@ -95,7 +95,7 @@ func TestSampleDeliveryStillReads(t *testing.T) {
 }
 
 func TestNewerFormatsAreLeftUntouched(t *testing.T) {
-	const newer = `{"format": 2, "discovered": {"in": "a new shape"}}`
+	const newer = `{"format": 99, "discovered": {"in": "a new shape"}}`
 	for _, name := range []string{"delivery/" + SummaryFile, "store/jobs/job/job.json"} {
 		root := copyOf(t, sample)
 		check(t, os.WriteFile(filepath.Join(root, name), []byte(newer), 0o666))

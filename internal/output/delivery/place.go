@@ -80,10 +80,14 @@ type placer struct {
 	from    bodies.Reader
 	archive archive
 	namer   namer
+	packs   *bodies.Listing
 }
 
 func newPlacer(out *folder, from bodies.Reader, job string, o Options) *placer {
-	return &placer{linker: newLinker(from.Store, job, o), mode: o.Bodies, out: out, from: from, archive: archive{out: out, from: from}}
+	return &placer{
+		linker: newLinker(from.Store, job, o), mode: o.Bodies, out: out, from: from, archive: archive{out: out, from: from},
+		packs: bodies.NewListing(from.Store, job),
+	}
 }
 
 func (p *placer) place(ctx context.Context, batch []entry) error {
@@ -94,6 +98,9 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 		wanted  = map[string]bool{} // a failed task and its last attempt share their evidence
 	)
 	for _, e := range batch {
+		if err := p.check(ctx, e); err != nil {
+			return err
+		}
 		if p.mode == None {
 			if err := p.link(e); err != nil {
 				return err
@@ -127,6 +134,24 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 		return err
 	}
 	return p.archive.add(ctx, members)
+}
+
+// check makes sure of the bodies that the delivery names and does not copy, so that a lost one is noticed.
+func (p *placer) check(ctx context.Context, e entry) error {
+	for a := range e.attachments {
+		place, err := a.ref.Place(p.job)
+		switch {
+		case err != nil:
+		case place.Key == "" && a.of != nil: // evidence is the user's to delete
+			err = p.from.Check(ctx, place)
+		case place.Key != "" && p.mode == None:
+			err = p.packs.Check(ctx, place)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // holds reports whether an earlier delivery brought the body. Its name has its digest,

@@ -41,29 +41,19 @@ func Results(ctx context.Context, from store.Reader, job string, o Options) iter
 
 // A record is a job's journal and input at one moment.
 type record struct {
+	job     journal.Job
 	journal *journal.Snapshot
 	input   journal.List
 	lists   []journal.List
 	options Options
-
-	receiving bool // the input is not whole yet
 }
 
 func openRecord(ctx context.Context, from store.Reader, job string, o Options) (*record, error) {
-	// A job that has no record saved has none in a newer format either.
-	saved, err := journal.LoadJob(ctx, from, job)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	stored, err := journal.Open(ctx, from, job)
+	if err != nil {
 		return nil, err
 	}
-	r := &record{options: o, receiving: saved.Receiving}
-	// The journal first: whatever it mentions is then in the input.
-	if r.journal, err = journal.TakeSnapshot(ctx, from, job); err != nil {
-		return nil, err
-	}
-	if r.input, r.lists, err = journal.ReadInput(ctx, from, job); err != nil {
-		return nil, err
-	}
-	return r, nil
+	return &record{job: stored.Job, journal: stored.Journal, input: stored.Input, lists: stored.Lists, options: o}, nil
 }
 
 // errStopped unwinds a walk whose caller has seen enough.

@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,9 +46,35 @@ func (r Reader) open(ctx context.Context, p Place, length int64) (io.ReadCloser,
 	case length == 0:
 		return io.NopCloser(strings.NewReader("")), nil
 	case p.Key == "":
-		return os.Open(filepath.Join(r.Dir, filepath.FromSlash(p.Path)))
+		f, err := os.Open(r.loosePath(p))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, &store.DamageError{Key: p.Path, Err: store.ErrNotFound}
+		}
+		return f, err
 	default:
-		return r.Store.GetRange(ctx, p.Key, p.Offset, length)
+		from, err := r.Store.GetRange(ctx, p.Key, p.Offset, length)
+		return from, store.Expected(p.Key, err)
+	}
+}
+
+func (r Reader) loosePath(p Place) string { return filepath.Join(r.Dir, filepath.FromSlash(p.Path)) }
+
+// Check fails with a *store.DamageError if a body is missing or cut short. It reads at most one byte of it.
+func (r Reader) Check(ctx context.Context, p Place) error {
+	if p.Key != "" {
+		last := Place{Path: p.Path, Key: p.Key, Offset: p.Offset + max(p.Size-1, 0), Size: min(p.Size, 1)}
+		return r.readRun(ctx, []Place{last}, []int{0}, func(_ int, body io.Reader) error {
+			_, err := io.Copy(io.Discard, body)
+			return err
+		})
+	}
+	switch info, err := os.Stat(r.loosePath(p)); {
+	case errors.Is(err, fs.ErrNotExist):
+		return &store.DamageError{Key: p.Path, Err: store.ErrNotFound}
+	case err == nil && info.Size() != p.Size:
+		return &store.DamageError{Key: p.Path, Err: fmt.Errorf("it has %d bytes, and had %d", info.Size(), p.Size)}
+	default:
+		return err
 	}
 }
 
@@ -92,13 +120,45 @@ func (r Reader) readRun(ctx context.Context, places []Place, run []int, use func
 	for _, i := range run {
 		p := places[i]
 		body := &sized.Reader{From: buffered, Left: p.Size}
-		if _, err = buffered.Discard(int(p.Offset - at)); err == nil {
+		_, err = io.Copy(io.Discard, &sized.Reader{From: buffered, Left: p.Offset - at})
+		if err == nil {
 			err = use(i, body)
+		}
+		if errors.Is(err, sized.ErrShort) {
+			return &store.DamageError{Key: cmp.Or(p.Key, p.Path), Err: err}
 		}
 		if err != nil {
 			return fmt.Errorf("copy %s: %w", p.Path, err)
 		}
 		at = p.Offset + p.Size - body.Left
+	}
+	return nil
+}
+
+// A Listing checks that a job's packs exist, at the cost of one listing.
+type Listing struct {
+	from store.Reader
+	job  string
+	keys map[string]bool // nil until it is needed
+}
+
+// NewListing returns one that knows the packs which a journal read before now can name.
+func NewListing(from store.Reader, job string) *Listing { return &Listing{from: from, job: job} }
+
+// Check fails with a *store.DamageError if a packed body's pack is missing.
+func (l *Listing) Check(ctx context.Context, p Place) error {
+	if l.keys == nil {
+		keys := map[string]bool{}
+		for key, err := range l.from.List(ctx, packKey(l.job, "")) {
+			if err != nil {
+				return err
+			}
+			keys[key] = true
+		}
+		l.keys = keys
+	}
+	if !l.keys[p.Key] {
+		return &store.DamageError{Key: p.Key, Err: store.ErrNotFound}
 	}
 	return nil
 }

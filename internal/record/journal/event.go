@@ -36,7 +36,7 @@ type Attempt struct {
 	Redirects []string         `json:"redirects,omitempty"`
 	Bytes     int64            `json:"bytes,omitzero"`
 	Verdict   classify.Verdict `json:"verdict,omitzero"`
-	Decision  string           `json:"decision,omitzero"` // complete, retry, hold, fail or exclude
+	Decision  string           `json:"decision,omitzero"` // one of the Decision constants
 	NextAt    time.Time        `json:"next_at,omitzero"`
 	Evidence  bodies.Ref       `json:"evidence,omitzero"`
 	Progress  tasks.Progress   `json:"progress,omitzero"` // after this attempt
@@ -48,6 +48,10 @@ type Attempt struct {
 	Sticky   bool          `json:"sticky,omitzero"`
 	Cost     float64       `json:"cost,omitzero"`     // at its pool's price
 	TraceID  string        `json:"trace_id,omitzero"` // only if the task goes on: otherwise its End has it
+
+	// Attempts so far that cost the task nothing, and of which it may have only a few.
+	Losses  int `json:"losses,omitzero"`  // its worker vanished
+	Excuses int `json:"excuses,omitzero"` // its source or route was to blame
 }
 
 // An End is a task's outcome in one round. Rounds count from 0.

@@ -68,7 +68,7 @@ func TestEveryFieldSurvives(t *testing.T) {
 	}
 	lines, err := encodeBatch(1, events)
 	check(t, err)
-	got, err := decodeBatches("key", lines, 1, 1)
+	got, err := decodeBatches("key", lines, 1, 1, nil)
 	check(t, err)
 	for i, line := range slices.Collect(bytes.Lines(lines))[1:] {
 		var standard Event
@@ -152,7 +152,7 @@ func FuzzSegment(f *testing.F) {
 	check(f, err)
 	f.Add(lines)
 	f.Fuzz(func(t *testing.T, lines []byte) {
-		events, err := decodeBatches("key", lines, 1, 1)
+		events, err := decodeBatches("key", lines, 1, 1, nil)
 		if err != nil {
 			return
 		}

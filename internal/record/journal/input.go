@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,7 +16,8 @@ import (
 // as an earlier part.
 const againSuffix = ".again"
 
-// A part is the rows of one Add. Its key is input/NUMBER-LIST-ROWS and a suffix.
+// A part is the rows of one Add. Its key is input/NUMBER-LIST-ROWS and a suffix. Numbers leave no
+// gaps, and may repeat: an Add that failed may have stored its part all the same.
 type part struct {
 	key    string
 	number int
@@ -46,7 +48,7 @@ func listParts(ctx context.Context, from store.Reader, job string) ([]part, erro
 		fields := strings.Split(name, "-")
 		number, err := strconv.Atoi(fields[0])
 		if err != nil || len(fields) != 3 {
-			return nil, fmt.Errorf("%s is not a part of heed's input: remove it", key)
+			return nil, &store.DamageError{Key: key, Err: errForeign}
 		}
 		parts = append(parts, part{key, number, partID{list: fields[1], rows: fields[2]}})
 	}
@@ -62,6 +64,7 @@ type Input struct {
 	last   int
 	parts  map[partID]bool
 	stored map[string]bool // by the digest of the rows
+	added  []string        // those digests, of the parts that it has added itself
 }
 
 // OpenInput prepares to add to a job's input.
@@ -92,8 +95,7 @@ func (in *Input) Add(ctx context.Context, list string, lines []byte) (fresh bool
 	if in.parts[id] {
 		return false, nil
 	}
-	in.last++
-	key := fmt.Sprintf("%s%010d-%s-%s", inputPrefix(in.job), in.last, id.list, id.rows)
+	key := fmt.Sprintf("%s%010d-%s-%s", inputPrefix(in.job), in.last+1, id.list, id.rows)
 	fresh = !in.stored[id.rows]
 	if fresh {
 		err = putLines(ctx, in.store, key+linesSuffix, lines)
@@ -103,6 +105,21 @@ func (in *Input) Add(ctx context.Context, list string, lines []byte) (fresh bool
 	if err != nil {
 		return false, fmt.Errorf("store the input of job %s: %w", in.job, err)
 	}
+	in.last++
 	in.parts[id], in.stored[id.rows] = true, true
+	in.added = append(in.added, id.rows)
 	return fresh, nil
+}
+
+func (in *Input) lastPart() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.last
+}
+
+// given lists the digests of the rows that Add has stored.
+func (in *Input) given() []string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.added)
 }

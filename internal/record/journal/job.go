@@ -13,8 +13,8 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// Format is the version of a job's record that this release reads and writes.
-const Format = 1
+// Format is the version of a job's record that this release writes. Format 1 has no Extent and no checkpoints.
+const Format = 2
 
 const (
 	namesPrefix    = "names/"
@@ -55,10 +55,12 @@ type Job struct {
 	Finished  time.Time `json:"finished,omitzero"`
 	Rules     string    `json:"rules,omitzero"`
 	Since     string    `json:"since,omitzero"`     // names the earlier delivery that it refreshes; see package earlier
+	Priority  int       `json:"priority,omitzero"`  // at a source that jobs share, the higher goes first
 	Receiving bool      `json:"receiving,omitzero"` // more input is on its way
 	Cancelled bool      `json:"cancelled,omitzero"`
 	Counts    Counts    `json:"counts"` // as of the last save
 	Attempts  int       `json:"attempts,omitzero"`
+	Extent    *Extent   `json:"extent,omitzero"` // as of the last save
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`)
@@ -89,16 +91,11 @@ func SaveJob(ctx context.Context, s store.Store, j Job) error {
 }
 
 func saveJob(ctx context.Context, s store.Store, j Job) error {
-	j.Format = Format
-	data, err := json.Marshal(j)
-	if err != nil {
-		return err
-	}
 	switch listed, err := exists(ctx, s, namesPrefix+j.Name); {
 	case err != nil:
 		return err
 	case listed:
-		return store.PutBytes(ctx, s, jobKey(j.Name), data)
+		return putJob(ctx, s, j)
 	}
 	// What an interrupted DeleteJob left must not pass for this job's history.
 	interrupted, err := exists(ctx, s, deletingPrefix+j.Name)
@@ -108,10 +105,27 @@ func saveJob(ctx context.Context, s store.Store, j Job) error {
 	if err != nil {
 		return err
 	}
-	if err := store.PutBytes(ctx, s, jobKey(j.Name), data); err != nil {
+	if err := putJob(ctx, s, j); err != nil {
 		return err
 	}
 	return store.PutBytes(ctx, s, namesPrefix+j.Name, nil)
+}
+
+// UpdateJob is SaveJob for a job that is known to exist, which saves a request to the store.
+func UpdateJob(ctx context.Context, s store.Store, j Job) error {
+	if err := putJob(ctx, s, j); err != nil {
+		return fmt.Errorf("save job %s: %w", j.Name, err)
+	}
+	return nil
+}
+
+func putJob(ctx context.Context, s store.Store, j Job) error {
+	j.Format = Format
+	data, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	return store.PutBytes(ctx, s, jobKey(j.Name), data)
 }
 
 func exists(ctx context.Context, from store.Reader, key string) (bool, error) {
@@ -137,8 +151,11 @@ func LoadJob(ctx context.Context, from store.Reader, name string) (Job, error) {
 	if j.Format > Format { // which also explains any field that did not fit
 		return Job{}, &store.FormatError{What: "job " + name, Found: j.Format, Known: Format}
 	}
+	if err == nil && j.Name != name {
+		err = fmt.Errorf("it names the job %.140q", j.Name)
+	}
 	if err != nil {
-		return Job{}, fmt.Errorf("%s is damaged: %w", jobKey(name), err)
+		return Job{}, &store.DamageError{Key: jobKey(name), Err: err}
 	}
 	return j, nil
 }

@@ -29,7 +29,7 @@ func TestJobs(t *testing.T) {
 			t.Errorf("the name %q was accepted", name)
 		}
 	}
-	check(t, store.PutBytes(ctx, s, jobKey("b"), []byte(`{"format":2,"name":{"in":"a new shape"}}`)))
+	check(t, store.PutBytes(ctx, s, jobKey("b"), []byte(`{"format":99,"name":{"in":"a new shape"}}`)))
 	_, err := LoadJob(ctx, s, "b")
 	if _, newer := errors.AsType[*store.FormatError](err); !newer {
 		t.Errorf("a newer job: %v", err)
@@ -103,14 +103,14 @@ func TestInput(t *testing.T) {
 		}
 	}
 	var lines []int
-	for _, row := range collect(t, Rows(ctx, s, job)) {
+	whole, lists, err := ReadInput(ctx, s, job)
+	check(t, err)
+	for _, row := range collect(t, whole.Search(ctx, nil)) {
 		lines = append(lines, row.Line)
 	}
 	if !slices.Equal(lines, []int{1, 2, 3, 1, 4}) {
 		t.Errorf("rows %v", lines)
 	}
-	whole, lists, err := ReadInput(ctx, s, job)
-	check(t, err)
 	var sizes []int
 	for _, l := range append(lists, whole) {
 		sizes = append(sizes, len(collect(t, l.Rows(ctx))))
@@ -132,9 +132,9 @@ func TestAddAgainAfterALostAnswer(t *testing.T) {
 	if fresh, err := in.Add(ctx, "a", rows); !fresh || err != nil {
 		t.Errorf("fresh %t, %v", fresh, err)
 	}
-	_, lists, err := ReadInput(ctx, s, job)
+	whole, lists, err := ReadInput(ctx, s, job)
 	check(t, err)
-	if len(collect(t, Rows(ctx, s, job))) != 1 || len(collect(t, lists[0].Rows(ctx))) != 1 {
+	if len(collect(t, whole.Rows(ctx))) != 1 || len(collect(t, lists[0].Rows(ctx))) != 1 {
 		t.Error("the row is there twice")
 	}
 }

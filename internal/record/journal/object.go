@@ -2,7 +2,7 @@ package journal
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"iter"
 	"sync"
 
@@ -36,14 +36,14 @@ func putLines(ctx context.Context, s store.Store, key string, lines []byte) erro
 func getLines(ctx context.Context, from store.Reader, key string) ([]byte, error) {
 	data, err := store.ReadAll(ctx, from, key)
 	if err != nil {
-		return nil, err
+		return nil, store.Expected(key, err)
 	}
 	lines, err := decompressor().DecodeAll(data, nil)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", key, err)
+		return nil, &store.DamageError{Key: key, Err: err}
 	}
 	if len(lines) == 0 {
-		return nil, fmt.Errorf("%s is damaged: it is empty", key)
+		return nil, &store.DamageError{Key: key, Err: errors.New("it is empty")}
 	}
 	return lines, nil
 }

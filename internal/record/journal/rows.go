@@ -26,97 +26,99 @@ type RawRow struct {
 
 // Rows yields a job's input in order, each distinct part once. Ids may repeat. An error ends it.
 func Rows(ctx context.Context, from store.Reader, job string) iter.Seq2[Row, error] {
-	parts, err := listParts(ctx, from, job)
+	whole, _, err := ReadInput(ctx, from, job)
 	if err != nil {
 		return failed[Row](err)
 	}
-	return readRows(ctx, from, distinctKeys(parts), func(raw []byte) (Row, error) {
-		t, err := DecodeTask(raw)
-		return Row{raw, t}, err
-	})
+	return whole.Search(ctx, nil)
 }
 
-// A List is a run of input rows, as it stood when ReadInput was called.
+// A List is a run of input rows, as it stood when it was listed.
 type List struct {
-	from store.Reader
-	keys []string
+	from  store.Reader
+	parts []part
 }
 
-// Rows yields the list's rows in order. An error ends it.
+// Rows yields the list's rows in order. Ids may repeat. An error ends it.
 func (l List) Rows(ctx context.Context) iter.Seq2[RawRow, error] {
-	return readRows(ctx, l.from, l.keys, func(raw []byte) (RawRow, error) {
-		id, err := rowID(raw)
-		return RawRow{raw, id}, err
+	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]RawRow, error) {
+		return readPart(ctx, l.from, p, nil, func(raw []byte) (RawRow, error) {
+			id, err := rowID(raw)
+			return RawRow{raw, id}, err
+		})
 	})
 }
 
-// ReadInput returns a job's whole input as Rows yields it, and the lists that it was given in.
+// ReadInput returns a job's whole input, with each distinct part once, and the lists that it was given in.
 // A list that only repeats an earlier one, or the start of one, is left out.
 func ReadInput(ctx context.Context, from store.Reader, job string) (whole List, lists []List, err error) {
 	parts, err := listParts(ctx, from, job)
-	if err != nil {
-		return List{}, nil, err
-	}
+	whole, lists = listsOf(from, parts)
+	return whole, lists, err
+}
+
+func listsOf(from store.Reader, parts []part) (whole List, lists []List) {
 	var (
 		order  []string
-		holder = map[string]string{}   // digest of rows → the key that holds them
-		keys   = map[string][]string{} // by list
+		holder = map[string]part{} // by the digest of its rows
+		byList = map[string][]part{}
 		seen   = map[partID]bool{}
 	)
+	whole.from = from
 	for _, p := range parts {
-		if holder[p.rows] == "" {
-			holder[p.rows] = p.key
-		}
-		if keys[p.list] == nil {
-			order = append(order, p.list)
-		}
-		if !seen[p.partID] {
-			seen[p.partID] = true
-			keys[p.list] = append(keys[p.list], holder[p.rows])
+		if _, held := holder[p.rows]; !held && strings.HasSuffix(p.key, linesSuffix) {
+			holder[p.rows] = p
+			whole.parts = append(whole.parts, p)
 		}
 	}
-	startingWith := map[string][]List{}
+	for _, p := range parts {
+		if _, held := holder[p.rows]; !held || seen[p.partID] {
+			continue
+		}
+		if byList[p.list] == nil {
+			order = append(order, p.list)
+		}
+		seen[p.partID] = true
+		byList[p.list] = append(byList[p.list], holder[p.rows])
+	}
+	startingWith := map[part][]List{}
 	for _, name := range order {
-		l := List{from, keys[name]}
-		if first := l.keys[0]; !slices.ContainsFunc(startingWith[first], l.begins) {
+		l := List{from, byList[name]}
+		if first := l.parts[0]; !slices.ContainsFunc(startingWith[first], l.begins) {
 			startingWith[first] = append(startingWith[first], l)
 			lists = append(lists, l)
 		}
 	}
-	return List{from, distinctKeys(parts)}, lists, nil
+	return whole, lists
 }
 
 // begins reports whether other starts with all of l.
 func (l List) begins(other List) bool {
-	return len(l.keys) <= len(other.keys) && slices.Equal(l.keys, other.keys[:len(l.keys)])
+	return len(l.parts) <= len(other.parts) && slices.Equal(l.parts, other.parts[:len(l.parts)])
 }
 
-func distinctKeys(parts []part) []string {
-	var keys []string
-	seen := map[string]bool{}
-	for _, p := range parts {
-		if !seen[p.rows] && strings.HasSuffix(p.key, linesSuffix) {
-			seen[p.rows] = true
-			keys = append(keys, p.key)
-		}
+func decodeRow(raw []byte) (Row, error) {
+	t, err := DecodeTask(raw)
+	return Row{raw, t}, err
+}
+
+// readPart decodes the rows of a part that hold a clue.
+func readPart[T any](ctx context.Context, from store.Reader, p part, clues Clues, decode func([]byte) (T, error)) ([]T, error) {
+	lines, err := getLines(ctx, from, p.key)
+	if err != nil || !clues.in(lines) {
+		return nil, err
 	}
-	return keys
-}
-
-func readRows[T any](ctx context.Context, from store.Reader, keys []string, decode func([]byte) (T, error)) iter.Seq2[T, error] {
-	return loadEach(ctx, keys, func(ctx context.Context, key string) ([]T, error) {
-		lines, err := getLines(ctx, from, key)
+	rows, number := make([]T, 0, bytes.Count(lines, []byte("\n"))), 0
+	for line := range bytes.Lines(lines) {
+		number++
+		if !clues.in(line) {
+			continue
+		}
+		row, err := decode(slices.Clip(bytes.TrimSuffix(line, []byte("\n"))))
 		if err != nil {
-			return nil, err
+			return nil, &store.DamageError{Key: p.key, Err: fmt.Errorf("row %d: %w", number, err)}
 		}
-		rows := make([]T, 0, bytes.Count(lines, []byte("\n")))
-		for line := range bytes.Lines(lines) {
-			row, err := decode(slices.Clip(bytes.TrimSuffix(line, []byte("\n"))))
-			if err != nil {
-				return nil, fmt.Errorf("%s, row %d: %w", key, len(rows)+1, err)
-			}
-			rows = append(rows, row)
-		}
-		return rows, nil
-	})
+		rows = append(rows, row)
+	}
+	return rows, nil
 }

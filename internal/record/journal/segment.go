@@ -22,31 +22,36 @@ type segment struct {
 	writer      string // random, in case two writers took one term
 	first, last int
 	reopens     bool // it holds a Reopen
+	skip        int  // the last batch that its reader has read already
 }
 
 func segmentPrefix(job string) string { return Prefix(job) + "journal/" }
 
-// key sorts by the last batch, so a listing that misses merged segments meets their merger.
-func (s segment) key(job string) string {
+func (s segment) key(job string) string { return segmentPrefix(job) + s.name() }
+
+// name sorts by the last batch, so a listing that misses merged segments meets their merger.
+func (s segment) name() string {
 	kind := "e"
 	if s.reopens {
 		kind = "r"
 	}
-	return fmt.Sprintf("%s%08d-%s-%010d-%010d-%s%s", segmentPrefix(job), s.term, s.writer, s.last, s.first, kind, linesSuffix)
+	return fmt.Sprintf("%s-%010d-%010d-%s%s", s.writerKey(), s.last, s.first, kind, linesSuffix)
 }
 
-func parseSegment(job, key string) (segment, error) {
-	var s segment
-	if f := strings.Split(strings.TrimPrefix(key, segmentPrefix(job)), "-"); len(f) == 5 {
+func (s segment) writerKey() string { return fmt.Sprintf("%08d-%s", s.term, s.writer) }
+
+func parseSegment(prefix, key string) (s segment, ok bool) {
+	if f := strings.Split(strings.TrimPrefix(key, prefix), "-"); len(f) == 5 {
 		s.writer, s.reopens = f[1], strings.HasPrefix(f[4], "r")
 		s.term, _ = strconv.Atoi(f[0])
 		s.last, _ = strconv.Atoi(f[2])
 		s.first, _ = strconv.Atoi(f[3])
 	}
-	if s.key(job) != key || s.first > s.last {
-		return segment{}, fmt.Errorf("%s is not a segment of heed's journal: remove it", key)
-	}
-	return s, nil
+	return s, prefix+s.name() == key && s.first <= s.last
+}
+
+func missingSegment(job, writerKey string, last int) error {
+	return &store.DamageError{Key: fmt.Sprintf("%s%s-%010d-*", segmentPrefix(job), writerKey, last), Err: store.ErrNotFound}
 }
 
 func (s segment) sameWriter(o segment) bool { return s.term == o.term && s.writer == o.writer }
@@ -65,9 +70,9 @@ func listSegments(ctx context.Context, from store.Reader, job string) ([]segment
 		if err != nil {
 			return nil, fmt.Errorf("list the journal of job %s: %w", job, err)
 		}
-		s, err := parseSegment(job, key)
-		if err != nil {
-			return nil, err
+		s, ok := parseSegment(segmentPrefix(job), key)
+		if !ok {
+			return nil, &store.DamageError{Key: key, Err: errForeign}
 		}
 		all = append(all, s)
 	}
@@ -84,7 +89,7 @@ func listSegments(ctx context.Context, from store.Reader, job string) ([]segment
 	return current, nil
 }
 
-// findGap names the first batches that no segment stands for.
+// findGap names the first segment that is missing before another.
 func findGap(job string, segments []segment) error {
 	for i, s := range segments {
 		want := 1
@@ -92,7 +97,7 @@ func findGap(job string, segments []segment) error {
 			want = segments[i-1].last + 1
 		}
 		if s.first > want {
-			return fmt.Errorf("the journal is damaged: batches %d to %d are missing before %s", want, s.first-1, s.key(job))
+			return missingSegment(job, s.writerKey(), s.first-1)
 		}
 	}
 	return nil

@@ -86,16 +86,18 @@ func (s *Snapshot) Rounds(ctx context.Context) (map[tasks.ID]int, error) {
 
 // load reads a segment's events, from whichever object holds them by now.
 func (s *Snapshot) load(ctx context.Context, want segment) ([]Event, error) {
-	return s.loadFrom(ctx, want, want.first)
+	return s.loadMatching(ctx, want, nil)
 }
 
-// loadFrom is load for the batches from first on.
-func (s *Snapshot) loadFrom(ctx context.Context, want segment, first int) ([]Event, error) {
+// loadMatching is load for the events that hold a clue.
+func (s *Snapshot) loadMatching(ctx context.Context, want segment, clues Clues) ([]Event, error) {
+	first := max(want.first, want.skip+1)
 	holder := want
+	holder.skip = 0
 	for try := 1; ; try++ {
 		lines, err := getLines(ctx, s.from, holder.key(s.job))
 		if err == nil {
-			return decodeBatches(holder.key(s.job), lines, first, want.last)
+			return decodeBatches(holder.key(s.job), lines, first, want.last, clues)
 		}
 		if !errors.Is(err, store.ErrNotFound) || try == listings {
 			return nil, err
@@ -124,8 +126,11 @@ func (s *Snapshot) merger(ctx context.Context, gone segment) (segment, error) {
 	return gone, nil
 }
 
-// decodeBatches returns the events of the batches first to last.
-func decodeBatches(key string, lines []byte, first, last int) ([]Event, error) {
+// decodeBatches returns the events of the batches first to last that hold a clue.
+func decodeBatches(key string, lines []byte, first, last int, clues Clues) ([]Event, error) {
+	if !clues.in(lines) {
+		return nil, nil
+	}
 	var (
 		events        []Event
 		batch, number int
@@ -135,12 +140,12 @@ func decodeBatches(key string, lines []byte, first, last int) ([]Event, error) {
 		number++
 		if rest, marked := bytes.CutPrefix(line, []byte(batchMark)); marked {
 			batch, err = strconv.Atoi(string(bytes.TrimRight(rest, "}\n")))
-		} else if first <= batch && batch <= last {
+		} else if first <= batch && batch <= last && clues.in(line) {
 			events = append(events, Event{})
 			err = json.Unmarshal(line, &events[len(events)-1])
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s is damaged at line %d: %w", key, number, err)
+			return nil, &store.DamageError{Key: key, Err: fmt.Errorf("line %d: %w", number, err)}
 		}
 	}
 	return events, nil

@@ -29,6 +29,7 @@ type Writer struct {
 	next  segment   // first follows the last Append that succeeded; last is the last one tried
 	small []segment // the newest segments, which the next merge replaces
 	lines []byte    // what they hold
+	draft draftCheckpoint
 }
 
 // NewWriter starts a new term of a job's journal.
@@ -37,11 +38,20 @@ func NewWriter(ctx context.Context, s store.Store, job string) (*Writer, error) 
 	if err != nil {
 		return nil, err
 	}
+	return writerAfter(s, job, segments), nil
+}
+
+// NewWriter is the function NewWriter for a journal that has just been listed.
+func (r *Record) NewWriter(s store.Store) *Writer {
+	return writerAfter(s, r.Job.Name, r.Journal.segments)
+}
+
+func writerAfter(s store.Store, job string, segments []segment) *Writer {
 	next := segment{term: 1, writer: strings.ToLower(rand.Text()[:10]), first: 1}
 	if len(segments) > 0 {
 		next.term = segments[len(segments)-1].term + 1
 	}
-	return &Writer{store: s, job: job, next: next}, nil
+	return &Writer{store: s, job: job, next: next, draft: draftCheckpoint{first: 1}}
 }
 
 // Append durably stores events: all or none. If it fails they may be there or not, and the next
@@ -67,12 +77,29 @@ func (w *Writer) Append(ctx context.Context, events []Event) error {
 		return fmt.Errorf("append to the journal of job %s: %w", w.job, err)
 	}
 	w.next.first = s.last + 1
-	if len(w.lines)+len(batch) < mergeSize {
+	w.draft.add(events)
+	due := w.draft.steps >= checkpointEvery
+	if len(w.lines)+len(batch) < mergeSize && !due {
 		w.lines = append(w.lines, batch...)
 	} else {
-		w.small, w.lines = nil, nil
+		w.small, w.lines = nil, nil // they stay as they are, so a checkpoint ends where a segment does
+	}
+	if due {
+		covered := segment{term: s.term, writer: s.writer, first: w.draft.first, last: s.last}
+		_ = putLines(ctx, w.store, covered.checkpointKey(w.job), w.draft.lines.Bytes()) // readers can do without
+		w.draft = draftCheckpoint{first: s.last + 1}
 	}
 	return nil
+}
+
+// Job names the job whose journal it writes.
+func (w *Writer) Job() string { return w.job }
+
+// written names the writer, and gives the last batch that it has stored.
+func (w *Writer) written() (writerKey string, last int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.next.writerKey(), w.next.first - 1
 }
 
 func (w *Writer) add(ctx context.Context, s segment, batch []byte) error {

@@ -192,17 +192,17 @@ func TestDamageIsAnError(t *testing.T) {
 		damage func(s store.Store, key string, data []byte) error
 		want   string
 	}{
-		"lost":    {func(s store.Store, key string, _ []byte) error { return s.Delete(t.Context(), key) }, "batches 2 to 2 are missing"},
+		"lost":    {func(s store.Store, key string, _ []byte) error { return s.Delete(t.Context(), key) }, "-0000000002-* is missing"},
 		"emptied": {func(s store.Store, key string, _ []byte) error { return store.PutBytes(t.Context(), s, key, nil) }, "is damaged"},
 		"cut": {func(s store.Store, key string, data []byte) error {
 			return store.PutBytes(t.Context(), s, key, data[:len(data)-5])
 		}, "is damaged"},
 		"not JSON": {func(s store.Store, key string, _ []byte) error {
 			return putLines(t.Context(), s, key, []byte("{\"batch\":2}\n{\"end\":\n"))
-		}, "damaged at line 2"},
+		}, "is damaged: line 2"},
 		"a stray copy": {func(s store.Store, key string, data []byte) error {
 			return store.PutBytes(t.Context(), s, key+".bak", data)
-		}, ".bak is not a segment"},
+		}, ".bak is damaged: heed did not write it"},
 	} {
 		s := storetest.Folder(t)
 		w := newWriter(t, s)

@@ -138,7 +138,7 @@ func rewindable(r io.Reader, size int64) (io.Reader, error) {
 	return io.NewSectionReader(from, start, size), err
 }
 
-// Create looks before it writes, for the sake of servers that ignore If-None-Match. It signs
+// Create looks before it writes, for the sake of servers that ignore or refuse If-None-Match. It signs
 // what it writes, since a request that is sent again after a lost answer meets its own object.
 func (b bucket) Create(ctx context.Context, key string, data []byte) error {
 	if err := ValidKey(key); err != nil {
@@ -146,7 +146,6 @@ func (b bucket) Create(ctx context.Context, key string, data []byte) error {
 	}
 	me, o := rand.Text(), putOptions()
 	o.UserMetadata = map[string]string{creatorField: me}
-	o.SetMatchETagExcept("*")
 	var refusal error
 	for range createTries {
 		switch found, err := b.client.StatObject(ctx, b.name, b.prefix+key, minio.StatObjectOptions{}); {
@@ -157,7 +156,10 @@ func (b bucket) Create(ctx context.Context, key string, data []byte) error {
 		case statusOf(err) != http.StatusNotFound:
 			return b.explain("write", key, err)
 		}
-		_, refusal = b.client.PutObject(ctx, b.name, b.prefix+key, bytes.NewReader(data), int64(len(data)), o)
+		refusal = b.put(ctx, key, data, ifAbsent(o))
+		if refusesCondition(refusal) {
+			refusal = b.put(ctx, key, data, o)
+		}
 		if status := statusOf(refusal); status != http.StatusPreconditionFailed && status != http.StatusConflict {
 			break
 		}

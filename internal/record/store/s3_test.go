@@ -83,17 +83,6 @@ func TestS3CreateLosesARace(t *testing.T) {
 	wantObject(t, s, "k", "rival's")
 }
 
-func TestS3WithoutConditionalWrites(t *testing.T) {
-	s := open(t, storetest.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
-		r.Header.Del("If-None-Match")
-		s3.ServeHTTP(w, r)
-	}))
-	check(t, s.Create(t.Context(), "k", nil))
-	if err := s.Create(t.Context(), "k", nil); !errors.Is(err, store.ErrExists) {
-		t.Errorf("%v, want ErrExists", err)
-	}
-}
-
 func TestS3PagesThroughListings(t *testing.T) {
 	s := open(t, storetest.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
 		if r.URL.Query().Has("list-type") {

@@ -11,10 +11,19 @@ import (
 
 const (
 	ledKey      = "heed:led"
+	vouchedKey  = "heed:vouched"
+	vouchedFor  = time.Second // too short to outlast a restart or a failover of Redis
 	leasesKey   = "heed:leases"
 	settleEvery = 100 * time.Millisecond
 	abortAhead  = 2 * time.Second // how long before its end a ratelimit.Lease gives up
 )
+
+// Vouch tells a term that follows at once that Redis has lost nothing, so that it need not Settle. It is for a
+// term that had settled, and whose last Exchange has just succeeded.
+func (t *Term) Vouch(ctx context.Context) error {
+	_, err := t.ledger.run(ctx, forceScript, "PSETEX", vouchedKey, millis(vouchedFor), 1)
+	return err
+}
 
 // Settle returns once no worker can be using a slot that Redis does not know of, so that a term with
 // inherited work may release it. A worker finds out at its next renewal that Redis has lost writes,
@@ -22,8 +31,12 @@ const (
 // this Redis, it may have been emptied of leases too, and this waits until they would have run out.
 func (t *Term) Settle(ctx context.Context, inherited bool) error {
 	l := t.ledger
+	vouched, err := l.run(ctx, forceScript, "DEL", vouchedKey)
+	if err != nil {
+		return err
+	}
 	r, err := l.run(ctx, forceScript, "SETNX", ledKey, 1)
-	if err != nil || !inherited {
+	if err != nil || !inherited || vouched.number(0) == 1 {
 		return err
 	}
 	if first := r.number(0) == 1; first {

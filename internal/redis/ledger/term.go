@@ -9,6 +9,7 @@ import (
 
 	json "github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/ticket"
 )
@@ -16,7 +17,14 @@ import (
 // TermLength is how long a term outlives its last renewal.
 const TermLength = 5 * time.Second
 
-const reportsAtOnce = 2000
+const (
+	reportsAtOnce = 2000
+
+	// An exchange that fails is repeated this long. A longer outage may be a failover, which can lose what
+	// workers wrote, and that takes a new term.
+	repeatFor   = time.Second
+	repeatEvery = 50 * time.Millisecond
+)
 
 // ErrDeposed means that a term is over: another scheduler leads, or Redis has lost writes.
 var ErrDeposed = errors.New("this scheduler's term is over")
@@ -81,10 +89,21 @@ func (t *Term) extend(ctx context.Context, length time.Duration) error {
 	return err
 }
 
-// Exchange carries out orders, reaps lapsed leases and returns the news, atomically. After any
-// error it is unknown what was done, so the term must not be used again.
+// Exchange carries out orders, reaps lapsed leases and returns the news, atomically. It rides out a
+// dropped connection. After any error it is unknown what was done, so the term must not be used again.
 func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, error) {
+	giveUp := time.Now().Add(repeatFor)
+	news, err := t.exchange(ctx, o, false)
+	for pause := time.Duration(0); err != nil && !errors.Is(err, ErrDeposed) && time.Now().Before(giveUp) && clock.Sleep(ctx, pause); pause = repeatEvery {
+		news, err = t.exchange(ctx, o, true)
+	}
+	return news, err
+}
+
+// exchange moves the term on only if it succeeds. With again set, orders that Redis has had are not carried out twice.
+func (t *Term) exchange(ctx context.Context, o dispatch.Orders, again bool) (dispatch.News, error) {
 	header := struct {
+		Again  bool           `json:"again"`
 		Term   string         `json:"term"`
 		Tick   int            `json:"tick"`
 		Roster int64          `json:"roster"`
@@ -95,7 +114,7 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 		Drop   []string       `json:"drop,omitempty"`
 		Tune   []tuningArgs   `json:"tune,omitempty"`
 		Revoke []ticket.Token `json:"revoke,omitempty"`
-	}{t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Revoke}
+	}{again, t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Revoke}
 	for _, tuning := range o.Tune {
 		header.Tune = append(header.Tune, newTuningArgs(tuning))
 	}
@@ -123,9 +142,12 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 	if r.number(3) != t.roster {
 		news.Members, errs[2] = decodeAll[dispatch.Member](r.texts(4))
 	}
+	if err := errors.Join(errs[:]...); err != nil {
+		return dispatch.News{}, err
+	}
 	t.tick, t.roster = t.tick+1, r.number(3)
 	t.read, t.trim = t.read-t.trim+len(news.Reports), 0
-	return news, errors.Join(errs[:]...)
+	return news, nil
 }
 
 // Forget lets the next Exchange delete the n oldest reports, which have reached the journal.

@@ -1,121 +1,122 @@
 package backlog
 
-import (
-	"encoding/binary"
-	"math/rand/v2"
-)
+import "math/rand/v2"
 
-// Queue orders refs: higher priority first, and first in, first out within a priority. The zero
-// value is an empty queue, and an empty queue holds no memory. It is not safe for concurrent use.
-type Queue struct {
+// A queue orders records of a spool: higher priority first, and first in, first out within a priority. It
+// takes memory only for each distinct priority. The zero value is empty.
+type queue struct {
 	root *level
 	len  int
 }
 
-// A level holds the refs of one priority, and is never empty. Levels form a treap, so a list
-// that gives every task a priority of its own still costs logarithmic time.
+// A level is the records of one priority, as a doubly linked list in the spool, and is never empty. The
+// links that lead out of first and last mean nothing, so taking either costs no write. Levels form a treap,
+// so a list that gives every task a priority of its own still costs logarithmic time.
 type level struct {
 	priority      int
-	first, last   Ref
-	gaps          []byte // from each ref to the next, as varints: half the size of the refs, or less
+	first, last   ref
 	weight        uint32 // random; no level outweighs its parent
 	lower, higher *level
 }
 
-// Len returns the number of refs in the queue.
-func (q *Queue) Len() int { return q.len }
-
-// Push adds ref behind all others of its priority.
-func (q *Queue) Push(ref Ref, priority int) {
-	q.root = q.root.with(ref, priority)
+// push puts a record that is in no queue behind all others of its priority.
+func (q *queue) push(s *spool, r ref, priority int) {
+	var previous ref
+	if l := *q.find(priority); l != nil {
+		previous, l.last = l.last, r
+		s.set(previous, nextAt, int64(r))
+	} else {
+		q.root = q.root.with(&level{priority: priority, first: r, last: r, weight: rand.Uint32()})
+	}
+	s.set(r, previousAt, int64(previous), 0, int64(priority))
 	q.len++
 }
 
-// Top returns the priority of the ref that [Queue.Pop] would return.
-func (q *Queue) Top() (priority int, ok bool) {
-	if q.root == nil {
-		return 0, false
-	}
-	return (*q.highest()).priority, true
-}
-
-// Pop removes and returns the oldest ref of the highest priority.
-func (q *Queue) Pop() (Ref, bool) {
-	if q.root == nil {
-		return 0, false
-	}
-	link := q.highest()
-	l := *link
-	ref := l.first
-	if len(l.gaps) == 0 {
-		*link = l.lower
-	} else {
-		gap, size := binary.Uvarint(l.gaps)
-		l.first, l.gaps = ref+Ref(gap), l.gaps[size:]
+// remove takes out a record that is in the queue.
+func (q *queue) remove(s *spool, r record) {
+	link := q.find(r.priority)
+	switch l := *link; {
+	case l == nil: // the spool has failed
+		return
+	case l.first == l.last:
+		*link = join(l.lower, l.higher)
+	case r.ref == l.first:
+		l.first = r.next
+	case r.ref == l.last:
+		l.last = r.previous
+	default:
+		s.set(r.previous, nextAt, int64(r.next))
+		s.set(r.next, previousAt, int64(r.previous))
 	}
 	q.len--
-	return ref, true
 }
 
-// PopLast removes and returns the ref at the far end: the newest of the lowest priority.
-func (q *Queue) PopLast() (Ref, bool) {
-	if q.root == nil {
-		return 0, false
+// highest returns the level whose first record is the head of a queue that is not empty.
+func (q *queue) highest() *level {
+	l := q.root
+	for l.higher != nil {
+		l = l.higher
 	}
-	link := q.lowest()
-	l := *link
-	ref := l.last
-	if len(l.gaps) == 0 {
-		*link = l.higher
-	} else {
-		start := len(l.gaps) - 1
-		for start > 0 && l.gaps[start-1] >= 0x80 { // which marks every byte of a varint but its last
-			start--
+	return l
+}
+
+// lowest returns the level whose last record is the far end of a queue that is not empty.
+func (q *queue) lowest() *level {
+	l := q.root
+	for l.lower != nil {
+		l = l.lower
+	}
+	return l
+}
+
+// flat reports whether all the queue's records have one priority.
+func (q *queue) flat() bool { return q.root == nil || q.root.lower == nil && q.root.higher == nil }
+
+// find returns the link to a priority's level, which is nil if there is none.
+func (q *queue) find(priority int) **level {
+	link := &q.root
+	for *link != nil && (*link).priority != priority {
+		if priority < (*link).priority {
+			link = &(*link).lower
+		} else {
+			link = &(*link).higher
 		}
-		gap, _ := binary.Uvarint(l.gaps[start:])
-		l.last, l.gaps = ref-Ref(gap), l.gaps[:start]
-	}
-	q.len--
-	return ref, true
-}
-
-func (q *Queue) highest() **level {
-	link := &q.root
-	for (*link).higher != nil {
-		link = &(*link).higher
 	}
 	return link
 }
 
-func (q *Queue) lowest() **level {
-	link := &q.root
-	for (*link).lower != nil {
-		link = &(*link).lower
-	}
-	return link
-}
-
-// with adds ref to the tree under l, and returns that tree's new root.
-func (l *level) with(ref Ref, priority int) *level {
+// with adds a level to the tree under l, and returns that tree's new root.
+func (l *level) with(added *level) *level {
 	switch {
 	case l == nil:
-		return &level{priority: priority, first: ref, last: ref, weight: rand.Uint32()}
-	case priority < l.priority:
-		child := l.lower.with(ref, priority)
-		l.lower = child
-		if child.weight > l.weight {
+		return added
+	case added.priority < l.priority:
+		l.lower = l.lower.with(added)
+		if child := l.lower; child.weight > l.weight {
 			l.lower, child.higher = child.higher, l
 			return child
 		}
-	case priority > l.priority:
-		child := l.higher.with(ref, priority)
-		l.higher = child
-		if child.weight > l.weight {
+	default:
+		l.higher = l.higher.with(added)
+		if child := l.higher; child.weight > l.weight {
 			l.higher, child.lower = child.lower, l
 			return child
 		}
-	default:
-		l.last, l.gaps = ref, binary.AppendUvarint(l.gaps, uint64(ref-l.last))
 	}
 	return l
+}
+
+// join makes one tree of two. All of lower's priorities are below higher's.
+func join(lower, higher *level) *level {
+	switch {
+	case lower == nil:
+		return higher
+	case higher == nil:
+		return lower
+	case lower.weight > higher.weight:
+		lower.higher = join(lower.higher, higher)
+		return lower
+	}
+	higher.lower = join(lower, higher.lower)
+	return higher
 }

@@ -40,10 +40,11 @@ type page struct {
 
 // A Memory is one process's view of the notes. It is not safe for concurrent use.
 type Memory struct {
-	store store.Store
-	notes map[string]plan.Note
-	pages []string // that notes was read from or written to
-	stale int      // notes in those pages that newer ones have replaced
+	store   store.Store
+	notes   map[string]plan.Note
+	pages   []string // that notes was read from or written to
+	stale   int      // notes in those pages that newer ones have replaced
+	damaged []error
 }
 
 // Open reads all the notes. A page in a newer format is refused with a *store.FormatError.
@@ -66,7 +67,10 @@ func (m *Memory) read(ctx context.Context) error {
 			return err
 		}
 		var p page
-		if err := readJSON(ctx, m.store, key, &p, &p.Format, Format); err != nil {
+		err := readJSON(ctx, m.store, key, &p, &p.Format, Format)
+		if store.Damaged(err) {
+			m.damaged, p.Notes = append(m.damaged, err), nil
+		} else if err != nil {
 			return err
 		}
 		m.pages = append(m.pages, key)
@@ -86,7 +90,7 @@ func readJSON[T any](ctx context.Context, s store.Store, key string, into *T, fo
 		return &store.FormatError{What: s.URL(key), Found: *found, Known: known}
 	}
 	if err != nil {
-		return fmt.Errorf("%s is damaged, so remove it: %w", s.URL(key), err)
+		return &store.DamageError{Key: s.URL(key), Err: err}
 	}
 	return nil
 }
@@ -106,6 +110,9 @@ func (m *Memory) take(notes []plan.Note) {
 		m.notes[n.Source] = n
 	}
 }
+
+// Damaged has an error for each page that could not be read. The next merge deletes those.
+func (m *Memory) Damaged() []error { return m.damaged }
 
 // Notes returns the newest note on each source.
 func (m *Memory) Notes() []plan.Note { return slices.Collect(maps.Values(m.notes)) }

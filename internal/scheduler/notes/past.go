@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -46,7 +47,9 @@ type pasts struct {
 // ReadPasts returns the pasts by source. A newer format is refused with a *store.FormatError.
 func ReadPasts(ctx context.Context, s store.Store) (map[string]Past, error) {
 	var stored pasts
-	if err := readJSON(ctx, s, pastKey, &stored, &stored.Format, PastFormat); err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err := readJSON(ctx, s, pastKey, &stored, &stored.Format, PastFormat); store.Damaged(err) {
+		return nil, fmt.Errorf("%w: remove it", err)
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
 	bySource := make(map[string]Past, len(stored.Sources))

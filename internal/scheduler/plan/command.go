@@ -23,7 +23,7 @@ func (p *Planner) Command(now time.Time, name string, c Command) bool {
 	if c != Pause && !p.sources.known(name) {
 		return false
 	}
-	s := p.sources.activate(p.sources.named(name))
+	s := p.sources.activate(name)
 	switch c {
 	case Pause:
 		s.suspended = true

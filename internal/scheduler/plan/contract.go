@@ -98,9 +98,8 @@ func (l *lane) next() (it *item, wake time.Time) {
 		}
 	}
 	holdsLane := func(c *contract) bool { return c.holdsLane(now) }
-	for l.queue.Len() > 0 && !slices.ContainsFunc(l.contracts, holdsLane) {
-		ref, _ := l.queue.Pop()
-		it = l.load(ref)
+	for l.tasks.Fresh() > 0 && !slices.ContainsFunc(l.contracts, holdsLane) {
+		it = l.load(l.tasks.Take())
 		if it == nil {
 			break
 		}
@@ -138,7 +137,7 @@ func (l *lane) setAside() (tasks int) {
 // stoppedBy returns a contract that leaves the lane nothing to do, or nil.
 func (l *lane) stoppedBy() *contract {
 	for _, c := range l.contracts {
-		if c.holdsLane(l.source.now) || c.holds(l.source.now) && l.open == l.setAside() {
+		if c.holdsLane(l.source.now) || c.holds(l.source.now) && l.tasks.Open() == l.setAside() {
 			return c
 		}
 	}

@@ -22,7 +22,7 @@ func (p *Planner) Hear(now time.Time, news dispatch.News) {
 		p.updateWorkers(news.Members)
 	}
 	for _, c := range news.Circuits {
-		p.sources.activate(p.sources.named(c.Source)).adoptCircuit(c.Position)
+		p.sources.activate(c.Source).adoptCircuit(c.Position)
 	}
 	for _, token := range news.Revoked {
 		if f := p.flights.land(token); f != nil {
@@ -37,7 +37,7 @@ func (p *Planner) Hear(now time.Time, news dispatch.News) {
 		f := p.flights.land(r.Token)
 		switch {
 		case f == nil:
-			p.Overhear(now, r.Answer.FinalURL, r.Answered(), r.Verdict)
+			p.Overhear(now, r)
 		case r.Lost:
 			p.hearLost(f)
 		case r.Unsent != nil:
@@ -187,16 +187,26 @@ func (p *Planner) followRedirect(j *judge, u *url.URL) {
 	it.enqueue()
 }
 
-// Overhear keeps the wait in an answer that is otherwise of no use, such as one to an earlier term's
-// errand or to a permit that has expired.
-func (p *Planner) Overhear(now time.Time, address string, answered time.Time, v classify.Verdict) {
+// Overhear keeps the wait in a report that is otherwise of no use, such as one on an earlier term's
+// errand or on a permit that has expired. Only the report on a page names its URL.
+func (p *Planner) Overhear(now time.Time, r *ticket.Report) {
 	p.now = now
-	until := answered.Add(v.Wait)
-	if u, err := weburl.Parse(address); err == nil && v.Wait > 0 && until.After(now) {
-		s := p.sources.of(u)
-		s.pace.keepPause(until)
-		s.pace.pauseReason, s.sample = v.Reason, u
-		s.revokeAll()
-		s.touch()
+	until := r.Answered().Add(r.Verdict.Wait)
+	if r.Verdict.Wait <= 0 || !until.After(now) {
+		return
 	}
+	var s *source
+	switch u, err := weburl.Parse(r.Answer.FinalURL); {
+	case err == nil:
+		s = p.sources.of(u)
+		s.sample = u
+	case r.Source != "":
+		s = p.sources.activate(r.Source)
+	default:
+		return
+	}
+	s.pace.keepPause(until)
+	s.pace.pauseReason = r.Verdict.Reason
+	s.revokeAll()
+	s.touch()
 }

@@ -44,6 +44,7 @@ type hop struct {
 
 // history is what a task's attempts so far bear on its next.
 type history struct {
+	round    int
 	progress tasks.Progress
 	partial  *journal.Partial // what is kept of a body that was cut
 	began    time.Time

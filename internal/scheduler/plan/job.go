@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/scheduler/plan/frontier"
 	"github.com/heed/heed/internal/scheduler/plan/route"
 	"github.com/heed/heed/internal/wire/dispatch"
@@ -28,14 +30,14 @@ type Job struct {
 	rules       *config.JobRules
 	rulesKey    string
 	since       string
+	priority    int
 	deadline    time.Time
 	ending      *ending // what every open task is to end with
 
+	backlog  *backlog.Backlog
 	frontier frontier.Frontier
-	rounds   map[tasks.ID]int // above 0
-	earlier  map[tasks.ID]int // attempts in earlier rounds, of tasks that are still in lanes
 	lanes    map[*lane]struct{}
-	dormant  fifo[*source]
+	unfiled  fifo[*lane] // those that a new config has regrouped
 	items    map[*item]struct{}
 	sessions map[tasks.ID]*route.Session // that a listing's next page must keep, by that page
 	events   []journal.Event
@@ -44,27 +46,25 @@ type Job struct {
 
 // tally is what a job's status is made from.
 type tally struct {
-	counts   journal.Counts
-	attempts int
 	flying   int
 	probes   int // of flying
 	progress time.Time
 	outlook  outlook
 }
 
-// NewJob returns an empty job, which is in no Planner yet.
-func NewJob(name, nonce string) *Job {
+// NewJob returns a job with the tasks of a backlog. It is in no Planner yet.
+func NewJob(name, nonce string, b *backlog.Backlog) *Job {
 	return &Job{
-		name: name, nonce: nonce, rounds: map[tasks.ID]int{}, earlier: map[tasks.ID]int{},
+		name: name, nonce: nonce, backlog: b, frontier: frontier.Frontier{Tasks: b},
 		lanes: map[*lane]struct{}{}, items: map[*item]struct{}{},
 	}
 }
 
 // Counts reconciles the job's tasks. All that have not ended are Deferred.
-func (j *Job) Counts() journal.Counts { return j.counts }
+func (j *Job) Counts() journal.Counts { return j.backlog.Counts() }
 
 // Attempts counts the attempts at all its tasks.
-func (j *Job) Attempts() int { return j.attempts }
+func (j *Job) Attempts() int { return j.backlog.Attempts() }
 
 // TakeEvents returns what has happened since it was last called. The events must reach the journal
 // together, or a crash could keep a page and lose its links.
@@ -77,16 +77,23 @@ func (j *Job) TakeEvents() []journal.Event {
 // Unwritten counts the events that TakeEvents would return.
 func (j *Job) Unwritten() int { return len(j.events) }
 
-func (j *Job) record(e journal.Event) { j.events = append(j.events, e) }
+// record journals an event, and has the backlog follow it just as a standby's will.
+func (j *Job) record(e journal.Event) {
+	j.events = append(j.events, e)
+	var room [1]journal.Step
+	for _, step := range journal.AppendSteps(room[:0], e) {
+		j.backlog.Apply(step)
+	}
+}
 
 // Govern adds a job to the Planner if need be, and makes it follow its record's rules, deadline and
 // cancellation.
 func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *config.JobRules) {
 	p.now = now
 	if !slices.Contains(p.jobs, j) {
-		p.jobs = append(p.jobs, j)
+		j.join(p.env)
 	}
-	j.env, j.progress, j.rules, j.since = p.env, now, rules, record.Since
+	j.progress, j.rules, j.since, j.priority = now, rules, record.Since, record.Priority
 	if key := rulesKey(record.Rules); key != j.rulesKey {
 		j.rulesKey, p.pruned = key, false
 		for l := range j.lanes {
@@ -111,6 +118,22 @@ func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *confi
 
 // Rules returns the job's own rules, or nil.
 func (j *Job) Rules() *config.JobRules { return j.rules }
+
+// join opens the job's lanes at the sources that are active, now and whenever it gets a task at one.
+func (j *Job) join(e *env) {
+	j.env, e.jobs = e, append(e.jobs, j)
+	j.backlog.Configure(e.Config)
+	j.backlog.Queued = func(name string) {
+		if s := e.sources.byName[name]; s != nil {
+			j.laneAt(s)
+			s.touch()
+		}
+	}
+	for _, s := range e.sources.byName {
+		j.laneAt(s)
+	}
+	j.failUnusable()
+}
 
 func rulesKey(text string) string {
 	if text == "" {
@@ -139,24 +162,46 @@ func (j *Job) terminate(e ending) {
 	}
 }
 
-func (j *Job) sweeping() bool { return j.ending != nil && j.counts.Deferred > len(j.items) }
+func (j *Job) sweeping() bool { return j.ending != nil && j.Counts().Deferred > len(j.items) }
 
+// sweep activates no source, however many the job has.
 func (j *Job) sweep() {
 	left := sweepAtOnce
 	for l := range j.lanes {
-		for ; left > 0 && l.queue.Len() > 0; left-- {
-			ref, _ := l.queue.Pop()
-			if it := l.load(ref); it != nil {
-				it.end(*j.ending)
-			}
-		}
-		if left == 0 {
+		left -= j.endWaiting(l.tasks, left)
+		l.closeIfEmpty()
+		if left <= 0 {
 			return
+		}
+	}
+	for source, ok := j.backlog.NextDormant(); ok && left > 0; source, ok = j.backlog.NextDormant() {
+		if waiting := j.backlog.Attach(source); waiting != nil {
+			left -= max(j.endWaiting(waiting, left), 1)
+			waiting.Detach()
 		}
 	}
 }
 
-// Drop takes a job out of the Planner, whatever its state. Its tasks get no ending.
+// endWaiting ends up to n of the tasks that wait in a lane, and counts the work that it did.
+func (j *Job) endWaiting(l *backlog.Lane, n int) int {
+	done := l.Refile(n)
+	for _, take := range []func() *backlog.Task{l.TakeRetry, l.Take} {
+		for ; done < n; done++ {
+			t := take()
+			if t == nil {
+				break
+			}
+			e := *j.ending
+			u, _ := weburl.Parse(t.URL) // as the backlog has, to file it
+			e.answer.Kind = j.env.Config.Policy(t.Source).With(j.rules.For(u)).ForPage(t.URL, t.Trail.Sitemap).Kind
+			j.recordEnd(t.Task, t.Round, t.Attempts, e)
+		}
+	}
+	return done
+}
+
+// Drop takes a job out of the Planner, whatever its state. Its tasks get no ending, and are all
+// back in its backlog, ready for another Planner.
 func (p *Planner) Drop(j *Job) {
 	p.jobs = slices.DeleteFunc(p.jobs, func(other *Job) bool { return other == j })
 	p.pruned = false
@@ -169,19 +214,19 @@ func (p *Planner) Drop(j *Job) {
 	for l := range j.lanes {
 		l.close()
 	}
-	*j = Job{env: j.env, name: j.name, tally: tally{counts: j.counts, attempts: j.attempts}}
+	j.backlog.Reset()
+	*j = Job{env: j.env, name: j.name, backlog: j.backlog}
 }
 
-func (j *Job) recordEnd(t journal.Task, attempts int, e ending) {
+func (j *Job) recordEnd(t journal.Task, round, attempts int, e ending) {
 	end := &journal.End{
-		Task: t, Round: j.rounds[t.ID], At: j.env.now, Outcome: e.outcome, Class: e.class, Code: e.code,
+		Task: t, Round: round, At: j.env.now, Outcome: e.outcome, Class: e.class, Code: e.code,
 		Reason: e.reason, Attempts: attempts, Answer: e.answer, ListingEnd: e.listingEnd, LinksCut: e.linksCut,
 	}
 	if attempts > 0 {
 		end.TraceID = j.traceID(t.ID)
 	}
 	j.record(journal.Event{End: end})
-	j.counts.Add(e.outcome, 1)
 	j.progress = j.env.now
 	for _, o := range j.env.Observers {
 		o.Ended(observer.Ended{End: end, Job: j.name, Began: e.began, Exhausted: e.exhausted})

@@ -8,6 +8,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan/health"
+	"github.com/heed/heed/internal/scheduler/plan/origin"
 	"github.com/heed/heed/internal/scheduler/plan/refusal"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -122,7 +123,10 @@ func (j *judge) judgeHealth(probe bool) {
 			s.health.SetKnownGood(&health.Page{Task: tasks.Task{URL: it.url.String(), Location: it.Location}, URL: it.url, Browser: it.browser})
 		}
 	}
-	d := s.health.Record(s.now, health.Result{Report: r, Sample: j.sample, Generation: j.generation, Retry: it.retry, Probe: probe})
+	d := s.health.Record(s.now, health.Result{
+		Report: r, Sample: j.sample, Generation: j.generation, Retry: it.retry, Probe: probe,
+		Robots: it.kind == ticket.Control && it.own.Path == origin.RobotsPath,
+	})
 	if r.Served() {
 		s.held.sourceIsUp(it.isTask())
 	}
@@ -145,7 +149,7 @@ func (j *judge) circuitOpened(reason string) {
 	s.record(journal.ChangeCircuitOpen, reason+": "+s.health.LastFailure(), s.health.Circuit.NextProbe())
 }
 
-// giveUp fails all the tasks of a source that has never answered, once it is sure that the network is up.
+// giveUp fails all the tasks of a source that has never answered a page, once it is sure that the network is up.
 func (j *judge) giveUp() {
 	s := j.source
 	online := j.network.verify(s, s.health.FailingSince())

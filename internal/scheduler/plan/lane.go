@@ -1,57 +1,79 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/heed/heed/internal/base/weburl"
-	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/backlog"
+	"github.com/heed/heed/internal/scheduler/plan/health"
+	"github.com/heed/heed/pkg/tasks"
 )
 
-// A lane is one job's tasks at one source. A source's lanes take turns, so jobs share it fairly.
+// A lane is one job's tasks at one active source. Every job that has open tasks there has one.
 type lane struct {
 	job       *Job
 	source    *source
-	queue     backlog.Queue
-	open      int         // tasks that have not ended, in the queue or not
+	tasks     *backlog.Lane
 	contracts []*contract // of the kinds of page that have lately broken theirs
 }
 
-// load brings a task from the spool into memory. It returns nil if the spool cannot be read.
-func (l *lane) load(ref backlog.Ref) *item {
-	env := l.job.env
-	row, err := env.Spool.Read(ref)
-	if err != nil {
-		env.err = err
+// laneAt returns the job's lane at a source, and opens it if need be. It is nil if the job has no open task there.
+func (j *Job) laneAt(s *source) *lane {
+	for _, l := range s.lanes {
+		if l.job == j {
+			return l
+		}
+	}
+	waiting := j.backlog.Attach(s.name)
+	if waiting == nil {
 		return nil
 	}
-	t, err := journal.DecodeTask(row)
-	if err != nil {
-		env.err = fmt.Errorf("the spool is damaged: %w", err)
-		return nil
+	l := &lane{job: j, source: s, tasks: waiting}
+	s.lanes = append(s.lanes, l)
+	j.lanes[l] = struct{}{}
+	if waiting.Unfiled() {
+		j.unfiled.push(l)
 	}
-	return l.newItem(t)
+	if waiting.Served() {
+		s.health.Recollect(pageAt(waiting.KnownGood()))
+	}
+	s.touch()
+	return l
 }
 
-func (l *lane) newItem(t journal.Task) *item {
-	j := l.job
-	u, err := weburl.Parse(t.URL)
+func pageAt(address string) *health.Page {
+	u, err := weburl.Parse(address)
 	if err != nil {
-		j.env.err = fmt.Errorf("the spool is damaged: task %s: %w", t.ID, err)
 		return nil
 	}
-	it := &item{Task: t, lane: l, home: l.source, own: u, hop: hop{url: u, at: l.source}}
-	it.progress.Attempts = j.earlier[t.ID]
-	delete(j.earlier, t.ID)
-	j.items[it] = struct{}{}
+	return &health.Page{Task: tasks.Task{URL: address}, URL: u}
+}
+
+// load makes an item of a task that has been taken from the backlog. It returns nil for nil, which is what a
+// backlog that has failed gives.
+func (l *lane) load(t *backlog.Task) *item {
+	if t == nil {
+		return nil
+	}
+	u, _ := weburl.Parse(t.URL) // as the backlog has, to file it
+	it := &item{Task: t.Task, lane: l, home: l.source, own: u, hop: hop{url: u, at: l.source}}
+	it.round, it.progress.Attempts = t.Round, t.Attempts
+	if last := t.Last; last != nil {
+		it.progress, it.failedAt, it.lastAt = last.Progress, last.At, last.At.Add(last.Duration)
+		it.lostLeases, it.freeAttempts, it.last = last.Losses, last.Excuses, endingOf(last.Verdict)
+		it.partial = last.Partial
+	}
+	l.job.items[it] = struct{}{}
 	return it
 }
 
 func (l *lane) remove(it *item) {
 	delete(l.job.items, it)
-	l.open--
-	if l.open == 0 {
+	l.closeIfEmpty()
+}
+
+func (l *lane) closeIfEmpty() {
+	if _, open := l.job.lanes[l]; open && l.tasks.Open() == 0 {
 		l.close()
 	}
 }
@@ -60,8 +82,21 @@ func (l *lane) close() {
 	s := l.source
 	delete(l.job.lanes, l)
 	s.lanes = slices.DeleteFunc(s.lanes, func(other *lane) bool { return other == l })
-	if !s.isActive() && len(s.lanes) == 0 {
-		delete(l.job.env.sources.byName, s.name)
-	}
+	l.tasks.Detach()
 	s.touch()
+}
+
+// refile moves some thousands of the tasks that a new config has given to other sources.
+func (j *Job) refile() {
+	for left := sweepAtOnce; left > 0 && j.unfiled.len() > 0; left-- {
+		l := j.unfiled.peek()
+		if _, open := j.lanes[l]; open {
+			left -= l.tasks.Refile(left)
+			l.closeIfEmpty()
+		}
+		if _, open := j.lanes[l]; !open || !l.tasks.Unfiled() {
+			j.unfiled.pop()
+		}
+	}
+	j.failUnusable()
 }

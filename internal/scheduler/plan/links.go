@@ -25,7 +25,7 @@ func complete(it *item, r *ticket.Report, all *origins) {
 // turnPage admits a listing's next page, or says why the listing ends here.
 func turnPage(it *item, next journal.Task) (end string) {
 	j := it.lane.job
-	if end := j.frontier.ListingEnd(next.ID); end != "" {
+	if end := j.frontier.ListingEnd(it.ID, next.ID); end != "" {
 		return end
 	}
 	row := admitChild(it, next)
@@ -51,7 +51,7 @@ func takeListingSession(it *item) *route.Session {
 // follow admits a page's new links, and counts those that a limit cuts off.
 func follow(it *item, rule *config.Follow, links []journal.Task) (cut int) {
 	j := it.lane.job
-	j.frontier.Alias(it.Task, it.url)
+	j.backlog.Alias(&it.Task, it.url)
 	from := frontier.Referrer{Home: it.home.name, Answered: it.at.name, Listed: it.Parent == tasks.ID{}, Rule: rule}
 	for _, link := range links {
 		switch j.frontier.Consider(j.env.Config, from, link) {
@@ -85,8 +85,6 @@ func admitChild(parent *item, t journal.Task) Row {
 	t.Parent, t.Meta = parent.ID, journal.JoinMeta(parent.Meta, t.Meta)
 	row := newRow(j.env.Config, t)
 	j.record(journal.Event{Found: row.Task})
-	if err := j.admit(&row); err != nil {
-		j.env.err = err // the journal has it, so the next Planner will
-	}
+	j.failUnusable()
 	return row
 }

@@ -59,8 +59,8 @@ func (p *Planner) TakeNotes(now time.Time, all bool) []Note {
 	p.now = now
 	book := &p.sources.notes
 	if all {
-		for s := range p.sources.active {
-			s.volume.kept = s.volume.kept || len(p.sources.active) <= fewSources
+		for _, s := range p.sources.byName {
+			s.volume.kept = s.volume.kept || len(p.sources.byName) <= fewSources
 			book.update(s, true)
 		}
 	}
@@ -128,7 +128,7 @@ func lessonsOf(s *source) Lessons {
 	if !l.Pace.PausedUntil.After(s.now) {
 		l.Pace.PausedUntil = s.noted.Pace.PausedUntil // its passing is no news
 	}
-	if circuit := s.health.Circuit.Snapshot(); circuit.Open && s.health.Answered() {
+	if circuit := s.health.Circuit.Snapshot(); circuit.Open && s.health.Alive() {
 		l.Circuit = circuit
 	}
 	l.Cause = causeOf(s, l)

@@ -36,10 +36,10 @@ func (p *Planner) Progress(now time.Time, j *Job, s *status.Job) {
 		j.outlook = p.outlookOf(j)
 	}
 	o := j.outlook
-	s.Counts, s.Attempts, s.LastProgress, s.Probes = j.counts, j.attempts, j.progress, j.probes
+	s.Counts, s.Attempts, s.LastProgress, s.Probes = j.Counts(), j.Attempts(), j.progress, j.probes
 	s.InFlight = max(j.flying-o.early, min(j.flying, j.probes+1)) // an old outlook must not hide that there is work in flight
 	s.Downloading = p.workers.downloading(j.name)
-	if j.counts.Deferred == 0 {
+	if j.Counts().Deferred == 0 {
 		return
 	}
 	s.Waits, s.NextTry, s.Stalled = o.waits, o.nextTry, p.workers.stalled()
@@ -58,28 +58,26 @@ func (p *Planner) outlookOf(j *Job) outlook {
 		if w != nil {
 			o.waits, o.nextTry = append(o.waits, *w), clock.Sooner(o.nextTry, w.Until)
 		}
-		if s := l.source; s.isActive() {
-			o.include(j, s, w, l.open, len(s.lanes))
-			redirected = redirected || s.away > 0
-		}
+		o.include(j, l.source, w, l.tasks.Open())
+		redirected = redirected || l.source.away > 0
 		looked++
 		if looked == lanesLookedAt {
 			break
 		}
 	}
 	if redirected {
-		for s := range p.sources.active {
+		for _, s := range p.sources.byName {
 			if tasks := s.visitorsOf(j); tasks > 0 {
-				o.include(j, s, sourceWait(s, p.workers), tasks, 1+len(s.lanes))
+				o.include(j, s, sourceWait(s, p.workers), tasks)
 			}
 		}
-		looked += len(p.sources.active) / 100
+		looked += len(p.sources.byName) / 100
 	}
-	if len(o.waits) < len(j.lanes) || !o.nextTry.After(p.now) {
+	if len(o.waits) < len(j.lanes)+j.backlog.Dormant() || !o.nextTry.After(p.now) {
 		o.nextTry = time.Time{}
 	}
-	if rate := p.workers.rate(); j.dormant.len() > 0 || p.sources.ready.len() > 0 && rate >= 1 {
-		o.left = max(o.left, time.Duration(float64(j.counts.Deferred)/max(rate, 1)*float64(time.Second)))
+	if rate := p.workers.rate(); j.backlog.Dormant() > 0 || p.sources.ready.len() > 0 && rate >= 1 {
+		o.left = max(o.left, time.Duration(float64(j.Counts().Deferred)/max(rate, 1)*float64(time.Second)))
 	}
 	slices.SortFunc(o.waits, func(a, b status.Wait) int {
 		return cmp.Or(cmp.Compare(b.Tasks, a.Tasks), cmp.Compare(a.Source, b.Source))
@@ -89,9 +87,9 @@ func (p *Planner) outlookOf(j *Job) outlook {
 	return o
 }
 
-// include takes in some of a job's tasks at an active source, which so many lanes share. w is their wait, or nil.
-func (o *outlook) include(j *Job, s *source, w *status.Wait, tasks, sharers int) {
-	left := time.Duration(min(float64(tasks*sharers)/steadyFlow(s, tasks), 1e9) * float64(time.Second))
+// include takes in some of a job's tasks at an active source. w is their wait, or nil.
+func (o *outlook) include(j *Job, s *source, w *status.Wait, tasks int) {
+	left := time.Duration(min(float64(turnsFor(j, s, tasks))/steadyFlow(s, tasks), 1e9) * float64(time.Second))
 	if w != nil {
 		left += clock.Later(s.now, w.Until).Sub(s.now)
 	}
@@ -102,6 +100,21 @@ func (o *outlook) include(j *Job, s *source, w *status.Wait, tasks, sharers int)
 			o.early++
 		}
 	}
+}
+
+// turnsFor is how many of a source's turns pass until a job has had some: jobs of a higher priority go first, and
+// each of its equals has as many as it does.
+func turnsFor(j *Job, s *source, tasks int) int {
+	turns := tasks
+	for _, l := range s.lanes {
+		switch {
+		case l.job.priority > j.priority:
+			turns += l.tasks.Open()
+		case l.job.priority == j.priority && l.job != j:
+			turns += tasks
+		}
+	}
+	return turns
 }
 
 // inFlight leaves out the tickets that were released ahead, and wait at the gate for a slot.

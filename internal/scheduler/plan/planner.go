@@ -1,13 +1,13 @@
 package plan
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -17,7 +17,6 @@ import (
 type Options struct {
 	Config *config.Config
 	Notes  []Note // what earlier terms learned
-	Spool  *backlog.Spool
 	Rand   *rand.Rand
 
 	Term      string // makes tokens and session names unique
@@ -29,7 +28,6 @@ type Options struct {
 // A Planner holds a fleet's unfinished work.
 type Planner struct {
 	*env
-	jobs       []*Job
 	workers    *workers
 	flights    *flights
 	origins    *origins
@@ -44,10 +42,10 @@ type env struct {
 	configKey string
 	now       time.Time
 	timers    agenda[func()]
+	jobs      []*Job
 	sources   *sources
 	orders    Orders
 	serial    int64
-	err       error
 }
 
 func (e *env) after(t time.Time, do func()) { e.timers.add(t, do) }
@@ -75,7 +73,17 @@ func New(now time.Time, o Options) *Planner {
 	return p
 }
 
-// Configure puts a new config in force. It must give every URL the same source as the old one.
+// CanFollow reports whether a config leaves every source that is active, or has a note, all of its URLs. One
+// that does not takes a new Planner, which can be given the same backlogs.
+func (p *Planner) CanFollow(c *config.Config) bool {
+	if c.SameSources(p.Config) {
+		return true
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
+	return !slices.ContainsFunc(names, c.Regroups(p.Config))
+}
+
+// Configure puts a new config in force. It must be one that the Planner can follow.
 // Whatever was shut for a reason that a config can mend is tried again; no pause is shortened.
 func (p *Planner) Configure(now time.Time, c *config.Config) {
 	p.now = now
@@ -84,7 +92,10 @@ func (p *Planner) Configure(now time.Time, c *config.Config) {
 	}
 	p.Config, p.configKey, p.pruned = c, dispatch.DocumentKey(c.Text()), false
 	p.origins.reviveAll()
-	for s := range p.sources.active {
+	for _, j := range p.jobs {
+		j.backlog.Configure(c)
+	}
+	for _, s := range p.sources.byName {
 		s.configure(c.Policy(s.name))
 	}
 }
@@ -101,14 +112,21 @@ func (p *Planner) documents() []string {
 	return keys
 }
 
-// Err is the first failure to read the spool. After one, tasks are missing from the Planner, and it
-// must be rebuilt.
-func (p *Planner) Err() error { return p.err }
+// Err is the failure of a job's backlog. After one, tasks are missing from the Planner, and it must be rebuilt.
+func (p *Planner) Err() error {
+	for _, j := range p.jobs {
+		if err := j.backlog.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Wake is when Plan should next be called if no news comes first. It is zero if only news or new
 // work can change anything.
 func (p *Planner) Wake() time.Time {
-	if slices.ContainsFunc(p.jobs, (*Job).sweeping) || p.Wanting() && p.workers.hasRoom(p.now) {
+	chores := slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.sweeping() || j.unfiled.len() > 0 })
+	if chores || p.Wanting() && p.workers.hasRoom(p.now) {
 		return p.now
 	}
 	return p.timers.next()
@@ -116,7 +134,7 @@ func (p *Planner) Wake() time.Time {
 
 // Wanting reports whether there may be work for a worker with room.
 func (p *Planner) Wanting() bool {
-	return p.sources.ready.len() > 0 || slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.dormant.len() > 0 })
+	return p.sources.ready.len() > 0 || slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.ending == nil && j.backlog.Dormant() > 0 })
 }
 
 // Flying is the number of tickets that are out.

@@ -32,6 +32,10 @@ func (p *prober) clear(it *item) {
 // be broken in itself.
 func (p *prober) choose(hold dispatch.Hold) *item {
 	s := p.source
+	if p.pending() && p.probe.at != s {
+		// A task that a redirect brought starts again from its own source, and may never come back here.
+		s.touchAt(s.now.Add(time.Second))
+	}
 	if p.pending() || !s.busy() && s.held.len() == 0 {
 		return nil
 	}
@@ -82,10 +86,8 @@ func (p *prober) takeTask(hold dispatch.Hold) *item {
 		if l.job.ending != nil || q.pages.len() >= mostParked {
 			continue
 		}
-		if ref, ok := l.queue.PopLast(); ok {
-			if it := l.load(ref); it != nil {
-				it.enqueue()
-			}
+		if it := l.load(l.tasks.TakeLast()); it != nil {
+			it.enqueue()
 			break
 		}
 	}

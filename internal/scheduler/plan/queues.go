@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ type queues struct {
 
 	permitsTurn bool
 	nextLane    int
+	retriesKept int // in memory, by the last storeRetries
 }
 
 // len counts the items that need a worker.
@@ -98,17 +100,23 @@ func (q *queues) mayPark() int {
 	return 1
 }
 
-// nextFresh takes a task from the next lane that has one to give. Failing that, it says when one may.
+// nextFresh takes a task from a lane that has one to give: of the job with the highest priority, and among equals
+// of the next in turn. Failing that, it says when one may.
 func (q *queues) nextFresh() (it *item, wake time.Time) {
 	s := q.source
-	for range s.lanes {
-		q.nextLane = (q.nextLane + 1) % len(s.lanes)
-		l := s.lanes[q.nextLane]
+	order := make([]int, 0, 8)
+	for i := range s.lanes {
+		order = append(order, (q.nextLane+1+i)%len(s.lanes))
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.lanes[b].job.priority, s.lanes[a].job.priority) })
+	for _, i := range order {
+		l := s.lanes[i]
 		if l.job.ending != nil {
 			continue
 		}
 		it, until := l.next()
 		if it != nil {
+			q.nextLane = i
 			return it, time.Time{}
 		}
 		wake = clock.Sooner(wake, until)

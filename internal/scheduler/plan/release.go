@@ -45,7 +45,8 @@ func (p *Planner) release() {
 		if j.sweeping() {
 			j.sweep()
 		}
-		for j.dormant.len() > 0 && len(j.lanes)-j.dormant.len() < mostActive {
+		j.refile()
+		for j.ending == nil && j.backlog.Dormant() > 0 && len(j.lanes) < mostActive {
 			j.activateNext()
 		}
 	}
@@ -66,13 +67,10 @@ func (p *Planner) release() {
 	}
 }
 
-// activateNext activates the job's next dormant source, if there is one and it still has work.
+// activateNext activates the job's next dormant source, if it has one.
 func (j *Job) activateNext() {
-	if j.dormant.len() == 0 {
-		return
-	}
-	if s := j.dormant.pop(); len(s.lanes) > 0 {
-		j.env.sources.activate(s)
+	if name, ok := j.backlog.NextDormant(); ok && j.ending == nil {
+		j.env.sources.activate(name)
 	}
 }
 
@@ -82,6 +80,7 @@ func (p *Planner) refresh() {
 	for i := 0; i < len(ss.touched); i++ { //nolint:intrange // the list grows meanwhile
 		s := ss.touched[i]
 		s.listed.touched = false
+		s.queues.balanceRetries()
 		resolveHeld(s, p.network)
 		s.gate.tune(s)
 		ss.notes.update(s, false)

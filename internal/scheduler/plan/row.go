@@ -1,9 +1,9 @@
 package plan
 
 import (
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/backlog"
 )
 
 // A Row is a task made ready for Admit. Making it is the costly part, and needs no Planner.
@@ -22,13 +22,7 @@ func NewRows(c *config.Config, tasks []journal.Task) (rows []Row, lines []byte) 
 	rows, lines = make([]Row, len(tasks)), make([]byte, 0, size)
 	for i := range tasks {
 		r, start := Row{Task: &tasks[i]}, len(lines)
-		if r.Problem == "" {
-			if u, err := weburl.Parse(r.URL); err != nil {
-				r.Problem = err.Error()
-			} else {
-				r.Source, r.host = c.SourceOf(u), weburl.Host(u)
-			}
-		}
+		r.host = backlog.File(c, r.Task)
 		lines = r.AppendLine(lines)
 		r.encoded = lines[start : len(lines)-1]
 		rows[i] = r
@@ -39,4 +33,11 @@ func NewRows(c *config.Config, tasks []journal.Task) (rows []Row, lines []byte) 
 func newRow(c *config.Config, t journal.Task) Row {
 	rows, _ := NewRows(c, []journal.Task{t})
 	return rows[0]
+}
+
+// Refile brings rows that were made under another config up to date with c.
+func Refile(c *config.Config, rows []Row) {
+	for i := range rows {
+		rows[i] = newRow(c, *rows[i].Task)
+	}
 }

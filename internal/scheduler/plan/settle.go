@@ -17,15 +17,6 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// The decisions that the journal records with an attempt.
-const (
-	decideComplete = "complete"
-	decideRetry    = "retry"
-	decideHold     = "hold"
-	decideFail     = "fail"
-	decideExclude  = "exclude"
-)
-
 const (
 	// mostFreeAttempts bounds the attempts that one task is let off for its source's strain or a wrong
 	// location, since the page itself may be the cause.
@@ -65,7 +56,7 @@ func (st settlement) settle() {
 	it.lane.judgeContract(it, r)
 
 	attempt.Decision = st.decide(d)
-	if attempt.Decision == decideRetry {
+	if attempt.Decision == journal.DecisionRetry {
 		attempt.NextAt = clock.Later(r.Answered().Add(d.Delay), s.pace.State(s.now).PausedUntil)
 		if !free {
 			it.progress.Spent += max(d.Delay-v.Wait, 0)
@@ -127,35 +118,35 @@ func (st settlement) decide(d tasks.Decision) string {
 	turnedAway := v.Code == classify.CodeForStatus(http.StatusUnauthorized) && st.firstHop() // so it was not acted on
 	switch {
 	case d.Outcome == tasks.Completed:
-		return decideComplete
+		return journal.DecisionComplete
 	case d.Outcome == tasks.Deferred:
-		return decideRetry
+		return journal.DecisionRetry
 	case v.Code == failure.CodeGuarded, v.Code == content.CodePastLastPage, v.Code == content.CodeRedirectExcluded:
-		return decideExclude
+		return journal.DecisionExclude
 	case it.lane.job.ending != nil:
-		return decideFail
+		return journal.DecisionFail
 	case st.curable && (it.repeatable() || turnedAway):
-		return decideRetry
+		return journal.DecisionRetry
 	case ticket.Refused(v) && (it.repeatable() || turnedAway && it.needsCredential()), it.at.health.MayBeOutage(it.failedAt, v, d):
-		return decideHold
+		return journal.DecisionHold
 	}
-	return decideFail
+	return journal.DecisionFail
 }
 
 func (st settlement) carryOut(a *journal.Attempt) {
 	it := st.item
 	switch a.Decision {
-	case decideComplete:
+	case journal.DecisionComplete:
 		complete(it, st.report, st.origins)
-	case decideExclude:
+	case journal.DecisionExclude:
 		it.last.outcome = tasks.Excluded
 		it.end(it.last)
-	case decideFail:
+	case journal.DecisionFail:
 		it.end(it.last)
-	case decideHold:
+	case journal.DecisionHold:
 		it.rewind()
 		it.hold(st.source, st.route)
-	case decideRetry:
+	case journal.DecisionRetry:
 		it.rewind()
 		it.retry = false
 		if st.curable || route.ProxyFailed(st.report.Verdict) {
@@ -170,7 +161,7 @@ func (st settlement) carryOut(a *journal.Attempt) {
 func (st settlement) describe() *journal.Attempt {
 	it, r := st.item, st.report
 	a := &journal.Attempt{
-		ID: it.ID, URL: it.URL, Source: it.home.name, Round: it.lane.job.rounds[it.ID], At: r.Sent,
+		ID: it.ID, URL: it.URL, Source: it.home.name, Round: it.round, At: r.Sent,
 		Duration: r.Duration, Latency: r.Latency, Worker: r.Worker, Status: r.Answer.Status,
 		Bytes: r.Bytes, Verdict: r.Verdict, Location: it.Location, Route: st.route.Name(),
 	}
@@ -199,11 +190,10 @@ func (st settlement) describe() *journal.Attempt {
 func (st settlement) record(a *journal.Attempt) {
 	it, j := st.item, st.item.lane.job
 	a.Number, a.Progress, a.Partial = it.progress.Attempts, it.progress, it.partial
-	if a.Decision == decideRetry || a.Decision == decideHold {
-		a.TraceID = j.traceID(it.ID)
+	if a.Decision == journal.DecisionRetry || a.Decision == journal.DecisionHold {
+		a.TraceID, a.Losses, a.Excuses = j.traceID(it.ID), it.lostLeases, it.freeAttempts
 	}
 	j.record(journal.Event{Attempt: a})
-	j.attempts++
 	if len(j.env.Observers) == 0 {
 		return
 	}

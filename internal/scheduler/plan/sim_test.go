@@ -101,27 +101,27 @@ func (s *sim) restart() {
 		notes = append(notes, n)
 	}
 	s.terms++
-	spool := backlog.NewSpool(s.t.TempDir())
-	s.t.Cleanup(func() { _ = spool.Close() })
-	s.planner = plan.New(s.now, plan.Options{Config: s.config, Notes: notes, Spool: spool, Rand: s.rand, Term: fmt.Sprint(s.terms)})
+	s.planner = plan.New(s.now, plan.Options{Config: s.config, Notes: notes, Rand: s.rand, Term: fmt.Sprint(s.terms)})
 	for _, j := range s.jobs {
-		rounds, all := map[tasks.ID]int{}, slices.Clone(j.rows)
-		for _, e := range j.events {
-			if e.Reopen != nil {
-				rounds[e.Reopen.ID] = e.Reopen.Round
-			} else if e.Found != nil {
-				all = append(all, *e.Found)
-			}
+		b := s.newBacklog()
+		for _, row := range j.rows {
+			backlog.File(s.config, &row)
+			b.Add(&row, row.Encode())
 		}
-		replay := plan.NewReplay(s.config, j.record, rounds, running)
-		for _, e := range j.events {
-			replay.Event(e)
+		for _, step := range journal.AppendSteps(nil, j.events...) {
+			b.Apply(step)
 		}
-		j.Job = replay.Job
+		j.Job = plan.NewJob(j.record.Name, "", b)
 		s.planner.Govern(s.now, j.Job, j.record, nil)
-		s.must(s.planner.Restore(s.now, replay, s.rowsOf(all)))
+		s.planner.Adopt(j.Job, running)
 	}
 	s.planner.Hear(s.now, dispatch.News{Members: s.members})
+}
+
+func (s *sim) newBacklog() *backlog.Backlog {
+	b := backlog.New(backlog.NewDisk(""), s.config)
+	s.t.Cleanup(func() { _ = b.Close() })
+	return b
 }
 
 func (s *sim) rowsOf(listed []journal.Task) []plan.Row {
@@ -131,7 +131,7 @@ func (s *sim) rowsOf(listed []journal.Task) []plan.Row {
 
 func (s *sim) submit(listed ...tasks.Task) *simJob {
 	name := fmt.Sprint("job", len(s.jobs))
-	j := &simJob{Job: plan.NewJob(name, ""), record: journal.Job{Name: name}}
+	j := &simJob{Job: plan.NewJob(name, "", s.newBacklog()), record: journal.Job{Name: name}}
 	for _, t := range listed {
 		j.rows = append(j.rows, journal.Task{ID: t.ID(), Task: t})
 	}
@@ -224,7 +224,10 @@ func (s *sim) send(t *simTicket) *ticket.Report {
 			delete(s.claims, claim)
 		}
 	}
-	report.Answer.FinalURL = address
+	if t.Kind == ticket.Page && report.Redirect == nil && report.Answer.Status != 0 { // as a worker does
+		report.Answer.FinalURL = address
+	}
+	report.Source = t.Source
 	report.Token, report.Worker, report.Sent, report.Latency, report.Duration = t.Token, t.holder, s.now, latency, max(latency, report.Duration)
 	return &report
 }

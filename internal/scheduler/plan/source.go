@@ -15,17 +15,15 @@ import (
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/breaker"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 const changesKept = 20
 
-// A source is dormant until its turn comes: only a name and its lanes, so that a million are cheap.
+// A source is the hosts that share limits, while it is active.
 type source struct {
 	name      string
 	lanes     []*lane
-	knownGood string // a URL that was served in an earlier term
-	*controls        // nil while it is dormant
+	*controls // nil once it has been evicted
 }
 
 // controls is the state of an active source.
@@ -68,17 +66,12 @@ func (s *source) restore(e *env, n Note) {
 	policy := e.Config.Policy(s.name)
 	circuit := breaker.New(policy.Breaker)
 	circuit.Restore(n.Circuit)
-	var knownGood *health.Page
-	if u, err := weburl.Parse(s.knownGood); err == nil {
-		knownGood = &health.Page{Task: tasks.Task{URL: s.knownGood}, URL: u}
-	}
-	answered := s.knownGood != "" || n.Lessons != Lessons{Suspended: n.Suspended}
 	n.counted = 0
 	s.controls = &controls{
 		env: e, policy: policy, suspended: n.Suspended, noted: n,
 		pace:     newPacer(e.now, policy, n.Lessons),
 		volume:   newVolume(policy.Volume, n),
-		health:   health.New(circuit, answered, knownGood),
+		health:   health.New(circuit, n.Lessons != Lessons{Suspended: n.Suspended}),
 		refusals: refusal.Restore(n.Block, n.LiftedAt),
 		login:    login{source: s},
 		routing:  routing{source: s, router: route.NewRouter(s.name, e.sources.routes)},
@@ -133,10 +126,18 @@ func (s *source) shut() bool {
 	return hold != ""
 }
 
-// backlog counts the tasks that are still in lanes.
+// backlog counts the fresh tasks that are still in lanes.
 func (s *source) backlog() (n int) {
 	for _, l := range s.lanes {
-		n += l.queue.Len() + l.setAside()
+		n += l.tasks.Fresh() + l.setAside()
+	}
+	return n
+}
+
+// storedRetries counts the retries that wait in lanes, and not in memory.
+func (s *source) storedRetries() (n int) {
+	for _, l := range s.lanes {
+		n += l.tasks.Retries()
 	}
 	return n
 }
@@ -147,12 +148,12 @@ func (s *source) waiting() int {
 	if len(s.queues.permits) > 0 {
 		return 0
 	}
-	return s.backlog() + s.queues.len() + s.parked
+	return s.backlog() + s.storedRetries() + s.queues.len() + s.parked
 }
 
 // busy reports whether the source has requests to come, whatever becomes of its held tasks.
 func (s *source) busy() bool {
-	return s.queues.len()+len(s.queues.permits)+len(s.flights)+s.parked > 0 || s.backlog() > 0
+	return s.queues.len()+len(s.queues.permits)+len(s.flights)+s.parked > 0 || s.backlog()+s.storedRetries() > 0
 }
 
 func (s *source) hasWork() bool {

@@ -14,11 +14,11 @@ const (
 	mostIdle = 10_000
 )
 
-// sources has every source with work, and the lists of those that need looking at.
+// sources has the active sources, and the lists of those that need looking at. The others are dormant: only a
+// lane in some backlog, or a note, so that a million are cheap.
 type sources struct {
 	env    *env
 	byName map[string]*source
-	active map[*source]struct{}
 	routes route.Table
 	notes  notebook
 
@@ -42,40 +42,45 @@ type listing struct {
 
 func newSources(e *env) *sources {
 	return &sources{
-		env: e, byName: map[string]*source{}, active: map[*source]struct{}{}, askers: map[*source]struct{}{}, routes: route.Table{},
+		env: e, byName: map[string]*source{}, askers: map[*source]struct{}{}, routes: route.Table{},
 		notes: notebook{dormant: FileNotes(e.now, e.Config, e.Notes), unsaved: map[string]Note{}},
 	}
-}
-
-// named returns a source, which is dormant if it is new.
-func (ss *sources) named(name string) *source {
-	s := ss.byName[name]
-	if s == nil {
-		s = &source{name: strings.Clone(name)} // or it would keep a whole row alive
-		ss.byName[s.name] = s
-	}
-	return s
 }
 
 // known reports whether a source has work, a note or a place in the config.
 func (ss *sources) known(name string) bool {
 	_, noted := ss.notes.dormant[name]
-	return noted || ss.byName[name] != nil || ss.env.Config.Named(name)
+	open, _ := ss.dormantTasks(name)
+	return noted || open > 0 || ss.byName[name] != nil || ss.env.Config.Named(name)
 }
 
-// activate starts a dormant source from what is remembered of it.
-func (ss *sources) activate(s *source) *source {
-	if !s.isActive() {
-		s.restore(ss.env, ss.notes.dormant[s.name])
-		ss.active[s] = struct{}{}
-		delete(ss.notes.dormant, s.name)
-		s.touch()
+// dormantTasks counts the open tasks of a source that is not active, and the retries among them.
+func (ss *sources) dormantTasks(name string) (open, retries int) {
+	for _, j := range ss.env.jobs {
+		o, r := j.backlog.Peek(name)
+		open, retries = open+o, retries+r
 	}
+	return open, retries
+}
+
+// activate returns a source. One that was dormant starts from what is remembered of it.
+func (ss *sources) activate(name string) *source {
+	if s := ss.byName[name]; s != nil {
+		return s
+	}
+	s := &source{name: strings.Clone(name)} // or it would keep a whole row alive
+	s.restore(ss.env, ss.notes.dormant[name])
+	ss.byName[s.name] = s
+	delete(ss.notes.dormant, name)
+	for _, j := range ss.env.jobs {
+		j.laneAt(s)
+	}
+	s.touch()
 	return s
 }
 
 // of returns a URL's source, active.
-func (ss *sources) of(u *url.URL) *source { return ss.activate(ss.named(ss.env.Config.SourceOf(u))) }
+func (ss *sources) of(u *url.URL) *source { return ss.activate(ss.env.Config.SourceOf(u)) }
 
 // file lists a source as ready for a visit if it has work, and as idle if not.
 func (ss *sources) file(s *source) {
@@ -104,12 +109,11 @@ func (ss *sources) evict(o *origins) {
 		o.leave(s)
 		ss.env.orders.Drop = append(ss.env.orders.Drop, s.name)
 		delete(ss.byName, s.name)
-		delete(ss.active, s)
 		s.controls = nil
 	}
 }
 
-// touch says that something about a source has changed. It does nothing to a dormant one.
+// touch says that something about a source has changed. It does nothing to one that has been evicted.
 func (s *source) touch() {
 	if s.isActive() && !s.listed.touched {
 		s.listed.touched = true

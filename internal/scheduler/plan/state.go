@@ -3,11 +3,12 @@ package plan
 import (
 	"time"
 
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan/route"
-	"github.com/heed/heed/pkg/tasks"
 )
 
-// A state says where an item is. Before its first attempt a task is no item yet, only a row in its lane.
+// A state says where an item is. Before its first attempt a task is no item yet, only a row in its lane,
+// and one that is backing off may become a row again; see retries.go.
 //
 //	lane ─► queued ─► in flight ─► ended
 //	         ▲  │      │  │  │
@@ -68,10 +69,16 @@ func (it *item) backOff(until time.Time) {
 		it.end(*e)
 		return
 	}
-	it.retry = true
+	it.retry, it.last.answer = true, journal.Answer{} // the next attempt brings its own
 	it.moveTo(stateBackingOff)
 	it.at.queues.retries.add(until, it)
 	it.at.touch()
+}
+
+// store returns a task that is backing off to its lane, with what its next attempt needs. The item is over.
+func (it *item) store(last *journal.Attempt) {
+	it.lane.job.backlog.PutBack(it.ID, last)
+	it.discard()
 }
 
 // fly hands an item to a flight.
@@ -93,8 +100,7 @@ func (it *item) end(e ending) {
 	}
 	j := it.lane.job
 	e.began, e.answer.Kind = it.began, it.rules().Kind
-	j.recordEnd(it.Task, it.progress.Attempts, e)
-	j.counts.Add(tasks.Deferred, -1)
+	j.recordEnd(it.Task, it.round, it.progress.Attempts, e)
 	it.discard()
 }
 

@@ -29,7 +29,11 @@ func (p *Planner) Waits(now time.Time, j *Job) (waits []status.Wait) {
 // SourceNames lists the sources that have work, a note or a place in the config: in no order, and
 // some of them twice.
 func (p *Planner) SourceNames() []string {
-	return slices.AppendSeq(slices.AppendSeq(p.Config.Names(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
+	names := slices.AppendSeq(slices.AppendSeq(p.Config.Names(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
+	for _, j := range p.jobs {
+		names = append(names, j.backlog.Sources()...)
+	}
+	return names
 }
 
 // Source describes one source, and reports whether anything is known of it. It activates none.
@@ -39,13 +43,11 @@ func (p *Planner) Source(now time.Time, name string) (status.Source, bool) {
 		return status.Source{}, false
 	}
 	s := p.sources.byName[name]
-	if s == nil || !s.isActive() {
-		standIn := &source{name: name}
-		if s != nil {
-			standIn.lanes = s.lanes
-		}
-		standIn.restore(p.env, p.sources.notes.dormant[name])
-		s = standIn
+	var open, retries int // of a dormant one
+	if s == nil {
+		s = &source{name: name}
+		s.restore(p.env, p.sources.notes.dormant[name])
+		open, retries = p.sources.dormantTasks(name)
 	}
 	wait := sourceWait(s, p.workers)
 	for _, l := range s.lanes {
@@ -56,8 +58,9 @@ func (p *Planner) Source(now time.Time, name string) (status.Source, bool) {
 	pace, volume := s.pace.State(now), s.volume.limit(now)
 	return status.Source{
 		Name: name, Pace: pace.Rate, Ceiling: s.pace.maxRate(), LearnedLimit: pace.Limit, Concurrency: pace.Concurrency,
-		InFlight: inFlight(s), Backlog: len(s.flights) - inFlight(s) + s.backlog() + s.queues.pages.len() + s.parked + s.held.len(), Retrying: s.queues.retries.len(),
-		Circuit: string(s.health.Circuit.State(now)), RetryBudget: s.pace.retryRate(now),
+		InFlight: inFlight(s), Backlog: open - retries + len(s.flights) - inFlight(s) + s.backlog() + s.queues.pages.len() + s.parked + s.held.len(),
+		Retrying: retries + s.queues.retries.len() + s.storedRetries(),
+		Circuit:  string(s.health.Circuit.State(now)), RetryBudget: s.pace.retryRate(now),
 		VolumeUsed: s.volume.window.Count(now), VolumeLimit: volume, VolumeWindow: s.policy.Volume.Window,
 		VolumeLearned: s.policy.Volume.Auto && volume > 0,
 		Jobs:          s.jobNames(), Wait: wait, Changes: slices.Clone(s.changes),
@@ -79,11 +82,11 @@ func (p *Planner) Fleet(now time.Time) status.Fleet {
 	slices.SortFunc(fleet.Workers, func(a, b status.Worker) int { return cmp.Compare(a.Name, b.Name) })
 
 	var slots, tabs float64
-	for s := range p.sources.active {
+	for _, s := range p.sources.byName {
 		if !s.busy() || holdWait(s) != nil || limitWait(s) != nil || s.login.Failure() != nil || s.pace.stop.Cause == ticket.Unfit {
 			continue
 		}
-		work := s.backlog() + s.queues.len() + len(s.flights)
+		work := s.backlog() + s.storedRetries() + s.queues.len() + len(s.flights)
 		use := min(float64(work), s.pace.flow(s.pace.State(now))*cmp.Or(s.pace.duration, time.Second/4).Seconds())
 		slots += use
 		if s.policy.Any((*config.Rules).InBrowser) {
@@ -91,7 +94,7 @@ func (p *Planner) Fleet(now time.Time) status.Fleet {
 		}
 	}
 	for _, j := range p.jobs {
-		slots += float64(min(j.dormant.len(), mostActive))
+		slots += float64(min(j.backlog.Dormant(), mostActive))
 	}
 	fleet.SlotsWanted, fleet.TabsWanted = int(math.Ceil(slots)), int(math.Ceil(tabs))
 	return fleet

@@ -12,7 +12,7 @@ import (
 // Troubles lists the incidents that are going on.
 func (p *Planner) Troubles(now time.Time) (troubles []status.Trouble) {
 	p.now = now
-	for s := range p.sources.active {
+	for _, s := range p.sources.byName {
 		for _, t := range troublesOf(s) {
 			troubles = append(troubles, withWork(t, s, p.workers))
 		}
@@ -30,10 +30,7 @@ func withWork(t status.Trouble, s *source, ws *workers) status.Trouble {
 	}
 	t.Source = s.name
 	for _, l := range s.lanes {
-		t.Jobs, t.Queued = append(t.Jobs, l.job.name), t.Queued+l.open
-	}
-	if !s.isActive() {
-		return t
+		t.Queued += l.tasks.Open()
 	}
 	t.Jobs = s.jobNames()
 	for l, tasks := range s.visitors {

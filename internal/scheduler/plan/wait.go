@@ -97,9 +97,6 @@ func budgetWait(until time.Time) *status.Wait {
 // laneWait is what keeps one job's tasks at a source waiting, or nil.
 func laneWait(l *lane, ws *workers) *status.Wait {
 	s := l.source
-	if !s.isActive() {
-		return nil
-	}
 	w := sourceWait(s, ws)
 	if c := l.stoppedBy(); w == nil && c != nil {
 		w = &status.Wait{Source: s.name, Code: journal.ChangeContract, Reason: c.reason(), Until: c.until, Sample: c.sample}
@@ -111,7 +108,7 @@ func laneWait(l *lane, ws *workers) *status.Wait {
 		w = cmp.Or(awayWait(l, ws), w)
 	}
 	if w != nil {
-		w.Tasks = l.open
+		w.Tasks = l.tasks.Open()
 	}
 	return w
 }

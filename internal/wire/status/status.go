@@ -17,6 +17,7 @@ const (
 	Running   State = "running"
 	Finished  State = "finished"
 	Cancelled State = "cancelled"
+	Damaged   State = "damaged" // the store has lost part of its record
 )
 
 // The codes of a Wait that stalls the whole fleet.
@@ -48,6 +49,8 @@ func (w Wait) Cause() string { return cmp.Or(w.Target, w.Source) }
 type Job struct {
 	Name     string    `json:"name"`
 	State    State     `json:"state"`
+	Reason   string    `json:"reason,omitzero"` // why it is Damaged; it names the object
+	Priority int       `json:"priority,omitzero"`
 	Created  time.Time `json:"created,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`

@@ -15,6 +15,7 @@ import (
 type Report struct {
 	Token  Token  `json:"token"`
 	Worker string `json:"worker,omitzero"`
+	Source string `json:"source,omitzero"` // whose gate it passed, for a scheduler that did not release it
 
 	// Lost is set by the ledger: the ticket passed the gate, and then its worker's lease ran out.
 	Lost bool `json:"lost,omitzero"`

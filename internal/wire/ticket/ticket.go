@@ -45,6 +45,7 @@ type Ticket struct {
 
 	Identity Identity `json:"identity,omitzero"`
 	Browser  bool     `json:"browser,omitzero"` // load it in a tab
+	Inline   bool     `json:"inline,omitzero"`  // a small body may come back in the report; see bodies.Inline
 	Trace    string   `json:"trace,omitzero"`   // the task's trace id, for logs
 
 	Task  tasks.Task    `json:"task"`

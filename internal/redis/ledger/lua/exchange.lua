@@ -7,10 +7,22 @@ local orders = cjson.decode(ARGV[2])
 
 -- The tick counts this term's turns. If it is not what the scheduler expects, Redis has lost
 -- writes, and nothing that the scheduler believes about it can be trusted.
-local term, tick = unpack(redis.call('HMGET', 'heed:leader', 'term', 'tick'))
-if term ~= orders.term or tonumber(tick) ~= orders.tick then
+local term, tick, last = unpack(redis.call('HMGET', 'heed:leader', 'term', 'tick', 'last'))
+local repeated = orders.again and tonumber(tick) == orders.tick + 1
+if term ~= orders.term or tonumber(tick) ~= orders.tick and not repeated then
   return {micros, 0}
 end
+
+local function news(revoked, circuits)
+  local roster = tonumber(redis.call('GET', 'heed:roster')) or 0
+  local members = roster ~= orders.roster and redis.call('HVALS', 'heed:members') or {}
+  local reports = redis.call('LRANGE', 'heed:reports', orders.from, orders.from + orders.limit - 1)
+  return {micros, 1, reports, revoked, roster, members, circuits}
+end
+
+-- These orders were carried out, and only the reply was lost.
+if repeated then return news(unpack(cjson.decode(last))) end
+
 even_if_full()
 if orders.trim > 0 then redis.call('LTRIM', 'heed:reports', orders.trim, -1) end
 redis.call('HSET', 'heed:leader', 'tick', orders.tick + 1)
@@ -53,7 +65,5 @@ for _, holder in ipairs(redis.call('ZRANGEBYSCORE', 'heed:leases', '-inf', now))
   redis.call('INCR', 'heed:roster')
 end
 
-local roster = tonumber(redis.call('GET', 'heed:roster')) or 0
-local members = roster ~= orders.roster and redis.call('HVALS', 'heed:members') or {}
-local reports = redis.call('LRANGE', 'heed:reports', orders.from, orders.from + orders.limit - 1)
-return {micros, 1, reports, revoked, roster, members, circuits}
+redis.call('HSET', 'heed:leader', 'last', cjson.encode({revoked, circuits}))
+return news(revoked, circuits)

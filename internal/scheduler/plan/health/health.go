@@ -3,6 +3,7 @@
 package health
 
 import (
+	"cmp"
 	"net/url"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	// ProbesToGiveUp is how many probes a host that has never answered gets, before it fails as a whole.
+	// ProbesToGiveUp is how many probes a host that has never answered a page gets, before it fails as a whole.
 	ProbesToGiveUp = 3
 	// GivenUpFor is how long the tasks that come for such a host fail at once.
 	GivenUpFor = 10 * time.Minute
@@ -29,10 +30,13 @@ const (
 type Health struct {
 	Circuit *breaker.Breaker
 
-	answered   bool      // ever, with any status
-	answeredAt time.Time // when the latest request that it answered was sent
-	servedAt   time.Time // the same, for one that it served
-	knownGood  *Page
+	answered    bool      // ever, with any status
+	answeredAt  time.Time // when the latest request that it answered was sent
+	servedAt    time.Time // the same, for one that it served
+	knownGood   *Page
+	recollected bool
+	responsive  bool // ever, to the end of an answer for a page
+	stalls      int  // until then: the probes that stalled, and the stalls that opened the circuit
 
 	failingSince   time.Time // the first failure since it last served a request
 	failure        status.Sample
@@ -56,24 +60,35 @@ type Result struct {
 	Sample       status.Sample
 	Generation   uint64 // the circuit's, when the request was released
 	Retry, Probe bool
+	Robots       bool // it is a probe that asks only for robots.txt
 }
 
 // A Decision is what a Result calls for.
 type Decision struct {
 	Moved *breaker.Change // the circuit has opened or closed
-	// Dead is set when a host that has never answered has had all its probes. Unless the fleet's own
+	// Dead is set when a host that has never answered a page has had all its probes. Unless the fleet's own
 	// network is at fault, the caller should GiveUp.
 	Dead bool
 }
 
-// New starts from what earlier terms learned. knownGood may be nil.
-func New(circuit *breaker.Breaker, answered bool, knownGood *Page) Health {
-	return Health{Circuit: circuit, answered: answered, knownGood: knownGood}
+// New starts from what earlier terms learned. They kept an open circuit only for a source that was Alive.
+func New(circuit *breaker.Breaker, answered bool) Health {
+	return Health{Circuit: circuit, answered: answered, responsive: circuit.Snapshot().Open}
 }
+
+// Recollect takes in that the source served pages before this term. knownGood may be nil.
+func (h *Health) Recollect(knownGood *Page) {
+	h.recollected = h.recollected || h.servedAt.IsZero()
+	h.answered, h.responsive, h.knownGood = true, true, cmp.Or(h.knownGood, knownGood)
+}
+
+// Recollected reports whether it served pages before this term.
+func (h *Health) Recollected() bool { return h.recollected }
 
 // Record takes in a request for a page, or a probe.
 func (h *Health) Record(now time.Time, r Result) (d Decision) {
 	failed := ticket.Failed(r.Verdict)
+	h.responsive = h.responsive || !r.Robots && r.Answer.Status != 0 && !stalled(r.Verdict)
 	switch {
 	case r.Served():
 		if r.Sent.After(h.throttledSince) {
@@ -90,9 +105,23 @@ func (h *Health) Record(now time.Time, r Result) (d Decision) {
 	if moved {
 		d.Moved = new(change)
 	}
-	d.Dead = r.Probe && failed && !h.answered && h.Circuit.FailedProbes() >= ProbesToGiveUp
+	// The circuit's own count will not do for stalls, since a probe of robots.txt succeeds and starts it again.
+	stall := !h.responsive && stalled(r.Verdict) && (r.Probe || moved)
+	if stall {
+		h.stalls++
+	}
+	silent := r.Probe && failed && !h.answered && h.Circuit.FailedProbes() >= ProbesToGiveUp
+	d.Dead = silent || stall && h.stalls > ProbesToGiveUp
 	return d
 }
+
+// stalled reports whether a host took a request, and never finished its answer.
+func stalled(v classify.Verdict) bool {
+	return v.Class == classify.Transport && (v.Code == classify.CodeTimeout || v.Code == classify.CodeReset)
+}
+
+// Alive reports whether the source has answered, and is not one that stalls on every page.
+func (h *Health) Alive() bool { return h.answered && (h.responsive || h.stalls == 0) }
 
 // RecordAnswer takes in any request that reached the source, whatever it was for.
 func (h *Health) RecordAnswer(sent time.Time) {
@@ -116,7 +145,10 @@ func (h *Health) Resample(old, latest status.Sample) status.Sample {
 
 // GiveUp declares the host dead for a while, and closes the circuit so that its tasks come out to fail.
 func (h *Health) GiveUp(now time.Time, last classify.Verdict) (reason string) {
-	h.dead, h.deadUntil = NeverAnswered(last), now.Add(GivenUpFor)
+	h.dead, h.deadUntil, h.stalls = NeverAnswered(last), now.Add(GivenUpFor), 0
+	if h.answered {
+		h.dead.Reason = "the host has never finished answering a page: " + last.Reason
+	}
 	h.Circuit.Reset()
 	return h.dead.Reason
 }

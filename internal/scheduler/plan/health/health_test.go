@@ -20,7 +20,7 @@ var (
 )
 
 func newHealth(answered bool) *health.Health {
-	return new(health.New(breaker.New(breaker.Settings{Failures: 5, Cooldown: time.Second, MaxCooldown: time.Minute}), answered, nil))
+	return new(health.New(breaker.New(breaker.Settings{Failures: 5, Cooldown: time.Second, MaxCooldown: time.Minute}), answered))
 }
 
 func record(h *health.Health, at time.Time, v classify.Verdict, probe bool) health.Decision {

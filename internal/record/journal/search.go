@@ -1,0 +1,60 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// Clues are texts to look for in stored lines, which is far quicker than decoding them. A search yields
+// whatever holds any of them, so its caller must check what it gets.
+type Clues [][]byte
+
+// ClueToID finds a task's row, and each of its events.
+func ClueToID(id tasks.ID) []byte { return []byte(id.String()) }
+
+// ClueToURL finds the rows of the tasks whose URLs hold text, and the events that found them. It is the
+// longest piece of text that JSON writes as it is.
+func ClueToURL(text string) []byte {
+	var longest string
+	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return !literal(string(r)) }) {
+		if len(piece) > len(longest) {
+			longest = piece
+		}
+	}
+	return []byte(longest)
+}
+
+// in is true of any text if there are no clues.
+func (c Clues) in(text []byte) bool {
+	return len(c) == 0 || slices.ContainsFunc(c, func(clue []byte) bool { return bytes.Contains(text, clue) })
+}
+
+// Search yields in order the events that hold a clue, repeats included. It passes over the segments of a
+// checkpoint that holds none. An error ends it.
+func (s *Snapshot) Search(ctx context.Context, clues Clues) iter.Seq2[Event, error] {
+	return loadEach(ctx, s.stretches(ctx, s.segments), func(ctx context.Context, r stretch) (found []Event, _ error) {
+		if steps := s.readCheckpoint(ctx, r); steps != nil && !clues.in(steps) {
+			return nil, nil
+		}
+		for _, g := range r.segments {
+			events, err := s.loadMatching(ctx, g, clues)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, events...)
+		}
+		return found, nil
+	})
+}
+
+// Search yields in order the list's rows that hold a clue. An error ends it.
+func (l List) Search(ctx context.Context, clues Clues) iter.Seq2[Row, error] {
+	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]Row, error) {
+		return readPart(ctx, l.from, p, clues, decodeRow)
+	})
+}

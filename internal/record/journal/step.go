@@ -1,0 +1,63 @@
+package journal
+
+import (
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// The decisions that an Attempt can record.
+const (
+	DecisionComplete = "complete"
+	DecisionRetry    = "retry"
+	DecisionHold     = "hold"
+	DecisionFail     = "fail"
+	DecisionExclude  = "exclude"
+)
+
+// A Step is what a scheduler needs of an event: how it moves one task. It leaves out what was fetched,
+// so it is a tenth of the size. An attempt and the ending that follows it make one step.
+type Step struct {
+	ID    tasks.ID `json:"id"`
+	Round int      `json:"round,omitzero"`
+
+	Found    *Task    `json:"found,omitzero"`
+	Reopened bool     `json:"reopened,omitzero"` // Round is the new one
+	Attempt  int      `json:"attempt,omitzero"`  // the number of one that was made
+	Waiting  *Attempt `json:"waiting,omitzero"`  // all of that attempt, if the task went on
+
+	Outcome  tasks.Outcome `json:"outcome,omitzero"`
+	FinalURL string        `json:"final_url,omitzero"` // of a completed task that was redirected
+}
+
+// AppendSteps adds the steps that events make.
+func AppendSteps(steps []Step, events ...Event) []Step {
+	for _, e := range events {
+		switch {
+		case e.Found != nil:
+			steps = append(steps, Step{ID: e.Found.ID, Found: e.Found})
+		case e.Reopen != nil:
+			steps = append(steps, Step{ID: e.Reopen.ID, Round: e.Reopen.Round, Reopened: true})
+		case e.Attempt != nil:
+			step := Step{ID: e.Attempt.ID, Round: e.Attempt.Round, Attempt: e.Attempt.Number}
+			if d := e.Attempt.Decision; d == DecisionRetry || d == DecisionHold {
+				step.Waiting = e.Attempt
+			}
+			steps = append(steps, step)
+		case e.End != nil:
+			steps = appendEnd(steps, e.End)
+		}
+	}
+	return steps
+}
+
+func appendEnd(steps []Step, e *End) []Step {
+	step := Step{ID: e.Task.ID, Round: e.Round, Outcome: e.Outcome}
+	if e.Outcome == tasks.Completed && e.Answer.FinalURL != e.Task.URL {
+		step.FinalURL = e.Answer.FinalURL
+	}
+	if len(steps) > 0 {
+		if last := &steps[len(steps)-1]; last.ID == step.ID && last.Round == step.Round && last.Attempt > 0 && last.Outcome == "" {
+			step.Attempt, steps = last.Attempt, steps[:len(steps)-1]
+		}
+	}
+	return append(steps, step)
+}

@@ -1,0 +1,171 @@
+package scheduler
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler/backlog"
+)
+
+const (
+	// A standby looks at the store often while much is written there, since what it has not read delays a
+	// takeover. Otherwise it spares the requests.
+	busyFollowEvery  = 500 * time.Millisecond
+	quietFollowEvery = 5 * time.Second
+	busyFrom         = 500 // rows and steps in one look
+
+	// rereadEvery is how often it looks at a job that had finished, or was damaged.
+	rereadEvery = time.Minute
+	jobsAtOnce  = 16
+)
+
+// A replica is what a scheduler knows of one job from the store.
+type replica struct {
+	record  journal.Job
+	backlog *backlog.Backlog    // nil if the job has finished, or is damaged
+	listed  *journal.Record     // the latest listing, if it has a backlog
+	hosts   map[string]struct{} // that its list names; only in a local run
+	damage  error
+	readAt  time.Time
+}
+
+func (r *replica) close() {
+	if r.backlog != nil {
+		_ = r.backlog.Close() // nothing in it is needed
+	}
+	r.backlog, r.listed = nil, nil
+}
+
+// A follower keeps a replica of every job while its scheduler does not lead. A term takes them over when it
+// begins, and hands them back when it ends, so neither reads more than what is new. Its methods must not overlap.
+type follower struct {
+	store    store.Reader
+	disk     *backlog.Disk
+	local    bool
+	replicas map[string]*replica
+}
+
+// run follows the store until ctx ends.
+func (f *follower) run(ctx context.Context, current func() *config.Config, log *slog.Logger) {
+	for pause, failing := time.Duration(0), false; clock.Sleep(ctx, pause); {
+		read, err := f.catchUp(ctx, current(), false)
+		if err != nil && !failing && ctx.Err() == nil {
+			log.Warn("cannot follow the store, so a takeover may be slow", "error", err)
+		}
+		pause, failing = quietFollowEvery, err != nil
+		if read >= busyFrom {
+			pause = busyFollowEvery
+		}
+	}
+}
+
+// catchUp reads what is new in the store, and counts the rows and steps. Unless all is set, it passes over the
+// finished jobs that it has seen lately.
+func (f *follower) catchUp(ctx context.Context, c *config.Config, all bool) (int, error) {
+	names, err := journal.Names(ctx, f.store)
+	if err != nil {
+		return 0, err
+	}
+	deleted := maps.Clone(f.replicas)
+	var reading errgroup.Group
+	reading.SetLimit(jobsAtOnce)
+	var total atomic.Int64
+	for _, name := range names {
+		delete(deleted, name)
+		r := f.replicas[name]
+		if r == nil {
+			r = &replica{record: journal.Job{Name: name}}
+			f.replicas[name] = r
+		}
+		if all || r.backlog != nil || time.Since(r.readAt) > rereadEvery {
+			reading.Go(func() error {
+				read, err := f.update(ctx, c, r)
+				total.Add(int64(read))
+				return err
+			})
+		}
+	}
+	err = reading.Wait()
+	for name, r := range deleted {
+		r.close()
+		delete(f.replicas, name)
+	}
+	return int(total.Load()), err
+}
+
+// update brings one replica up to date. Damage is no error: it stays with its job.
+func (f *follower) update(ctx context.Context, c *config.Config, r *replica) (read int, err error) {
+	record, err := journal.LoadListed(ctx, f.store, r.record.Name)
+	same := record.Nonce == r.record.Nonce && record.Created.Equal(r.record.Created)
+	switch {
+	case err != nil:
+	case same && r.damage != nil && time.Since(r.readAt) <= rereadEvery:
+		return 0, nil // reading it all again would hold a takeover up, and the leader will do that
+	case !record.Finished.IsZero() && !record.Receiving:
+		r.close()
+		r.record = record
+	default:
+		if !same {
+			r.close()
+		}
+		r.record = record
+		read, err = f.read(ctx, c, r)
+	}
+	if err != nil && !store.Damaged(err) {
+		return read, err
+	}
+	r.damage, r.readAt = err, time.Now()
+	if r.damage != nil {
+		r.close()
+	}
+	return read, nil
+}
+
+// read gives a replica a backlog that holds all of its job's record. It touches none of the follower's own state.
+func (f *follower) read(ctx context.Context, c *config.Config, r *replica) (read int, err error) {
+	if _, err := parseRules(r.record.Rules); err != nil {
+		return 0, &store.DamageError{Key: journal.Prefix(r.record.Name) + "job.json", Err: err}
+	}
+	listed, err := r.record.Open(ctx, f.store)
+	if err != nil {
+		return 0, err
+	}
+	if r.backlog == nil || r.backlog.Err() != nil {
+		r.close()
+		r.backlog, r.hosts = backlog.New(f.disk, c), map[string]struct{}{}
+	}
+	var note func(host string)
+	if f.local {
+		note = func(host string) {
+			if _, known := r.hosts[host]; !known {
+				r.hosts[strings.Clone(host)] = struct{}{}
+			}
+		}
+	}
+	r.record, r.listed = listed.Job, listed
+	r.backlog.Configure(c)
+	return r.backlog.Follow(ctx, listed, note)
+}
+
+// take gives up all the replicas.
+func (f *follower) take() map[string]*replica {
+	all := f.replicas
+	f.replicas = map[string]*replica{}
+	return all
+}
+
+func (f *follower) close() {
+	for _, r := range f.take() {
+		r.close()
+	}
+}

@@ -41,7 +41,7 @@ func (l *loading) acquireFor(ctx context.Context, x *exchange) (leave func(), er
 	switch {
 	case stop == nil:
 		return func() {
-			l.lease.Release(visit, "", x.report.Bytes, x.report.Duration)
+			l.lease.EndVisit(visit, x.report.Bytes, x.report.Duration)
 			l.turnstiles.leave(turnstile)
 		}, nil
 	case stop.Cause == ticket.Untuned && source != l.page.ticket.Source: // nothing else is fetching from it

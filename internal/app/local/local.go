@@ -51,7 +51,7 @@ type Options struct {
 	StateDir string
 	Engine   Engine
 	Log      *slog.Logger // nil for none
-	Isolated bool         // take no proxy from the environment, and send no trace or alert
+	Isolated bool         // take no proxy from the environment, send no trace or alert, and share no limits
 
 	// Proxy, if set, chooses each request's proxy in place of the environment.
 	Proxy func(*url.URL) (*url.URL, error)
@@ -126,6 +126,12 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 	live, err := ledger.Open(ctx, conn.Client)
 	if err != nil {
 		return nil, err
+	}
+
+	if fetching && !o.Isolated {
+		if err := f.shareLimits(ctx, live, o, log); err != nil {
+			return nil, err
+		}
 	}
 
 	seen := &recorder{config: o.Config, pasts: map[string]*notes.Past{}}

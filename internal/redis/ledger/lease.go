@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -34,6 +35,8 @@ const (
 type Lease struct {
 	*ratelimit.Lease
 	limiter *ratelimit.Limiter
+	peers   Peers
+	visits  sync.Map // the name that peers knows each visit by
 
 	mu     sync.Mutex
 	member dispatch.Member
@@ -49,7 +52,7 @@ func (l *Ledger) Join(ctx context.Context, m dispatch.Member) (*Lease, error) {
 		return nil, err
 	}
 	m.Holder = held.Holder()
-	lease := &Lease{Lease: held, limiter: l.limiter}
+	lease := &Lease{Lease: held, limiter: l.limiter, peers: l.peers}
 	lease.describe(func(member *dispatch.Member) { *member = m })
 	if err := lease.Renew(); err != nil {
 		lease.Close()
@@ -94,7 +97,16 @@ func (l *Lease) describe(change func(*dispatch.Member)) {
 // Enter asks the source's gate for a turn and a slot. A nil Stop means that the request must be
 // sent now. Whatever it returns, the ticket must end with Report.
 func (l *Lease) Enter(t *ticket.Ticket) *ticket.Stop {
-	return stopOf(l.TryTicket(t.Token.String(), t.Expires, ratelimit.Request{Source: t.Source, Retry: t.Retry, Probe: t.Probe}))
+	token := t.Token.String()
+	_, url, _ := t.Request()
+	if stop := l.peers.Acquire(token, t.Source, url); stop != nil {
+		return stop
+	}
+	err := l.TryTicket(token, t.Expires, ratelimit.Request{Source: t.Source, Retry: t.Retry, Probe: t.Probe})
+	if err != nil {
+		l.peers.Cancel(token)
+	}
+	return stopOf(err)
 }
 
 // Await is Enter at the ticket's send time, asked again for as long as the gate may open before the
@@ -119,28 +131,65 @@ func (l *Lease) Wait(ctx context.Context, deadline func(ticket.Cause) time.Time,
 }
 
 // Visit waits for a turn for a request that has no ticket, such as one that a page makes. The
-// scheduler hears nothing of it. With no Stop, it must be sent now and then released by its name.
+// scheduler hears nothing of it. With no Stop, it must be sent now and then ended by its name.
 func (l *Lease) Visit(ctx context.Context, r ratelimit.Request, deadline func(ticket.Cause) time.Time) (name string, stop *ticket.Stop) {
 	err := l.limiter.Wait(ctx, deadline, func() (err error) {
-		name, err = l.TryVisit(ctx, r)
+		name, err = l.tryVisit(ctx, r)
 		return err
 	})
 	return name, stopOf(err)
 }
 
+func (l *Lease) tryVisit(ctx context.Context, r ratelimit.Request) (string, error) {
+	shared := rand.Text()
+	if stop := l.peers.Acquire(shared, r.Source, ""); stop != nil {
+		return "", &ratelimit.Stop{Cause: stop.Cause, Until: stop.Until}
+	}
+	name, err := l.TryVisit(ctx, r)
+	if err != nil {
+		l.peers.Cancel(shared)
+		return "", err
+	}
+	l.visits.Store(name, shared)
+	return name, nil
+}
+
+// EndVisit frees a visit's slot, and counts its bytes.
+func (l *Lease) EndVisit(name string, bytes int64, took time.Duration) {
+	l.Release(name, string(Neutral), bytes, took)
+	if shared, ok := l.visits.LoadAndDelete(name); ok {
+		l.peers.Release(shared.(string))
+	}
+}
+
+// Pause silences a source for wait, or for its own bare pause if wait is 0. It is ahead of every later
+// step of this lease.
+func (l *Lease) Pause(source string, wait time.Duration) {
+	l.Lease.Pause(source, wait)
+	l.peers.Pause(source, wait)
+}
+
 // Leave frees a running ticket's slot, and counts its answer. It returns at once; should it fail,
 // Report frees the slot.
 func (l *Lease) Leave(token ticket.Token, sign Sign, bytes int64, took time.Duration) {
-	l.Release(token.String(), string(sign), bytes, took)
+	name := token.String()
+	l.Release(name, string(sign), bytes, took)
+	l.peers.Release(name)
 }
 
 // Report ends a ticket. It tries until the ledger has answered or the lease is lost.
 func (l *Lease) Report(r *ticket.Report) error {
+	token := r.Token.String()
+	if r.Unsent != nil {
+		l.peers.Cancel(token)
+	} else {
+		l.peers.Release(token)
+	}
 	text, err := json.Marshal(r)
 	if err != nil {
 		text, _ = json.Marshal(ticket.Report{Token: r.Token, Lost: true}) // the ticket must end all the same
 	}
-	return errors.Join(err, l.EndTicket(r.Token.String(), text, r.Unsent == nil))
+	return errors.Join(err, l.EndTicket(token, text, r.Unsent == nil))
 }
 
 // stopOf gives what the gate said as a report states it.

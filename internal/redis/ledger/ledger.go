@@ -40,12 +40,13 @@ var ErrFormat = errors.New("unknown ledger format")
 type Ledger struct {
 	rdb     redis.UniversalClient
 	limiter *ratelimit.Limiter
+	peers   Peers
 }
 
 // Open checks the ledger's format, and sets the clock by it. The client must not re-send commands
 // by itself, and must honour context deadlines.
 func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
-	l := &Ledger{rdb: rdb, limiter: ratelimit.NewLimiter(rdb)}
+	l := &Ledger{rdb: rdb, limiter: ratelimit.NewLimiter(rdb), peers: noPeers{}}
 	if err := l.checkFormat(ctx); err != nil {
 		return nil, err
 	}

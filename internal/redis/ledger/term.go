@@ -134,7 +134,7 @@ func (t *Term) exchange(ctx context.Context, o dispatch.Orders, again bool) (dis
 	if r.number(0) == 0 {
 		return dispatch.News{}, ErrDeposed
 	}
-	var news dispatch.News
+	news := dispatch.News{SentByOthers: t.ledger.peers.Exchange(o)}
 	var errs [4]error
 	news.Reports, errs[0] = decodeAll[ticket.Report](r.texts(1))
 	news.Revoked, errs[1] = parseTokens(r.texts(2))

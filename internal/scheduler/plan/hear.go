@@ -24,6 +24,12 @@ func (p *Planner) Hear(now time.Time, news dispatch.News) {
 	for _, c := range news.Circuits {
 		p.sources.activate(c.Source).adoptCircuit(c.Position)
 	}
+	for name, n := range news.SentByOthers {
+		if s := p.sources.byName[name]; s != nil && s.isActive() {
+			s.pace.CountOthers(n)
+			s.volume.count(now, n)
+		}
+	}
 	for _, token := range news.Revoked {
 		if f := p.flights.land(token); f != nil {
 			if w := f.worker; w != nil && f.overdue(now) && w.heardAt.Before(f.sendAt) {

@@ -25,6 +25,8 @@ type News struct {
 	Revoked  []ticket.Token // of Orders.Revoke, those that had not passed the gate and now never will
 	Members  []Member       // nil if unchanged
 	Circuits []Circuit      // of Orders.Tune, those whose circuits stand as another program has left them
+	// SentByOthers counts, by source, the requests of local runs that share this one's limits.
+	SentByOthers map[string]int
 }
 
 // A Circuit is the position of a source's circuit in Redis.

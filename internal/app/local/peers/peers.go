@@ -1,0 +1,294 @@
+// Package peers makes one client of the runs and proxies that use a state folder at the same time.
+//
+// Each is a fleet with a Redis of its own, which ends with it. So what they share is kept in files,
+// where it outlives whichever of them ends or is killed, and no process has to serve the others.
+// A request passes this gate before its own fleet's.
+//
+// A process that is alone keeps its records in memory and refuses nothing, so that it pays for no
+// file. When it sees another, it writes them out, and from then on goes by the files.
+package peers
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
+)
+
+const (
+	lookEvery = 100 * time.Millisecond
+	// handOverTime is how long a newcomer waits for a process that was alone to write its records out.
+	handOverTime = 2 * time.Second
+)
+
+// A Gate is one process's side of the shared limits. It is safe for concurrent use.
+type Gate struct {
+	folder *folder
+	log    *slog.Logger
+	now    func() time.Time
+	stop   chan struct{}
+	done   sync.WaitGroup
+
+	mu           sync.Mutex
+	shared       bool            // the records are in the folder
+	live         map[string]bool // the other members
+	sources      map[string]*source
+	held         map[string]*route // by the name of a request that has a slot
+	unsaved      map[*route]bool   // those whose records lack a change
+	sentByOthers map[string]int    // by source, since the last Exchange
+	warned       bool
+}
+
+// Join makes this process one of those that use the folder dir. The caller must call Close.
+func Join(dir string, log *slog.Logger) (*Gate, error) { return join(dir, log, time.Now) }
+
+func join(dir string, log *slog.Logger, now func() time.Time) (*Gate, error) {
+	f, err := joinFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	g := &Gate{
+		folder: f, log: log, now: now, stop: make(chan struct{}),
+		sources: map[string]*source{}, held: map[string]*route{}, unsaved: map[*route]bool{},
+	}
+	for deadline := time.Now().Add(handOverTime); !g.look() && time.Now().Before(deadline); {
+		time.Sleep(lookEvery / 10)
+	}
+	g.done.Go(g.watch)
+	return g, nil
+}
+
+// Close frees this process's slots, and lifts its limits from the others.
+func (g *Gate) Close() error {
+	close(g.stop)
+	g.done.Wait()
+	return g.folder.leave()
+}
+
+func (g *Gate) watch() {
+	ticker := time.NewTicker(lookEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-g.stop:
+			return
+		case <-ticker.C:
+			g.look()
+		}
+	}
+}
+
+// look finds who else is running, and reports whether all of them go by the files.
+func (g *Gate) look() (allShare bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	others, allShare, err := g.folder.others()
+	if err != nil {
+		g.warn(err)
+		return false
+	}
+	g.live = others
+	if len(others) > 0 && !g.shared {
+		g.shared = true
+		for _, s := range g.sources {
+			for _, r := range s.routes {
+				g.unsaved[r] = true
+			}
+		}
+	}
+	for r := range g.unsaved {
+		if !g.update(r, nil) {
+			return false
+		}
+	}
+	g.warn(g.folder.beat(g.shared))
+	return allShare
+}
+
+func (g *Gate) warn(err error) {
+	if err != nil && !g.warned && !errors.Is(err, errBusy) {
+		g.warned = true
+		g.log.Warn("cannot share limits with other runs; while there are any, requests wait", "error", err)
+	}
+}
+
+// Exchange takes this fleet's new limits. It returns how many requests the others have sent to each of
+// its sources since the last call.
+func (g *Gate) Exchange(o dispatch.Orders) (sentByOthers map[string]int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, name := range o.Drop {
+		delete(g.sources, name)
+	}
+	for _, t := range o.Tune {
+		s := g.sources[t.Source]
+		if s == nil {
+			s = newSource(t.Source)
+			g.sources[t.Source] = s
+		}
+		s.limits = t.Limits
+		if t.Spent != nil {
+			s.spent = t.Spent
+		}
+		g.pause(s, t.PausedUntil)
+	}
+	sentByOthers, g.sentByOthers = g.sentByOthers, nil
+	return sentByOthers
+}
+
+// Pause silences a source for wait, or for its own bare pause if wait is 0.
+func (g *Gate) Pause(sourceName string, wait time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if s := g.sources[sourceName]; s != nil {
+		if wait <= 0 {
+			wait = s.limits.BarePause
+		}
+		g.pause(s, g.now().Add(wait))
+	}
+}
+
+func (g *Gate) pause(s *source, until time.Time) {
+	if !until.After(clock.Later(s.pausedUntil, g.now())) {
+		return
+	}
+	s.pausedUntil = until
+	for _, r := range s.routes {
+		g.update(r, nil)
+	}
+}
+
+// Acquire takes a turn and a slot for the named request to a URL of a source, or says why not. With no
+// URL, the request goes where the source's last one did.
+func (g *Gate) Acquire(name, sourceName, url string) (stop *ticket.Stop) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.sources[sourceName]
+	if s == nil || g.held[name] != nil { // the fleet's own gate refuses the one, and has seen the other
+		return nil
+	}
+	r, now := s.routeTo(url), g.now()
+	if r == nil {
+		return nil
+	}
+	saved := g.update(r, func(records []*record) {
+		if g.shared {
+			stop = g.ask(r, records, now)
+		}
+		if stop == nil {
+			g.take(name, r, records, now)
+		}
+	})
+	if !saved {
+		g.free(name)
+		return &ticket.Stop{Cause: ticket.Full}
+	}
+	return stop
+}
+
+// ask returns the stop that lasts longest among a route's records, and leaves the route in their lines.
+func (g *Gate) ask(r *route, records []*record, now time.Time) (stop *ticket.Stop) {
+	for _, rec := range records {
+		refusal := rec.refusal(g.folder.id, now)
+		if stop == nil || refusal != nil && refusal.Until.After(stop.Until) {
+			stop = refusal
+		}
+	}
+	if stop != nil {
+		for _, p := range r.places {
+			p.wait(now, stop.Until)
+		}
+	}
+	return stop
+}
+
+func (g *Gate) take(name string, r *route, records []*record, now time.Time) {
+	g.held[name] = r
+	for i, rec := range records {
+		rec.count(g.folder.id, now)
+		r.places[i].took(now, rec.Sent)
+	}
+}
+
+// Release frees a request's slot, if it has one.
+func (g *Gate) Release(name string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if r := g.free(name); r != nil {
+		g.update(r, nil)
+	}
+}
+
+// Cancel is Release for a request that was not sent after all. It gives back its share of the volume.
+// Its turn is lost, which errs only toward a slower pace.
+func (g *Gate) Cancel(name string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if r := g.free(name); r != nil {
+		g.update(r, func(records []*record) {
+			for _, rec := range records {
+				rec.uncount()
+			}
+		})
+	}
+}
+
+func (g *Gate) free(name string) *route {
+	r := g.held[name]
+	if r == nil {
+		return nil
+	}
+	delete(g.held, name)
+	for _, p := range r.places {
+		p.busy--
+	}
+	return r
+}
+
+// update brings a route's records up to date with what this process knows, around a change, which may be
+// nil. If it reports false, the folder could not be had, and the next look tries again without the change.
+func (g *Gate) update(r *route, change func([]*record)) bool {
+	apply := func(records []*record) {
+		g.merge(r, records)
+		if change != nil {
+			change(records)
+			g.merge(r, records)
+		}
+	}
+	if !g.shared {
+		apply(r.ownRecords())
+		return true
+	}
+	if err := g.folder.edit(r.keys(), apply); err != nil {
+		g.warn(err)
+		g.unsaved[r] = true
+		return false
+	}
+	delete(g.unsaved, r)
+	return true
+}
+
+func (g *Gate) hasEnded(id string) bool {
+	return id != g.folder.id && !g.live[id] && !g.folder.isRunning(id)
+}
+
+// merge writes this process's side into the records, and counts what the others have sent meanwhile.
+func (g *Gate) merge(r *route, records []*record) {
+	now, others := g.now(), 0
+	for i, rec := range records {
+		p := r.places[i]
+		rec.dropMembers(g.hasEnded)
+		p.writeTo(rec, g.folder.id, r.source)
+		others = max(others, p.catchUp(rec.Sent, r.source.limits, now))
+	}
+	if others > 0 {
+		if g.sentByOthers == nil {
+			g.sentByOthers = map[string]int{}
+		}
+		g.sentByOthers[r.source.name] += others
+	}
+}

@@ -1,0 +1,172 @@
+package peers
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/ticket"
+)
+
+// A machine is a state folder, and a clock that the test moves.
+type machine struct {
+	t       *testing.T
+	dir     string
+	elapsed atomic.Int64
+	asked   int
+}
+
+func newMachine(t *testing.T) *machine {
+	t.Parallel()
+	return &machine{t: t, dir: t.TempDir() + "/running"}
+}
+
+var noon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
+
+func (m *machine) now() time.Time       { return noon.Add(time.Duration(m.elapsed.Load())) }
+func (m *machine) pass(d time.Duration) { m.elapsed.Add(int64(d)) }
+
+// A run has one source, and asks for one of its hosts.
+type run struct {
+	*Gate
+	m            *machine
+	source, host string
+}
+
+func (m *machine) start(source, host string, limits dispatch.Limits) *run {
+	g, err := join(m.dir, slog.New(slog.NewTextHandler(m.t.Output(), nil)), m.now)
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	m.t.Cleanup(func() { _ = g.Close() })
+	g.Exchange(dispatch.Orders{Tune: []dispatch.Tuning{{Source: source, Limits: limits}}})
+	return &run{g, m, source, host}
+}
+
+func (m *machine) startAtShop(limits dispatch.Limits) *run {
+	return m.start("shop.test", "shop.test", limits)
+}
+
+// ask returns the request's name, and the cause that stopped it, if any.
+func (r *run) ask() (name string, cause ticket.Cause) {
+	r.m.asked++
+	name = fmt.Sprint(r.m.asked)
+	if stop := r.Acquire(name, r.source, "https://"+r.host+"/page"); stop != nil {
+		return name, stop.Cause
+	}
+	return name, ""
+}
+
+func (r *run) want(want ticket.Cause) (name string) {
+	r.m.t.Helper()
+	name, got := r.ask()
+	if got != want {
+		r.m.t.Fatalf("request %s at %v: got %q, want %q", name, r.m.now().Sub(noon), got, want)
+	}
+	return name
+}
+
+// race has the runs ask every 10 ms, always in one order, and counts what each sends. A request takes 50 ms.
+func (m *machine) race(span time.Duration, runs ...*run) []int {
+	const step, steps = 10 * time.Millisecond, 5
+	sent, ends := make([]int, len(runs)), map[int][]func(){}
+	for tick := range int(span/step) + steps {
+		for _, end := range ends[tick] {
+			end()
+		}
+		for i, r := range runs {
+			if tick >= int(span/step) {
+				break
+			}
+			if name, cause := r.ask(); cause == "" {
+				sent[i]++
+				ends[tick+steps] = append(ends[tick+steps], func() { r.Release(name) })
+			}
+		}
+		m.pass(step)
+	}
+	return sent
+}
+
+func wantAbout(t *testing.T, sent []int, want ...int) {
+	t.Helper()
+	for i := range want {
+		if sent[i] < want[i]-1 || sent[i] > want[i]+1 {
+			t.Fatalf("the runs sent %v, want about %v", sent, want)
+		}
+	}
+}
+
+func TestTheStrictestPaceIsSharedEvenlyWhileBothUseIt(t *testing.T) {
+	m := newMachine(t)
+	fast, slow := m.startAtShop(dispatch.Limits{Rate: 20, Slots: 8}), m.startAtShop(dispatch.Limits{Rate: 10, Slots: 8})
+	wantAbout(t, m.race(2*time.Second, fast, slow), 10, 10)
+	if others := fast.Exchange(dispatch.Orders{})["shop.test"]; others < 9 || others > 11 {
+		t.Errorf("the fast run heard of %d requests of the other's", others)
+	}
+	m.pass(time.Minute)
+	wantAbout(t, m.race(time.Second, fast), 20)
+}
+
+func TestOneSlotGoesRound(t *testing.T) {
+	m := newMachine(t)
+	wide, narrow := m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 8}), m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 1})
+	narrow.Release(narrow.want(""))
+	wantAbout(t, m.race(time.Second, wide, narrow), 10, 10)
+}
+
+func TestANewcomerFindsWhatALoneRunHasUsed(t *testing.T) {
+	m := newMachine(t)
+	limits := dispatch.Limits{Rate: 1000, Slots: 1, Volume: 3, VolumeSpan: time.Hour}
+	first := m.startAtShop(limits)
+	first.Cancel(first.want(""))
+	name := first.want("")
+	first.Pause("shop.test", time.Minute)
+	if records, _ := os.ReadDir(m.dir + "/records"); len(records) != 0 {
+		t.Error("a run that is alone wrote a record")
+	}
+
+	second := m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 8})
+	second.want(ticket.Paused)
+	m.pass(time.Minute)
+	second.want(ticket.Full)
+	first.Release(name)
+	second.Release(second.want(""))
+	second.Release(second.want(""))
+	second.want(ticket.OverVolume)
+	m.pass(time.Hour)
+	second.want("")
+
+	if info, err := os.Stat(m.dir); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o700 {
+		t.Errorf("the folder: %v, %v", info, err)
+	}
+}
+
+func TestAKilledRunLeavesItsPauseAndNothingElse(t *testing.T) {
+	m := newMachine(t)
+	killed, survivor := m.startAtShop(dispatch.Limits{Rate: 1, Slots: 1}), m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 1})
+	killed.want("")
+	killed.Pause("shop.test", time.Second)
+	if err := killed.folder.life.Unlock(); err != nil { // as the kernel does
+		t.Fatal(err)
+	}
+	survivor.look()
+	survivor.want(ticket.Paused)
+	m.pass(time.Second)
+	survivor.Release(survivor.want(""))
+	survivor.want("")
+}
+
+func TestRunsMeetAtAHostOrAtANamedSource(t *testing.T) {
+	m := newMachine(t)
+	limits := dispatch.Limits{Rate: 1, Slots: 8}
+	m.start("api", "a.shop.test", limits).want("")
+	m.start("a.shop.test", "a.shop.test", limits).want(ticket.Paced)
+	m.start("api", "b.shop.test", limits).want(ticket.Paced)
+	m.start("api", "unrelated.test", limits).want("")
+}

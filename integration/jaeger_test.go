@@ -44,11 +44,20 @@ func TestJaegerFindsAFailedTask(t *testing.T) {
 				if found := jaegerAsk(t, query, "/"+failed.TraceID); len(found) == 1 {
 					trace = found[0]
 				}
-				return len(trace.named("task")) == 1
+				return len(trace.named("task")) == 1 && len(trace.named("store")) == failed.Attempts
 			})
 			attempts := trace.named("attempt")
 			if len(attempts) != failed.Attempts || len(trace.named("GET")) != failed.Attempts {
 				t.Errorf("want %d attempts with a request each, got %+v", failed.Attempts, trace)
+			}
+			for _, name := range []string{"wait", "GET", "judge", "store"} {
+				for _, s := range trace.named(name) {
+					underAttempt := slices.ContainsFunc(attempts, func(a jaegerSpan) bool { return a.SpanID == s.References[0].SpanID })
+					byWorker := slices.ContainsFunc(trace.Processes[s.ProcessID].Tags, func(t jaegerTag) bool { return t.Key == "heed.role" })
+					if !underAttempt || !byWorker {
+						t.Errorf("want a worker's span under an attempt, got %+v", s)
+					}
+				}
 			}
 			for _, a := range attempts {
 				if len(a.References) != 1 || a.References[0].SpanID != trace.named("task")[0].SpanID {
@@ -75,14 +84,15 @@ func TestJaegerFindsAFailedTask(t *testing.T) {
 }
 
 type jaegerTrace struct {
-	TraceID string
-	Spans   []jaegerSpan
+	TraceID   string
+	Spans     []jaegerSpan
+	Processes map[string]struct{ Tags []jaegerTag }
 }
 
 type jaegerSpan struct {
-	SpanID, OperationName string
-	References            []struct{ SpanID string }
-	Tags                  []jaegerTag
+	SpanID, OperationName, ProcessID string
+	References                       []struct{ SpanID string }
+	Tags                             []jaegerTag
 }
 
 type jaegerTag struct {

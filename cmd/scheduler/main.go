@@ -87,7 +87,7 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 			}
 		})
 	}
-	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Store: s.Store, Tokens: tokens, Log: s.Log}))
+	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Tracer: watched.Tracer, Store: s.Store, Tokens: tokens, Log: s.Log}))
 	s.Mux.Handle("/", dashboard.New(dashboard.Options{Scheduler: sched, Store: s.Store, Tokens: tokens, Log: s.Log}))
 	return s.Serve(ctx, watched.Run, sched.Ready)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"github.com/heed/heed/internal/app/service"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/observe/metrics"
+	"github.com/heed/heed/internal/observe/traces"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/worker"
@@ -48,9 +50,31 @@ func serve(ctx context.Context, set service.Settings, o worker.Options) error {
 		o.Slots = allowed
 	}
 	o.Ledger, o.Store, o.Bodies, o.Log = s.Ledger, s.Store, bodies.NewPacker(s.Store), s.Log
+	defer startTracing(ctx, &o)()
 	w := worker.New(o)
 	s.Metrics.MustRegister(metrics.Worker{Slots: o.Slots, Busy: w.Busy})
 	return s.Serve(ctx, w.Run, w.Ready)
+}
+
+// startTracing has the worker send spans, if the OTEL_ variables ask for that. stop sends the last.
+// A mistake in them is not fatal, since the scheduler then traces this worker's requests.
+func startTracing(ctx context.Context, o *worker.Options) (stop func()) {
+	if !traces.Wanted() {
+		return func() {}
+	}
+	tracer, err := traces.NewWorker(ctx, o.Log, o.Name)
+	if err != nil {
+		o.Log.Error("this worker sends no spans", "error", err)
+		return func() {}
+	}
+	o.Trace = tracer.Worked
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { tracer.Run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // uniqueName tells a worker from the others on its host, and from its own earlier lives.

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/heed/heed/internal/observe/traces"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
@@ -28,6 +29,7 @@ type Options struct {
 	Scheduler *scheduler.Scheduler
 	Store     store.Store
 	Tokens    *Tokens
+	Tracer    *traces.Tracer // nil if traces are off
 	Log       *slog.Logger
 }
 

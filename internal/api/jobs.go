@@ -21,10 +21,11 @@ func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case created:
+	}
+	s.Tracer.Submitted(job.Name, r.Header.Get("Traceparent"))
+	if created {
 		return reply(w, http.StatusCreated, job)
 	}
 	return reply(w, http.StatusOK, job)

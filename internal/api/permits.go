@@ -38,6 +38,7 @@ var waitClasses = map[string]classify.Class{
 }
 
 func (s *server) askPermit(w http.ResponseWriter, r *http.Request) error {
+	defer s.Tracer.Asked(time.Now(), r.Header.Get("Traceparent"))
 	ask, err := readJSON[permit.Ask](r, "a request")
 	if err != nil {
 		return err

@@ -83,6 +83,7 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	t.addTraceparents(orders.Tickets)
 	if err := t.sender.SendAll(ctx, orders.Tickets); err != nil {
 		t.Log.Warn("tickets were not sent, and will be revoked", "error", err)
 	}

@@ -47,12 +47,13 @@ type Options struct {
 	Memory store.Store // for what is learned of sources; a fleet uses its Store
 	Config *config.Config
 
-	Address   string // the URL at which standbys reach this one's API
-	Local     bool
-	SpoolDir  string
-	Traced    bool // tasks get trace ids
-	Observers []Observer
-	Log       *slog.Logger
+	Address  string // the URL at which standbys reach this one's API
+	Local    bool
+	SpoolDir string
+	// Traceparent, if set, gives tasks trace ids, and gives the context of each attempt's span.
+	Traceparent func(traceID string, attempt int) string
+	Observers   []Observer
+	Log         *slog.Logger
 }
 
 // A Scheduler leads a fleet or stands by to. It is safe for concurrent use.

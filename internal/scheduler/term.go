@@ -140,7 +140,7 @@ func (t *term) start(ctx context.Context) error {
 	t.saver.memory = memory
 	t.planner = plan.New(t.now(), plan.Options{
 		Config: t.Config, Notes: memory.Notes(), Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
-		Term: t.lease.ID(), Local: t.Local, Traced: t.Traced, Observers: t.Observers,
+		Term: t.lease.ID(), Local: t.Local, Traced: t.Traceparent != nil, Observers: t.Observers,
 	})
 	err = t.takeOver(ctx, inherited(t.lease))
 	t.lease.Running, t.lease.Reported = nil, nil

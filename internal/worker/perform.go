@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/web/judge"
+	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -29,6 +30,7 @@ type exchange struct {
 
 	paused    bool
 	pausedFor time.Duration
+	stages    []observer.Stage
 }
 
 // perform sends the request once, and notes the times. It judges only the head.

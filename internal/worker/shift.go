@@ -90,12 +90,14 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	d.join(s.flight)
 	x.judge()
 	d.planPart()
+	s.endStage(x, "judge")
 	x.pause(report.Verdict)
 	s.lease.Leave(t.Token, x.sign(), report.Bytes, report.Duration)
 	p.leaveTurnstile()
 
 	if t.Browser {
 		s.render(x)
+		s.endStage(x, "render")
 	}
 	if d.next != nil {
 		d.keepPart(s.flight)
@@ -103,6 +105,8 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 		s.keep(x)
 	}
 	d.tidy(s.flight)
+	s.endStage(x, "store")
 	x.conceal()
+	s.trace(x)
 	return nil
 }

@@ -31,6 +31,7 @@ import (
 	"github.com/heed/heed/internal/web/browser"
 	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/wire/dispatch"
+	"github.com/heed/heed/internal/wire/observer"
 )
 
 const rejoinAfter = 250 * time.Millisecond
@@ -55,6 +56,8 @@ type Options struct {
 	Grace time.Duration
 	// Proxy, if set, chooses the proxy for sources that have no pool.
 	Proxy func(*url.URL) (*url.URL, error)
+	// Trace, if set, takes the course of each traced ticket, and says whether it will be sent as spans.
+	Trace func(observer.Work) bool
 	Log   *slog.Logger
 }
 

@@ -15,8 +15,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/base/version"
@@ -65,6 +68,9 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 	}
 	req.URL.RawQuery = query.Encode()
 	req.Header.Set("User-Agent", "heed/"+version.String())
+	if parent := os.Getenv("TRACEPARENT"); parent != "" && httpguts.ValidHeaderFieldValue(parent) {
+		req.Header.Set("Traceparent", parent)
+	}
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}

@@ -35,6 +35,7 @@ import (
 	"github.com/heed/heed/internal/scheduler/notes"
 	"github.com/heed/heed/internal/ui/dashboard"
 	"github.com/heed/heed/internal/web/fetch"
+	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/internal/worker"
 )
 
@@ -73,7 +74,8 @@ type Fleet struct {
 
 	record   store.Store
 	storeURL string
-	stops    []func() error // in the order of starting
+	stops    []func() error           // in the order of starting
+	trace    func(observer.Work) bool // nil if traces are off
 }
 
 // Start starts a fleet that delivers into dir, and takes up the job that is recorded there, if
@@ -171,7 +173,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		}
 		w := worker.New(worker.Options{
 			Ledger: live, Store: record, Bodies: keep, Earlier: o.Earlier, Name: "local", Slots: fetch.Slots(slots), Tabs: tabs,
-			Overrides: o.Config.Overrides(), Grace: grace, Proxy: proxy, Log: log,
+			Overrides: o.Config.Overrides(), Grace: grace, Proxy: proxy, Trace: f.trace, Log: log,
 		})
 		f.stops = append(f.stops, spawn(w.Run).stop)
 	}
@@ -199,6 +201,9 @@ func (f *Fleet) newScheduler(ctx context.Context, watch bool, registry *promethe
 		return nil, err
 	}
 	f.Scheduler = watched.Scheduler
+	if watched.Tracer != nil {
+		f.trace = watched.Tracer.Worked
+	}
 	return watched.Run, nil
 }
 

@@ -21,10 +21,10 @@ import (
 // Watched is a scheduler with all that watches it.
 type Watched struct {
 	Scheduler *scheduler.Scheduler
+	Tracer    *traces.Tracer // nil if traces are off
 
 	alerter *alert.Alerter
 	logger  *logger
-	tracer  *traces.Tracer // nil if traces are off
 }
 
 // New is scheduler.New with telemetry. Traces follow the OTEL_ variables, incidents are kept in
@@ -40,11 +40,11 @@ func New(ctx context.Context, o scheduler.Options, registry *prometheus.Registry
 		o.Observers = append(o.Observers, w.logger)
 	}
 	if traces.Wanted() {
-		w.tracer, err = traces.New(ctx, log)
+		w.Tracer, err = traces.New(ctx, log)
 		if err != nil {
 			return nil, exit.Usage(err)
 		}
-		o.Traced, o.Observers = true, append(o.Observers, w.tracer)
+		o.Traceparent, o.Observers = w.Tracer.Traceparent, append(o.Observers, w.Tracer)
 	}
 	if registry == nil {
 		w.Scheduler = scheduler.New(o)
@@ -69,9 +69,9 @@ func (w *Watched) registerOwn(registry *prometheus.Registry) {
 		func() float64 { return float64(w.alerter.Pending()) }))
 	counter("heed_alerts_delivered_total", "Alerts that the webhook took.", w.alerter.Delivered)
 	counter("heed_alert_failures_total", "POSTs that the webhook did not take.", w.alerter.Failed)
-	if w.tracer != nil {
-		counter("heed_trace_events_dropped_total", "Attempts and endings that were not traced for lack of room.", w.tracer.Dropped)
-		counter("heed_spans_lost_total", "Spans that the collector did not take.", w.tracer.Lost)
+	if w.Tracer != nil {
+		counter("heed_trace_events_dropped_total", "Attempts and endings that were not traced for lack of room.", w.Tracer.Dropped)
+		counter("heed_spans_lost_total", "Spans that the collector did not take.", w.Tracer.Lost)
 	}
 }
 
@@ -84,8 +84,8 @@ func (w *Watched) Run(ctx context.Context) error {
 	defer parts.Wait()
 	defer flush()
 	parts.Go(func() { w.logger.run(flushing) })
-	if w.tracer != nil {
-		parts.Go(func() { w.tracer.Run(flushing) })
+	if w.Tracer != nil {
+		parts.Go(func() { w.Tracer.Run(flushing) })
 	}
 
 	alerting, stopAlerting := context.WithCancel(ctx)

@@ -17,7 +17,8 @@ import (
 	"github.com/heed/heed/pkg/classify"
 )
 
-// An attempt is a span under its task's, with a wait and a request for each hop.
+// An attempt is a span under its task's, with a wait and a request for each hop whose worker
+// has not sent those itself.
 type attempt struct {
 	trace trace.TraceID
 	observer.Attempted
@@ -28,19 +29,34 @@ func (a attempt) emit(tracer trace.Tracer) {
 	if len(a.Requests) > 0 {
 		began = cmp.Or(a.Requests[0].Released, began)
 	}
-	ctx, span := tracer.Start(under(root(a.trace, a.Round)), "attempt", trace.WithTimestamp(began), trace.WithAttributes(a.tags()...))
+	parent := context.WithValue(under(root(a.trace, a.Round)), spanIDKey{}, a.spanID())
+	_, span := tracer.Start(parent, "attempt", trace.WithTimestamp(began), trace.WithAttributes(a.tags()...))
 	if v.Class != classify.OK {
 		markFailed(span, v.Code, v.Reason)
 	}
-	method := cmp.Or(a.Method, http.MethodGet)
+	ctx, method := under(span.SpanContext()), cmp.Or(a.Method, http.MethodGet)
 	for hop, r := range a.Requests {
-		if !r.Sent.IsZero() {
+		verdict := classify.Verdict{Class: classify.OK}
+		if hop == len(a.Requests)-1 {
+			verdict = v
+		}
+		if !r.Sent.IsZero() && r.Traced == "" {
 			emitWait(ctx, tracer, r)
-			a.emitRequest(ctx, tracer, hop, method)
+			emitRequest(ctx, tracer, r, method, a.Number-1+hop, verdict)
 		}
 		method = redirected(method, r.Status)
 	}
 	span.End(trace.WithTimestamp(clock.Later(a.At.Add(a.Duration), began)))
+}
+
+// spanID is the one under which workers have put their spans, or zero if none has.
+func (a attempt) spanID() (id trace.SpanID) {
+	for _, r := range a.Requests {
+		if r.Traced != "" {
+			id = parse(r.Traced).SpanID()
+		}
+	}
+	return id
 }
 
 func (a attempt) tags() tags {
@@ -80,8 +96,8 @@ func emitWait(ctx context.Context, tracer trace.Tracer, r observer.Request) {
 }
 
 // emitRequest follows the semantic conventions for an HTTP client's span.
-func (a attempt) emitRequest(ctx context.Context, tracer trace.Tracer, hop int, method string) {
-	r, name := a.Requests[hop], method
+func emitRequest(ctx context.Context, tracer trace.Tracer, r observer.Request, method string, resends int, v classify.Verdict) {
+	name := method
 	t := make(tags, 0, 10)
 	if standard(method) {
 		t = t.text(semconv.HTTPRequestMethodKey, method)
@@ -92,7 +108,7 @@ func (a attempt) emitRequest(ctx context.Context, tracer trace.Tracer, hop int, 
 		t = t.text(semconv.ServerAddressKey, u.Hostname()).number(semconv.ServerPortKey, port(u))
 	}
 	t = t.text(semconv.URLFullKey, weburl.Scrub(r.URL)).
-		number(semconv.HTTPRequestResendCountKey, a.Number-1+hop).
+		number(semconv.HTTPRequestResendCountKey, resends).
 		number(semconv.HTTPResponseStatusCodeKey, r.Status).
 		text("heed.source", r.Source).
 		text("heed.worker", r.Worker).
@@ -113,8 +129,8 @@ func (a attempt) emitRequest(ctx context.Context, tracer trace.Tracer, hop int, 
 	if r.Status != 0 {
 		span.AddEvent("first byte", trace.WithTimestamp(r.Sent.Add(r.Latency)))
 	}
-	switch v := a.Verdict; {
-	case hop < len(a.Requests)-1 || v.Class == classify.OK:
+	switch {
+	case v.Class == classify.OK:
 	case r.Status >= http.StatusBadRequest:
 		markFailed(span, strconv.Itoa(r.Status), v.Reason)
 	default:

@@ -21,14 +21,17 @@ func under(root trace.SpanContext) context.Context {
 	return trace.ContextWithSpanContext(context.Background(), root)
 }
 
-type rootKey struct{}
+type (
+	rootKey   struct{}
+	spanIDKey struct{} // for the id that the next span must have
+)
 
 // as returns a context whose next span is the root itself.
 func as(root trace.SpanContext) context.Context {
 	return context.WithValue(context.Background(), rootKey{}, root)
 }
 
-// ids gives a root the ids that its context asks for, and any other span a random one.
+// ids gives a span the ids that its context asks for, or else a random one.
 type ids struct{}
 
 func (ids) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
@@ -36,7 +39,19 @@ func (ids) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
 	return root.TraceID(), root.SpanID()
 }
 
-func (ids) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
+func (ids) NewSpanID(ctx context.Context, _ trace.TraceID) trace.SpanID {
+	if id, _ := ctx.Value(spanIDKey{}).(trace.SpanID); id.IsValid() {
+		return id
+	}
+	return randomSpanID()
+}
+
+func randomSpanID() (id trace.SpanID) {
 	binary.BigEndian.PutUint64(id[:], rand.Uint64()|1)
 	return id
+}
+
+func randomRoot() trace.SpanContext {
+	high, low := randomSpanID(), randomSpanID()
+	return root(trace.TraceID(append(high[:], low[:]...)), 0)
 }

@@ -19,6 +19,7 @@ type task struct {
 	trace trace.TraceID
 	job   string
 	began time.Time
+	links []trace.Link
 	journal.End
 }
 
@@ -30,7 +31,7 @@ func newTask(id trace.TraceID, e observer.Ended) *task {
 }
 
 func (t *task) emit(tracer trace.Tracer) {
-	_, span := tracer.Start(as(root(t.trace, t.Round)), "task", trace.WithTimestamp(t.began), trace.WithAttributes(tags{}.
+	_, span := tracer.Start(as(root(t.trace, t.Round)), "task", trace.WithTimestamp(t.began), trace.WithLinks(t.links...), trace.WithAttributes(tags{}.
 		text("heed.job", t.job).
 		text("heed.source", t.Task.Source).
 		text("heed.task.id", t.Task.ID.String()).

@@ -1,9 +1,10 @@
 // Package traces sends one OpenTelemetry trace for each task, over OTLP.
 //
-// Spans are built after the fact, from what the scheduler has decided. A task's trace id is given,
-// and its root span's id is derived from that, so attempts that different schedulers heard of share
-// a parent. Nothing is remembered of a task, and nothing waits for the collector: what does not fit
-// in the queue is dropped and counted, successes first.
+// Spans are built after the fact, from what the scheduler has decided and a worker has done. A task's
+// trace id is given, and its root span's id is derived from that, so attempts that different schedulers
+// heard of share a parent. An attempt's context goes to its worker in the ticket, and comes back in the
+// report if the worker has put spans under it. Nothing is remembered of a task, and nothing waits for
+// the collector: what does not fit in the queue is dropped and counted, successes first.
 package traces
 
 import (
@@ -16,7 +17,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
@@ -43,13 +46,15 @@ type Tracer struct {
 	resource *resource.Resource
 	queue    chan taskEvent
 	dropped  atomic.Int64
+
+	submitters *lru.Cache[string, trace.SpanContext] // by job
 }
 
 // A taskEvent is an attempt or an ending, which becomes spans.
 type taskEvent interface{ emit(trace.Tracer) }
 
 // New returns a Tracer set up by the standard OTEL_ variables. Its errors are mistakes in them.
-func New(ctx context.Context, log *slog.Logger) (*Tracer, error) {
+func New(ctx context.Context, log *slog.Logger, own ...attribute.KeyValue) (*Tracer, error) {
 	otel.SetLogger(logr.Discard()) // it writes to standard error, and not as JSON
 	complaints := &rate.Sometimes{Interval: time.Minute}
 	complain := func(err error) { complaints.Do(func() { log.Warn("traces are being lost", "error", err) }) }
@@ -61,7 +66,7 @@ func New(ctx context.Context, log *slog.Logger) (*Tracer, error) {
 	}
 	who, err := resource.New(ctx,
 		resource.WithAttributes(semconv.ServiceName("heed"), semconv.ServiceVersion(version.String())),
-		resource.WithTelemetrySDK(), resource.WithFromEnv())
+		resource.WithAttributes(own...), resource.WithHost(), resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
@@ -69,8 +74,10 @@ func New(ctx context.Context, log *slog.Logger) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
+	submitters, _ := lru.New[string, trace.SpanContext](mostLinkedJobs) // it fails only for no size
 	return &Tracer{
-		sampler: sampler, resource: who, queue: make(chan taskEvent, queueLength),
+		submitters: submitters,
+		sampler:    sampler, resource: who, queue: make(chan taskEvent, queueLength),
 		exporter: &countingExporter{SpanExporter: exporter, complain: complain},
 	}, nil
 }
@@ -85,7 +92,11 @@ func (t *Tracer) Attempted(a observer.Attempted) {
 // Ended implements observer.Observer. A task that had no attempt has no trace.
 func (t *Tracer) Ended(e observer.Ended) {
 	if id, keep := t.sample(e.TraceID, troubled(e.Class, e.Attempts)); keep {
-		t.enqueue(newTask(id, e))
+		root := newTask(id, e)
+		if submitter, known := t.submitters.Get(e.Job); known {
+			root.links = []trace.Link{{SpanContext: submitter}}
+		}
+		t.enqueue(root)
 	}
 }
 
@@ -164,12 +175,19 @@ type countingExporter struct {
 	sdk.SpanExporter
 	complain func(error)
 	lost     atomic.Int64
+	failedAt atomic.Pointer[time.Time]
+}
+
+func (e *countingExporter) failedWithin(d time.Duration) bool {
+	at := e.failedAt.Load()
+	return at != nil && time.Since(*at) < d
 }
 
 func (e *countingExporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
 	if err := e.SpanExporter.ExportSpans(ctx, spans); err != nil {
 		if lost := rejected(err, len(spans)); lost > 0 {
 			e.lost.Add(lost)
+			e.failedAt.Store(new(time.Now()))
 			e.complain(err)
 		}
 	}

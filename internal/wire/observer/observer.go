@@ -6,6 +6,7 @@ import (
 
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/classify"
 )
 
 // An Observer is told of what is decided, as it is decided. It must not block, and must not change
@@ -32,6 +33,21 @@ type Request struct {
 	Released, SendAt, Sent time.Time
 	ticket.Phases
 	Latency, Duration time.Duration
+}
+
+// Work is a worker's own account of a ticket that it has used.
+type Work struct {
+	Request
+	Traceparent, Method string
+	Resends             int // the task's attempts before this one, and this one's hops
+	Verdict             classify.Verdict
+	Stages              []Stage
+}
+
+// A Stage is a part of the work that follows a request, such as judging or storing it.
+type Stage struct {
+	Name         string
+	Began, Ended time.Time
 }
 
 // Ended is a task's outcome.

@@ -56,6 +56,9 @@ type Phases struct {
 	DNS     time.Duration `json:"dns,omitzero"`
 	Connect time.Duration `json:"connect,omitzero"`
 	TLS     time.Duration `json:"tls,omitzero"`
+
+	// Traced is the ticket's Traceparent, if the worker has sent all this as spans of its own.
+	Traced string `json:"traced,omitzero"`
 }
 
 // A Grant is the credential that a login's last step obtained.

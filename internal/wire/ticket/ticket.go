@@ -48,6 +48,10 @@ type Ticket struct {
 	Inline   bool     `json:"inline,omitzero"`  // a small body may come back in the report; see bodies.Inline
 	Trace    string   `json:"trace,omitzero"`   // the task's trace id, for logs
 
+	// If the task is traced: the W3C context of its attempt, and when the ticket left the scheduler.
+	Traceparent string    `json:"traceparent,omitzero"`
+	Released    time.Time `json:"released,omitzero"`
+
 	Task  tasks.Task    `json:"task"`
 	Trail journal.Trail `json:"trail,omitzero"`
 	Chain *Chain        `json:"chain,omitzero"`
@@ -76,6 +80,8 @@ type Chain struct {
 	Stage    Stage       `json:"stage,omitzero"`
 	Began    time.Time   `json:"began"`
 	Bytes    int64       `json:"bytes,omitzero"`
+
+	Traceparent string `json:"traceparent,omitzero"` // of the hop before
 }
 
 // A Stage is how far a login has come. Only workers read it.

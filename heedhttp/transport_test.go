@@ -223,6 +223,21 @@ func TestTheSchedulerIsToldNoSecret(t *testing.T) {
 	}
 }
 
+func TestTheSchedulerIsToldTheRequestsTraceContext(t *testing.T) {
+	const parent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+	told := make(chan string, 1)
+	scheduler := testkit.NewSite(t, func(w http.ResponseWriter, r *http.Request) {
+		told <- r.Header.Get("Traceparent")
+		w.WriteHeader(http.StatusNotFound)
+	})
+	req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, scheduler.URL, nil))
+	req.Header.Set("Traceparent", parent)
+	_, err := read(&http.Client{Transport: must(heedhttp.New(heedhttp.Options{Server: scheduler.URL}))}, req)
+	if got := <-told; got != parent || err == nil {
+		t.Errorf("it was told %q, and the request ended with %v", got, err)
+	}
+}
+
 func TestBadOptionsAreRefused(t *testing.T) {
 	for _, o := range []heedhttp.Options{{}, {Server: "redis://localhost"}, {Server: "http://me:pw@localhost"}, {Server: "localhost:1", Patience: -1}} {
 		if _, err := heedhttp.New(o); err == nil {

@@ -16,7 +16,7 @@ import (
 
 const (
 	// A queue that has been empty for idleAfter is polled slowly, though well within a ticket's life.
-	briskPoll, idlePoll = 30 * time.Millisecond, 250 * time.Millisecond
+	briskPoll, idlePoll = 30 * time.Millisecond, 300 * time.Millisecond
 	idleAfter           = 3 * time.Second
 	restartAfter        = 150 * time.Millisecond
 

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/heed/heed/internal/wire/address"
 	"github.com/heed/heed/internal/wire/permit"
 )
@@ -99,6 +101,9 @@ func call[Out, In any](ctx context.Context, c *Client, path string, in In, succe
 	return out, err
 }
 
+// traceparentKey is for the trace context of the request that a call is about, which the fleet links to.
+type traceparentKey struct{}
+
 func (c *Client) post(ctx context.Context, path string, body []byte) (status int, answer []byte, err error) {
 	// The caller's context may carry an httptrace that is meant for its own request.
 	own, cancel := context.WithTimeout(context.Background(), callTimeout)
@@ -109,6 +114,9 @@ func (c *Client) post(ctx context.Context, path string, body []byte) (status int
 		return 0, nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	if parent, _ := ctx.Value(traceparentKey{}).(string); parent != "" && httpguts.ValidHeaderFieldValue(parent) {
+		req.Header.Set("Traceparent", parent)
+	}
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}

@@ -39,7 +39,7 @@ func (x *trip) dropBody() {
 }
 
 func (x *trip) awaitTurn() (permit.Grant, error) {
-	ctx := x.req.Context()
+	ctx := context.WithValue(x.req.Context(), traceparentKey{}, x.req.Header.Get("Traceparent"))
 	limit, cause := x.limit()
 	limit = limit.Add(-min(margin, time.Until(limit)/4))
 	for ctx.Err() == nil {

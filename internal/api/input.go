@@ -38,6 +38,7 @@ func (s *server) addRows(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[journal.Task, error], added *Added) (err error) {
+	s.Tracer.Submitted(r.PathValue("job"), r.Header.Get("Traceparent"))
 	job, query := r.PathValue("job"), r.URL.Query()
 	batch := input.Batch{List: cmp.Or(query.Get("list"), input.NewList())}
 	if shard := query.Get("shard"); shard != "" {

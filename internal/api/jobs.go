@@ -21,11 +21,10 @@ func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	s.Tracer.Submitted(job.Name, r.Header.Get("Traceparent"))
-	if created {
+	case created:
 		return reply(w, http.StatusCreated, job)
 	}
 	return reply(w, http.StatusOK, job)

@@ -42,7 +42,8 @@ func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[jour
 	job, query := r.PathValue("job"), r.URL.Query()
 	batch := input.Batch{List: cmp.Or(query.Get("list"), input.NewList())}
 	if shard := query.Get("shard"); shard != "" {
-		if batch.Shard, err = input.ParseShard(shard); err != nil {
+		batch.Shard, err = input.ParseShard(shard)
+		if err != nil {
 			return invalid(err)
 		}
 	}

@@ -40,7 +40,7 @@ func (u *user) example(name string, swaps ...string) {
 	}
 }
 
-// wantRecords checks the data of a delivery's records, in any order.
+// wantRecords checks the data of a delivery's records, in any order, and that it has no warning.
 func (u *user) wantRecords(out string, want ...string) {
 	u.t.Helper()
 	var got []string
@@ -50,6 +50,9 @@ func (u *user) wantRecords(out string, want ...string) {
 	slices.Sort(got)
 	if slices.Sort(want); !slices.Equal(got, want) {
 		u.t.Errorf("%s has the records\n%v\nwant\n%v", out, got, want)
+	}
+	if summary, err := delivery.ReadSummary(u.path(out)); err != nil || len(summary.Warnings) > 0 {
+		u.t.Errorf("%s has the warnings %+v, %v", out, summary.Warnings, err)
 	}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,7 +46,8 @@ func showJob(cmd *cobra.Command, j status.Job) error {
 	if j.State == status.Running && !j.Deadline.IsZero() {
 		lines = append(lines, "Its deadline is "+progress.Clock(j.Deadline, now)+".")
 	}
-	return show(cmd, j, strings.Join(append(lines, waitLines(j, now)...), "\n")+"\n")
+	lines = slices.Concat(lines, waitLines(j, now), progress.Warnings(j.Warnings))
+	return show(cmd, j, strings.Join(lines, "\n")+"\n")
 }
 
 func receivingLine(j status.Job) string {

@@ -472,6 +472,13 @@ components:
         at_least_ms: {type: integer, format: int64, description: "In place of a forecast, while some tasks have a wait whose end is not known."}
         waits: {type: array, items: {$ref: "#/components/schemas/Wait"}, description: The few that hold the most tasks.}
         stalled: {$ref: "#/components/schemas/Wait"}
+        warnings:
+          type: array
+          description: What the job may have missed so far, as in summary.json.
+          items:
+            type: object
+            required: [code, count, reason, url]
+            properties: {code: {type: string}, rule: {type: string}, count: {type: integer}, reason: {type: string}, url: {type: string}}
 
     Wait:
       type: object

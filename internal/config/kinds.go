@@ -60,6 +60,9 @@ func (r *Rules) Any(test func(*Rules) bool) bool {
 	return test(r)
 }
 
+// Follows reports whether links are followed from pages of any kind.
+func (r *Rules) Follows() bool { return r.Any(func(r *Rules) bool { return r.Follow != nil }) }
+
 // InBrowser reports whether pages under just these rules are loaded in Chromium.
 func (r *Rules) InBrowser() bool { return r.Browser != nil && r.Browser.Enabled }
 

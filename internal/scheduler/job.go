@@ -53,6 +53,9 @@ func (t *term) status(now time.Time, j *job) status.Job {
 		Name: r.Name, State: status.Finished, Created: r.Created, Finished: r.Finished, Deadline: r.Deadline,
 		Priority: r.Priority, Receiving: r.Receiving, Counts: r.Counts, Attempts: r.Attempts, LastProgress: r.Finished,
 	}
+	if r.Warnings != nil {
+		s.Warnings = *r.Warnings
+	}
 	switch {
 	case j.damage != nil:
 		s.State, s.Reason = status.Damaged, j.damage.Error()

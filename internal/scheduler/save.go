@@ -188,6 +188,7 @@ func (s *saver) finish(ctx context.Context, j *job) error {
 		done = !j.deleted && j.done() && j.live.Unwritten()+len(j.unsaved) == 0
 		if done && (record.Finished.IsZero() || record.Counts != j.live.Counts()) {
 			record.Finished, record.Counts, record.Attempts = now, j.live.Counts(), j.live.Attempts()
+			record.Warnings = new(j.live.Warnings(true))
 		}
 	})
 	if !done {

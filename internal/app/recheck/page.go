@@ -85,6 +85,9 @@ func (r *rechecker) judge(ctx context.Context, p *page) error {
 	}
 	source := r.Config.SourceOf(p.asked)
 	p.policy = r.Config.Policy(source).ForPage(p.Task.URL, p.Task.Trail.Sitemap)
+	if rules := content.SiteRules(r.Config, nil, p.Task.Trail); rules != nil {
+		p.policy = p.policy.With(rules)
+	}
 	p.found = content.Inspect(p.policy, content.Page{
 		Response: classify.Response{
 			Method: p.Task.Method, Asked: p.asked, URL: p.final, Status: a.Status, Header: a.Header,
@@ -92,6 +95,7 @@ func (r *rechecker) judge(ctx context.Context, p *page) error {
 		},
 		Full: func() ([]byte, error) { return data, nil },
 		Task: p.Task.Task, Trail: p.Task.Trail, RuleSet: content.RuleSet(r.Config, source),
+		LeftSource: content.LeftSource(r.Config, p.asked, p.final),
 	})
 
 	passes := p.found.Verdict.Class == classify.OK

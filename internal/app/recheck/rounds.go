@@ -110,23 +110,24 @@ func (r *rechecker) settle(p *page, known *crawl) []journal.Event {
 		v     = p.found.Verdict
 		found []journal.Task
 	)
-	end.Answer.Coverage = p.found.Coverage
+	end.Answer.Body, end.Answer.Records, end.Answer.Coverage = p.body, p.found.Records, p.found.Coverage
 	switch {
 	case v.Class != classify.OK:
 		end.Outcome, end.Class, end.Code, end.Reason = tasks.Failed, v.Class, v.Code, v.Reason
-		end.ListingEnd, end.LinksCut = p.found.ListingEnd, 0
+		end.ListingEnd, end.LinksCut, end.Crawled = p.found.ListingEnd, 0, journal.Crawled{}
 		r.countFailure(p, &end)
 		if p.Outcome == end.Outcome && p.Code == end.Code && p.Reason == end.Reason {
 			return nil
 		}
 	case p.Outcome != tasks.Completed:
 		end.Outcome, end.Class, end.Code, end.Reason = tasks.Completed, classify.OK, "", ""
-		found, end.ListingEnd, end.LinksCut = known.extend(p)
+		found = known.extend(p, &end)
 		r.report.Rescued++
 		r.report.Found += len(found)
 	default:
 		end.Answer.Coverage = reread(p.Answer.Coverage, p.found.Coverage)
-		if !slices.EqualFunc(p.Answer.Records, p.found.Records, sameJSON) {
+		known.dropDuplicates(p, &end)
+		if !slices.EqualFunc(p.Answer.Records, end.Answer.Records, sameJSON) {
 			r.report.Extracted++
 		} else if reflect.DeepEqual(end.Answer.Coverage, p.Answer.Coverage) {
 			return nil
@@ -134,7 +135,6 @@ func (r *rechecker) settle(p *page, known *crawl) []journal.Event {
 	}
 
 	end.Round, end.At = p.Round+1, time.Now()
-	end.Answer.Body, end.Answer.Records = p.body, p.found.Records
 	events := []journal.Event{{Reopen: &journal.Reopen{ID: end.Task.ID, Round: end.Round}}}
 	for i := range found {
 		events = append(events, journal.Event{Found: &found[i]})

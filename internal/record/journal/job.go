@@ -60,7 +60,9 @@ type Job struct {
 	Cancelled bool      `json:"cancelled,omitzero"`
 	Counts    Counts    `json:"counts"` // as of the last save
 	Attempts  int       `json:"attempts,omitzero"`
-	Extent    *Extent   `json:"extent,omitzero"` // as of the last save
+	// Warnings are as of when it finished. The pointer keeps a Job comparable.
+	Warnings *[]Warning `json:"warnings,omitempty"`
+	Extent   *Extent    `json:"extent,omitzero"` // as of the last save
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`)

@@ -26,6 +26,24 @@ type Step struct {
 
 	Outcome  tasks.Outcome `json:"outcome,omitzero"`
 	FinalURL string        `json:"final_url,omitzero"` // of a completed task that was redirected
+	Findings *Findings     `json:"findings,omitempty"` // of an ending, if it has any
+}
+
+// Findings are what an End adds to its job's frontier and warnings.
+type Findings struct {
+	Code       string `json:"code,omitempty"`
+	ListingEnd string `json:"listing_end,omitempty"`
+	Coverage
+	Crawled
+}
+
+// findingsOf returns nil for a listed page that no rule has read, as most are.
+func findingsOf(e *End) *Findings {
+	c := &e.Answer.Coverage
+	if e.ListingEnd == "" && e.Task.Trail == (Trail{}) && len(c.Fields)+len(c.Matched)+len(c.Warnings) == 0 {
+		return nil
+	}
+	return &Findings{Code: e.Code, ListingEnd: e.ListingEnd, Coverage: *c, Crawled: e.Crawled}
 }
 
 // AppendSteps adds the steps that events make.
@@ -50,7 +68,7 @@ func AppendSteps(steps []Step, events ...Event) []Step {
 }
 
 func appendEnd(steps []Step, e *End) []Step {
-	step := Step{ID: e.Task.ID, Round: e.Round, Outcome: e.Outcome}
+	step := Step{ID: e.Task.ID, Round: e.Round, Outcome: e.Outcome, Findings: findingsOf(e)}
 	if e.Outcome == tasks.Completed && e.Answer.FinalURL != e.Task.URL {
 		step.FinalURL = e.Answer.FinalURL
 	}

@@ -17,6 +17,9 @@ func (b *Backlog) Apply(s journal.Step) {
 	if s.Found != nil {
 		found := *s.Found
 		File(b.config, &found)
+		if found.Trail.Shortcut {
+			b.shorten(&found)
+		}
 		b.Add(&found, found.Encode())
 		return
 	}
@@ -53,8 +56,15 @@ func (b *Backlog) Apply(s journal.Step) {
 
 func (b *Backlog) end(t *Task, at ref, s journal.Step) {
 	l := b.lanes.of(t.Source)
-	l.addOpen(-1)
+	l.addOpen(t, -1)
 	b.counts.Add(tasks.Deferred, -1)
+	if s.Findings != nil {
+		b.addFindings(t, s)
+	}
+	heldBack := b.foreign.remove(t.ID)
+	if heldBack != "" && b.Queued != nil {
+		b.Queued(heldBack)
+	}
 	if s.Outcome != tasks.Completed {
 		return
 	}
@@ -86,7 +96,9 @@ func (b *Backlog) reopen(s journal.Step, e entry) {
 		t, _ := b.read(e.ref)
 		t.Last = nil
 		b.counts.Add(tasks.Deferred, 1)
-		b.lanes.of(t.Source).addOpen(1)
+		b.lanes.of(t.Source).addOpen(t, 1)
+		b.foreign.add(b.config, &t.Task)
+		b.audit.Reopen(t.ID)
 		b.requeue(t)
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -28,6 +29,8 @@ import (
 type Backlog struct {
 	// Queued, unless nil, is told the source of each task that joins a lane.
 	Queued func(source string)
+	// OwnRules says that the job has rules besides the config's, so any of its pages may have a next page.
+	OwnRules bool
 
 	config      *config.Config
 	regroupings []func(source string) bool // for each change of config, the sources that may have lost URLs
@@ -39,6 +42,8 @@ type Backlog struct {
 	taken    map[tasks.ID]*journal.Attempt // with the last attempt of each, if any
 	counts   journal.Counts
 	attempts int
+	foreign  foreignSitemaps
+	audit    audit.Audit
 }
 
 // New returns an empty Backlog, which files tasks under c. The caller must call Close.
@@ -75,15 +80,6 @@ func (b *Backlog) Configure(c *config.Config) {
 // Has reports whether a task is in the job.
 func (b *Backlog) Has(id tasks.ID) bool { return b.table.get(id).is(flagsTask) }
 
-// Parent is the page on which a task was found. It is zero for one that was listed, or is not in the job.
-func (b *Backlog) Parent(id tasks.ID) (parent tasks.ID) {
-	if e := b.table.get(id); e.ref != 0 {
-		t, _ := b.read(e.ref)
-		parent = t.Parent
-	}
-	return parent
-}
-
 // Round is a task's latest.
 func (b *Backlog) Round(id tasks.ID) int { return b.table.get(id).round }
 
@@ -100,7 +96,8 @@ func (b *Backlog) Add(t *journal.Task, row []byte) (added bool) {
 
 	b.lanes.evict()
 	task, l := &Task{Task: *t}, b.lanes.of(t.Source)
-	l.addOpen(1)
+	l.addOpen(task, 1)
+	b.foreign.add(b.config, t)
 	l.pages += task.pages()
 	b.enqueue(l, task, e.ref)
 	return true
@@ -190,14 +187,19 @@ func (b *Backlog) Reset() {
 }
 
 // Alias keeps links from leading to a page again under the address that it answered from: where it
-// redirected to, or the same one as links spell it.
-func (b *Backlog) Alias(t *journal.Task, answered *url.URL) {
+// redirected to, or the same one as links spell it. It reports whether a link to that had been cut.
+func (b *Backlog) Alias(t *journal.Task, answered *url.URL) (wasCut bool) {
 	if weburl.HashRoute(t.URL) != "" {
-		return // without its route, the address is another page's
+		return false // without its route, the address is another page's
 	}
-	if u, err := weburl.Resolve(answered, answered.RequestURI()); err == nil && u.String() != t.URL {
-		b.mark(tasks.Task{URL: u.String(), Header: t.Header, Location: t.Location}.ID(), flagAlias)
+	u, err := weburl.Resolve(answered, answered.RequestURI())
+	if err != nil || u.String() == t.URL {
+		return false
 	}
+	id := tasks.Task{URL: u.String(), Header: t.Header, Location: t.Location}.ID()
+	wasCut = b.IsCut(id)
+	b.mark(id, flagAlias)
+	return wasCut
 }
 
 // Reached reports whether an id is that of a task, or of an alias.

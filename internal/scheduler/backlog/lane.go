@@ -1,6 +1,7 @@
 package backlog
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -15,7 +16,8 @@ type Lane struct {
 	ref     ref
 	waiting waiting
 
-	open      int // tasks that have not ended, waiting or taken
+	open      int         // tasks that have not ended, waiting or taken
+	openAt    map[int]int // of those, by depth above 0
 	pages     int
 	completed int
 	knownGood ref
@@ -26,8 +28,9 @@ type Lane struct {
 }
 
 type waiting struct {
-	fresh   queue // by the tasks' priority
-	retries queue // by time
+	fresh   queue          // at depth 0, by the tasks' priority
+	linked  map[int]*queue // the other fresh tasks, by depth
+	retries queue          // by time
 }
 
 // unfiled has the tasks that waited in a lane when it was found to be regrouped.
@@ -69,7 +72,8 @@ func (l *Lane) setAttached(attached bool) {
 	l.backlog.lanes.list(l, was)
 }
 
-func (l *Lane) addOpen(n int) {
+func (l *Lane) addOpen(t *Task, n int) {
+	l.countDepth(t.Trail.Depth, n)
 	was := l.dormant()
 	l.open += n
 	l.backlog.lanes.list(l, was)
@@ -80,8 +84,13 @@ func (l *Lane) dormant() bool { return l.open > 0 && !l.attached && l.source != 
 // Open counts the tasks that have not ended, taken or not.
 func (l *Lane) Open() int { return l.open }
 
-// Fresh counts the tasks that wait for their round's first attempt.
-func (l *Lane) Fresh() int { return l.waiting.fresh.len }
+// Fresh counts the tasks that wait for their round's first attempt, and could have it now.
+func (l *Lane) Fresh() (tasks int) {
+	for _, q := range l.ready() {
+		tasks += q.len
+	}
+	return tasks
+}
 
 // Retries counts the tasks that wait for another.
 func (l *Lane) Retries() int { return l.waiting.retries.len }
@@ -108,21 +117,31 @@ func (l *Lane) KnownGood() string {
 }
 
 // Take takes the oldest fresh task of the highest priority. Like the others, it returns nil if there is none.
-func (l *Lane) Take() *Task { return l.takeFirst(&l.waiting.fresh) }
+func (l *Lane) Take() *Task {
+	ready := l.ready()
+	if len(ready) == 0 {
+		return nil
+	}
+	return l.takeFirst(slices.MaxFunc(ready, func(a, b *queue) int { return cmp.Compare(a.highest().priority, b.highest().priority) }))
+}
+
+// TakeAny takes any task that waits, whether its turn could come yet or not.
+func (l *Lane) TakeAny() *Task { return l.takeFirst(l.waiting.anyQueue()) }
 
 // TakeRetry takes the retry that is due first, whether it is due yet or not.
 func (l *Lane) TakeRetry() *Task { return l.takeFirst(&l.waiting.retries) }
 
 // TakeLast takes the fresh task at the far end: the newest of the lowest priority.
 func (l *Lane) TakeLast() *Task {
-	if l.Fresh() == 0 {
+	ready := l.ready()
+	if len(ready) == 0 {
 		return nil
 	}
-	return l.backlog.take(l.waiting.fresh.lowest().last)
+	return l.backlog.take(ready[len(ready)-1].lowest().last)
 }
 
 func (l *Lane) takeFirst(q *queue) *Task {
-	if q.len == 0 {
+	if q == nil || q.len == 0 {
 		return nil
 	}
 	return l.backlog.take(q.highest().first)
@@ -135,11 +154,8 @@ func (l *Lane) Unfiled() bool { return l.unfiled != nil }
 // Refile puts up to n of those tasks in the lanes where they now belong, and counts them.
 func (l *Lane) Refile(n int) (done int) {
 	for b := l.backlog; l.unfiled != nil && done < n && b.Err() == nil; done++ {
-		q := &l.unfiled.retries
-		if q.len == 0 {
-			q = &l.unfiled.fresh
-		}
-		if q.len == 0 {
+		q := l.unfiled.anyQueue()
+		if q == nil {
 			l.unfiled = nil
 			l.checkFiling()
 			break
@@ -160,14 +176,14 @@ func (l *Lane) queueOf(t *Task, r ref) *queue {
 	if t.Last != nil {
 		return &w.retries
 	}
-	return &w.fresh
+	return w.at(t.Trail.Depth)
 }
 
 // move counts one of the lane's tasks in another lane instead. The last to go takes along the pages that
 // have ended, since follow.max_pages counts those too.
 func (l *Lane) move(t *Task, to *Lane) {
-	l.addOpen(-1)
-	to.addOpen(1)
+	l.addOpen(t, -1)
+	to.addOpen(t, 1)
 	pages := t.pages()
 	if l.open == 0 {
 		pages = l.pages

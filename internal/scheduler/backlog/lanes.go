@@ -63,7 +63,7 @@ func (ls *lanes) load(r ref, source string) *Lane {
 	l := &Lane{
 		backlog: ls.backlog, source: strings.Clone(source), ref: r,
 		open: w[0], pages: w[1], filed: w[2], completed: w[3], knownGood: ref(w[4]),
-		waiting: waiting{queueOf(w[5:9]), queueOf(w[9:])},
+		waiting: waiting{fresh: queueOf(w[5:9]), retries: queueOf(w[9:])},
 	}
 	ls.bySource[l.source] = l
 	return l
@@ -90,7 +90,7 @@ func queueOf(w []int) queue {
 }
 
 // evict writes back a sixteenth of the lanes, at random, once there are too many. A lane whose tasks differ
-// in priority does not fit its record, and stays. Any *Lane that is not attached is invalid afterwards.
+// in priority or depth does not fit its record, and stays. Any *Lane that is not attached is invalid afterwards.
 func (ls *lanes) evict() {
 	if len(ls.bySource) <= lanesInMemory+ls.pinned {
 		return
@@ -100,7 +100,7 @@ func (ls *lanes) evict() {
 		if len(ls.bySource) <= aim {
 			break
 		}
-		if !l.attached && l.unfiled == nil && l.waiting.fresh.flat() && l.waiting.retries.flat() {
+		if !l.attached && l.unfiled == nil && len(l.openAt) == 0 && l.waiting.fresh.flat() && l.waiting.retries.flat() {
 			ls.store(l)
 		}
 	}

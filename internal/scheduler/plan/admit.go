@@ -72,6 +72,10 @@ func (p *Planner) Adopt(j *Job, tickets []ticket.Token) {
 		}
 		if l := j.laneAt(p.sources.activate(t.Source)); l != nil {
 			it := l.load(t)
+			if needsSitemaps(it) {
+				it.enqueue()
+				continue
+			}
 			it.progress.Attempts = token.Attempt - 1
 			p.flights.adopt(it, token)
 		}

@@ -137,7 +137,7 @@ func (l *lane) setAside() (tasks int) {
 // stoppedBy returns a contract that leaves the lane nothing to do, or nil.
 func (l *lane) stoppedBy() *contract {
 	for _, c := range l.contracts {
-		if c.holdsLane(l.source.now) || c.holds(l.source.now) && l.tasks.Open() == l.setAside() {
+		if c.holdsLane(l.source.now) || c.holds(l.source.now) && l.tasks.Open() == l.setAside()+l.tasks.Deeper() {
 			return c
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan/origin"
 	"github.com/heed/heed/internal/scheduler/plan/route"
+	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
@@ -80,7 +81,7 @@ type ending struct {
 	code, reason string
 	answer       journal.Answer
 	listingEnd   string
-	linksCut     int
+	crawled      journal.Crawled
 	began        time.Time
 	exhausted    bool
 }
@@ -121,8 +122,13 @@ func (it *item) policy() *config.Policy {
 	return it.home.policy.With(it.lane.job.rules.For(it.own))
 }
 
-// rules returns a task's policy under its kind of page.
-func (it *item) rules() *config.Policy { return it.policy().ForPage(it.URL, it.Trail.Sitemap) }
+// rules returns a task's policy under its kind of page or, for a sitemap, under the rules of its site.
+func (it *item) rules() *config.Policy {
+	if rules := content.SiteRules(it.home.Config, it.lane.job.rules, it.Trail); rules != nil {
+		return it.home.policy.With(rules)
+	}
+	return it.policy().ForPage(it.URL, it.Trail.Sitemap)
+}
 
 // leaveSample gives the item's source a URL to be found by. That of a robots.txt may not be one.
 func (it *item) leaveSample() {

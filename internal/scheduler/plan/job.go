@@ -11,7 +11,6 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/backlog"
-	"github.com/heed/heed/internal/scheduler/plan/frontier"
 	"github.com/heed/heed/internal/scheduler/plan/route"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/observer"
@@ -35,7 +34,6 @@ type Job struct {
 	ending      *ending // what every open task is to end with
 
 	backlog  *backlog.Backlog
-	frontier frontier.Frontier
 	lanes    map[*lane]struct{}
 	unfiled  fifo[*lane] // those that a new config has regrouped
 	items    map[*item]struct{}
@@ -55,7 +53,7 @@ type tally struct {
 // NewJob returns a job with the tasks of a backlog. It is in no Planner yet.
 func NewJob(name, nonce string, b *backlog.Backlog) *Job {
 	return &Job{
-		name: name, nonce: nonce, backlog: b, frontier: frontier.Frontier{Tasks: b},
+		name: name, nonce: nonce, backlog: b,
 		lanes: map[*lane]struct{}{}, items: map[*item]struct{}{},
 	}
 }
@@ -65,6 +63,9 @@ func (j *Job) Counts() journal.Counts { return j.backlog.Counts() }
 
 // Attempts counts the attempts at all its tasks.
 func (j *Job) Attempts() int { return j.backlog.Attempts() }
+
+// Warnings lists what the job may have missed so far. sealed says that no more input will come.
+func (j *Job) Warnings(sealed bool) []journal.Warning { return j.backlog.Warnings(sealed) }
 
 // TakeEvents returns what has happened since it was last called. The events must reach the journal
 // together, or a crash could keep a page and lose its links.
@@ -94,6 +95,7 @@ func (p *Planner) Govern(now time.Time, j *Job, record journal.Job, rules *confi
 		j.join(p.env)
 	}
 	j.progress, j.rules, j.since, j.priority = now, rules, record.Since, record.Priority
+	j.backlog.OwnRules = rules != nil
 	if key := rulesKey(record.Rules); key != j.rulesKey {
 		j.rulesKey, p.pruned = key, false
 		for l := range j.lanes {
@@ -185,17 +187,15 @@ func (j *Job) sweep() {
 // endWaiting ends up to n of the tasks that wait in a lane, and counts the work that it did.
 func (j *Job) endWaiting(l *backlog.Lane, n int) int {
 	done := l.Refile(n)
-	for _, take := range []func() *backlog.Task{l.TakeRetry, l.Take} {
-		for ; done < n; done++ {
-			t := take()
-			if t == nil {
-				break
-			}
-			e := *j.ending
-			u, _ := weburl.Parse(t.URL) // as the backlog has, to file it
-			e.answer.Kind = j.env.Config.Policy(t.Source).With(j.rules.For(u)).ForPage(t.URL, t.Trail.Sitemap).Kind
-			j.recordEnd(t.Task, t.Round, t.Attempts, e)
+	for ; done < n; done++ {
+		t := l.TakeAny()
+		if t == nil {
+			break
 		}
+		e := *j.ending
+		u, _ := weburl.Parse(t.URL) // as the backlog has, to file it
+		e.answer.Kind = j.env.Config.Policy(t.Source).With(j.rules.For(u)).ForPage(t.URL, t.Trail.Sitemap).Kind
+		j.recordEnd(t.Task, t.Round, t.Attempts, e)
 	}
 	return done
 }
@@ -221,7 +221,8 @@ func (p *Planner) Drop(j *Job) {
 func (j *Job) recordEnd(t journal.Task, round, attempts int, e ending) {
 	end := &journal.End{
 		Task: t, Round: round, At: j.env.now, Outcome: e.outcome, Class: e.class, Code: e.code,
-		Reason: e.reason, Attempts: attempts, Answer: e.answer, ListingEnd: e.listingEnd, LinksCut: e.linksCut,
+		Reason: e.reason, Attempts: attempts, Answer: e.answer, ListingEnd: e.listingEnd,
+		LinksCut: len(e.crawled.Cut), Crawled: e.crawled,
 	}
 	if attempts > 0 {
 		end.TraceID = j.traceID(t.ID)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -37,6 +38,10 @@ func (p *Planner) Progress(now time.Time, j *Job, s *status.Job) {
 	}
 	o := j.outlook
 	s.Counts, s.Attempts, s.LastProgress, s.Probes = j.Counts(), j.Attempts(), j.progress, j.probes
+	s.Warnings = j.Warnings(!s.Receiving)
+	if s.Receiving && s.Deferred == 0 { // so it would look finished
+		s.Warnings = append(s.Warnings, audit.ListIncomplete())
+	}
 	s.InFlight = max(j.flying-o.early, min(j.flying, j.probes+1)) // an old outlook must not hide that there is work in flight
 	s.Downloading = p.workers.downloading(j.name)
 	if j.Counts().Deferred == 0 {

@@ -137,7 +137,7 @@ func audit(t *testing.T, s *sim, j *simJob) {
 	for _, e := range j.events {
 		switch {
 		case e.Found != nil:
-			if _, known := open[e.Found.ID]; known {
+			if _, known := open[e.Found.ID]; known != e.Found.Trail.Shortcut {
 				t.Fatalf("%s was found twice", e.Found.URL)
 			}
 			open[e.Found.ID] = true

@@ -151,6 +151,14 @@ func (s *source) waiting() int {
 	return s.backlog() + s.storedRetries() + s.queues.len() + s.parked
 }
 
+// deeper counts the tasks of crawls that wait for the level before theirs to end.
+func (s *source) deeper() (n int) {
+	for _, l := range s.lanes {
+		n += l.tasks.Deeper()
+	}
+	return n
+}
+
 // busy reports whether the source has requests to come, whatever becomes of its held tasks.
 func (s *source) busy() bool {
 	return s.queues.len()+len(s.queues.permits)+len(s.flights)+s.parked > 0 || s.backlog()+s.storedRetries() > 0

@@ -58,7 +58,7 @@ func (p *Planner) Source(now time.Time, name string) (status.Source, bool) {
 	pace, volume := s.pace.State(now), s.volume.limit(now)
 	return status.Source{
 		Name: name, Pace: pace.Rate, Ceiling: s.pace.maxRate(), LearnedLimit: pace.Limit, Concurrency: pace.Concurrency,
-		InFlight: inFlight(s), Backlog: open - retries + len(s.flights) - inFlight(s) + s.backlog() + s.queues.pages.len() + s.parked + s.held.len(),
+		InFlight: inFlight(s), Backlog: open - retries + len(s.flights) - inFlight(s) + s.backlog() + s.deeper() + s.queues.pages.len() + s.parked + s.held.len(),
 		Retrying: retries + s.queues.retries.len() + s.storedRetries(),
 		Circuit:  string(s.health.Circuit.State(now)), RetryBudget: s.pace.retryRate(now),
 		VolumeUsed: s.volume.window.Count(now), VolumeLimit: volume, VolumeWindow: s.policy.Volume.Window,

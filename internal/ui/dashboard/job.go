@@ -56,10 +56,7 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		}
 		p.Reading, p.All, p.Chart, p.SourceCount = !f.whole, &d.Record, view.NewChart(&d.Timeline, nil, p.Now), d.SourceCount()
 		p.Reasons, p.Ways = taskFilter{Job: job.Name}.reasons(progress.ReasonRows(d.Reasons(), d.Ended, reasonsListed)), view.Ways(&d.Record)
-		p.Warnings, p.Fields, p.LinksSkipped = d.Audit.Warnings(f.whole && job.State != status.Running), d.Audit.Fields(), d.Audit.LinksSkipped()
-		if job.Receiving && job.Deferred == 0 { // so it would look finished
-			p.Warnings = append(p.Warnings, audit.ListIncomplete())
-		}
+		p.Warnings, p.Fields, p.LinksSkipped = job.Warnings, d.Audit.Fields(), d.Audit.LinksSkipped()
 		return render("job", p)
 	})
 }

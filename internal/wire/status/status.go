@@ -74,6 +74,8 @@ type Job struct {
 	AtLeast time.Duration `json:"-"`
 	// Waits are the few that hold the most tasks.
 	Waits []Wait `json:"waits,omitempty"`
+	// Warnings say what the job may have missed so far, as its summary does.
+	Warnings []journal.Warning `json:"warnings,omitempty"`
 	// Stalled is set when the whole fleet can fetch nothing.
 	Stalled *Wait `json:"stalled,omitzero"`
 }

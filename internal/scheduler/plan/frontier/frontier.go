@@ -1,64 +1,166 @@
-// Package frontier decides which of a page's links join a job's tasks. A run
-// and a recheck both use it, so they find the same tasks.
+// Package frontier decides what a completed page adds to its job: which of its links become tasks,
+// whether its listing goes on, and whether its records are new. A run and a recheck both use it, so
+// they find the same tasks.
 package frontier
 
 import (
+	"net/url"
+
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A Frontier decides for one job.
-type Frontier struct{ Tasks *backlog.Backlog }
-
-// A Referrer is a page whose links are followed.
-type Referrer struct {
-	Home, Answered string // the sources of its own URL, and of the one that answered
-	Listed         bool   // no other page led to it
-	Rule           *config.Follow
+// A Page is a task that has completed, with what it leads to.
+type Page struct {
+	journal.Task
+	Asked, Answered *url.URL
+	Rules           *config.Rules
+	Links           []journal.Task
+	Next            *journal.Task
+	Sitemaps        []string // that robots.txt names for its origin
+	// Answer gains what became of the links, and loses its records if they are duplicates.
+	Answer *journal.Answer
 }
 
-// A Decision is what becomes of a link.
-type Decision int
+// A Frontier decides for one job.
+type Frontier struct {
+	Config *config.Config
+	Tasks  *backlog.Backlog
+	// Admit must apply a found task to Tasks before it returns.
+	Admit func(journal.Task)
+}
 
-// The decisions.
-const (
-	Skip  Decision = iota // it is known already, or leads out of the source
-	Cut                   // a limit leaves it out; each link is cut once, and skipped after that
-	Admit                 // it is a new task, which the caller must add before the next link
-)
+// A visit is the Frontier's work on one page.
+type visit struct {
+	Frontier
+	Page
+	crawled journal.Crawled
+}
 
-// ListingEnd says why a listing ends at a page, or is empty if it goes on to next. A page that is fetched
-// again, as after a repair, still leads to the one that it led to.
-func (f *Frontier) ListingEnd(page, next tasks.ID) string {
-	if f.Tasks.Has(next) && f.Tasks.Parent(next) != page {
+// Extend admits what a page leads to. It returns what the page's End must record, and why its
+// listing ends although it has a next page, if it does.
+func (f Frontier) Extend(p Page) (crawled journal.Crawled, listingEnd string) {
+	v := &visit{Frontier: f, Page: p}
+	v.crawled.Fingerprints, v.crawled.Duplicate = f.Identify(p)
+	if v.crawled.Duplicate {
+		p.Answer.Records = nil
+	}
+	if p.Rules.Follows() {
+		wasCut := f.Tasks.Alias(&p.Task, p.Answered)
+		if wasCut {
+			v.crawled.Uncut++
+		}
+	}
+	if p.Next != nil {
+		listingEnd = v.turnPage(*p.Next)
+	}
+	if p.Rules.Follow != nil {
+		v.follow()
+	}
+	return v.crawled, listingEnd
+}
+
+// turnPage admits a listing's next page, or says why the listing ends here.
+func (v *visit) turnPage(next journal.Task) (end string) {
+	known, isTask := v.Tasks.Row(next.ID)
+	switch {
+	case !isTask:
+		v.admit(next)
+	case v.Tasks.WaitsDeeper(v.sourceOf(next.URL), next.ID, next.Trail.Depth):
+		v.shorten(next)
+	case known.Parent == v.ID: // this page has been fetched again, as after a repair
+	case next.ID == next.Trail.Listing || known.Trail.Listing == next.Trail.Listing:
+		v.Answer.Warn(content.CycleWarning())
 		return content.EndCycle
+	default:
+		v.crawled.Joins = &next.ID
 	}
 	return ""
 }
 
-// Consider decides on one link of a page. A link must stay inside the page's source, but a listed URL
-// may also lead into the source that it redirected to.
-func (f *Frontier) Consider(c *config.Config, from Referrer, link journal.Task) Decision {
-	if f.Tasks.Reached(link.ID) {
-		return Skip
+func (v *visit) follow() {
+	isSitemap := v.Answer.Matched[audit.RuleSitemaps]
+	sources := v.sourcesInReach(isSitemap)
+	if v.Trail.Foreign { // it was read by its site's rules
+		v.Answer.RuleSet = content.RuleSet(v.Config, sources[0])
 	}
-	u, err := weburl.Parse(link.URL)
-	if err != nil {
-		return Skip
+	v.Answer.Tried(audit.RuleFollow, false)
+	for _, sitemap := range v.namedSitemaps() { // first, or a link to one would make it a page
+		v.consider(sitemap, v.sourceOf(sitemap.URL))
 	}
-	switch source, rule := c.SourceOf(u), from.Rule; {
-	case source != from.Home && (source != from.Answered || !from.Listed):
-		return Skip
-	case link.Trail.Depth <= rule.Depth && (rule.MaxPages == 0 || f.Tasks.Pages(source) < rule.MaxPages):
-		return Admit
+	strays := 0
+	for _, link := range v.Links {
+		switch source := v.sourceOf(link.URL); {
+		case link.Trail.Sitemap:
+			v.consider(v.placeSitemap(link, v.siteOfChild(source)), source)
+		case source == sources[0] || source == sources[1]:
+			v.consider(link, source)
+		default:
+			v.Answer.Skip(journal.SkipOtherSource)
+			strays++
+		}
 	}
-	first := f.Tasks.Cut(link.ID)
-	if !first {
-		return Skip
+	if isSitemap && strays > 0 && strays == len(v.Links) {
+		v.warnOfStraySitemap()
 	}
-	return Cut
 }
+
+// sourcesInReach names those that the page's links may lead into. A link stays inside the page's
+// source, or the one that it redirected to: a page that a redirect led out of the crawl has no links.
+func (v *visit) sourcesInReach(isSitemap bool) [2]string {
+	own := [2]string{v.Config.SourceOf(v.Asked), v.Config.SourceOf(v.Answered)}
+	switch {
+	case v.Trail.Site != "":
+		return [2]string{v.sourceOf(v.Trail.Site), v.sourceOf(v.Trail.Site)}
+	case isSitemap && v.Trail.Depth == 0:
+		return v.sourcesOfListedSitemap(own)
+	}
+	return own
+}
+
+// consider decides on a link that stays inside the crawl.
+func (v *visit) consider(link journal.Task, source string) {
+	rule := v.Rules.Follow
+	switch {
+	case v.Tasks.WaitsDeeper(source, link.ID, link.Trail.Depth):
+		v.shorten(link)
+	case v.Tasks.Reached(link.ID):
+	case link.Trail.Depth <= rule.Depth && (rule.MaxPages == 0 || v.Tasks.Pages(source) < rule.MaxPages):
+		v.admit(link)
+		v.Answer.Tried(audit.RuleFollow, !link.Trail.Sitemap)
+	case !v.Tasks.IsCut(link.ID):
+		v.Tasks.Cut(link.ID)
+		v.crawled.Cut = append(v.crawled.Cut, link.ID)
+	}
+}
+
+// admit adds a task that the page leads to. The user's own columns go with it, beside what its link carries.
+func (v *visit) admit(t journal.Task) {
+	if v.Tasks.IsCut(t.ID) {
+		v.crawled.Uncut++
+	}
+	t.Parent, t.Meta, t.Source = v.ID, journal.JoinMeta(v.Meta, t.Meta), v.sourceOf(t.URL)
+	v.Admit(t)
+}
+
+// shorten admits a waiting task again, by this page's shorter way.
+func (v *visit) shorten(t journal.Task) {
+	t.Trail.Shortcut = true
+	v.admit(t)
+}
+
+// sourceOf is empty for what is no URL.
+func (f Frontier) sourceOf(address string) string {
+	u, err := weburl.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return f.Config.SourceOf(u)
+}
+
+func (p Page) isListed() bool { return p.Parent == tasks.ID{} }

@@ -21,6 +21,7 @@ kube-apiserver:kubernetes-server
 kubectl:kubernetes-client
 etcd:etcd
 docker-compose:docker-compose
+duckdb:duckdb-cli
 scrapy:scrapy"
 
 has() { command -v "$1" >/dev/null; }

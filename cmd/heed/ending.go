@@ -17,7 +17,8 @@ import (
 func ending(r run.Result, onFleet bool, now time.Time) string {
 	switch {
 	case !r.AlreadyFinished.IsZero():
-		return fmt.Sprintf("Nothing was left to do: this job ended at %s. --fresh starts over, and --retry-failed tries the failed tasks again.\n",
+		return fmt.Sprintf("Nothing was left to do: this job ended at %s. --fresh starts over, and --retry-failed tries the failed tasks again.\n"+
+			"To fetch it anew each time and see what has changed, use --series FOLDER in place of --out.\n",
 			progress.Clock(r.AlreadyFinished, now))
 	case r.Job.State == status.Cancelled:
 		return fmt.Sprintf("Job %s was cancelled.\n", r.Job.Name)

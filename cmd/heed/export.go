@@ -18,8 +18,9 @@ marked deferred, and a later export into the same folder downloads only the bodi
 		Example: "  heed export nightly --out nightly\n  heed export nightly --out archive --bodies warc",
 		Args:    needsJob,
 	}
-	deliveryFlags(cmd, &o.Out, &o.Bodies)
-	sinceFlag(cmd, &o.Since, "count changes against the delivery in this `folder`")
+	deliveryFlags(cmd, &o.Out, &o.Bodies, &o.Tables)
+	sinceFlag(cmd, &o.Since, "report changes since the delivery in this `folder`")
+	acceptFlag(cmd, &o.AcceptChanges)
 	return fleetVerb(cmd, func(c *client.Client, args []string) error {
 		o.Spec.Name = args[0]
 		summary, err := run.Export(cmd.Context(), c, o)

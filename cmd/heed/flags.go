@@ -12,6 +12,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/input"
 	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler"
 )
@@ -53,9 +54,10 @@ func jobFlags(cmd *cobra.Command, spec *scheduler.Spec) {
 	parsedFlag(cmd, &spec.Deadline, "deadline", "`when` the job gives up: a duration from now, or an RFC 3339 time", parseDeadline)
 }
 
-func deliveryFlags(cmd *cobra.Command, out *string, bodies *delivery.Bodies) {
+func deliveryFlags(cmd *cobra.Command, out *string, bodies *delivery.Bodies, tables *tabular.Formats) {
 	cmd.Flags().StringVar(out, "out", "heed-out", "the `folder` of the delivery")
 	parsedFlag(cmd, bodies, "bodies", "`how` to deliver bodies: files, named, warc or none (default files)", delivery.ParseBodies)
+	parsedFlag(cmd, tables, "records", "the `formats` of the tables beside records.jsonl: csv, parquet, or csv,parquet (default csv)", tabular.ParseFormats)
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.RegisterFlagCompletionFunc("bodies", cobra.FixedCompletions([]string{"files", "named", "warc", "none"}, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -68,6 +70,10 @@ func sinceFlag(cmd *cobra.Command, since *string, usage string) {
 		return dir, nil
 	})
 	_ = cmd.MarkFlagDirname("since")
+}
+
+func acceptFlag(cmd *cobra.Command, accept *bool) {
+	cmd.Flags().BoolVar(accept, "accept-changes", false, "report records and fields that were lost all at once as true changes")
 }
 
 func parseJobName(name string) (string, error) { return name, journal.ValidName(name) }

@@ -35,7 +35,7 @@ Exit codes are those of run; a dry run exits 0.`,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` with the new rules, which replace the old ones whole")
-	deliveryFlags(cmd, &f.Out, &f.Bodies)
+	deliveryFlags(cmd, &f.Out, &f.Bodies, &f.Tables)
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "say what would change, and change nothing")
 	maxFailedFlag(cmd, &f.maxFailed)
 	strictFlag(cmd, &f.strict)

@@ -46,12 +46,12 @@ met a warning; 4 work is deferred, so run it again later; 2 bad usage, config or
 		Example: `  heed run urls.txt
   heed run https://example.com/a https://example.com/b --rate 30/m
   heed run products.csv --config heed.yaml --out shop --max-time 1h --max-failed 2%
-  heed run urls.txt --since monday --out tuesday
+  heed run urls.txt --config heed.yaml --series prices --keep 30
   heed run urls.txt --server http://localhost:8080 --job nightly`,
 		Args: needsLists,
 		RunE: f.run,
 	}
-	deliveryFlags(cmd, &f.Out, &f.Bodies)
+	deliveryFlags(cmd, &f.Out, &f.Bodies, &f.Tables)
 	cmd.Flags().StringVar(&f.config, "config", "", "the config, a YAML `file`; with --server, only the job's rules for content and links")
 	limitFlags(cmd, &f.overrides)
 	parsedFlag(cmd, &f.MaxTime, "max-time", "stop after this `duration`", config.ParseDuration)
@@ -62,6 +62,8 @@ met a warning; 4 work is deferred, so run it again later; 2 bad usage, config or
 	cmd.Flags().BoolVar(&f.RetryFailed, "retry-failed", false, "try the failed tasks again")
 	cmd.Flags().StringVar(&f.listen, "listen", "", "serve the dashboard at this `address` while the run lasts, such as 127.0.0.1:8080")
 	sinceFlag(cmd, &f.Since, refreshUsage)
+	seriesFlags(cmd, &f.Series)
+	acceptFlag(cmd, &f.AcceptChanges)
 	listFlags(cmd, &f.Lists)
 	serverFlag(cmd)
 	jobFlags(cmd, &f.Spec)
@@ -69,6 +71,9 @@ met a warning; 4 work is deferred, so run it again later; 2 bad usage, config or
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	if err := checkSeriesFlags(cmd); err != nil {
+		return err
+	}
 	display := progress.New(cmd.ErrOrStderr())
 	f.Watcher, f.Lists.Options.Notice = display, display.Notice
 	f.Lists.Args, f.Lists.Stdin = args, cmd.InOrStdin()
@@ -87,6 +92,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.Out = result.Dir
 	text := progress.Reconciliation(result.Summary, f.Out) + "Report: " + filepath.Join(f.Out, report.File) + "\n" +
 		ending(result, fleet != nil, time.Now()) + f.recheckHint(result)
 	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {

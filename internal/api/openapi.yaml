@@ -416,6 +416,10 @@ components:
             no_retry: {type: boolean}
             meta: {}
         line: {type: integer}
+        mark:
+          type: object
+          description: The task's watermark so far, from watermarks.jsonl. It is sent if the task's rules have a watermark of that field.
+          properties: {field: {type: string}, value: {}}
         problem: {type: string, description: Why the line is no task. It becomes a failed result.}
         id: {type: string, description: Read only with `problem`. A task's own is worked out from the task.}
 

@@ -25,8 +25,7 @@ type Config struct {
 	RobotsAgent string
 	// AllowNetworks lists the private ranges that may be fetched.
 	AllowNetworks []netip.Prefix
-	// Webhook receives alerts; "" for none.
-	Webhook Template
+	Alerts
 	// TraceURL holds "{id}" in place of a trace id; "" for none.
 	TraceURL string
 	// Retention is how long a fleet keeps a finished job; 0 is for ever.
@@ -68,6 +67,16 @@ func (c *Config) Policy(source string) *Policy {
 		return p
 	}
 	return c.defaults
+}
+
+// AnyRules reports whether the rules of any source or kind of page pass a test.
+func (c *Config) AnyRules(test func(*Rules) bool) bool {
+	for _, p := range c.sources {
+		if p.Any(test) {
+			return true
+		}
+	}
+	return c.defaults.Any(test)
 }
 
 // Named reports whether the file names the source.

@@ -51,6 +51,19 @@ func (r *JobRules) For(u *url.URL) *Rules {
 	return &r.defaults
 }
 
+// AnyRules is [Config.AnyRules] for a job. A nil r has none.
+func (r *JobRules) AnyRules(test func(*Rules) bool) bool {
+	if r == nil {
+		return false
+	}
+	for _, rules := range r.sources {
+		if rules.Any(test) {
+			return true
+		}
+	}
+	return r.defaults.Any(test)
+}
+
 var jobForm = sync.OnceValue(func() form[JobRules] {
 	ruleNames, policyNames, fileNames := names(ruleKeys()), names(policyKeys()), names(fileKeys())
 	elsewhere := func(name string) string {
@@ -66,7 +79,7 @@ var jobForm = sync.OnceValue(func() form[JobRules] {
 		}
 		return ""
 	}
-	rules := object[Rules]{keys: ruleKeys(), elsewhere: elsewhere}
+	rules := object[Rules]{keys: ruleKeys(), check: checkSeries, elsewhere: elsewhere}
 	oneSource := sourceForm(rules)
 	sources := form[JobRules]{read: func(n *node, r *JobRules) {
 		r.hosts = hostTable{}

@@ -13,7 +13,7 @@ func ruleKeys() []key[Rules] {
 
 // kindRuleKeys declares what a kind of page may set too.
 func kindRuleKeys() []key[Rules] {
-	return []key[Rules]{
+	return append([]key[Rules]{
 		field("expect", optional(expectForm()), func(r *Rules) **Expect { return &r.Expect },
 			"The contract that a good page keeps."),
 		field("extract", extractForm(), func(r *Rules) *[]Field { return &r.Extract },
@@ -26,7 +26,7 @@ func kindRuleKeys() []key[Rules] {
 			"Loads pages in Chromium."),
 		field("charset", scalar(anyText(), parseCharset), func(r *Rules) *string { return &r.Charset },
 			"The charset of a site that names none, or the wrong one, such as shift_jis."),
-	}
+	}, seriesKeys()...)
 }
 
 func followForm() form[Follow] {

@@ -120,10 +120,6 @@ func fileKeys() []key[file] {
 	elsewhere := func(name string) string { return notInPolicy(name, names(keys)) }
 	policy := object[Policy]{keys: policyKeys(), check: checkPolicy, elsewhere: elsewhere}
 	defaults, oneSource, pool := policy.form(), sourceForm(policy), poolForm()
-	alerts := object[Template]{keys: []key[Template]{
-		field("webhook", single(anyText(), parseWebhook), func(t *Template) *Template { return t },
-			"The URL that gets a JSON POST for each incident. It may hold ${NAME}."),
-	}}.form()
 
 	readDefaults := func(n *node, f *file) {
 		defaults.read(n, &f.base)
@@ -145,7 +141,7 @@ func fileKeys() []key[file] {
 			"Signs every request, so that sites can tell who is calling (Web Bot Auth)."),
 		field("allow_networks", list(scalar(anyText(), parseNetwork)), func(f *file) *[]netip.Prefix { return &f.AllowNetworks },
 			"Private ranges that may be fetched, as CIDRs."),
-		field("alerts", alerts, func(f *file) *Template { return &f.Webhook },
+		field("alerts", alertsForm(), func(f *file) *Alerts { return &f.Alerts },
 			"Where alerts go."),
 		field("trace_url", scalar(anyText(), parseTraceURL), func(f *file) *string { return &f.TraceURL },
 			"Makes trace ids into links: a URL that holds {id}."),

@@ -102,6 +102,10 @@ func (p *Policy) With(r *Rules) *Policy {
 	if r.Browser != nil {
 		with.Browser = r.Browser
 	}
+	if r.RecordKey != nil {
+		with.RecordKey = r.RecordKey
+	}
+	with.Watermark = cmp.Or(r.Watermark, p.Watermark)
 	if r.Pages != nil {
 		with.Pages = r.Pages
 	}

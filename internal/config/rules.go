@@ -18,6 +18,9 @@ type Rules struct {
 	Follow   *Follow
 	Paginate *Paginate
 	Browser  *Browser
+	// RecordKey are the names in Extract whose values tell a record from the others.
+	RecordKey []string
+	Watermark *Watermark
 	// Pages are the kinds of page, in the order of the file. See [Policy.ForPage].
 	Pages []Kind
 }

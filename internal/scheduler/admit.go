@@ -81,10 +81,12 @@ type preparedPart struct {
 // prepare keeps only what a list can say. A task's id, source and place in a crawl are not the
 // caller's to choose. A line that is no task keeps its id, which only its reader can make.
 func prepare(c *config.Config, rules *config.JobRules, part []journal.Task) preparedPart {
+	marker := content.NewMarker(c, rules)
 	for i := range part {
 		task := &part[i]
 		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
 		if task.Problem == "" {
+			marker.Apply(task)
 			task.ID = content.ListedID(c, rules, task.Task)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 // the run noted about them stands, and the rest is what the new rules found.
 func reread(run, now journal.Coverage) journal.Coverage {
 	c := journal.Coverage{RuleSet: now.RuleSet, Kind: now.Kind, Fields: now.Fields, Unfound: now.Unfound, Skipped: run.Skipped}
+	c.Shape, c.RecordIDs = now.Shape, now.RecordIDs
 	take := func(from journal.Coverage, aboutLinks bool) {
 		for rule, matched := range from.Matched {
 			if leadsOn(rule) == aboutLinks {

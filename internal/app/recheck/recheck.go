@@ -16,6 +16,7 @@ import (
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -27,6 +28,7 @@ import (
 type Options struct {
 	Out    string
 	Bodies delivery.Bodies
+	Tables tabular.Formats
 	Config *config.Config
 	// Fleet holds the record of a delivery that came from one. It is only read, and may be nil.
 	Fleet  run.Fleet
@@ -131,7 +133,7 @@ func (r *rechecker) recheck(ctx context.Context, o delivery.Options) error {
 	if err := r.judgeAll(ctx); err != nil || r.DryRun {
 		return err
 	}
-	o.Bodies, o.Since = r.Bodies, time.Now()
+	o.Bodies, o.Tables, o.Since = r.Bodies, r.Tables, time.Now()
 	summary, err := delivery.Write(ctx, r.Out, r.record, r.job, o)
 	if err != nil {
 		return err

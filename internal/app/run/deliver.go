@@ -13,8 +13,8 @@ import (
 	"github.com/heed/heed/internal/wire/status"
 )
 
-// Export writes the delivery of a job as it stands now. Of o it takes the job's name, Out, Bodies,
-// and Since, to count changes against.
+// Export writes the delivery of a job as it stands now. Of o it takes the job's name, Out, Bodies, Tables,
+// AcceptChanges and Since, to count changes against.
 func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, error) {
 	r := newRunner(o)
 	r.fleet = fleet
@@ -30,6 +30,9 @@ func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, erro
 	}
 	defer out.unlock()
 	if err := out.useFor(o.Spec.Name, false); err != nil {
+		return delivery.Summary{}, err
+	}
+	if err := r.setBaseline(); err != nil {
 		return delivery.Summary{}, err
 	}
 	return r.deliver(ctx, r.began, delivery.Wait{})
@@ -58,7 +61,7 @@ func (r *runner) deliver(ctx context.Context, since time.Time, why delivery.Wait
 			return summary, err
 		}
 	}
-	o := delivery.Options{Bodies: r.Bodies, Since: since, Earlier: r.baseline(), Wait: delivery.WaitsBySource(waits), Default: why}
+	o := delivery.Options{Bodies: r.Bodies, Tables: r.Tables, Since: since, Earlier: r.baseline(), Wait: delivery.WaitsBySource(waits), Default: why}
 	patience := lastPatience
 	if why.Code == "" { // the job has ended, so its delivery is worth waiting for
 		patience = r.patience()

@@ -29,6 +29,7 @@ const (
 var delivered = []string{
 	delivery.SummaryFile, delivery.ResultsFile, delivery.AttemptsFile, delivery.DuplicatesFile,
 	delivery.RecordsFile, delivery.TableFile, report.File, bodies.Folder, bodies.EvidenceFolder,
+	delivery.ChangesFile, delivery.ChangesTableFile, delivery.KnownFile, delivery.WatermarksFile,
 }
 
 // A folder is the place of one job's delivery, locked against other runs. The lock ends with
@@ -146,7 +147,7 @@ func (f *folder) clear() error {
 		}
 	}
 	var errs []error
-	for _, name := range delivered {
+	for _, name := range append(delivery.TablesIn(f.dir), delivered...) {
 		errs = append(errs, os.RemoveAll(filepath.Join(f.dir, name)))
 	}
 	own, err := os.ReadDir(f.own(""))

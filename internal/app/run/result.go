@@ -40,6 +40,7 @@ func (s Stop) wait() delivery.Wait { return delivery.Wait{Code: string(s), Reaso
 
 // A Result is how a run ended. Its delivery has been written.
 type Result struct {
+	Dir     string // of the delivery
 	Summary delivery.Summary
 	Job     status.Job // as last seen
 	Took    time.Duration

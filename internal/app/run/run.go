@@ -13,8 +13,10 @@ import (
 
 	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/input"
+	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/output/previous"
+	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
@@ -64,7 +66,13 @@ type Options struct {
 	Spec   scheduler.Spec
 	Out    string
 	Bodies delivery.Bodies
+	Tables tabular.Formats
 	Since  string // the folder of a delivery to refresh, if any
+	// Series, if it has a Dir, chooses Out and Since.
+	Series Series
+	// AcceptChanges takes a fall in coverage as true.
+	AcceptChanges bool
+	memory        string // in a series, the folder of the memory files to start from
 
 	Fresh       bool // forget the job and its delivery first
 	RetryFailed bool
@@ -81,6 +89,7 @@ type runner struct {
 	local   bool
 	feed    *input.Feed
 	earlier *previous.Delivery // nil without Since
+	marks   changes.Marks
 	began   time.Time
 	// halt ends the fetching, where that is ours to end.
 	halt func() error
@@ -88,6 +97,14 @@ type runner struct {
 
 // Local runs a list on a fleet in this process. When ctx ends it stops, and still delivers.
 func Local(ctx context.Context, lo local.Options, o Options) (Result, error) {
+	result, err := inSeries(o, nil, func(o Options) (Result, error) { return locally(ctx, lo, o) })
+	if err == nil {
+		announce(ctx, lo, o, result)
+	}
+	return result, err
+}
+
+func locally(ctx context.Context, lo local.Options, o Options) (Result, error) {
 	return within(ctx, o, func(r *runner, out *folder) (Result, error) {
 		if err := out.useLocally(o.Fresh); err != nil {
 			return Result{}, err
@@ -106,6 +123,11 @@ func Local(ctx context.Context, lo local.Options, o Options) (Result, error) {
 // Remote runs a list on a fleet that goes on without it. When ctx ends it stops watching, and
 // still delivers.
 func Remote(ctx context.Context, fleet Fleet, o Options) (Result, error) {
+	discard := func(job string) error { return discardJob(ctx, fleet, job) }
+	return inSeries(o, discard, func(o Options) (Result, error) { return remotely(ctx, fleet, o) })
+}
+
+func remotely(ctx context.Context, fleet Fleet, o Options) (Result, error) {
 	return within(ctx, o, func(r *runner, out *folder) (Result, error) {
 		r.fleet = fleet
 		r.Spec.Name = cmp.Or(o.Spec.Name, out.job, randomName(o.Lists))
@@ -156,6 +178,9 @@ func newRunner(o Options) *runner {
 }
 
 func (r *runner) run(ctx context.Context) (Result, error) {
+	if err := r.setBaseline(); err != nil {
+		return Result{}, err
+	}
 	before, err := r.open(ctx)
 	if err != nil {
 		return Result{}, err
@@ -177,7 +202,7 @@ func (r *runner) run(ctx context.Context) (Result, error) {
 			result.AlreadyFinished = before.Finished
 		}
 	}
-	result.Took = time.Since(r.began)
+	result.Dir, result.Took = r.Out, time.Since(r.began)
 	return result, nil
 }
 
@@ -229,21 +254,15 @@ func (r *runner) attach(ctx context.Context, spec scheduler.Spec) error {
 
 // forget removes the job from the fleet, whatever its state.
 func (r *runner) forget(ctx context.Context) error {
-	err := r.persist(ctx, r.patience(), func() error {
-		if err := r.fleet.Cancel(ctx, r.Spec.Name); err != nil {
-			return err
-		}
-		return r.fleet.Delete(ctx, r.Spec.Name)
-	})
-	if errors.Is(err, scheduler.ErrNoJob) {
-		return nil
-	}
-	return err
+	return r.persist(ctx, r.patience(), func() error { return discardJob(ctx, r.fleet, r.Spec.Name) })
 }
 
 // send gives the job all of its input.
 func (r *runner) send(ctx context.Context) error {
 	for batch, err := range r.feed.Batches(ctx) {
+		for _, part := range batch.Parts {
+			r.marks.Attach(part)
+		}
 		if err == nil {
 			err = r.persist(ctx, r.patience(), func() error { return r.fleet.Feed(ctx, r.Spec.Name, batch) })
 		}

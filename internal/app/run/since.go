@@ -29,7 +29,8 @@ func (r *runner) openEarlier() (err error) {
 		return err
 	}
 	r.earlier, err = previous.Open(r.Since)
-	if err != nil {
+	// A series compares by its own memory, and needs the delivery before only to save requests.
+	if err != nil && r.memory == "" {
 		return exit.Usagef("--since: %w", err)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/input"
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -38,6 +39,11 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 	}
 	defer r.feed.Close()
 	r.fleet = fleet
+	if r.Since != "" {
+		if r.marks, err = delivery.ReadMarks(r.Since); err != nil {
+			return job, err
+		}
+	}
 	if err := r.attach(ctx, r.Spec); err != nil {
 		return job, err
 	}

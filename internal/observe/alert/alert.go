@@ -43,6 +43,8 @@ type Alert struct {
 	NextProbe time.Time      `json:"next_probe,omitzero"`
 	Sample    Sample         `json:"sample,omitzero"`
 	Text      string         `json:"text,omitzero"` // all of it in words, for chat hooks
+	// Ending is set for job_finished and coverage_fell.
+	*Ending
 }
 
 // A Sample is one failed request that stands for many.
@@ -94,9 +96,6 @@ func newSample(s status.Sample, traceURL string, locate func(key string) string)
 	return sample
 }
 
-// chatMarkup keeps a site's words from becoming a link or a mention, such as <!channel>.
-var chatMarkup = strings.NewReplacer("<", "‹", ">", "›")
-
 func (a Alert) words() string {
 	subject := a.Source
 	if cmp.Or(a.Was, a.Kind) == DeadlineAtRisk {
@@ -104,7 +103,7 @@ func (a Alert) words() string {
 	}
 	if a.Kind == Recovered {
 		lasted := a.LastSeen.Sub(a.FirstSeen).Round(time.Second)
-		return chatMarkup.Replace(fmt.Sprintf("heed: the incident at %s (%s) is over after %s: %s.", subject, a.Was, lasted, a.Reason))
+		return plain(fmt.Sprintf("heed: the incident at %s (%s) is over after %s: %s.", subject, a.Was, lasted, a.Reason))
 	}
 	text := fmt.Sprintf("heed: %s %s: %s. Tasks waiting: %d.", subject, status.Headline(a.Kind), a.Reason, a.Queued)
 	if !a.NextProbe.IsZero() {
@@ -119,5 +118,5 @@ func (a Alert) words() string {
 	if a.Sample.TraceURL != "" {
 		text += " Trace: " + a.Sample.TraceURL
 	}
-	return chatMarkup.Replace(text)
+	return plain(text)
 }

@@ -249,7 +249,7 @@ func TestCheckHook(t *testing.T) {
 	t.Setenv("GOOD_HOOK", "https://hook.example/s3cret")
 	t.Setenv("BAD_HOOK", "s3cret")
 	for hook, want := range map[config.Template]string{"": "", "${GOOD_HOOK}": "", "${BAD_HOOK}": "not an http", "${UNSET_HOOK}": "UNSET_HOOK"} {
-		err := CheckHook(&config.Config{Webhook: hook})
+		err := CheckHook(&config.Config{Alerts: config.Alerts{Webhook: hook}})
 		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret")) {
 			t.Errorf("%q: want an error with %q, got %v", hook, want, err)
 		}

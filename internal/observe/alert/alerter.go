@@ -2,9 +2,6 @@ package alert
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -116,10 +113,8 @@ func (a *Alerter) load(ctx context.Context) {
 		return
 	}
 	a.saved = incidentStore{a.opts.Store, "alerts/"}
-	if a.opts.Local { // each hook hears only of its own runs
-		to, _ := address(hook) // the first POST reports the error
-		sum := sha256.Sum256([]byte(to))
-		a.saved.prefix += fmt.Sprintf("%x/", sum[:6])
+	if a.opts.Local {
+		a.saved.prefix += hookFolder(hook)
 	}
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
@@ -145,7 +140,7 @@ func (a *Alerter) advance(ctx context.Context) {
 	if unsent == 0 || a.posting || time.Now().Before(a.postAt) {
 		return
 	}
-	hook := a.scheduler.Config().Webhook
+	hook := a.scheduler.Config().Alerts
 	for _, i := range a.incidents {
 		if alert, ok := i.nextAlert(); ok {
 			a.posting = true
@@ -158,20 +153,16 @@ func (a *Alerter) advance(ctx context.Context) {
 func (a *Alerter) handleAnswer(r answer) {
 	a.posting = false
 	log := a.opts.Log.With("kind", r.Kind, "incident", r.Incident, "source", r.Source)
-	var refused *refusal
 	switch {
 	case r.err == nil:
 		a.delivered.Add(1)
 		log.Info("sent an alert")
-	case errors.As(r.err, &refused) && refused.final():
+	case isFinal(r.err):
 		a.failed.Add(1)
 		log.Error("dropped an alert that the webhook will not take", "error", r.err)
 	default:
 		a.failed.Add(1)
-		wait := min(firstRetry<<min(a.failures, 10), lastRetry)
-		if refused != nil {
-			wait = max(wait, refused.wait)
-		}
+		wait := retryWait(a.failures, r.err)
 		a.failures++
 		if a.failures == 1 {
 			log.Warn("alerts wait for the webhook", "error", r.err)

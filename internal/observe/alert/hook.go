@@ -3,7 +3,6 @@ package alert
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -63,17 +62,27 @@ type refusal struct {
 
 func (r *refusal) Error() string { return fmt.Sprintf("the webhook answered %d", r.status) }
 
-// final reports whether the fault is in this one alert, which would then hold up all the others for ever.
-func (r *refusal) final() bool {
-	return r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge || r.status == http.StatusUnprocessableEntity
+// isFinal reports whether a POST's fault is in that one alert, which would then hold up all the others for ever.
+func isFinal(err error) bool {
+	r, refused := errors.AsType[*refusal](err)
+	return refused && (r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge || r.status == http.StatusUnprocessableEntity)
 }
 
-func post(ctx context.Context, client *http.Client, hook config.Template, a Alert) error {
-	to, err := address(hook)
+// retryWait is how long to leave the hook alone after err, which follows so many other failures in a row.
+func retryWait(failures int, err error) time.Duration {
+	wait := min(firstRetry<<min(failures, 10), lastRetry)
+	if r, refused := errors.AsType[*refusal](err); refused {
+		return max(wait, r.wait)
+	}
+	return wait
+}
+
+func post(ctx context.Context, client *http.Client, hook config.Alerts, a Alert) error {
+	to, err := address(hook.Webhook)
 	if err != nil {
 		return err
 	}
-	body, err := json.Marshal(a)
+	body, err := a.body(hook.AlertFormat)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -29,6 +31,11 @@ const (
 	RecordsFile    = "records.jsonl"
 	TableFile      = "records.csv"
 	SummaryFile    = "summary.json"
+
+	ChangesFile      = "changes.jsonl"
+	ChangesTableFile = "changes.csv"
+	KnownFile        = "known.jsonl.zst"
+	WatermarksFile   = "watermarks.jsonl"
 )
 
 // StoreFolder is where, inside its delivery, a local run keeps its store.
@@ -76,6 +83,7 @@ func WaitsBySource(waits []status.Wait) func(source string) (Wait, bool) {
 // Options adjust a delivery. The zero value is usable.
 type Options struct {
 	Bodies Bodies // Files, if empty
+	Tables tabular.Formats
 	// URL says where to find an object that is left in the store. If it is nil,
 	// the store itself is asked; a Reader that cannot say gives the bare key.
 	URL func(key string) string
@@ -120,7 +128,13 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 	store.SweepDrafts(dir)
 	out := &folder{dir: dir}
 	defer out.discard()
+	tracker, err := newTracker(out)
+	if err != nil {
+		return Summary{}, err
+	}
 	w := &writer{
+		tables:   tabular.NewSet(o.Tables),
+		tracker:  tracker,
 		out:      out,
 		results:  out.create(ResultsFile),
 		attempts: out.create(AttemptsFile),
@@ -148,7 +162,7 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 	if err := w.flush(ctx); err != nil {
 		return Summary{}, err
 	}
-	if err := w.columns.writeTable(out.create(TableFile), w.records); err != nil {
+	if err := w.writeTables(); err != nil {
 		return Summary{}, err
 	}
 
@@ -157,13 +171,25 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 	if err := r.job.CheckCounts(summary.Counts); err != nil {
 		return Summary{}, err
 	}
+	if err := tracker.finish(&summary); err != nil {
+		return Summary{}, err
+	}
 	if err := findURLs(summary.Listings.Items, w.results); err != nil {
 		return Summary{}, err
 	}
 	if err := summary.write(out.create(SummaryFile)); err != nil {
 		return Summary{}, err
 	}
-	return summary, out.commit()
+	before := TablesIn(dir)
+	if err := out.commit(); err != nil {
+		return Summary{}, err
+	}
+	for _, name := range before {
+		if !slices.Contains(summary.Tables, name) {
+			_ = os.Remove(out.path(name)) // it would show the records as they were, and no longer belongs to the delivery
+		}
+	}
+	return summary, nil
 }
 
 // A batch of entries has its bodies fetched together. These bound what it holds in memory.
@@ -176,7 +202,8 @@ const (
 type writer struct {
 	out                        *folder
 	results, attempts, records *file
-	columns                    columns
+	tables                     *tabular.Set
+	tracker                    *tracker
 	summary                    *summarizer
 	placer                     *placer
 
@@ -206,10 +233,8 @@ func (w *writer) flush(ctx context.Context) error {
 			w.attempts.add(e.attempt)
 		case e.result != nil:
 			w.results.add(e.result)
-			for _, data := range e.result.Records {
-				record := Record{ID: e.result.ID, URL: e.result.URL, Kind: e.result.Kind, Meta: e.result.Meta, Data: data}
-				w.records.add(record)
-				w.columns.note(record)
+			if err := w.addRecords(e); err != nil {
+				return err
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
@@ -45,12 +46,14 @@ func TestReference(t *testing.T) {
 	for heading, want := range map[string][]string{
 		"Files": {
 			ResultsFile, AttemptsFile, DuplicatesFile, RecordsFile, TableFile, SummaryFile, "report.html",
+			ChangesFile, ChangesTableFile, KnownFile, WatermarksFile,
 			bodies.Folder + "/", bodies.EvidenceFolder + "/", StoreFolder + "/",
 		},
 		ResultsFile: jsonFields[Result](), AttemptsFile: jsonFields[Attempt](), DuplicatesFile: jsonFields[Duplicate](),
 		RecordsFile: jsonFields[Record](), SummaryFile: jsonFields[Summary](), "Reasons": jsonFields[Reason](),
 		"Listings": jsonFields[Listings](), "A listing": jsonFields[Listing](), "Changes": jsonFields[Changes](),
 		"Ceilings": jsonFields[VolumeCap](), "Warnings": jsonFields[journal.Warning](), "Fields": jsonFields[audit.Fields](),
+		ChangesFile: jsonFields[changes.Change](), WatermarksFile: jsonFields[changes.Watermark](), "Record changes": jsonFields[changes.Counts](),
 		"Why a listing stops": {
 			content.EndLastPage, content.EndDoubtful, content.EndShort, content.EndMaxPages, content.EndBroken, content.EndCycle, EndUnknown,
 			string(tasks.Failed), string(tasks.Excluded), string(tasks.Deferred),

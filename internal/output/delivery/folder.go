@@ -16,6 +16,7 @@ import (
 type folder struct {
 	dir   string
 	files []*file
+	spare []*store.Draft // scratch files
 	err   error
 }
 
@@ -41,6 +42,15 @@ func (f *folder) create(name string) *file {
 	created.draft, created.buffer = draft, bufio.NewWriterSize(draft, 64<<10)
 	f.files = append(f.files, created)
 	return created
+}
+
+// scratch returns an empty file that is never delivered. If it cannot, the folder has the error.
+func (f *folder) scratch() *store.Draft {
+	draft, err := store.NewDraft(f.path("scratch"))
+	if f.fail(err) == nil {
+		f.spare = append(f.spare, draft)
+	}
+	return draft
 }
 
 // createFirst is create for a file that the others name, and so must be in place before them.
@@ -81,6 +91,9 @@ func (f *folder) commit() error {
 func (f *folder) discard() {
 	for _, file := range f.files {
 		file.draft.Discard()
+	}
+	for _, draft := range f.spare {
+		draft.Discard()
 	}
 }
 

@@ -97,6 +97,7 @@ type Record struct {
 	ID   tasks.ID        `json:"id"`
 	URL  string          `json:"url"`
 	Kind string          `json:"kind,omitzero"`
+	Key  string          `json:"key,omitzero"` // if record_key or expect.records.id gives one
 	Meta json.RawMessage `json:"meta,omitempty"`
 	Data json.RawMessage `json:"data"`
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
@@ -49,6 +50,9 @@ type Summary struct {
 
 	Listings Listings `json:"listings"`
 	Changes  *Changes `json:"changes,omitzero"` // since Options.Earlier
+	// RecordChanges is set if the delivery has a Baseline.
+	RecordChanges *changes.Counts `json:"record_changes,omitzero"`
+	Tables        []string        `json:"tables,omitempty"` // the names of their files
 	// VolumeCaps are the latest of each source that had one learned during the job.
 	VolumeCaps []VolumeCap `json:"ceilings,omitempty"`
 	// Missing is some of the tasks that did not complete, in the order of their reasons, for the report.

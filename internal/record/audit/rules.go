@@ -44,6 +44,9 @@ type use struct {
 }
 
 func (a *Audit) tried(r rule, matched bool, e *journal.End) {
+	if !matched && e.Task.Trail.Watermark.Sent { // asked only for what is newer, a sound rule may find nothing
+		return
+	}
 	u := a.rules[r]
 	if u == nil {
 		u = &use{example: weburl.Redact(e.Task.URL)}

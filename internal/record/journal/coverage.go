@@ -11,6 +11,9 @@ type Coverage struct {
 	// Fields are the names that extract looked for, and Unfound those that none of the page's records has.
 	Fields  []string `json:"fields,omitempty"`
 	Unfound []string `json:"unfound,omitempty"`
+	// Shape is nil if nothing is extracted. RecordIDs has an id for each record, if Shape.ByID.
+	Shape     *Shape   `json:"shape,omitempty"`
+	RecordIDs []string `json:"record_ids,omitempty"`
 	// Matched says, by config key, whether each rule that was tried found something. A rule that
 	// finds nothing on any page of a job is a warning.
 	Matched map[string]bool `json:"matched,omitempty"`

@@ -25,7 +25,7 @@ func (t *Task) plain() bool {
 	return t.Line > 0 && t.URL != "" && literal(t.URL) && literal(t.Source) &&
 		t.Method == "" && t.Header == nil && t.Body == "" && t.IdempotencyKey == "" && t.Priority == 0 &&
 		t.Location == "" && t.Deadline == 0 && !t.NoRetry && t.Meta == nil &&
-		t.Problem == "" && t.Parent == tasks.ID{} && t.Trail == Trail{}
+		t.Problem == "" && t.Mark == nil && t.Parent == tasks.ID{} && t.Trail == Trail{}
 }
 
 // literal reports whether JSON writes text as it is.

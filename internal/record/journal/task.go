@@ -17,6 +17,8 @@ type Task struct {
 	Problem    string   `json:"problem,omitzero"` // why the line is no task
 	Parent     tasks.ID `json:"parent,omitzero"`  // the page on which it was found
 	Trail      Trail    `json:"trail,omitzero"`
+	// Mark is the watermark that the runs before have reached. The scheduler moves it into the request.
+	Mark *Mark `json:"mark,omitzero"`
 }
 
 // A Trail says how a task was reached from the list.
@@ -34,6 +36,8 @@ type Trail struct {
 	Foreign bool `json:"foreign,omitempty"`
 	// Shortcut marks a task that was found before, by a longer way. This row replaces the earlier one.
 	Shortcut bool `json:"shortcut,omitempty"`
+
+	Watermark Watermarked `json:"watermark,omitzero"`
 
 	Harvest
 }

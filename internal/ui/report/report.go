@@ -38,14 +38,16 @@ const (
 //go:embed report.html
 var files embed.FS
 
-var templates = view.Templates(files, "*.html", template.FuncMap{"ending": ending})
+var templates = view.Templates(files, "*.html", template.FuncMap{"ending": ending, "compared": progress.HasRecordChanges})
 
 // Write puts the report into the delivery in dir, which summary describes. An older report stays
 // until the new one is whole. commands says where the reader will find the job.
 func Write(ctx context.Context, dir string, from store.Reader, summary delivery.Summary, commands view.Commands) error {
 	digest, err := read(ctx, from, summary)
 	if err == nil {
-		err = write(filepath.Join(dir, File), newPage(commands, summary, digest, time.Now()))
+		p := newPage(commands, summary, digest, time.Now())
+		p.Changed, err = readChanges(dir, summary)
+		err = cmp.Or(err, write(filepath.Join(dir, File), p))
 	}
 	if err != nil {
 		return fmt.Errorf("write the report in %s: %w", dir, err)
@@ -92,6 +94,7 @@ type page struct {
 	ListLeft string // the command that lists them
 	Ways     []view.Table
 	Named    []delivery.Listing
+	Changed  changeList
 
 	Lines       []view.Line
 	Sources     []view.Source

@@ -67,6 +67,7 @@ type Link struct {
 // The policy is that of the page's kind: see [config.Policy.ForPage].
 func Inspect(p *config.Policy, page Page) Findings {
 	found := inspect(p, page)
+	found.passWatermark(page.Trail.Watermark)
 	if len(p.Pages) > 0 && !page.Trail.Sitemap {
 		found.Coverage.RuleSet, found.Coverage.Kind = page.RuleSet, p.Kind
 		for i := range p.Pages {
@@ -130,7 +131,8 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if flaw != nil {
 		return Findings{ListingEnd: EndBroken}, flaw
 	}
-	if flaw := records.check(d.Trail.Page > 0 && (turned.isLast() || records.empty())); flaw != nil {
+	anyCount := d.Trail.Page > 0 && (turned.isLast() || records.empty()) || d.Trail.Watermark.Sent && !records.absent
+	if flaw := records.check(anyCount); flaw != nil {
 		return Findings{}, flaw
 	}
 	extracted, flaw := extract(r.Extract, d, records)
@@ -138,6 +140,7 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 		return Findings{}, flaw
 	}
 	d.noteFields(r.Extract, records, extracted)
+	d.noteShape(r, records)
 	links, flaw := pageLinks(r.Follow, records, turned.next)
 	if flaw != nil {
 		return Findings{}, flaw

@@ -84,13 +84,13 @@ func (s recordSet) overflow() *fault {
 	return nil
 }
 
-// check holds the records to their count and their fields. A listing's last
-// page, unless it is also the first, may have any count.
-func (s recordSet) check(last bool) *fault {
+// check holds the records to their count and their fields. A listing's last page, unless it is
+// also the first, may have any count, and so may one that was asked only for what is newer.
+func (s recordSet) check(anyCount bool) *fault {
 	switch {
 	case s.rule == nil:
 		return nil
-	case last:
+	case anyCount:
 	case s.absent:
 		return breach(CodeMissingValue, "expect.records: nothing at %s; found %s", quote(s.rule.JSON), s.page.summary())
 	case s.short():

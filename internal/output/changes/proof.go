@@ -1,0 +1,201 @@
+package changes
+
+import (
+	"strings"
+
+	"github.com/heed/heed/internal/base/extsort"
+	"github.com/heed/heed/internal/base/idset"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// A proof decides what it means that a known record was not found.
+//
+// A record may move from page to page, so its absence proves something only if its whole site was seen.
+// One page that is lost spoils that if other records may lie behind it: it led to other pages or
+// listed records when it was last read, or it is new. A product's own page does not, and nor does a
+// link that has never worked, or one of those would keep anything from ever being gone.
+type proof struct {
+	pages *extsort.Sorter
+	sites map[string]*site // by source, and by host too in case a source has been renamed
+	whole bool
+	// narrowed are the kinds that were read under a watermark. It covers records from before it was set.
+	narrowed map[scope]bool
+
+	leading  idset.Set // tasks that led to others
+	lost     idset.Set // tasks that were not read
+	notFound idset.Set
+	unkeyed  idset.Set // tasks that were read, and gave a record with no key or should have given one
+}
+
+// A site is how much this run saw of one source or host.
+type site struct {
+	read       bool // any page
+	unfinished bool
+	linksCut   int
+}
+
+func newProof(scratch extsort.Scratch) *proof {
+	return &proof{pages: extsort.New(scratch, sortMemory/4), sites: map[string]*site{}, narrowed: map[scope]bool{}}
+}
+
+func pageKey(id tasks.ID, from byte) []byte { return append(id[:], from) }
+
+// A task is sorted as an entry: these flags, its fate and, if it was not read, its source and host.
+const (
+	flagLeads = 1 << iota
+	flagRows
+	flagContinues
+)
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func (p *proof) site(name string) *site {
+	if p.sites[name] == nil {
+		p.sites[strings.Clone(name)] = &site{}
+	}
+	return p.sites[name]
+}
+
+func (p *proof) add(page *Page) error {
+	if !page.listed() {
+		p.leading.Add(page.Parent)
+	}
+	entry := []byte{flagIf(page.Shape != nil && page.Shape.Rows, flagRows) | flagIf(page.continues(), flagContinues), byte(page.Fate)}
+	names := []string{page.Source, hostOf(page.URL)}
+	if page.Fate != Read {
+		entry = append(entry, strings.Join(names, "\x00")...)
+		return p.pages.Add(pageKey(page.ID, fromThisRun), entry)
+	}
+	for _, name := range names {
+		s := p.site(name)
+		s.read, s.unfinished = true, s.unfinished || page.Unfinished
+	}
+	p.site(page.Source).linksCut += page.LinksCut
+	if page.Trail.Watermark.Sent {
+		p.narrowed[scope{page.Kind, names[1]}] = true
+	}
+	if page.Duplicate {
+		p.lost.Add(page.ID)
+	}
+	return p.pages.Add(pageKey(page.ID, fromThisRun), entry)
+}
+
+func (p *proof) addKnown(page *knownPage) error {
+	return p.pages.Add(pageKey(page.ID, fromBefore), []byte{flagIf(page.Leads, flagLeads) | flagIf(page.Rows, flagRows)})
+}
+
+// settle weighs each page that was lost by what was known of it, and writes what is now known of the pages.
+func (p *proof) settle(whole bool, next *knownWriter) error {
+	p.whole = whole
+	keep := func(page *knownPage) {
+		if page != nil {
+			next.write(knownLine{Page: page})
+		}
+	}
+	// A page that this run did not come to may lie behind one that was lost. What it led to is not forgotten.
+	keepUnseen := func(page *knownPage) {
+		if page != nil && (page.Leads || page.Rows) {
+			keep(page)
+		}
+	}
+	var before *knownPage
+	err := p.pages.Each(func(key, entry []byte) error {
+		id := tasks.ID(key)
+		if before != nil && before.ID != id {
+			keepUnseen(before)
+			before = nil
+		}
+		if key[len(id)] == fromBefore {
+			before = &knownPage{ID: id, Leads: entry[0]&flagLeads != 0, Rows: entry[0]&flagRows != 0}
+			return nil
+		}
+		keep(p.weigh(id, entry, before))
+		before = nil
+		return nil
+	})
+	keepUnseen(before)
+	return err
+}
+
+// weigh takes in one task of this run, and returns what the next run should know of it, if anything.
+func (p *proof) weigh(id tasks.ID, entry []byte, before *knownPage) (after *knownPage) {
+	fate, continues := Fate(entry[1]), entry[0]&flagContinues != 0
+	leads, rows := before != nil && before.Leads, before != nil && before.Rows
+	after = before
+	var hides bool // records may lie behind it
+	switch {
+	case fate == Read && continues:
+		return nil
+	case fate == Read:
+		return &knownPage{ID: id, Leads: p.leading.Has(id), Rows: entry[0]&flagRows != 0}
+	case continues:
+		p.lost.Add(id)
+		hides = true
+	case fate == NotFound:
+		// What it led to gets one more run, in which the page may be back or its successor linked.
+		hides, after = leads, nil
+		if !leads || !rows {
+			p.notFound.Add(id)
+		}
+	default:
+		p.lost.Add(id)
+		hides = leads || rows || before == nil && fate != Barred
+		if before == nil && fate == Failed {
+			after = &knownPage{ID: id}
+		}
+	}
+	if hides {
+		for name := range strings.SplitSeq(string(entry[2:]), "\x00") {
+			p.site(name).unfinished = true
+		}
+	}
+	return after
+}
+
+// An absence is what it means that a known record was not found.
+type absence int
+
+const (
+	unproven absence = iota
+	proven           // it is gone
+	keyLost          // its page is there, and has a record that cannot be told
+	unlisted         // its page has been taken off the list, which says nothing of the site
+	notNewer         // a watermark left it out
+)
+
+func (p *proof) absence(r *record, made *rules) absence {
+	switch {
+	case p.notFound.Has(r.Task):
+		return proven
+	case p.lost.Has(r.Task):
+		return unproven
+	case p.unkeyed.Has(r.Task):
+		return keyLost
+	case !p.sawAll(r):
+		return unproven
+	case r.Watermarked, p.narrowed[scope{made.Kind, hostOf(r.URL)}]:
+		return notNewer
+	case r.Listed && !made.Rows:
+		return unlisted
+	}
+	return proven
+}
+
+// sawAll reports whether the run saw all of a record's site.
+func (p *proof) sawAll(r *record) bool {
+	read := false
+	for _, name := range []string{r.Source, hostOf(r.URL)} {
+		if s := p.sites[name]; s != nil {
+			if s.unfinished || s.linksCut > 0 {
+				return false
+			}
+			read = read || s.read
+		}
+	}
+	return read && p.whole
+}

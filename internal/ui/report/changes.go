@@ -1,0 +1,40 @@
+package report
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/heed/heed/internal/output/changes"
+	"github.com/heed/heed/internal/output/delivery"
+)
+
+const changesShown = 50
+
+// A changeList is the first few of a delivery's changed records.
+type changeList struct {
+	Rows  []changeRow
+	Total int
+}
+
+type changeRow struct {
+	changes.Change
+	Differences []difference
+}
+
+type difference struct{ Name, Old, New string }
+
+func readChanges(dir string, s delivery.Summary) (list changeList, err error) {
+	if s.RecordChanges == nil {
+		return list, nil
+	}
+	list.Total = s.RecordChanges.New + s.RecordChanges.Changed + s.RecordChanges.Gone
+	first, err := delivery.ReadChanges(dir, changesShown)
+	for _, c := range first {
+		row := changeRow{Change: c}
+		for _, name := range slices.Sorted(maps.Keys(c.Fields)) {
+			row.Differences = append(row.Differences, difference{name, string(c.Fields[name].Old), string(c.Fields[name].New)})
+		}
+		list.Rows = append(list.Rows, row)
+	}
+	return list, err
+}

@@ -65,6 +65,9 @@ func (a *Audit) Add(e *journal.End) {
 		a.raise(w, e)
 		a.lost[e.Task.ID] = subject{w.Code, w.Rule}
 	}
+	if c := &e.Answer.Coverage; c.Kind != "" { // its match took hold, whatever became of the page
+		a.tried(rule{set: c.RuleSet, key: KindPrefix + c.Kind}, true, e)
+	}
 	if e.Outcome == tasks.Failed { // the rules' findings do not count, so Reopen has none to undo
 		return
 	}

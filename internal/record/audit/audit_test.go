@@ -99,3 +99,13 @@ func TestALostLeadIsAWarningUntilItIsRetried(t *testing.T) {
 	a.Reopen(failed.Task.ID)
 	wantWarnings(t, a.Warnings(true), "sitemap_unread  1 /x")
 }
+
+func TestAKindWhosePagesFailHasStillMatched(t *testing.T) {
+	var a audit.Audit
+	a.Add(page("/c", journal.Coverage{Kind: "list", Matched: map[string]bool{"pages.list": true, "pages.item": false}}))
+	wantWarnings(t, a.Warnings(true), "kind_never_matched pages.item 1 /c")
+	failed := page("/p", journal.Coverage{Kind: "item"})
+	failed.Outcome = tasks.Failed
+	a.Add(failed)
+	wantWarnings(t, a.Warnings(true))
+}

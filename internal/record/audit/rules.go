@@ -73,7 +73,7 @@ func (r rule) warning(u *use) journal.Warning {
 	}
 	if strings.HasPrefix(r.key, KindPrefix) {
 		known.code = CodeKindNeverMatched
-		known.text = "took no page that completed. Check its match, and the kinds before it, with heed check or heed try"
+		known.text = "took no page that was fetched. Check its match, and the kinds before it, with heed check or heed try"
 	}
 	text := cmp.Or(known.text, "found nothing on any page. Check it against a stored body, or remove it")
 	return journal.Warning{

@@ -52,6 +52,7 @@ func listFlags(cmd *cobra.Command, l *input.Lists) {
 func jobFlags(cmd *cobra.Command, spec *scheduler.Spec) {
 	parsedFlag(cmd, &spec.Name, "job", "the `name` of the fleet's job to create or attach to", parseJobName)
 	parsedFlag(cmd, &spec.Deadline, "deadline", "`when` the job gives up: a duration from now, or an RFC 3339 time", parseDeadline)
+	parsedFlag(cmd, &spec.Priority, "priority", "at a source that jobs share, the higher `number` goes first (default 0)", parsePriority)
 }
 
 func deliveryFlags(cmd *cobra.Command, out *string, bodies *delivery.Bodies, tables *tabular.Formats) {
@@ -90,6 +91,14 @@ func parseDeadline(text string) (time.Time, error) {
 		return t, errors.New("that time has passed")
 	}
 	return t, nil
+}
+
+func parsePriority(text string) (*int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return nil, errors.New("want a whole number, such as 1 or -1")
+	}
+	return &n, nil
 }
 
 func parseCount(text string) (int, error) {

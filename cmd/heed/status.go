@@ -34,6 +34,12 @@ func showStatus(cmd *cobra.Command, c *client.Client, name string) error {
 func showJob(cmd *cobra.Command, j status.Job) error {
 	now := time.Now()
 	head := fmt.Sprintf("Job %s is %s", j.Name, j.State)
+	if j.State == status.Damaged {
+		return show(cmd, j, fmt.Sprintf("%s: %s.\n%s\n", head, j.Reason, status.Advice(status.JobDamaged)))
+	}
+	if j.Priority != 0 {
+		head += fmt.Sprintf(" (priority %d)", j.Priority)
+	}
 	if j.State != status.Running {
 		head += ", since " + progress.Clock(j.Finished, now)
 	} else if left := progress.TimeLeft(j); left != "" {

@@ -20,7 +20,7 @@ func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline})
+	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline, Priority: spec.Priority})
 	switch {
 	case err != nil:
 		return err

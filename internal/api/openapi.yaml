@@ -29,7 +29,7 @@ paths:
     post:
       operationId: openJob
       summary: Create a job, or attach to the one of that name. It cannot finish until it is sealed.
-      description: Rules or a deadline, if given, replace those that the job has.
+      description: Rules, a deadline or a priority, if given, replace those that the job has.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Spec"}}}
@@ -48,7 +48,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteJob
-      summary: Remove a job that has finished or been cancelled, with its record and its bodies.
+      summary: Remove a job that has finished, been cancelled or is damaged, with its record and its bodies.
       responses:
         "204": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
@@ -385,7 +385,7 @@ components:
           type: string
           description: >-
             invalid or invalid_key (400), unauthorized (401), forbidden or robots_disallowed (403), no_job, no_source or no_object (404),
-            conflict (409), too_large (413), internal (500), unavailable (503), full (507).
+            conflict or damaged (409), too_large (413), internal (500), unavailable (503), full (507).
         message: {type: string}
 
     Spec:
@@ -397,6 +397,7 @@ components:
         rules: {type: string, description: "A config in YAML that holds only expect, extract, follow, paginate and browser."}
         since: {type: string, description: "The index of the delivery that the job refreshes, once all of it is stored."}
         deadline: {$ref: "#/components/schemas/Time"}
+        priority: {type: integer, description: "At a source that jobs share, the higher goes first, and equals take turns. A new job has 0."}
 
     Row:
       type: object
@@ -453,7 +454,9 @@ components:
       required: [name, state, discovered, completed, failed, excluded, deferred, in_flight, attempts]
       properties:
         name: {$ref: "#/components/schemas/JobName"}
-        state: {type: string, enum: [running, finished, cancelled]}
+        state: {type: string, enum: [running, finished, cancelled, damaged]}
+        reason: {type: string, description: Why it is damaged. It names the object in the store.}
+        priority: {type: integer}
         created: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
         deadline: {$ref: "#/components/schemas/Time"}

@@ -8,6 +8,7 @@ type Spec struct {
 	Rules    string    `json:"rules,omitzero"` // YAML
 	Since    string    `json:"since,omitzero"` // the index of an earlier delivery
 	Deadline time.Time `json:"deadline,omitzero"`
+	Priority *int      `json:"priority,omitzero"`
 }
 
 // A Page is part of a list. Next, unless empty, is the value of "after" that gives the next part.

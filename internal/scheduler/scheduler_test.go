@@ -52,12 +52,18 @@ type rig struct {
 	broken atomic.Bool // the schedulers cannot write
 }
 
-func newRig(t *testing.T) *rig {
+// newIdleRig leaves out the worker.
+func newIdleRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
 	conn := must(redisconn.Open(t.Context(), redisconn.Private(testkit.Redis(t), "")))
 	t.Cleanup(func() { _ = conn.Close() })
-	r := &rig{t: t, ledger: must(ledger.Open(t.Context(), conn.Client)), store: storetest.Folder(t)}
+	return &rig{t: t, ledger: must(ledger.Open(t.Context(), conn.Client)), store: storetest.Folder(t)}
+}
+
+func newRig(t *testing.T) *rig {
+	t.Helper()
+	r := newIdleRig(t)
 	r.spawn(worker.New(worker.Options{
 		Ledger: r.ledger, Store: r.store, Bodies: bodies.NewPacker(r.store), Name: "w", Slots: 16, Grace: time.Second,
 	}).Run)

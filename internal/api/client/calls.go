@@ -21,7 +21,7 @@ func sourcePath(source string) string { return "/sources/" + url.PathEscape(sour
 
 // Open creates a job or attaches to it. It cannot finish until Seal.
 func (c *Client) Open(ctx context.Context, spec scheduler.Spec) (job status.Job, created bool, err error) {
-	body, err := json.Marshal(api.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline})
+	body, err := json.Marshal(api.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline, Priority: spec.Priority})
 	if err != nil {
 		return job, false, err
 	}

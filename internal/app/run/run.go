@@ -91,6 +91,8 @@ type runner struct {
 	earlier *previous.Delivery // nil without Since
 	marks   changes.Marks
 	began   time.Time
+	fed     bool // the feed has been read from, and cannot give those rows again
+	sealed  bool // the job has had all of the feed
 	// halt ends the fetching, where that is ours to end.
 	halt func() error
 }
@@ -110,14 +112,27 @@ func locally(ctx context.Context, lo local.Options, o Options) (Result, error) {
 			return Result{}, err
 		}
 		lo.Packed, lo.Earlier = o.Bodies != "" && o.Bodies != delivery.Files, o.Since
-		fleet, err := local.Start(ctx, o.Out, lo)
-		if err != nil {
+		result, err := r.runLocally(ctx, lo)
+		damage := ownDamage(err)
+		if damage == nil {
+			return result, err
+		}
+		if err := r.repair(ctx, out, damage); err != nil {
 			return Result{}, err
 		}
-		defer func() { _ = fleet.Stop() }()
-		r.fleet, r.local, r.halt, r.Spec.Name = fleet, true, fleet.Stop, localJob
-		return r.run(ctx)
+		lo.Dashboard = nil // the first fleet has closed it
+		return r.runLocally(ctx, lo)
 	})
+}
+
+func (r *runner) runLocally(ctx context.Context, lo local.Options) (Result, error) {
+	fleet, err := local.Start(ctx, r.Out, lo)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { _ = fleet.Stop() }()
+	r.fleet, r.local, r.halt, r.Spec.Name = fleet, true, fleet.Stop, localJob
+	return r.run(ctx)
 }
 
 // Remote runs a list on a fleet that goes on without it. When ctx ends it stops watching, and
@@ -264,11 +279,13 @@ func (r *runner) send(ctx context.Context) error {
 			r.marks.Attach(part)
 		}
 		if err == nil {
+			r.fed = true
 			err = r.persist(ctx, r.patience(), func() error { return r.fleet.Feed(ctx, r.Spec.Name, batch) })
 		}
 		if err != nil {
 			return err
 		}
 	}
+	r.sealed = true
 	return r.persist(ctx, r.patience(), func() error { return r.fleet.Seal(ctx, r.Spec.Name) })
 }

@@ -35,6 +35,7 @@ func (a *Alerter) lookAtJobs(ctx context.Context, now time.Time, last bool) {
 	if err != nil {
 		return
 	}
+	a.lookAtDamage(jobs, now)
 	before := a.deadlines.turning
 	a.deadlines = deadlines{now.Add(max(jobsEvery, time.Duration(len(jobs))*perJob)), map[subject]time.Time{}}
 	listed := map[subject]bool{}
@@ -58,6 +59,8 @@ func (a *Alerter) lookAtJobs(ctx context.Context, now time.Time, last bool) {
 		case i == nil:
 		case j.State == status.Cancelled:
 			a.close(i, "the job was cancelled")
+		case j.State == status.Damaged:
+			a.close(i, "the job is damaged, and has stopped")
 		case j.State != status.Running || j.Deferred == 0:
 			a.close(i, fmt.Sprintf("the job has ended, with %d of %d tasks completed", j.Completed, j.Discovered))
 		case j.Deadline.IsZero():

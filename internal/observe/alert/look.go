@@ -52,7 +52,7 @@ func (a *Alerter) look(ctx context.Context, last bool) {
 		case away > forgetAfter:
 			a.close(i, "")
 			i.done = true
-		case s.Kind != DeadlineAtRisk && !seen[s] && (last || away >= quietFor):
+		case s.Job == "" && !seen[s] && (last || away >= quietFor):
 			if ending := a.ending(ctx, i); ending != "" {
 				a.close(i, ending)
 			}

@@ -24,15 +24,6 @@ type RawRow struct {
 	ID  tasks.ID
 }
 
-// Rows yields a job's input in order, each distinct part once. Ids may repeat. An error ends it.
-func Rows(ctx context.Context, from store.Reader, job string) iter.Seq2[Row, error] {
-	whole, _, err := ReadInput(ctx, from, job)
-	if err != nil {
-		return failed[Row](err)
-	}
-	return whole.Search(ctx, nil)
-}
-
 // A List is a run of input rows, as it stood when it was listed.
 type List struct {
 	from  store.Reader

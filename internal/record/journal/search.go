@@ -18,7 +18,7 @@ type Clues [][]byte
 func ClueToID(id tasks.ID) []byte { return []byte(id.String()) }
 
 // ClueToURL finds the rows of the tasks whose URLs hold text, and the events that found them. It is the
-// longest piece of text that JSON writes as it is.
+// end of the longest piece of text that JSON writes as it is: URLs differ most there, and a short clue is the quickest.
 func ClueToURL(text string) []byte {
 	var longest string
 	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return !literal(string(r)) }) {
@@ -26,7 +26,7 @@ func ClueToURL(text string) []byte {
 			longest = piece
 		}
 	}
-	return []byte(longest)
+	return []byte(longest[max(0, len(longest)-32):])
 }
 
 // in is true of any text if there are no clues.

@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"cmp"
+
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -25,7 +27,7 @@ type Step struct {
 	Waiting  *Attempt `json:"waiting,omitzero"`  // all of that attempt, if the task went on
 
 	Outcome  tasks.Outcome `json:"outcome,omitzero"`
-	FinalURL string        `json:"final_url,omitzero"` // of a completed task that was redirected
+	FinalURL string        `json:"final_url,omitzero"` // if the attempt was redirected
 	Findings *Findings     `json:"findings,omitempty"` // of an ending, if it has any
 }
 
@@ -56,6 +58,9 @@ func AppendSteps(steps []Step, events ...Event) []Step {
 			steps = append(steps, Step{ID: e.Reopen.ID, Round: e.Reopen.Round, Reopened: true})
 		case e.Attempt != nil:
 			step := Step{ID: e.Attempt.ID, Round: e.Attempt.Round, Attempt: e.Attempt.Number}
+			if hops := e.Attempt.Redirects; len(hops) > 0 {
+				step.FinalURL = hops[len(hops)-1]
+			}
 			if d := e.Attempt.Decision; d == DecisionRetry || d == DecisionHold {
 				step.Waiting = e.Attempt
 			}
@@ -74,7 +79,7 @@ func appendEnd(steps []Step, e *End) []Step {
 	}
 	if len(steps) > 0 {
 		if last := &steps[len(steps)-1]; last.ID == step.ID && last.Round == step.Round && last.Attempt > 0 && last.Outcome == "" {
-			step.Attempt, steps = last.Attempt, steps[:len(steps)-1]
+			step.Attempt, step.FinalURL, steps = last.Attempt, cmp.Or(step.FinalURL, last.FinalURL), steps[:len(steps)-1]
 		}
 	}
 	return append(steps, step)

@@ -37,6 +37,9 @@ func (f frame) advise(code, source, job string) todo {
 
 // next is what can be done with a job.
 func (f frame) next(j status.Job) (todos []todo) {
+	if j.State == status.Damaged {
+		return []todo{{Text: j.Reason + ". " + status.Advice(status.JobDamaged), Command: f.OnFleet("delete", j.Name)}}
+	}
 	if j.Failed > 0 && j.State != status.Cancelled {
 		todos = append(todos, todo{
 			"Once their cause is fixed, try the failed tasks again.", f.OnFleet("retry", j.Name),

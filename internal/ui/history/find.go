@@ -13,25 +13,39 @@ import (
 )
 
 // Find tells the story of the task with an id, or of those with a URL. If no task has the URL as it
-// is written, it takes those that have it in another spelling, or that were redirected to it. It reads
-// the whole journal. A task that has not ended is deferred, for the reason of its last attempt.
+// is written, it takes those that have it in another spelling, or that were redirected to it. Only that
+// decodes the whole list. A task that has not ended is deferred, for the reason of its last attempt.
 func Find(ctx context.Context, from store.Reader, job, query string) ([]*Story, error) {
 	snapshot, err := journal.TakeSnapshot(ctx, from, job)
 	if err != nil {
 		return nil, err
 	}
+	input, _, err := journal.ReadInput(ctx, from, job)
+	if err != nil {
+		return nil, err
+	}
 	query = strings.TrimSpace(query)
-	id, _ := tasks.ParseID(strings.ToLower(query))
 	written := []string{asWritten(query), asWritten("https://" + query)}
-	similar := similarTasks{url: Loose(query)}
-
+	clue := journal.ClueToURL(written[0][strings.LastIndexByte(written[0], '@')+1:]) // a stored URL has its password
+	id, err := tasks.ParseID(strings.ToLower(query))
+	if err == nil {
+		clue = journal.ClueToID(id)
+	}
 	exact := newStories(job, func(task tasks.ID, url string) bool { return task == id || slices.Contains(written, asWritten(url)) })
-	if err := exact.read(ctx, from, snapshot, similar.consider); err != nil || len(exact.list) > 0 || len(similar.ids) == 0 {
+	if err := exact.read(ctx, input, snapshot, journal.Clues{clue}); err != nil || len(exact.list) > 0 {
 		return exact.list, err
 	}
-	// A redirect may show only in a task's last attempt, so its story takes a second reading.
+
+	similar := similarTasks{url: Loose(query)}
+	if err := similar.read(ctx, input, snapshot); err != nil || len(similar.ids) == 0 {
+		return nil, err
+	}
+	var clues journal.Clues
+	for _, id := range similar.ids {
+		clues = append(clues, journal.ClueToID(id))
+	}
 	loose := newStories(job, func(task tasks.ID, _ string) bool { return slices.Contains(similar.ids, task) })
-	err = loose.read(ctx, from, snapshot, func(tasks.ID, string) {})
+	err = loose.read(ctx, input, snapshot, clues)
 	return loose.list, err
 }
 
@@ -50,8 +64,30 @@ type similarTasks struct {
 	ids []tasks.ID
 }
 
+// read considers each URL that a task has or was redirected to.
+func (s *similarTasks) read(ctx context.Context, input journal.List, snapshot *journal.Snapshot) error {
+	for row, err := range input.Search(ctx, nil) {
+		if err != nil {
+			return err
+		}
+		s.consider(row.ID, row.URL)
+	}
+	for steps, err := range snapshot.Steps(ctx, &journal.Cursor{}) {
+		if err != nil {
+			return err
+		}
+		for _, step := range steps {
+			if step.Found != nil {
+				s.consider(step.ID, step.Found.URL)
+			}
+			s.consider(step.ID, step.FinalURL)
+		}
+	}
+	return nil
+}
+
 func (s *similarTasks) consider(id tasks.ID, url string) {
-	if s.url != "" && len(s.ids) < MaxStories && Loose(url) == s.url && !slices.Contains(s.ids, id) {
+	if url != "" && s.url != "" && len(s.ids) < MaxStories && Loose(url) == s.url && !slices.Contains(s.ids, id) {
 		s.ids = append(s.ids, id)
 	}
 }

@@ -161,6 +161,13 @@ func TestATaskIsFoundInAnySpellingAndByItsRedirect(t *testing.T) {
 	const url, twin = "https://bücher.example/Straße 1", "https://bücher.example/straße 1"
 	r, redirected := newRecord(t), tried(url, 2, classify.OK)
 	redirected.Attempt.Redirects, redirected.Attempt.Target = []string{"https://cdn.example/1"}, "cdn.example"
+	input, err := journal.OpenInput(t.Context(), r, "job")
+	if err == nil {
+		_, err = input.Add(t.Context(), "list", ended(twin, "", 0).End.Task.AppendLine(ended(url, "", 0).End.Task.AppendLine(nil)))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 	r.add(tried(url, 1, classify.Server), redirected, ended(url, tasks.Completed, 0), ended(twin, tasks.Completed, 0))
 	for query, want := range map[string]int{url: 1, "https://xn--bcher-kva.example/Stra%C3%9Fe%201": 2, " cdn.example/1/ ": 1} {
 		if got := r.find(query); len(got) != want || len(got[0].Attempts) != 2 {

@@ -10,7 +10,6 @@ import (
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -70,28 +69,43 @@ func newStories(job string, wants func(tasks.ID, string) bool) *stories {
 	return &stories{job: job, wants: wants, byID: map[tasks.ID]*Story{}}
 }
 
-// read goes through a job's journal and its list. It also shows see each URL that a task has or was redirected to.
-func (s *stories) read(ctx context.Context, from store.Reader, snapshot *journal.Snapshot, see func(tasks.ID, string)) error {
-	for e, err := range snapshot.Events(ctx) {
-		if err != nil {
-			return err
-		}
-		s.event(e)
-		switch {
-		case e.Found != nil:
-			see(e.Found.ID, e.Found.URL)
-		case e.Attempt != nil && len(e.Attempt.Redirects) > 0:
-			see(e.Attempt.ID, e.Attempt.Redirects[len(e.Attempt.Redirects)-1])
-		case e.End != nil:
-			see(e.End.Task.ID, e.End.Task.URL)
-		}
-	}
-	for row, err := range journal.Rows(ctx, from, s.job) {
+// read gathers the stories from the rows and the events that hold a clue.
+func (s *stories) read(ctx context.Context, input journal.List, snapshot *journal.Snapshot, clues journal.Clues) error {
+	for row, err := range input.Search(ctx, clues) {
 		if err != nil {
 			return err
 		}
 		s.task(row.Task)
-		see(row.ID, row.URL)
+	}
+	// A checkpoint knows a listed task only by its id, so those are clues too.
+	listed := len(s.list)
+	if err := s.readEvents(ctx, snapshot, append(s.clues(), clues...)); err != nil || len(s.list) == listed {
+		return err
+	}
+	// The same goes for a found task, whose id has only now come to light.
+	clues, s.tally = s.clues(), journal.Tally{}
+	for _, story := range s.list {
+		*story = Story{
+			Result: pending(story.Result.ID, story.Result.URL, story.Result.Source), Attempts: []delivery.Attempt{},
+			Method: story.Method, Location: story.Location,
+		}
+	}
+	return s.readEvents(ctx, snapshot, clues)
+}
+
+func (s *stories) clues() (clues journal.Clues) {
+	for id := range s.byID {
+		clues = append(clues, journal.ClueToID(id))
+	}
+	return clues
+}
+
+func (s *stories) readEvents(ctx context.Context, snapshot *journal.Snapshot, clues journal.Clues) error {
+	for e, err := range snapshot.Search(ctx, clues) {
+		if err != nil {
+			return err
+		}
+		s.event(e)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ const (
 	Throttled         = "throttled"
 	RobotsUnavailable = "robots_unavailable"
 	DeadlineAtRisk    = "deadline_at_risk"
+	JobDamaged        = "job_damaged"
 	PausedByOperator  = "paused_by_operator"
 	NoHealthyRoute    = "no_healthy_route"
 )
@@ -32,6 +33,7 @@ var meanings = map[string]meaning{
 	Throttled:                 {"is throttling requests", "Nothing shortens the wait. If it recurs, lower max_rate.", false},
 	RobotsUnavailable:         {"does not give its robots.txt", "Nothing is fetched from it until robots.txt can be read. Check that the site is up.", true},
 	DeadlineAtRisk:            {"may miss its deadline", "Fix what it waits for, raise max_rate, or submit it again with a later --deadline.", false},
+	JobDamaged:                {"is damaged, and has stopped", "Restore that object from a backup, or delete the job and submit it again.", true},
 
 	PausedByOperator: {advice: "It stays paused until it is resumed, on the dashboard or by heed source resume.", openEnded: true},
 	NoHealthyRoute:   {advice: "Fix the pool's proxies, or add others.", openEnded: true},

@@ -58,3 +58,8 @@ func Incidents(troubles []Trouble, jobs []Job, now time.Time) []Trouble {
 	})
 	return all
 }
+
+// DamageTrouble describes a job that is Damaged.
+func (j Job) DamageTrouble() Trouble {
+	return Trouble{Kind: JobDamaged, Reason: j.Reason, Jobs: []string{j.Name}, Queued: j.Deferred}
+}

@@ -58,7 +58,7 @@ func TestReference(t *testing.T) {
 			content.EndLastPage, content.EndDoubtful, content.EndShort, content.EndMaxPages, content.EndBroken, content.EndCycle, EndUnknown,
 			string(tasks.Failed), string(tasks.Excluded), string(tasks.Deferred),
 		},
-		"Bodies": {string(Files), string(WARC), string(None)},
+		"Bodies": {string(Files), string(Named), string(WARC), string(None)},
 	} {
 		got := documented[heading]
 		slices.Sort(got)

@@ -57,7 +57,7 @@ func FuzzNames(f *testing.F) {
 	})
 }
 
-func TestNamedBodiesAreDeliveredAndMended(t *testing.T) {
+func TestNamedBodiesAreDeliveredAndRepaired(t *testing.T) {
 	for _, loose := range []bool{false, true} {
 		r := newRun(t)
 		if loose {
@@ -69,7 +69,7 @@ func TestNamedBodiesAreDeliveredAndMended(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(r.dir, first), []byte(strings.Repeat("x", len(pages[0]))), 0o666))
 		r.deliver(Options{Bodies: Named})
 		for n, result := range lines[Result](r, ResultsFile)[:len(pages)] {
-			if r.read(result.Body) != pages[n] || !strings.HasSuffix(result.URL, strings.TrimPrefix(result.Body, "bodies/")) {
+			if r.read(result.Body) != pages[n] || !strings.HasPrefix(result.Body, "bodies/"+parseOrEmpty(result.URL).Host+"/item") {
 				t.Errorf("%s is in %s", result.URL, result.Body)
 			}
 		}

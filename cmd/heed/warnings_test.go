@@ -93,3 +93,13 @@ func TestASitemapOnAnotherHostGetsNoCredentialsAndAddsOnlyItsSitesPages(t *testi
 	u.run("heed run "+shop.URL+"/ "+shop.URL+"/large"+configured, exit.Failures, "3 completed", "too_large")
 	u.wantRecords("heed-out", `{"name":"Lamp"}`)
 }
+
+func TestAnEmptyListIsNoWarning(t *testing.T) {
+	u := newUser(t)
+	site := siteOf(t, map[string]http.HandlerFunc{"/orders": func(w http.ResponseWriter, _ *http.Request) {
+		sendAs(w, "application/json", `{"count":0,"rows":[],"next":null}`)
+	}})
+	u.write("heed.yaml", "defaults:", "  expect: {records: {json: rows}}", "  extract: {id: {json: id}}",
+		"  follow: {json: id, url: '/orders/{}'}", "  paginate: {next: {json: next}, total: {json: count}}")
+	u.run("heed run "+site.URL+"/orders --strict"+configured, exit.OK, "1 listing reached the last page")
+}

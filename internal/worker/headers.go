@@ -42,7 +42,7 @@ func (r *request) setHeaders() error {
 	t := r.ticket
 	r.Header = http.Header{"User-Agent": {r.config.UserAgent}}
 	for name, template := range r.config.Policy(t.Source).Headers {
-		if (r.downgraded() || t.Trail.Foreign) && (credential(name) || len(template.Variables()) > 0) {
+		if (r.downgraded() || r.isSitemapElsewhere()) && (credential(name) || len(template.Variables()) > 0) {
 			continue
 		}
 		value, err := template.Expand(r.secrets.lookup)

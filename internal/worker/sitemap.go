@@ -24,6 +24,12 @@ func (r *request) allowForSitemap(job *config.JobRules) {
 	}
 }
 
+// isSitemapElsewhere reports whether a site has sent this request for its sitemap to another source, by
+// naming it or by a redirect. That source's secrets are not the site's to use.
+func (r *request) isSitemapElsewhere() bool {
+	return r.ticket.Trail.Foreign || r.ticket.Trail.Site != "" && r.away()
+}
+
 func (r *request) mayBeSitemap() bool {
 	return r.ticket.Kind == ticket.Page && !r.ticket.Browser && content.MayBeSitemap(r.policy.Follow, r.ticket.Trail)
 }

@@ -89,7 +89,9 @@ func (v *visit) follow() {
 	if v.Trail.Foreign { // it was read by its site's rules
 		v.Answer.RuleSet = content.RuleSet(v.Config, sources[0])
 	}
-	v.Answer.Tried(audit.RuleFollow, false)
+	if !v.isEmptyList() {
+		v.Answer.Tried(audit.RuleFollow, false)
+	}
 	for _, sitemap := range v.namedSitemaps() { // first, or a link to one would make it a page
 		v.consider(sitemap, v.sourceOf(sitemap.URL))
 	}
@@ -108,6 +110,12 @@ func (v *visit) follow() {
 	if isSitemap && strays > 0 && strays == len(v.Links) {
 		v.warnOfStraySitemap()
 	}
+}
+
+// isEmptyList reports whether follow.json had no record to look in, which says nothing of the rule.
+func (v *visit) isEmptyList() bool {
+	expect := v.Rules.Expect
+	return v.Rules.Follow.JSON != "" && expect != nil && expect.Records != nil && len(v.Links)+len(v.Answer.Skipped) == 0
 }
 
 // sourcesInReach names those that the page's links may lead into. A link stays inside the page's

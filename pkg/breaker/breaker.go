@@ -29,7 +29,8 @@ const (
 // Chance alone gives a flaky source runs of failures, so the run that opens its
 // circuit is longer than Failures: 2.5 times as long where a quarter of the
 // requests fail, and at most 3 times. A share half way from Ratio to 1 opens a
-// circuit after only 20 first attempts.
+// circuit after only 20 first attempts. Neither share opens it if the source's
+// usual share of failures is under Ratio, and would give as many by chance.
 type Settings struct {
 	Failures    int           // first attempts failing in a row that open it; 0 turns this rule off
 	Ratio       float64       // failing share of the last 64 first attempts that opens it; 0 turns this rule off
@@ -109,6 +110,10 @@ func (b *Breaker) NextProbe() time.Time { return b.circuit.NextProbe }
 
 // FailedProbes counts the probes that have failed since the circuit was last closed.
 func (b *Breaker) FailedProbes() int { return b.circuit.FailedProbes }
+
+// TellingRun is how many first attempts must now fail in a row to open the circuit: more than
+// Failures, on a source that often fails. It is 0 if that rule is off.
+func (b *Breaker) TellingRun() int { return b.recent.tellingRun(b.settings.Failures) }
 
 // Reason says why the circuit opened, or is empty if it is closed.
 func (b *Breaker) Reason() string { return b.circuit.Reason }

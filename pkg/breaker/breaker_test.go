@@ -61,6 +61,25 @@ func TestAQuarterFailingAtRandomHardlyEverOpensIt(t *testing.T) {
 	}
 }
 
+func TestAFlakySourceIsNotTakenForDownUntilItGetsWorse(t *testing.T) {
+	r, b := rand.New(rand.NewPCG(1, 2)), breaker.New(defaults)
+	openings := func(share float64, requests int) (n int) {
+		for range requests {
+			if _, moved := b.Record(breaker.Result{Generation: b.Generation(), Failed: r.Float64() < share}, epoch); moved {
+				n++
+				b.Reset()
+			}
+		}
+		return n
+	}
+	if n := openings(0.3, 300_000); n > 2 {
+		t.Errorf("%d openings in 300,000 requests of which 30%% failed", n)
+	}
+	if n := openings(0.7, 100); n == 0 {
+		t.Error("it stayed closed while 70% failed")
+	}
+}
+
 func TestRamp(t *testing.T) {
 	b := breaker.New(breaker.Settings{Successes: 1})
 	b.Trip(epoch, "down")

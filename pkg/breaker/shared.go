@@ -117,7 +117,7 @@ func (c *Call) Record(ctx context.Context, failed, retry bool) error {
 	for {
 		next := found.after(result)
 		position, _ := json.Marshal(next.circuit) // its times are Redis's, and cannot fail
-		recent := fmt.Sprint(next.recent.failed, next.recent.count, next.recent.inARow)
+		recent := fmt.Sprint(next.recent.failed, next.recent.count, next.recent.inARow, next.recent.usual, next.recent.older)
 		found, err = c.run(ctx, "write", found.state, found.position, found.recent,
 			string(next.State(found.now)), position, max(next.NextProbe().UnixMilli(), 0), recent, next.circuit != found.breaker.circuit)
 		if err != nil || found.outcome != "changed" {
@@ -176,7 +176,7 @@ func (c *Call) run(ctx context.Context, step string, args ...any) (*reading, err
 	b := &r.breaker
 	err = json.Unmarshal([]byte(cmp.Or(r.position, "{}")), &b.circuit)
 	if err == nil && r.recent != "" {
-		_, err = fmt.Sscan(r.recent, &b.recent.failed, &b.recent.count, &b.recent.inARow)
+		_, err = fmt.Sscan(r.recent, &b.recent.failed, &b.recent.count, &b.recent.inARow, &b.recent.usual, &b.recent.older)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the circuit of %s is damaged in Redis: %w", c.source, err)

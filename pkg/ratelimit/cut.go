@@ -13,6 +13,8 @@ const (
 	closeShare = 0.85 // of the refused pace: a measure under it leaves the limit in doubt
 	guessShare = 0.6  // of the way from such a measure to the refused pace
 	guessStep  = 0.2  // of what then remains, which a probe adds in its first unit
+	wideShare  = 0.9  // as closeShare, where a refusal costs no stated wait
+	widestStep = 0.15 // of the limit: the most that a probe adds in its first unit
 	unitWaits  = 3    // a probe's unit lasts this many stated waits, since being refused costs one
 )
 
@@ -24,6 +26,7 @@ type cycle struct {
 	drained          bool          // it began with an incident, as all but the first do
 	idle             time.Duration // spent without work
 	accepted, failed int
+	suspect          bool // the cycle before was far worse than the source had been
 }
 
 // gauge closes in on the limit from both sides. What the source accepted is too
@@ -113,6 +116,14 @@ func (p *Pace) recovered(o Observation) {
 		refusal = o.Sent.Sub(in.began)
 	}
 	limit := min(max(p.gauge.measure(ended, o.Sent, refusal), deepestCut*in.rate), in.rate)
+	// A source that was doing well gets the benefit of the doubt once: a stray throttle may come soon
+	// after another by chance, while a limit that has fallen will show again at once.
+	wasWell := p.doubt.best > 0 || p.doubt.before >= p.settings.Ceiling
+	sudden := wasWell && ended.drained && ended.failed == 1 && refusal == 0 && limit < firstCut*in.rate
+	p.cycle.suspect = sudden
+	if sudden && !ended.suspect {
+		limit = firstCut * in.rate
+	}
 	undone := p.reconsider(in, ended, o.Received)
 	if undone {
 		return
@@ -125,7 +136,7 @@ func (p *Pace) recovered(o Observation) {
 	case waited && limit < closeShare*in.rate: // the wait makes the measure too low: guess higher
 		limit = p.gauge.waitedOut(limit, in.rate)
 		step = max(step, guessStep*(in.rate/limit-1))
-	case !ended.drained || p.limit == 0 && !p.probe.outgrown: // the first measure: take it as it is
+	case !ended.drained || p.limit == 0 && !p.probe.outgrown && p.probe.units < restUnits: // the first measure: take it as it is
 		p.gauge.proven = 0
 	case p.probe.units >= restUnits: // a probe went too far: halve the range
 		limit = p.gauge.probeRefused(min(max(limit, p.probe.base), in.rate), in.rate)
@@ -134,9 +145,18 @@ func (p *Pace) recovered(o Observation) {
 	}
 
 	// Rest just under it. Where a refusal costs a stated wait, probe less often.
+	// Where the range is still wide, cross it in larger steps, and soon if the measure is a poor one.
 	p.learn(limit, restShare, p.gauge.horizon/2)
-	if waited {
+	poor := sudden || !ended.drained
+	switch {
+	case waited:
 		p.probe.step, p.probe.unit = step, max(p.probe.unit, seconds(unitWaits*refusal.Seconds()))
+	case limit < wideShare*in.rate && (poor || p.doubt.best == 0):
+		p.probe.step = min(guessStep*(in.rate/limit-1), widestStep)
+		if poor {
+			p.probe.unit = max(firstUnit, seconds(2/limit), p.gauge.horizon/4)
+			p.probe.quick = p.probe.unit
+		}
 	}
 	p.record(o.Received, found+"; the source accepts about "+perSecond(p.limit))
 }

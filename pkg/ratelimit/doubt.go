@@ -8,6 +8,9 @@ import (
 const (
 	narrowAfter   = 3    // strikes before concurrency is cut as well
 	undoAfter     = 5    // strikes before all cuts are undone
+	trialAfter    = 2    // lone throttles before the cuts are undone on trial
+	loneAfter     = 10   // accepted requests that make the next throttle a lone one
+	fairSample    = 20   // accepted requests that make a cycle's rate worth remembering
 	widenAfter    = 100  // clean answers that win back some concurrency
 	forgetAfter   = 1000 // clean answers that show a cut has worked
 	mostThrottles = 0.05 // a larger share of throttles is always meant
@@ -18,8 +21,14 @@ const (
 // it, so each incident at a pace that was measured to be safe is a strike. It
 // also takes longer to reach at a lower pace, so a guess that is refused sooner
 // than the pace before it is a strike too.
+//
+// Waiting for proof would cost a source with stray throttles most of its pace,
+// so after two lone throttles the cuts are undone on trial. A real
+// limit then answers with several throttles at once, and the cuts are made again.
 type doubt struct {
 	strikes         float64
+	lone            int     // see countLone
+	best            float64 // the highest rate that was accepted over a whole cycle
 	before          float64 // the highest pace that was cut
 	answers, failed int     // since the first strike
 	clean           int     // answers since the last incident
@@ -63,20 +72,51 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 	// Being refused above the measured limit is what a probe is for, and no strike.
 	sooner := in.stated && p.probe.units < restUnits && float64(ended.accepted) < soonerShare*float64(d.accepted)
 	d.accepted = ended.accepted
-	if p.venturing() && !sooner || in.repeated || p.limit == 0 {
+	expected := p.venturing() && !sooner || in.repeated || p.limit == 0
+	if expected {
 		d.strikes = max(d.strikes-0.25, 0)
+	} else {
+		d.strikes++
+	}
+	lone := p.countLone(in, ended, now, expected)
+	if expected && !lone {
 		return false
 	}
-	d.strikes++
+
 	share := float64(d.failed) / float64(d.answers)
-	if d.strikes >= undoAfter && (share <= mostThrottles || in.signal != Throttle && share <= mostNoise) {
-		p.noise = noise{share: share}
+	byChance := share <= mostThrottles || in.signal != Throttle && share <= mostNoise
+	proven := d.strikes >= undoAfter
+	if byChance && (proven || d.lone >= trialAfter && !p.noise.refuted) {
+		p.noise = noise{share: share, refuted: p.noise.refuted}
+		if !proven {
+			p.noise = noise{share: min(share, rareShare), onTrial: trialLength}
+		}
 		p.undo(d.before, now, fmt.Sprintf("%.2g%% of requests fail at any pace", 100*share))
 		return true
 	}
-	if slots := d.concurrency(p.settings.Concurrency); d.strikes >= narrowAfter && slots > 1 {
+	if slots := d.concurrency(p.settings.Concurrency); !expected && d.strikes >= narrowAfter && slots > 1 {
 		d.slots = slots / 2
 		p.record(now, fmt.Sprintf("a lower pace did not end the %s; concurrency is cut to %d", in.cause(), d.slots))
+	}
+	return false
+}
+
+// countLone counts an incident if it was a lone throttle: one that stated no wait, was over after one
+// pause, followed a stretch at about the full pace, and came at a pace that the source has accepted before.
+func (p *Pace) countLone(in incident, ended cycle, now time.Time, expected bool) (lone bool) {
+	d := &p.doubt
+	accepted := float64(ended.accepted) / now.Sub(ended.begun).Seconds()
+	wasSafe := in.rate < d.best
+	if ended.drained && ended.accepted >= fairSample {
+		d.best = max(d.best, accepted)
+	}
+	bare := in.signal == Throttle && ended.failed == 1 && p.gauge.horizon == 0
+	switch {
+	case !bare || expected && !wasSafe:
+		d.lone = 0
+	case ended.accepted >= loneAfter && accepted >= in.rate/2 && (!expected || p.probe.units < restUnits):
+		d.lone++
+		return true
 	}
 	return false
 }

@@ -22,7 +22,21 @@ type incident struct {
 
 func (i *incident) open() bool { return !i.began.IsZero() }
 
+// turnRate is the rate at which turns are handed out. An incident's cut is made only at its end, and the
+// turns taken until then must not be at the pace that was just refused.
+func (p *Pace) turnRate() float64 {
+	if p.incident.open() && !p.incident.swollen {
+		return firstCut * p.rate
+	}
+	return p.rate
+}
+
+// barePause is for a throttle that states no wait. Where throttles come by chance, and no more often
+// than usual of late, two gaps are pause enough.
 func (p *Pace) barePause() time.Duration {
+	if p.noise.quiet() && !p.incident.open() {
+		return min(seconds(2/p.rate), longestPause)
+	}
 	return min(max(shortestPause, seconds(2/p.rate)), longestPause)
 }
 
@@ -51,6 +65,9 @@ func (p *Pace) throttled(o Observation) {
 		if p.noise.explainsThrottle() {
 			p.pause(o.Received.Add(pause))
 			return
+		}
+		if p.noise.onTrial > 0 {
+			p.noise = noise{refuted: true}
 		}
 		p.incident = incident{began: o.Received, signal: Throttle, rate: p.sending(), stated: o.Wait > 0}
 		p.backOff(o.Received, pause)

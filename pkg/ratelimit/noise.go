@@ -2,9 +2,12 @@ package ratelimit
 
 const (
 	strayShare  = 0.025 // of answers may be 503s or timeouts on any source
+	rareShare   = 0.015 // the most that is put down to chance on little evidence
 	mostNoise   = 0.6   // more failures than this are never put down to chance
 	strainAlarm = 2.5   // failures beyond their allowance that make an incident
 	noiseAlarm  = 5     // the same, on a source known to fail at random
+	trialAlarm  = 3.5   // the same, while that is only supposed
+	trialLength = 300   // answers for which it is
 	strayMemory = 1000  // answers for which a stray failure is remembered
 	noiseSample = 200   // expected failures after which their share is measured again
 )
@@ -18,6 +21,9 @@ type noise struct {
 	passed, failed int     // since that was measured
 	excess         float64
 	stray          int // answers until the last failure that came to nothing is forgotten
+
+	onTrial int  // answers until a share that was supposed on little evidence is taken as known
+	refuted bool // such a trial has failed, so no other is made
 }
 
 // allowance is the failures put down to chance for each other answer: twice the usual.
@@ -28,7 +34,7 @@ func (n *noise) allowance() float64 {
 // pass counts an answer that was no push-back. The share is only ever measured
 // downwards here, since failures at full pace may be the load's doing.
 func (n *noise) pass() {
-	n.stray = max(n.stray-1, 0)
+	n.stray, n.onTrial = max(n.stray-1, 0), max(n.onTrial-1, 0)
 	if n.excess > 0 {
 		n.excess = max(n.excess-max(n.allowance(), strayShare), 0)
 		if n.excess == 0 {
@@ -47,8 +53,18 @@ func (n *noise) fail() {
 	n.excess++
 }
 
+// quiet reports whether the source rarely fails, by chance, and has done so no more than usual of late.
+func (n *noise) quiet() bool {
+	return n.share > 0 && n.share <= rareShare && !n.refuted && n.excess < strainAlarm
+}
+
 // explainsThrottle reports whether chance accounts for the throttle just counted.
-func (n *noise) explainsThrottle() bool { return n.share > 0 && n.excess < noiseAlarm }
+func (n *noise) explainsThrottle() bool {
+	if n.onTrial > 0 {
+		return n.excess < trialAlarm
+	}
+	return n.share > 0 && n.excess < noiseAlarm
+}
 
 // explainsStrain is the same for a 503 or a timeout. One is enough when it
 // meets a probe on a source that has no strays.

@@ -75,7 +75,7 @@ func (p *Pace) Snapshot() Snapshot { return Snapshot{Limit: p.limit, PausedUntil
 // be sent. Any observation can move it, either way.
 func (p *Pace) Next(now time.Time) time.Time {
 	next := latest(now, p.pausedUntil)
-	next = latest(next, p.turns.next(p.rate))
+	next = latest(next, p.turns.next(p.turnRate()))
 	return latest(next, p.quota.next(p.turns.last, p.inFlight, p.waiting))
 }
 
@@ -86,7 +86,7 @@ func (p *Pace) Take(at time.Time, share, draw float64) {
 	if !(share > 0 && share < 1) {
 		share = 1
 	}
-	idle := p.turns.take(at, p.rate, share, p.settings.Jitter*draw)
+	idle := p.turns.take(at, p.turnRate(), share, p.settings.Jitter*draw)
 	if p.inFlight == 0 && !p.incident.open() {
 		p.cycle.idle += idle
 	}
@@ -100,7 +100,7 @@ func (p *Pace) Cancel() { p.inFlight = max(p.inFlight-1, 0) }
 // full, whatever the signal.
 func (p *Pace) Observe(o Observation) {
 	p.inFlight = max(p.inFlight-1, 0)
-	p.quota.observe(o, p.settings.Concurrency)
+	p.quota.observe(o, p.settings.Concurrency, p.settings.QuotaShare)
 	p.expirePause(o.Sent)
 	if o.Wait > 0 {
 		p.pause(o.Received.Add(o.Wait))

@@ -109,13 +109,31 @@ func TestUselessCutsNarrowConcurrencyAndAreThenUndone(t *testing.T) {
 	c := newCaller(flatOut(10))
 	var reasons string
 	for range 20 {
-		c.send(1, throttled)
+		c.send(1, answer{Signal: ratelimit.Throttle, Wait: 250 * ms})
 		c.send(25, served)
 		reasons += c.reasons()
 	}
 	narrowed, undone := strings.Index(reasons, "concurrency is cut to 8"), strings.Index(reasons, "fail at any pace; the cuts are undone")
 	if state := c.state(); narrowed < 0 || undone < narrowed || state.Rate != 10 || state.Concurrency != 16 || state.Limit != 0 {
 		t.Errorf("ended at %+v after:\n%s", state, reasons)
+	}
+}
+
+func TestCutsThatWereUndoneOnTrialAreMadeAgainForARealLimit(t *testing.T) {
+	c := newCaller(flatOut(10))
+	for range 5 {
+		c.send(1, throttled)
+		c.send(25, served)
+	}
+	if reasons := c.reasons(); !strings.Contains(reasons, "the cuts are undone") || c.state().Rate != 10 {
+		t.Fatalf("the pace is %g after:\n%s", c.state().Rate, reasons)
+	}
+	for range 5 {
+		c.send(1, throttled)
+		c.send(1, served)
+	}
+	if rate := c.state().Rate; rate > 7 {
+		t.Errorf("the pace is still %g", rate)
 	}
 }
 

@@ -1,6 +1,9 @@
 package ratelimit
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // rounding is how far off a reset time may be: most are stated in whole seconds.
 const rounding = time.Second
@@ -15,13 +18,15 @@ type quota struct {
 	reset       time.Time // zero if none is advertised
 	remaining   int       // before the requests in flight
 	reserve     int
+	allowance   int // what is left of the share that may be used until renewal
+	renewal     time.Time
 	rate        float64   // the advertised limit over its window, or 0
 	sent, heard time.Time // of the answer that remaining comes from
 }
 
 // next returns the earliest turn after last that the quota allows.
 func (q *quota) next(last time.Time, inFlight, waiting int) time.Time {
-	left := q.remaining - q.reserve - inFlight
+	left := min(q.remaining-q.reserve, q.allowance) - inFlight
 	switch {
 	case q.reset.IsZero():
 		return time.Time{}
@@ -38,7 +43,8 @@ func (q *quota) next(last time.Time, inFlight, waiting int) time.Time {
 
 // observe takes in an answer. Answers that were in flight together may have been
 // counted in any order, and so differ by up to the concurrency.
-func (q *quota) observe(o Observation, concurrency int) {
+func (q *quota) observe(o Observation, concurrency int, share float64) {
+	q.allowance--
 	if !o.Quota.Known() || o.Quota.Reset <= 0 && o.Quota.Window <= 0 {
 		q.remaining = max(q.remaining-1, 0)
 		if o.Sent.After(q.reset) {
@@ -63,9 +69,21 @@ func (q *quota) observe(o Observation, concurrency int) {
 	case reset.Before(q.reset):
 		q.reset = reset // each was rounded up, so the earliest is nearest the truth
 	}
+	q.allot(o, share)
 	q.remaining, q.sent, q.heard = max(o.Quota.Remaining, 0), o.Sent, o.Received
 	if o.Quota.Window > 0 {
 		q.rate = float64(o.Quota.Limit) / o.Quota.Window.Seconds()
+	}
+}
+
+// allot sets aside the share of a quota that may be used, once in each window. It is a share of what was
+// left at the window's first answer, so a run that starts late in one takes no more than its part of the rest.
+func (q *quota) allot(o Observation, share float64) {
+	switch {
+	case share == 1:
+		q.allowance = math.MaxInt
+	case o.Sent.After(q.renewal.Add(-rounding)) && q.reset.After(q.renewal.Add(rounding/2)):
+		q.allowance, q.renewal = int(share*float64(o.Quota.Remaining+1))-1, q.reset
 	}
 }
 

@@ -2,6 +2,8 @@ package ratelimit_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -37,6 +39,48 @@ func TestHiddenLimitIsFoundInSeconds(t *testing.T) {
 	}
 }
 
+// The marks count the climb from 2/s, which alone costs 6% of 20/s over so short a run.
+func TestLimitsWithNoBurstAreNearlyFilledAtOnce(t *testing.T) {
+	for _, c := range []struct {
+		name      string
+		site      func() site
+		leastUsed float64
+	}{
+		{"fixed window", func() site { return fixedWindow(20, second) }, 84},
+		{"sliding window", func() site { return slidingWindow(20, second) }, 81},
+		{"even spacing", func() site { return bucket(20, 1, 0) }, 81},
+		{"even spacing, by 503s", func() site { return refusingWith(ratelimit.Unavailable, bucket(20, 1, 0)) }, 81},
+	} {
+		eachSeed(t, c.name, func(t *testing.T, seed uint64) {
+			r := simulate(roomy, c.site(), shortRun, seed)
+			used, refused := r.used(20, 0, shortRun), r.between(0, shortRun).refusedPercent()
+			if used < c.leastUsed || refused > 1.6 {
+				t.Errorf("%.1f%% used and %.2f%% refused; want at least %g%% and at most 1.6%%", used, refused, c.leastUsed)
+			}
+		})
+	}
+}
+
+func TestStrayFailuresCostLittle(t *testing.T) {
+	const length, seeds = 50 * second, 20
+	for _, c := range []struct {
+		name             string
+		site             site
+		limit, leastUsed float64
+	}{
+		{"1% throttles", flaky(0.01, ratelimit.Throttle, healthy), 50, 75},
+		{"30% errors", flaky(0.3, ratelimit.Failure, healthy), 35, 97},
+	} {
+		var mean float64
+		for seed := range uint64(seeds) {
+			mean += simulate(flatOut(50), c.site, length, seed).used(c.limit, 0, length) / seeds
+		}
+		if mean < c.leastUsed {
+			t.Errorf("%s: %.1f%% used on average, want at least %g%%", c.name, mean, c.leastUsed)
+		}
+	}
+}
+
 func TestAdvertisedLimitIsNeverHit(t *testing.T) {
 	for _, q := range []struct {
 		limit  int
@@ -44,6 +88,25 @@ func TestAdvertisedLimitIsNeverHit(t *testing.T) {
 	}{{50, second}, {30, 5 * second}, {120, 4 * second}, {600, 3 * second}} {
 		eachSeed(t, fmt.Sprint(q.limit, " in ", q.window), func(t *testing.T, seed uint64) {
 			wantPace(t, simulate(roomy, advertised(q.limit, q.window), shortRun, seed), float64(q.limit)/q.window.Seconds(), 94, 0)
+		})
+	}
+}
+
+func TestOnlyAShareOfAQuotaIsUsed(t *testing.T) {
+	const limit, window, length = 200, 10 * second, 10 * minute
+	for _, share := range []float64{0.1, 0.5, 0.9} {
+		eachSeed(t, fmt.Sprint(share), func(t *testing.T, seed uint64) {
+			settings := roomy
+			settings.QuotaShare = share
+			used := map[time.Time]int{}
+			site := edited(advertised(limit, window), func(r request, _ *answer) { used[r.at.Truncate(window)]++ })
+			r := simulate(settings, site, length, seed)
+			if most := slices.Max(slices.Collect(maps.Values(used))); float64(most) > share*limit+1 {
+				t.Errorf("%d requests in one window", most)
+			}
+			if got := r.used(share*limit/window.Seconds(), 0, length); got < 85 {
+				t.Errorf("%.0f%% of the share is used", got)
+			}
 		})
 	}
 }

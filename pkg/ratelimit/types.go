@@ -12,6 +12,7 @@ type Settings struct {
 	Ceiling     float64 // requests a second never to pass; Start, if zero
 	Concurrency int     // the most requests in flight
 	Jitter      float64 // 0 to 1: how far a gap may differ from the mean, which it leaves unchanged
+	QuotaShare  float64 // 0 to 1: how much of an advertised quota to use; all of it, if zero
 }
 
 // usable returns the nearest settings that a Pace can work with.
@@ -28,6 +29,9 @@ func (s Settings) usable() Settings {
 		s.Jitter = 0
 	}
 	s.Jitter = min(s.Jitter, 1)
+	if !(s.QuotaShare > 0 && s.QuotaShare < 1) {
+		s.QuotaShare = 1
+	}
 	return s
 }
 

@@ -39,6 +39,7 @@ type Config struct {
 	defaults  *Policy
 	sources   map[string]*Policy
 	hosts     hostTable
+	groups    []*group
 	proxies   map[string]Proxy
 }
 
@@ -60,11 +61,14 @@ func (c *Config) SourceOf(u *url.URL) string {
 	return source
 }
 
-// Policy returns a source's policy. All sources that the file does not name
+// Policy returns a source's policy, or a group's. All sources that the file does not name
 // share one, made of its defaults.
 func (c *Config) Policy(source string) *Policy {
 	if p, ok := c.sources[source]; ok {
 		return p
+	}
+	if IsGroup(source) {
+		return c.groupPolicy(source)
 	}
 	return c.defaults
 }

@@ -35,6 +35,8 @@ func policyKeys() []key[Policy] {
 			"When the source may be fetched, such as 22:00-06:00 Europe/Berlin."),
 		field("pace_jitter", percent().or("0%"), func(p *Policy) *float64 { return &p.PaceJitter },
 			"Spreads the gaps between requests. The average pace stays under max_rate."),
+		field("quota_share", scalar(textLike(percentSyntax), parseShare).or("100%"), func(p *Policy) *float64 { return &p.QuotaShare },
+			"How much of an advertised quota to use, for a key that others use too."),
 		field("robots", flag("obey", "ignore").or("obey"), func(p *Policy) *bool { return &p.ObeyRobots },
 			"Whether to obey robots.txt."),
 		field("timeout", timeoutForm(), func(p *Policy) *Timeout { return &p.Timeout },

@@ -130,6 +130,8 @@ func fileKeys() []key[file] {
 		f.sources = readSources(n, oneSource, f.overrides.apply(f.base), f.hosts)
 		f.checkLevels(n.children...)
 	}
+	oneGroup := groupForm()
+	readGroups := func(n *node, f *file) { f.readGroups(n, oneGroup) }
 	readPools := func(n *node, f *file) { f.readPools(n, pool) }
 
 	keys = []key[file]{
@@ -149,6 +151,8 @@ func fileKeys() []key[file] {
 			"How long a fleet keeps a finished job. Unset, jobs are kept."),
 		section("pools", form[file]{schema: entrySchema(pool.schema), read: readPools}, func(f *file) { f.Pools = nil },
 			"Sets of proxies, by name."),
+		section("groups", form[file]{schema: entrySchema(oneGroup.schema), read: readGroups}, func(f *file) { f.groups = nil },
+			"Limits that several sources pass together, by name."),
 		section("defaults", form[file]{schema: defaults.schema, read: readDefaults}, func(f *file) { f.base = defaults.fresh() },
 			"The settings of every source."),
 		section("sources", form[file]{schema: entrySchema(oneSource.schema), read: readNamed}, func(f *file) { f.sources = nil },

@@ -49,8 +49,8 @@ func want[T any](t *testing.T, what string, got, wanted T) {
 func defaultPolicy() Policy {
 	return Policy{
 		Rate: Rate{2, time.Second}, MaxRate: Rate{10, time.Second}, Concurrency: 4,
-		Volume:      Volume{Auto: true, Window: time.Hour},
-		ObeyRobots:  true,
+		Volume:     Volume{Auto: true, Window: time.Hour},
+		QuotaShare: 1, ObeyRobots: true,
 		Timeout:     Timeout{Connect: 10 * time.Second, Read: 30 * time.Second, Total: 2 * time.Minute},
 		MaxBody:     32 << 20,
 		Retry:       tasks.DefaultPolicy(),

@@ -28,6 +28,8 @@ type Policy struct {
 	Hours *Hours
 	// Bandwidth is in bytes a second; 0 is no limit.
 	Bandwidth int64
+	// QuotaShare, above 0 and at most 1, is how much of an advertised quota may be used.
+	QuotaShare float64
 	// PaceJitter, from 0 to 1, spreads the gaps between requests.
 	PaceJitter float64
 	// Headers has canonical names.

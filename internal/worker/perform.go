@@ -59,6 +59,7 @@ func (s *shift) send(ctx context.Context, x *exchange) {
 		x.err = context.Canceled
 	}
 	report.Duration, report.Latency, report.Bytes = time.Since(began), x.response.Latency, x.response.WireBytes
+	report.Address = x.response.Address
 	report.Phases.DNS, report.Phases.Connect, report.Phases.TLS = x.response.DNS, x.response.Connect, x.response.TLS
 }
 

@@ -124,6 +124,8 @@ const (
 	ChangeAuthFailed    = "auth_failed"
 	ChangeQuarantine    = "route_quarantined"
 	ChangeRouteRestored = "route_restored"
+	ChangeGroup         = "group"              // it has joined a learned one
+	ChangeTogether      = "throttled_together" // with sources that have nothing else in common
 	ChangeOperator      = "operator"
 )
 

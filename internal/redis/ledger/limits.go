@@ -16,6 +16,7 @@ type tuningArgs struct {
 	Source      string        `json:"source"`
 	Limits      string        `json:"limits"`
 	Hold        dispatch.Hold `json:"hold"`
+	Groups      string        `json:"groups"`
 	Circuit     breaker.State `json:"circuit"`
 	Position    string        `json:"position"`
 	NextProbe   int64         `json:"next_probe,string"`
@@ -34,7 +35,7 @@ func newTuningArgs(t dispatch.Tuning) tuningArgs {
 	}
 	position, _ := json.Marshal(t.Position) // its times are the ledger's, and cannot fail
 	a := tuningArgs{
-		Source: t.Source, Limits: limits.ScriptArg(), Hold: t.Hold, Span: millis(t.VolumeSpan),
+		Source: t.Source, Limits: limits.ScriptArg(), Hold: t.Hold, Groups: t.Groups, Span: millis(t.VolumeSpan),
 		Circuit: t.Circuit, Position: string(position), NextProbe: max(t.Position.NextProbe.UnixMilli(), 0),
 		MaxFailures: t.MaxFailures, MaxRefusals: t.MaxRefusals,
 	}

@@ -13,7 +13,7 @@ type Command string
 const (
 	Pause  Command = "pause"  // send nothing until Resume
 	Resume Command = "resume" // also probe a block or a circuit now, and try a failed credential again
-	Forget Command = "forget" // drop the learned pace, volume cap, block and circuit
+	Forget Command = "forget" // drop the learned pace, volume cap, block, circuit and group
 )
 
 // Command carries out an operator's order. Pause works on a source that has not been seen yet; for
@@ -39,6 +39,10 @@ func (p *Planner) Command(now time.Time, name string, c Command) bool {
 		s.revokeAll()
 		if s.refusals.Blocked() {
 			s.prober.liftBlock("an operator dropped the block")
+		}
+		s.membership.leaveAll(true)
+		if s.group != nil {
+			s.group.dissolve()
 		}
 		s.pace.forget(now)
 		s.volume.learned = VolumeCap{}

@@ -33,12 +33,40 @@ type dispatcher struct {
 // A turn is the time in which a ticket may pass the gate.
 type turn struct{ at, expires time.Time }
 
-// visit releases what one source may send now, and counts the items that it looked at.
+// visit serves a source that was listed as ready, and counts the items that it looked at.
 func (d *dispatcher) visit(s *source) (steps int) {
 	if !s.isActive() {
 		return 0
 	}
 	s.listed.ready = false
+	if s.group != nil {
+		return d.callMembers(s.group)
+	}
+	return d.serve(s)
+}
+
+// callMembers gives a group's near turns to the members that stand in line, one each.
+func (d *dispatcher) callMembers(g *group) (steps int) {
+	for ; g.line.len() > 0; steps++ {
+		_, near := d.awaitOwnTurn(g.source)
+		if !near {
+			return steps
+		}
+		if steps >= burst || !d.workers.hasRoom(d.now) {
+			g.source.markReady()
+			return steps
+		}
+		if s := g.next(); s != nil {
+			s.membership.called = true
+			steps += d.serve(s)
+			s.membership.called = false
+		}
+	}
+	return steps
+}
+
+// serve releases what one source may send now.
+func (d *dispatcher) serve(s *source) (steps int) {
 	var w *worker // kept for the whole burst if it can be, so that its connection is reused
 	for released := 0; released < burst && steps < 16*burst; steps++ {
 		t, near := d.awaitTurn(s)
@@ -99,12 +127,35 @@ func (d *dispatcher) visitAskers() {
 	}
 }
 
-// awaitTurn returns the source's next turn, if that is near. If not, the source will be touched when
-// it is: by a timer, a ticket that lands, or an operator.
+// awaitTurn returns the source's next turn, if that is near by its own limits and by those that it shares.
+// If not, the source will be visited again when it may be.
 func (d *dispatcher) awaitTurn(s *source) (t turn, near bool) {
+	t, near = d.awaitOwnTurn(s)
+	if !near {
+		return t, false
+	}
+	pits := &d.sources.tarpits
+	if s.standing != answering && len(s.queues.permits) == 0 && pits.room(s.standing, d.workers.slots, d.now) <= 0 {
+		pits.enqueue(s)
+		return t, false
+	}
+	for _, g := range s.membership.groups {
+		shared, near := d.awaitOwnTurn(g.source)
+		if !near || g.line.len() > 0 && !s.membership.called {
+			g.enqueue(s)
+			return t, false
+		}
+		t.at = clock.Later(t.at, shared.at)
+	}
+	return t, true
+}
+
+// awaitOwnTurn is awaitTurn by a source's own limits alone. If the turn is not near, the source will be
+// touched when it is: by a timer, a ticket that lands, or an operator.
+func (d *dispatcher) awaitOwnTurn(s *source) (t turn, near bool) {
 	hold, probeAt := s.hold()
 	window := 1
-	if hold == "" {
+	if hold == "" && (s.standing == answering || len(s.queues.permits) > 0) { // a permit takes no worker's slot
 		window = s.pace.window(d.now, s.health.Throttling())
 	}
 	if hold == dispatch.HoldOperator || d.workers.wantingSlots(s.flights) >= window {
@@ -142,6 +193,11 @@ func (d *dispatcher) prepare(it *item) (ready bool) {
 		return false
 	}
 	it.leaveSample()
+	joined := s.membership.joinDeclared(it.url)
+	if joined > 0 { // the turn that it has is not the new group's
+		it.enqueue()
+		return false
+	}
 	if it.isTask() {
 		if e, doomed := hopeless(it); doomed {
 			it.end(e)
@@ -213,6 +269,7 @@ func (d *dispatcher) issue(it *item, w *worker, when turn) ticket.Ticket {
 	if t.Retry {
 		s.pace.spendRetry(d.now, when.at)
 	}
+	s.membership.called = false
 	d.flights.launch(it, t.Token, w, when.at)
 	s.gate.tune(s)
 	if s.gate.Volume > 0 {

@@ -28,10 +28,12 @@ type flight struct {
 	worker *worker // nil for a permit, or if an earlier term released it
 	token  ticket.Token
 	route  *route.Route
+	groups []*group // in which it took a turn
 
 	released, sendAt time.Time // zero if an earlier term released it
 	generation       uint64    // the circuit's
 	index            int       // in source.flights
+	standing         standing  // its source's, when it was released to a worker
 	revoked          bool
 	trial            bool // it tries a quarantined route
 	probe            bool // a task that was released to a source that is shut
@@ -44,6 +46,14 @@ func (fs *flights) launch(it *item, token ticket.Token, w *worker, sendAt time.T
 	if router := &f.source.routing.router; router.Shut(f.route) {
 		f.trial = true
 		router.StartTrial(f.route)
+	}
+	f.groups = slices.Clone(f.source.membership.groups)
+	for _, g := range f.groups {
+		g.launch(f)
+	}
+	if w != nil {
+		f.standing = f.source.standing
+		f.source.sources.tarpits.launch(f.standing, f.released)
 	}
 	fs.expiring.push(f)
 }
@@ -78,6 +88,10 @@ func (fs *flights) land(token ticket.Token) *flight {
 	f.count(-1)
 	if f.worker != nil {
 		f.worker.gave(f.item)
+		s.sources.tarpits.land(f.standing)
+	}
+	for _, g := range f.groups {
+		g.land(f)
 	}
 	if f.trial {
 		s.routing.router.EndTrial(f.route)

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
@@ -37,7 +38,8 @@ func (g *gate) tune(s *source) {
 		Circuit: s.health.Circuit.State(s.now), Position: s.health.Circuit.Snapshot(), BarePause: pace.BarePause,
 		RetryRate: s.pace.retryRate(s.now), RetryReserve: s.pace.retryReserve(),
 		Volume: s.volume.limit(s.now), VolumeSpan: s.policy.Volume.Window, Bandwidth: s.policy.Bandwidth,
-		MaxFailures: cmp.Or(s.policy.Breaker.Failures, math.MaxInt32), MaxRefusals: refusal.InRow,
+		MaxFailures: cmp.Or(s.health.Circuit.TellingRun(), math.MaxInt32), MaxRefusals: refusal.InRow,
+		Groups: strings.Join(s.membership.names(), " "),
 	}}
 	current := s.now.Sub(g.tunedAt) < retuneEvery
 	if current && alike(t.Limits, g.Limits) && !t.PausedUntil.After(g.PausedUntil) {

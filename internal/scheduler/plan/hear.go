@@ -158,7 +158,7 @@ func (p *Planner) hearAnswer(f *flight, r *ticket.Report) {
 	}
 	j.judgeSource()
 	if it.isTask() {
-		settlement{flight: f, report: r, origins: p.origins, curable: j.curable}.settle()
+		settlement{flight: f, report: r, origins: p.origins, curable: j.curable, shared: j.shared}.settle()
 		return
 	}
 	it.discard()

@@ -26,6 +26,7 @@ type judge struct {
 	sample  status.Sample // zero for a valid page
 	// curable is set if the request was refused for something that a new credential or another route cures.
 	curable bool
+	shared  bool // it was throttled by a limit of one of its source's groups
 }
 
 func newJudge(f *flight, r *ticket.Report, n *network) *judge {
@@ -74,15 +75,31 @@ func (j *judge) judgePace() {
 		return
 	}
 	s.volume.count(r.Sent, 1+r.Background)
-	if signalOf(r) == ratelimit.Throttle {
+	s.standing = standingAfter(s.standing, j.item.kind, r)
+	v, signal := r.Verdict, signalOf(r)
+	if signal == ratelimit.Throttle {
 		s.health.RecordThrottle(j.sample)
 	}
-	before, until := s.pace.record(s.now, r, j.item.kind)
+	j.shared = s.membership.record(j.flight, r, signal)
+	static := signal == ratelimit.Success && j.item.kind == ticket.Robots // which says little of the pages' latency
+	if j.shared || static {
+		signal = ratelimit.Neutral
+	}
+	before, until := s.pace.record(s.now, r, ratelimit.Observation{
+		Sent: r.Sent, Received: r.Answered(), Latency: r.Latency, Signal: signal, Wait: v.Wait, Quota: v.Quota,
+	})
 	if until.After(before) {
 		s.pace.pauseSample = j.sample
 		j.item.leaveSample()
+	}
+	notePace(s, r, before, until)
+}
+
+// notePace journals what a report has done to a pace, and takes back the tickets that a new pause would stop.
+func notePace(s *source, r *ticket.Report, pausedUntil, until time.Time) {
+	if until.After(pausedUntil) {
 		s.revokeAll()
-		if before.IsZero() || until.Sub(before) > time.Second {
+		if pausedUntil.IsZero() || until.Sub(pausedUntil) > time.Second {
 			s.record(journal.ChangePause, r.Verdict.Reason, until)
 		}
 	}

@@ -41,6 +41,7 @@ type Lessons struct {
 	Slowed    float64            `json:"slowed,omitzero"`
 	VolumeCap VolumeCap          `json:"ceiling,omitzero"`
 	Suspended bool               `json:"suspended,omitzero"`
+	Group     string             `json:"group,omitzero"` // the learned one that it is in
 	Cause     Cause              `json:"cause,omitzero"`
 }
 
@@ -130,6 +131,9 @@ func lessonsOf(s *source) Lessons {
 	}
 	if circuit := s.health.Circuit.Snapshot(); circuit.Open && s.health.Alive() {
 		l.Circuit = circuit
+	}
+	if g := s.membership.learned; g != nil {
+		l.Group = g.source.name
 	}
 	l.Cause = causeOf(s, l)
 	return l

@@ -42,7 +42,7 @@ func newPacer(now time.Time, policy *config.Policy, l Lessons) pacer {
 func (p *pacer) settings() ratelimit.Settings {
 	return ratelimit.Settings{
 		Start: min(p.policy.Rate.PerSecond(), p.maxRate()), Ceiling: p.maxRate(),
-		Concurrency: p.policy.Concurrency, Jitter: p.policy.PaceJitter,
+		Concurrency: p.policy.Concurrency, Jitter: p.policy.PaceJitter, QuotaShare: p.policy.QuotaShare,
 	}
 }
 
@@ -76,7 +76,14 @@ func (p *pacer) slowDown(now time.Time) (rate float64) {
 // forget starts the search for the source's limit again, and keeps its pause.
 func (p *pacer) forget(now time.Time) {
 	p.slowed = 0
-	p.Pace = ratelimit.NewPace(p.settings(), ratelimit.Snapshot{PausedUntil: p.Snapshot().PausedUntil}, now)
+	p.restartAt(now, p.settings().Start)
+}
+
+// restartAt starts the search for the limit again from a rate, and keeps the pause.
+func (p *pacer) restartAt(now time.Time, rate float64) {
+	settings := p.settings()
+	settings.Start = rate
+	p.Pace = ratelimit.NewPace(settings, ratelimit.Snapshot{PausedUntil: p.Snapshot().PausedUntil}, now)
 }
 
 func (p *pacer) keepPause(until time.Time) { p.gatePause = clock.Later(p.gatePause, until) }
@@ -90,7 +97,7 @@ func (p *pacer) nextTurn(now time.Time) time.Time {
 }
 
 // record learns from a request, and returns the end of the source's pause before it and after it.
-func (p *pacer) record(now time.Time, r *ticket.Report, kind ticket.Kind) (before, after time.Time) {
+func (p *pacer) record(now time.Time, r *ticket.Report, o ratelimit.Observation) (before, after time.Time) {
 	switch {
 	case r.Answer.Status == 0:
 	case p.duration == 0:
@@ -98,15 +105,11 @@ func (p *pacer) record(now time.Time, r *ticket.Report, kind ticket.Kind) (befor
 	default:
 		p.duration += (r.Duration - p.duration) / 8
 	}
-	v, signal := r.Verdict, signalOf(r)
-	if signal == ratelimit.Success && kind == ticket.Robots {
-		signal = ratelimit.Neutral // a static file says little of the pages' latency
-	}
 	before = p.State(now).PausedUntil
-	p.Observe(ratelimit.Observation{Sent: r.Sent, Received: r.Answered(), Latency: r.Latency, Signal: signal, Wait: v.Wait, Quota: v.Quota})
+	p.Observe(o)
 	after = p.State(now).PausedUntil
 	if after.After(before) {
-		p.pauseReason = v.Reason
+		p.pauseReason = r.Verdict.Reason
 	}
 	return before, after
 }

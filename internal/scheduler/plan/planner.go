@@ -134,7 +134,12 @@ func (p *Planner) Wake() time.Time {
 
 // Wanting reports whether there may be work for a worker with room.
 func (p *Planner) Wanting() bool {
-	return p.sources.ready.len() > 0 || slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.ending == nil && j.backlog.Dormant() > 0 })
+	pits := &p.sources.tarpits
+	if p.sources.ready.len() > 0 || pits.wanting(p.workers.slots, p.now) {
+		return true
+	}
+	// A dormant source is untried, so there is no point in activating one while those have no room.
+	return pits.room(untried, p.workers.slots, p.now) > 0 && slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.ending == nil && j.backlog.Dormant() > 0 })
 }
 
 // Flying is the number of tickets that are out.

@@ -51,11 +51,15 @@ func (p *Planner) release() {
 		}
 	}
 	p.refresh()
+	p.sources.tarpits.call(p.workers.slots, p.now)
 	ready := &p.sources.ready
 	for steps := 0; steps < stepsAtOnce && p.workers.hasRoom(p.now) && p.Wanting(); steps++ {
-		if ready.len() > 0 {
+		switch pits := &p.sources.tarpits; {
+		case ready.len() > 0:
 			steps += p.dispatcher.visit(ready.pop())
-		} else {
+		case pits.wanting(p.workers.slots, p.now):
+			pits.call(p.workers.slots, p.now)
+		default:
 			for _, j := range p.jobs {
 				j.activateNext()
 			}

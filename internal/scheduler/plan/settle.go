@@ -30,7 +30,8 @@ type settlement struct {
 	*flight
 	report  *ticket.Report
 	origins *origins
-	curable bool // see judge
+	// See judge.
+	curable, shared bool
 }
 
 // settle records a task's attempt and decides what follows it. The retry policy has the first word;
@@ -67,14 +68,14 @@ func (st settlement) settle() {
 }
 
 // applyPolicy charges the attempt to the task, unless it is free: the failure belongs to an incident
-// of the source, or the attempt brought a download further.
+// of the source or its group, or the attempt brought a download further.
 func (st settlement) applyPolicy(took time.Duration) (d tasks.Decision, free bool) {
 	it, s, v := st.item, st.source, st.report.Verdict
 	if !st.firstHop() && !it.repeatable() {
 		v.NotActedOn = false // an earlier hop may have been
 	}
 	switch {
-	case st.report.Advanced, s.shut() && !s.suspended, st.generation != s.health.Circuit.Generation():
+	case st.report.Advanced, st.shared, s.shut() && !s.suspended, st.generation != s.health.Circuit.Generation():
 		free = true
 	case st.strained() && it.freeAttempts < mostFreeAttempts:
 		free = true

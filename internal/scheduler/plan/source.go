@@ -42,6 +42,10 @@ type controls struct {
 	routing  routing
 	origins  []*originState
 
+	standing   standing
+	membership membership
+	group      *group // set if this is no source of tasks, but the limits of a group
+
 	// Where its items are.
 	queues     queues
 	flights    []*flight
@@ -77,6 +81,11 @@ func (s *source) restore(e *env, n Note) {
 		routing:  routing{source: s, router: route.NewRouter(s.name, e.sources.routes)},
 		queues:   queues{source: s},
 		prober:   prober{source: s},
+
+		membership: membership{source: s},
+	}
+	if config.IsGroup(s.name) {
+		s.group, s.standing = &group{source: s, members: map[*source]bool{}}, answering
 	}
 	s.sample, _ = weburl.Parse(n.URL)
 	restoreCause(s, n.Lessons)
@@ -89,6 +98,7 @@ func (s *source) configure(policy *config.Policy) {
 	obeyCrawlDelay(s)
 	s.volume.configure(policy.Volume)
 	s.routing.sessions = route.Sessions{}
+	s.membership.leaveAll(false) // its next request joins those that the config has now
 	s.revokeAll()
 	s.resume()
 }
@@ -165,7 +175,7 @@ func (s *source) busy() bool {
 }
 
 func (s *source) hasWork() bool {
-	return len(s.lanes) > 0 || s.away > 0 || s.busy() || s.held.len() > 0
+	return len(s.lanes) > 0 || s.away > 0 || s.busy() || s.held.len() > 0 || s.group != nil && len(s.group.members) > 0
 }
 
 // backedUp reports whether so many of the source's tasks wait where redirects took them that it should
@@ -180,6 +190,9 @@ func (s *source) backedUp() bool {
 
 // jobs lists those that have tasks at an active source, of their own or redirected there.
 func (s *source) jobs() (jobs []*Job) {
+	if s.group != nil {
+		return s.group.jobs()
+	}
 	for _, l := range s.lanes {
 		jobs = append(jobs, l.job)
 	}

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/scheduler/plan/crowd"
 	"github.com/heed/heed/internal/scheduler/plan/route"
 )
 
@@ -22,6 +24,9 @@ type sources struct {
 	routes route.Table
 	notes  notebook
 
+	crowds  crowd.Watch
+	tarpits tarpits
+
 	touched []*source            // those whose gate or note may be out of date
 	ready   fifo[*source]        // those that may have something to send
 	askers  map[*source]struct{} // those that may have permits waiting
@@ -36,6 +41,7 @@ type idling struct {
 // listing is where an active source stands in the lists of sources.
 type listing struct {
 	touched, ready bool
+	forSlot        bool      // it waits in tarpits
 	alarm          time.Time // when it will be touched
 	idleSince      time.Time
 }
@@ -51,7 +57,7 @@ func newSources(e *env) *sources {
 func (ss *sources) known(name string) bool {
 	_, noted := ss.notes.dormant[name]
 	open, _ := ss.dormantTasks(name)
-	return noted || open > 0 || ss.byName[name] != nil || ss.env.Config.Named(name)
+	return noted || open > 0 || ss.byName[name] != nil || ss.env.Config.Named(name) || slices.Contains(ss.env.Config.GroupNames(), name)
 }
 
 // dormantTasks counts the open tasks of a source that is not active, and the retries among them.
@@ -75,6 +81,9 @@ func (ss *sources) activate(name string) *source {
 	for _, j := range ss.env.jobs {
 		j.laneAt(s)
 	}
+	if s.noted.Group != "" {
+		s.membership.joinLearned(ss.activate(s.noted.Group).group)
+	}
 	s.touch()
 	return s
 }
@@ -91,6 +100,7 @@ func (ss *sources) file(s *source) {
 	case s.listed.idleSince.IsZero():
 		s.listed.idleSince = now
 		ss.idle.push(idling{s, now})
+		s.membership.yield()
 	}
 }
 
@@ -107,6 +117,8 @@ func (ss *sources) evict(o *origins) {
 			ss.notes.dormant[s.name] = s.noted
 		}
 		o.leave(s)
+		s.listed.touched = true // so that leaving its groups does not list it again
+		s.membership.leaveAll(true)
 		ss.env.orders.Drop = append(ss.env.orders.Drop, s.name)
 		delete(ss.byName, s.name)
 		s.controls = nil

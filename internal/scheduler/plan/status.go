@@ -33,7 +33,33 @@ func (p *Planner) SourceNames() []string {
 	for _, j := range p.jobs {
 		names = append(names, j.backlog.Sources()...)
 	}
-	return names
+	return slices.DeleteFunc(names, config.IsGroup)
+}
+
+// Groups describes the groups that are declared, in use or remembered, in the order of their names.
+func (p *Planner) Groups(now time.Time) (groups []status.Group) {
+	names := slices.AppendSeq(slices.AppendSeq(p.Config.GroupNames(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
+	names = slices.DeleteFunc(names, func(name string) bool { return !config.IsGroup(name) })
+	slices.Sort(names)
+	members := map[string][]string{}
+	for _, n := range p.sources.notes.dormant {
+		if n.Group != "" {
+			members[n.Group] = append(members[n.Group], n.Source)
+		}
+	}
+	for _, name := range slices.Compact(names) {
+		g := status.Group{Name: name, Learned: !slices.Contains(p.Config.GroupNames(), name), Members: members[name]}
+		g.Limits, _ = p.Source(now, name)
+		if s := p.sources.byName[name]; s != nil {
+			for member := range s.group.members {
+				g.Members = append(g.Members, member.name)
+				g.Limits.Backlog += member.backlog()
+			}
+		}
+		slices.Sort(g.Members)
+		groups = append(groups, g)
+	}
+	return groups
 }
 
 // Source describes one source, and reports whether anything is known of it. It activates none.
@@ -63,7 +89,7 @@ func (p *Planner) Source(now time.Time, name string) (status.Source, bool) {
 		Circuit:  string(s.health.Circuit.State(now)), RetryBudget: s.pace.retryRate(now),
 		VolumeUsed: s.volume.window.Count(now), VolumeLimit: volume, VolumeWindow: s.policy.Volume.Window,
 		VolumeLearned: s.policy.Volume.Auto && volume > 0,
-		Jobs:          s.jobNames(), Wait: wait, Changes: slices.Clone(s.changes),
+		Groups:        s.membership.names(), Jobs: s.jobNames(), Wait: wait, Changes: slices.Clone(s.changes),
 	}, true
 }
 
@@ -83,11 +109,14 @@ func (p *Planner) Fleet(now time.Time) status.Fleet {
 
 	var slots, tabs float64
 	for _, s := range p.sources.byName {
-		if !s.busy() || holdWait(s) != nil || limitWait(s) != nil || s.login.Failure() != nil || s.pace.stop.Cause == ticket.Unfit {
+		if s.group != nil || !s.busy() || holdWait(s) != nil || groupWait(s) != nil || limitWait(s) != nil || s.login.Failure() != nil || s.pace.stop.Cause == ticket.Unfit {
 			continue
 		}
 		work := s.backlog() + s.storedRetries() + s.queues.len() + len(s.flights)
 		use := min(float64(work), s.pace.flow(s.pace.State(now))*cmp.Or(s.pace.duration, time.Second/4).Seconds())
+		if s.standing != answering { // its one request may take as long as the timeout
+			use = 1
+		}
 		slots += use
 		if s.policy.Any((*config.Rules).InBrowser) {
 			tabs += use

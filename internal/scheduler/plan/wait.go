@@ -13,7 +13,7 @@ import (
 
 // sourceWait says what keeps an active source from sending, or returns nil if only its pace does.
 func sourceWait(s *source, ws *workers) *status.Wait {
-	w := cmp.Or(holdWait(s), limitWait(s), needWait(s, ws))
+	w := cmp.Or(holdWait(s), limitWait(s), groupWait(s), needWait(s, ws))
 	if w != nil {
 		w.Source = s.name
 	}
@@ -51,6 +51,17 @@ func limitWait(s *source) *status.Wait {
 		return &status.Wait{Code: "bandwidth", Reason: "the source's bandwidth is spent", Until: stop.Until}
 	case next.Sub(s.now) > time.Minute:
 		return &status.Wait{Code: "pace", Reason: "the source's pace or quota allows no request sooner", Until: next}
+	}
+	return nil
+}
+
+// groupWait is the wait of one of a source's groups.
+func groupWait(s *source) *status.Wait {
+	for _, g := range s.membership.groups {
+		if w := cmp.Or(holdWait(g.source), limitWait(g.source)); w != nil {
+			w.Reason = "its group " + g.source.name + " waits: " + w.Reason
+			return w
+		}
 	}
 	return nil
 }

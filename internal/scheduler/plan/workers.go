@@ -23,9 +23,10 @@ const (
 
 // workers is the fleet's workers, which take tickets in turn.
 type workers struct {
-	list []*worker
-	next int
-	aged time.Time
+	list  []*worker
+	slots int // of all together
+	next  int
+	aged  time.Time
 
 	troubled bool // some worker is
 }
@@ -50,7 +51,9 @@ type worker struct {
 // update replaces the list of workers, keeping what is known of those that stay.
 func (ws *workers) update(members []dispatch.Member) {
 	list := make([]*worker, len(members))
+	ws.slots = 0
 	for i, m := range members {
+		ws.slots += m.Slots
 		list[i] = &worker{}
 		if at := slices.IndexFunc(ws.list, func(w *worker) bool { return w.Holder == m.Holder }); at >= 0 {
 			list[i] = ws.list[at]

@@ -92,6 +92,7 @@ func (x *exchange) mayReplay() bool {
 
 // roundTrip sends the request on c, and gives c back to the pool.
 func (x *exchange) roundTrip(ctx context.Context, c *conn, reused bool) error {
+	x.resp.Address = c.dialled
 	if c.http2 != nil {
 		return x.overHTTP2(ctx, c, reused)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"time"
 
@@ -25,6 +26,7 @@ type Response struct {
 	Offset    int64 // where in the file Body starts: Resume.From if it continues a download, and otherwise 0
 	WireBytes int64 // the head and the body as served
 
+	Address           netip.Addr    // that was connected to; not valid through a proxy
 	DNS, Connect, TLS time.Duration // zero on a reused connection
 	Latency           time.Duration // from sending the request to its head, or to giving up
 

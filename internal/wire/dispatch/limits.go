@@ -33,6 +33,8 @@ type Limits struct {
 	VolumeSpan   time.Duration
 	Bandwidth    int64 // bytes a second; 0 for no limit
 
+	Groups string // whose gates a request passes too, with spaces between
+
 	// After this many in a row the gate stops the source briefly, until the scheduler has decided.
 	MaxFailures, MaxRefusals int
 }

@@ -117,9 +117,18 @@ type Source struct {
 	VolumeLimit   int              `json:"volume_limit,omitzero"`
 	VolumeWindow  time.Duration    `json:"-"`
 	VolumeLearned bool             `json:"volume_learned,omitzero"`
-	Jobs          []string         `json:"jobs,omitempty"` // that have work for it
+	Groups        []string         `json:"groups,omitempty"` // that it is in
+	Jobs          []string         `json:"jobs,omitempty"`   // that have work for it
 	Wait          *Wait            `json:"wait,omitzero"`
 	Changes       []journal.Change `json:"changes,omitempty"`
+}
+
+// A Group is sources that pass one set of limits together.
+type Group struct {
+	Name    string   `json:"name"`
+	Learned bool     `json:"learned"` // from throttles, and not declared in the config
+	Members []string `json:"members,omitempty"`
+	Limits  Source   `json:"limits"`
 }
 
 // A Worker is one worker process, as its last heartbeat described it.

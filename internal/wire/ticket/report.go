@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
@@ -29,7 +30,8 @@ type Report struct {
 	Verdict  classify.Verdict `json:"verdict,omitzero"`
 	Answer   journal.Answer   `json:"answer,omitzero"`
 
-	Phases Phases `json:"phases,omitzero"`
+	Phases  Phases     `json:"phases,omitzero"`
+	Address netip.Addr `json:"address,omitzero"` // that answered; unknown through a proxy
 
 	Redirect *Chain        `json:"redirect,omitzero"` // the attempt goes on with this
 	Robots   *robots.Rules `json:"robots,omitzero"`

@@ -1,14 +1,14 @@
 -- The gate: the one place where a request is allowed. It holds every limit of the source,
 -- whatever was released.
 
--- Changes nothing. Returns a function that counts the request if the source has room; or else
--- nil, the cause, and when to come back. So several gates can be passed as one: check them all,
--- and then count in each.
+-- Changes nothing. If the source has room, returns a function that counts the request, and the
+-- source's groups; or else nil, the cause, and when to come back. So several gates can be passed
+-- as one: check them all, and then count in each.
 local function check(source, retry, probe)
   local gate = 'heed:gate:' .. source
-  local gap, burst, slots, busy, pause, hold, drained, volume, span, retry_gap, reserve =
+  local gap, burst, slots, busy, pause, hold, drained, volume, span, retry_gap, reserve, groups =
     unpack(redis.call('HMGET', gate, 'gap', 'burst', 'slots', 'busy', 'pause', 'hold',
-      'drained', 'volume', 'span', 'retry_gap', 'reserve'))
+      'drained', 'volume', 'span', 'retry_gap', 'reserve', 'groups'))
   if not gap then return nil, 'untuned' end
   busy, volume, span = tonumber(busy) or 0, tonumber(volume), tonumber(span)
   pause, drained = tonumber(pause) or 0, tonumber(drained) or 0
@@ -38,7 +38,7 @@ local function check(source, retry, probe)
     if budget then take(budget) end
     if volume > 0 then count_volume(source, span) end
     redis.call('HINCRBY', gate, 'busy', 1)
-  end
+  end, groups or ''
 end
 
 local function has(flags, flag) return string.find(flags, flag, 1, true) end
@@ -46,10 +46,19 @@ local function has(flags, flag) return string.find(flags, flag, 1, true) end
 -- flags: r for a retry, p for a probe. Returns nothing if the request may go, or else the cause and
 -- when to come back.
 local function acquire(running, name, source, flags)
-  local count, cause, due = check(source, has(flags, 'r'), has(flags, 'p'))
-  if not count then return cause, due end
-  count()
-  redis.call('HSET', running, name, source)
+  local count, groups, due = check(source, has(flags, 'r'), has(flags, 'p'))
+  if not count then return groups, due end
+  local counts, gates = {count}, source
+  for group in string.gmatch(groups, '%S+') do
+    local count_group, cause, group_due = check(group)
+    if count_group then
+      counts[#counts + 1], gates = count_group, gates .. '\n' .. group
+    elseif cause ~= 'untuned' then -- a group whose gate has gone limits nothing
+      return cause, group_due
+    end
+  end
+  for _, each in ipairs(counts) do each() end
+  redis.call('HSET', running, name, gates)
 end
 
 -- The flag o offers limits for the source. Asking again for a visit that is running changes nothing.

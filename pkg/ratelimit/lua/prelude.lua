@@ -2,12 +2,13 @@
 -- All other times are whole milliseconds.
 --
 --   heed:format            number  the version of these keys
---   heed:gate:SOURCE       hash    the source's limits, pause, hold, circuit and slots in use
+--   heed:gate:SOURCE       hash    the source's limits, pause, hold, circuit, groups and slots in use; a group has one too
 --   heed:pace:SOURCE, heed:budget:SOURCE    redis_rate's buckets
 --   heed:volume:SOURCE     hash    end of a slice of time -> requests sent in it
 --   heed:leases            zset    holder -> when its lease ends
 --   heed:owners            hash    holder -> the secret of the lease that has that name
---   heed:running:HOLDER    hash    ticket or visit -> the source whose slot it has, or '' once that is freed
+--   heed:running:HOLDER    hash    ticket or visit -> the source and the groups whose slots it has,
+--                                  a line each, or '' once those are freed
 --
 -- Only a fleet has these:
 --
@@ -29,10 +30,12 @@ local function even_if_full()
   redis.call('DEL', 'heed:nothing')
 end
 
-local function free_slot(source)
-  local gate = 'heed:gate:' .. source
-  if (tonumber(redis.call('HGET', gate, 'busy')) or 0) > 0 then
-    redis.call('HINCRBY', gate, 'busy', -1)
+local function free_slot(gates)
+  for name in string.gmatch(gates, '[^\n]+') do
+    local gate = 'heed:gate:' .. name
+    if (tonumber(redis.call('HGET', gate, 'busy')) or 0) > 0 then
+      redis.call('HINCRBY', gate, 'busy', -1)
+    end
   end
 end
 

@@ -10,8 +10,10 @@ end
 
 -- Frees a slot, once. A ticket stays running until it is reported. sign is as count_sign takes it.
 local function release(running, name, sign, bytes, took)
-  local source = redis.call('HGET', running, name)
-  if not source or source == '' then return end
+  local gates = redis.call('HGET', running, name)
+  if not gates or gates == '' then return end
+  local source, groups = string.match(gates, '([^\n]*)(.*)')
+  free_slot(groups)
   if is_visit(name) then
     redis.call('HDEL', running, name)
   else

@@ -4,7 +4,7 @@
 local function tune(t)
   local gate = 'heed:gate:' .. t.source
   set_limits(t.source, t.limits)
-  redis.call('HSET', gate, 'hold', t.hold, 'max_failures', t.max_failures, 'max_refusals', t.max_refusals)
+  redis.call('HSET', gate, 'hold', t.hold, 'groups', t.groups, 'max_failures', t.max_failures, 'max_refusals', t.max_refusals)
   if t.pause then pause_until(gate, t.pause) end
   if t.hold ~= '' then release_brake(gate) end
 

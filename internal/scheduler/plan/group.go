@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/ratelimit"
+)
+
+const (
+	// mostVictims is how many of a group's latest throttles are remembered, to see if they fall on one source.
+	mostVictims = 8
+	// togetherWithin is how close two stated waits must be for a learned group to take them for its own.
+	togetherWithin = 2 * time.Second
+	// largeShare is the share of a learned group's pace above which a new member makes its measure void.
+	largeShare = 0.1
+)
+
+// A group is sources that pass one set of limits together, each besides its own.
+//
+// Those limits are kept by a source with the group's name and no tasks, so a group has a pace, a volume, a
+// gate, a note and an operator's commands as any source does. Its flights are those of all its members.
+// Members that wait for a turn stand in line, and a visit to the group's source calls them in order.
+type group struct {
+	source  *source
+	members map[*source]bool // true while it stands in line
+	line    fifo[*source]
+
+	victims  []*source // of the latest throttles
+	statedAt time.Time // when a member last stated a wait
+}
+
+func (g *group) learned() bool { return !slices.Contains(g.source.Config.GroupNames(), g.source.name) }
+
+// jobs lists those that have tasks at any member.
+func (g *group) jobs() []*Job {
+	return slices.DeleteFunc(slices.Clone(g.source.env.jobs), func(j *Job) bool {
+		for member := range g.members {
+			if slices.Contains(member.jobs(), j) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func (g *group) enqueue(member *source) {
+	if !g.members[member] {
+		g.members[member] = true
+		g.line.push(member)
+		g.source.markReady()
+	}
+}
+
+// next takes the first member out of the line. It returns nil if that one has left the group.
+func (g *group) next() *source {
+	member := g.line.pop()
+	if _, ok := g.members[member]; !ok {
+		return nil
+	}
+	g.members[member] = false
+	return member
+}
+
+func (g *group) launch(f *flight) {
+	s := g.source
+	s.pace.Take(f.sendAt, 1, 0)
+	s.flights = append(s.flights, f)
+	s.touch()
+}
+
+func (g *group) land(f *flight) {
+	s := g.source
+	s.pace.Cancel() // what the request showed comes apart, through record
+	s.flights = slices.DeleteFunc(s.flights, func(other *flight) bool { return other == f })
+	s.touch()
+}
+
+// record lets the group learn from a member's answer, and reports whether a throttle was the group's.
+//
+// A shared limit refuses whoever comes next. So a member that is throttled again, while the others are
+// served, has a limit of its own, and the group is not slowed for it.
+func (g *group) record(member *source, r *ticket.Report, signal ratelimit.Signal) (shared bool) {
+	s := g.source
+	s.volume.count(r.Sent, 1+r.Background)
+
+	// Latency and quotas are each member's own affair.
+	o := ratelimit.Observation{Sent: r.Sent, Received: r.Answered(), Signal: signal}
+	if signal == ratelimit.Timeout {
+		o.Signal = ratelimit.Failure
+	}
+	if pushesBack(signal) {
+		allRefused := s.pace.State(s.now).Concurrency == 1
+		if slices.Contains(g.victims, member) && !allRefused {
+			return false
+		}
+		kept := min(len(g.members)/3, mostVictims-1)
+		g.victims = append(g.victims[max(0, len(g.victims)-kept):], member)
+		o.Wait = g.sharedWait(r)
+	}
+	before, until := s.pace.record(s.now, r, o)
+	notePace(s, r, before, until)
+	return pushesBack(signal)
+}
+
+// sharedWait is how much of a member's stated wait holds for the group. A learned group may be a mistake,
+// so it waits only when two answers together say so.
+func (g *group) sharedWait(r *ticket.Report) time.Duration {
+	if r.Verdict.Wait <= 0 {
+		return 0
+	}
+	seconded := g.source.now.Sub(g.statedAt) < togetherWithin
+	g.statedAt = g.source.now
+	if g.learned() && !seconded {
+		return 0
+	}
+	return r.Verdict.Wait
+}
+
+// recruit adds sources that were throttled together to a learned group.
+func (g *group) recruit(sources []*source, r *ticket.Report) {
+	s := g.source
+	for _, member := range sources {
+		member.membership.joinLearned(g)
+		member.record(journal.ChangeGroup, "it was throttled together with other sources, and shares the pace of the group "+s.name, time.Time{})
+		g.makeRoomFor(member)
+	}
+	s.pace.keepPause(r.Answered().Add(g.sharedWait(r)))
+}
+
+// makeRoomFor has the group search for its limit again, from a pace that includes a source's, if that is large.
+func (g *group) makeRoomFor(other *source) {
+	s := g.source
+	if own, all := other.pace.State(s.now).Rate, s.pace.State(s.now).Rate; own > largeShare*all {
+		s.pace.restartAt(s.now, own+all)
+		s.touch()
+	}
+}
+
+// dissolve lets a learned group's members go.
+func (g *group) dissolve() {
+	for member := range g.members {
+		if member.membership.learned == g {
+			member.membership.leave(g)
+		}
+	}
+}
+
+func pushesBack(s ratelimit.Signal) bool {
+	return s == ratelimit.Throttle || s == ratelimit.Unavailable
+}

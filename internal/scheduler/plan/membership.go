@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/publicsuffix"
+
+	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/ratelimit"
+)
+
+// anywhere is the place that all sources share. Those that are throttled together there, and at no
+// other, are only pointed out.
+const anywhere = "*"
+
+// membership is the groups that one source is in: the declared ones, and at most one that was learned.
+type membership struct {
+	source  *source
+	groups  []*group
+	learned *group
+	called  bool // from a group's line, so its next request need not stand in any
+
+	address    netip.Addr // that last answered for it
+	places     []string   // where it could share a limit; nil until they are needed
+	pointedOut bool
+}
+
+func (m *membership) join(g *group) {
+	m.groups = append(m.groups, g)
+	g.members[m.source] = false
+	g.source.touch()
+	m.source.revokeAll() // they took no turn of the group's
+	m.source.touch()
+}
+
+func (m *membership) joinLearned(g *group) {
+	m.learned = g
+	m.join(g)
+}
+
+func (m *membership) leave(g *group) {
+	m.groups = slices.DeleteFunc(slices.Clone(m.groups), func(other *group) bool { return other == g })
+	if m.learned == g {
+		m.learned = nil
+	}
+	delete(g.members, m.source)
+	g.source.touch()
+	m.source.touch()
+}
+
+// leaveAll leaves the declared groups, and with learned set that one too.
+func (m *membership) leaveAll(learned bool) {
+	for _, g := range m.groups {
+		if learned || g != m.learned {
+			m.leave(g)
+		}
+	}
+}
+
+// joinDeclared joins the groups that the config puts one of the source's URLs in, and counts the new ones.
+func (m *membership) joinDeclared(u *url.URL) (joined int) {
+	for _, name := range m.source.Config.GroupsOf(u, m.address) {
+		if g := m.source.sources.activate(name).group; !slices.Contains(m.groups, g) {
+			m.join(g)
+			joined++
+		}
+	}
+	return joined
+}
+
+func (m *membership) names() (names []string) {
+	for _, g := range m.groups {
+		names = append(names, g.source.name)
+	}
+	return names
+}
+
+// record tells a request's groups of its answer, or else looks for a group to learn. It reports whether a
+// throttle was a group's, and so says nothing of the source or the task.
+func (m *membership) record(f *flight, r *ticket.Report, signal ratelimit.Signal) (shared bool) {
+	if r.Address.IsValid() && r.Address != m.address {
+		m.address, m.places = r.Address, nil
+	}
+	for _, g := range f.groups {
+		if g.source.isActive() {
+			shared = g.record(m.source, r, signal) || shared
+		}
+	}
+	switch crowds := &m.source.sources.crowds; {
+	case pushesBack(signal) && len(m.groups) == 0:
+		shared = m.learn(f.item.url, r)
+	case pushesBack(signal):
+		shared = shared || len(f.groups) == 0 // it left before the source had joined
+	case !crowds.Idle() && r.Reached():
+		for _, place := range m.placesOf(f.item.url) {
+			crowds.Answered(place)
+		}
+	}
+	return shared
+}
+
+// learn takes in a throttle of a source that is in no group, and reports whether it is in one now.
+func (m *membership) learn(u *url.URL, r *ticket.Report) (grouped bool) {
+	s := m.source
+	for _, place := range m.placesOf(u) {
+		var together []*source
+		for _, name := range s.sources.crowds.Throttled(s.now, place, s.name) {
+			if other := s.sources.byName[name]; other != nil && len(other.membership.groups) == 0 {
+				together = append(together, other)
+			}
+		}
+		switch {
+		case len(together) == 0:
+		case place == anywhere:
+			pointOut(together)
+		default:
+			s.sources.activate(config.GroupMark+place).group.recruit(together, r)
+			return true
+		}
+	}
+	return false
+}
+
+// yield hands the pace of a source that has run out of work to a learned group at its place. It was never
+// throttled and so never joined, but what it sent may have been what the group had to do without.
+func (m *membership) yield() {
+	if len(m.groups) > 0 {
+		return
+	}
+	for _, place := range m.places {
+		if limits := m.source.sources.byName[config.GroupMark+place]; limits != nil {
+			limits.group.makeRoomFor(m.source)
+		}
+	}
+}
+
+func pointOut(together []*source) {
+	for _, s := range together {
+		if !s.membership.pointedOut {
+			s.membership.pointedOut = true
+			s.record(journal.ChangeTogether, "it was throttled together with sources at other addresses and domains", time.Time{})
+		}
+	}
+}
+
+// placesOf lists where the source could share a limit, the most telling first.
+func (m *membership) placesOf(u *url.URL) []string {
+	if m.places != nil {
+		return m.places
+	}
+	host := strings.ToLower(u.Hostname())
+	address, notAddress := netip.ParseAddr(host)
+	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil && notAddress != nil {
+		m.places = append(m.places, domain)
+	}
+	if m.address.IsValid() {
+		address = m.address
+	}
+	if address.IsValid() {
+		m.places = append(m.places, address.Unmap().String())
+	}
+	m.places = append(m.places, anywhere)
+	return m.places
+}

@@ -15,7 +15,7 @@ func (r *lineReader) split(at int, separator string) (row record, lines int) {
 	if !ok {
 		return record{}, 0
 	}
-	row.line, row.spaced = first.number, separator == "|" && strings.Contains(first.text, " | ")
+	row.line, row.spaced = first.number, separator == "|" && strings.Contains(plainSpaces(first.text), " | ")
 	rest, last := strings.TrimPrefix(first.text, utf8Mark), at
 	for more := true; more && len(row.cells) <= maxColumns; {
 		var cell string

@@ -53,6 +53,7 @@ func TestTitles(t *testing.T) {
 		{"a few titles", "$a\n$b | Oak | Shop\n$c\n$d\tPine\n$e", []string{"1 $a", `2 $b {"title":"Oak | Shop"}`, "3 $c", `4 $d {"title":"Pine"}`, "5 $e"}},
 		{"bars in titles", "$a | Oak\n$b | Pine | Shop\n$c | Elm", []string{
 			`1 $a {"column_2":"Oak"}`, `2 $b {"column_2":"Pine","column_3":"Shop"}`, `3 $c {"column_2":"Elm"}`}},
+		{"no-break spaces", "$a\n$b\u00a0|\u00a0Oak\n$c", []string{"1 $a", `2 $b {"title":"Oak"}`, "3 $c"}},
 		{"titles first", "Oak table - $a\nPine: $b", []string{`1 $a {"title":"Oak table"}`, `2 $b {"title":"Pine"}`}},
 	})
 }

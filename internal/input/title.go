@@ -30,17 +30,21 @@ func (p *parser) cutTitle(text string) (url, title string) {
 	if url, title, ok := cutLink(text); ok {
 		return url, title
 	}
-	if !strings.ContainsAny(text, " \t") {
+	spaced := plainSpaces(text)
+	if !strings.ContainsAny(spaced, " \t") {
 		return text, ""
 	}
-	if match := titleAfter.FindStringSubmatch(text); match != nil && isTitled(match[1], match[2]) {
+	if match := titleAfter.FindStringSubmatch(spaced); match != nil && isTitled(match[1], match[2]) {
 		return match[1], match[2]
 	}
-	if match := titleBefore.FindStringSubmatch(text); p.titlesFirst && match != nil && isTitled(match[2], match[1]) {
+	if match := titleBefore.FindStringSubmatch(spaced); p.titlesFirst && match != nil && isTitled(match[2], match[1]) {
 		return match[2], match[1]
 	}
 	return text, ""
 }
+
+// plainSpaces replaces the no-break spaces of text that was copied from a page.
+func plainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
 
 // isTitled is false for a title with another URL in it. A page that has no title goes by its own.
 func isTitled(url, title string) bool {
@@ -52,7 +56,7 @@ func isTitled(url, title string) bool {
 func titlesComeFirst(sample []line) bool {
 	titled, entries := 0, 0
 	for _, l := range sample {
-		text := entry(l.text)
+		text := plainSpaces(entry(l.text))
 		if text != "" {
 			entries++
 		}

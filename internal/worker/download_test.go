@@ -5,12 +5,14 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
@@ -112,4 +114,24 @@ func TestADownloadGoesOnFromWhereItWasCut(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheSchedulerHearsHowFarALargeBodyHasCome(t *testing.T) {
+	finish := make(chan struct{})
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Content-Length", strconv.Itoa(3<<20))
+		_, _ = w.Write(make([]byte, 2<<20))
+		_ = http.NewResponseController(w).Flush()
+		select {
+		case <-finish:
+		case <-req.Context().Done():
+		}
+	}))
+	defer site.Close()
+	r := newRig(t, "")
+	r.release(r.ticket(site.URL))
+	want := []dispatch.Download{{Job: job, Received: 2 << 20, Total: 3 << 20}}
+	r.until("the progress", func() bool { return slices.Equal(r.member.Downloads, want) })
+	close(finish)
+	r.until("its end", func() bool { return len(r.member.Downloads) == 0 })
 }

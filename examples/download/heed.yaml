@@ -1,0 +1,17 @@
+# Every archive that a folder's index links to, under its own name. Put in your
+# own host and extensions, then:
+#
+#   heed run https://files.example.com/releases/ --config heed.yaml --bodies named
+#
+# The files are then in heed-out/bodies/files.example.com/releases/. One that is
+# cut goes on from where it stopped.
+
+sources:
+  files:
+    hosts: [files.example.com]
+    concurrency: 2
+    max_body: 4GiB
+    follow:
+      depth: 1
+      include: ['\.(zip|tar\.gz)$']
+

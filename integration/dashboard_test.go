@@ -56,7 +56,8 @@ func TestAnOperatorActsInABrowser(t *testing.T) {
 		t.Parallel()
 		f := newFleet(t, "defaults: {rate: 50/s}")
 		f.env = append(f.env, "HEED_READ_TOKEN=only-look")
-		b, home := tab.New(t), f.start(1).schedulers[0].url
+		home := f.start(1).schedulers[0].url
+		b := tab.New(t)
 		operate(f, b, home)
 
 		b.Open(withPassword(home, "only-look") + "/source?name=" + "paused.example")
@@ -75,7 +76,8 @@ func TestAnOperatorActsInABrowser(t *testing.T) {
 		t.Parallel()
 		f := newFleet(t, "defaults: {rate: 50/s}")
 		f.useMemoryS3()
-		operate(f, tab.New(t), startTLSProxy(f, f.start(1).addScheduler().url))
+		home := startTLSProxy(f, f.start(1).addScheduler().url)
+		operate(f, tab.New(t), home)
 	})
 }
 

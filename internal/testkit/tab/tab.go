@@ -111,7 +111,8 @@ func (b Tab) Press(label string) {
 // Search types into the page's search field, and presses Enter.
 func (b Tab) Search(text string) {
 	b.t.Helper()
-	b.check(chromedp.Do(b.ctx, chromedp.SendKeys("nav input", text+"\r")))
+	b.Text(`document.querySelector("nav input").focus(), document.activeElement.select()`)
+	b.check(chromedp.Do(b.ctx, chromedp.KeyEvent(text+"\r")))
 }
 
 // Show sets the window's width, and the reader's theme: light or dark.

@@ -81,7 +81,7 @@ func TestSearchForgives(t *testing.T) {
 	r := newRig(t, true)
 	host, page := strings.TrimPrefix(r.site.URL, "http://"), r.site.URL+"/item/3"
 	for query, want := range map[string]string{
-		" NIGHT ": "<h1>nightly", "Sho": "<h1>shop", host: "<h1>shop", "127.0.0": "/source?name=fence", page: "Look for this task in a job",
+		" NIGHT ": "<h1>nightly", "Sho": "<h1>shop", "shop": "<h1>shop", host: "<h1>shop", "127.0.0": "/source?name=fence", page: "Look for this task in a job",
 	} {
 		r.get("/search?q="+url.QueryEscape(query), want)
 	}

@@ -60,7 +60,7 @@ func (s *server) showSearch(w http.ResponseWriter, r *http.Request, query string
 	case len(p.Within) == 1:
 		http.Redirect(w, r, taskHref(p.Within[0], p.Query), http.StatusSeeOther)
 		return nil
-	case p.Sources[0] != query: // or the source's page has sent us here, as it has nothing to show
+	case p.Sources[0] != r.FormValue("name"): // or the source's page has sent us here, as it has nothing to show
 		http.Redirect(w, r, sourceHref(p.Sources[0]), http.StatusSeeOther)
 		return nil
 	}

@@ -83,14 +83,16 @@ func withFleet(cmd *cobra.Command, verb func(c *client.Client, args []string) er
 
 // localOptions gathers what a fleet in this process needs.
 func localOptions(configFile string, overrides config.Overrides) (o local.Options, err error) {
-	if o.Config, err = config.Load(configFile, overrides); err != nil {
+	o.Config, err = config.Load(configFile, overrides)
+	if err != nil {
 		return o, exit.Usage(err)
 	}
 	engine, err := service.Env("engine")
 	if err != nil {
 		return o, err
 	}
-	if o.Engine, err = local.ParseEngine(engine); err != nil {
+	o.Engine, err = local.ParseEngine(engine)
+	if err != nil {
 		return o, exit.Usagef("HEED_ENGINE: %w", err)
 	}
 	o.StateDir, err = stateDir()

@@ -28,8 +28,8 @@ func parsedFlag[T any](cmd *cobra.Command, into *T, name, usage string, parse fu
 }
 
 func limitFlags(cmd *cobra.Command, o *config.Overrides) {
-	parsedFlag(cmd, &o.Rate, "rate", "the `pace` for each source, such as 5/s or 30/m; alone, also its ceiling", config.ParseRate)
-	parsedFlag(cmd, &o.MaxRate, "max-rate", "the ceiling of each source's `pace`", config.ParseRate)
+	parsedFlag(cmd, &o.Rate, "rate", "the `pace` for each source, such as 5/s or 30/m; without --max-rate, also the most that it may reach", config.ParseRate)
+	parsedFlag(cmd, &o.MaxRate, "max-rate", "the highest `pace` for each source", config.ParseRate)
 	parsedFlag(cmd, &o.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
 	parsedFlag(cmd, &o.MaxBody, "max-body", "the `size` of the largest body, such as 4GiB (default 32MiB)", config.ParseMaxBody)
 }

@@ -97,7 +97,8 @@ func (f *proxyFlags) choosePermits(cmd *cobra.Command, o *proxy.Options) (stop f
 		if f.config != "" || f.overrides != (config.Overrides{}) {
 			return nil, exit.Usagef("--config, --rate, --max-rate and --concurrency do not go with --server: a fleet's limits are in its scheduler's --config")
 		}
-		if o.Permits, err = permits.New(server, token); err != nil {
+		o.Permits, err = permits.New(server, token)
+		if err != nil {
 			return nil, exit.Usagef("--server: %w", err)
 		}
 		return func() error { return nil }, nil
@@ -119,7 +120,8 @@ func (f *proxyFlags) choosePermits(cmd *cobra.Command, o *proxy.Options) (stop f
 }
 
 func proxyForCommand(cmd *cobra.Command, o proxy.Options, front *proxyFront, command []string) (err error) {
-	if o.Authority, err = proxy.NewAuthority(); err != nil {
+	o.Authority, err = proxy.NewAuthority()
+	if err != nil {
 		return err
 	}
 	// The proxy outlasts a signal, since the command may have requests to finish.
@@ -147,7 +149,8 @@ func proxyUntilStopped(cmd *cobra.Command, o proxy.Options, front *proxyFront, d
 		return err
 	}
 	var certificate string
-	if o.Authority, certificate, err = proxy.OpenAuthority(filepath.Join(state, "proxy")); err != nil {
+	o.Authority, certificate, err = proxy.OpenAuthority(filepath.Join(state, "proxy"))
+	if err != nil {
 		return err
 	}
 	display.Notice(fmt.Sprintf("The proxy is at http://%s", front.Addr()))
@@ -184,7 +187,8 @@ func proxyListener(listen string) (*proxyFront, error) {
 		}
 		front.token = address.Tokens(text)[0]
 	}
-	if front.Listener, err = net.ListenTCP("tcp", at); err != nil {
+	front.Listener, err = net.ListenTCP("tcp", at)
+	if err != nil {
 		return nil, exit.Usagef("--listen: %w", err)
 	}
 	front.address = front.Addr().(*net.TCPAddr)

@@ -43,7 +43,7 @@ func TestARunNamesRecheckWhenOnlyThatCanHelp(t *testing.T) {
 	u.write("heed.yaml", "defaults: {expect: {css: .nowhere}}")
 	u.run(command, exit.Deferred, "If the rule is wrong", recheck)
 	u.write("heed.yaml", "defaults: {expect: {contains: item}}")
-	u.run(recheck, exit.Deferred, "0 still failing")
+	u.run(recheck, exit.Deferred, "0 still fail,")
 	if out := u.run(command, exit.OK, "40 completed", "report.html"); strings.Contains(out, recheck) {
 		t.Errorf("a good run says:\n%s", out)
 	}

@@ -103,7 +103,8 @@ func (r *Report) read(ctx context.Context, o Options) (map[string]int, error) {
 		for _, row := range batch.Shard.Filter(o.Config, slices.Concat(batch.Parts...)) {
 			switch source, problem := place(o.Config, row); {
 			case problem != "":
-				if r.BadLines++; r.BadLines <= shownExamples {
+				r.BadLines++
+				if r.BadLines <= shownExamples {
 					r.Problems = append(r.Problems, problem)
 				}
 			case seen.Add(content.ListedID(o.Config, nil, row.Task)):

@@ -17,7 +17,7 @@ const horizon = 100 * 365 * 24 * time.Hour
 
 // Time is how long some tasks take if each is answered at once and needs one attempt.
 type Time struct {
-	FastestMS int64 `json:"fastest_ms"` // at the ceiling
+	FastestMS int64 `json:"fastest_ms"` // at max_rate
 	SlowestMS int64 `json:"slowest_ms"` // if the pace never rises
 	// Growing says that follow or paginate may add tasks, which are not counted.
 	Growing bool `json:"growing,omitzero"`

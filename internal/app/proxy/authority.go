@@ -129,13 +129,15 @@ func generateAuthority() ([]byte, error) {
 
 func parseAuthority(text []byte) (a *Authority, err error) {
 	a = &Authority{}
-	if a.pair, err = tls.X509KeyPair(text, text); err != nil {
+	a.pair, err = tls.X509KeyPair(text, text)
+	if err != nil {
 		return nil, err
 	}
 	if time.Now().After(a.pair.Leaf.NotAfter) {
 		return nil, errors.New("it has expired")
 	}
-	if a.leafKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+	a.leafKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
 		return nil, err
 	}
 	a.leaves, err = lru.New[string, *tls.Certificate](keptLeaves)
@@ -169,7 +171,8 @@ func (a *Authority) certify(host string) (*tls.Certificate, error) {
 		return nil, err
 	}
 	leaf := &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: a.leafKey}
-	if leaf.Leaf, err = x509.ParseCertificate(der); err != nil {
+	leaf.Leaf, err = x509.ParseCertificate(der)
+	if err != nil {
 		return nil, err
 	}
 	a.leaves.Add(host, leaf)

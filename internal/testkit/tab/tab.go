@@ -104,8 +104,12 @@ func (b Tab) Await(words ...string) {
 // Press clicks the button or the link that has a label, once there is one.
 func (b Tab) Press(label string) {
 	b.t.Helper()
+	click := `(e => (e?.click(), Boolean(e)))([...document.querySelectorAll("main button, main a")].find(e => e.textContent == ` + strconv.Quote(label) + `))`
 	b.Await(label)
-	b.Text(`[...document.querySelectorAll("main button, main a")].find(e => e.textContent == ` + strconv.Quote(label) + `).click()`)
+	testkit.Eventually(b.t, "a button "+strconv.Quote(label), func() bool {
+		clicked, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](click)) // it fails while a page loads
+		return clicked
+	})
 }
 
 // Search types into the page's search field, and presses Enter.

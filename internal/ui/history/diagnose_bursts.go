@@ -89,8 +89,8 @@ func volume(l Load) (Finding, bool) {
 		cycle = max(time.Hour, blocks[0].Calm)
 	}
 	f := Finding{
-		Pattern: VolumeBudget, Limit: float64(least), Title: fmt.Sprintf("A volume budget of about %s requests", progress.Count(least)),
-		Advice:  "A slower pace only puts the block off. Keep under the budget; if the block still comes, lengthen its window.",
+		Pattern: VolumeBudget, Limit: float64(least), Title: fmt.Sprintf("A volume cap of about %s requests", progress.Count(least)),
+		Advice:  "A slower pace only puts the block off. Keep under the cap; if the block still comes, lengthen its window.",
 		Setting: fmt.Sprintf("volume: %d/%s", int(budgetMargin*float64(least)), wholeSpan(cycle)),
 	}
 	slowest, fastest := quantile(blocks, 0, calmPace), quantile(blocks, 1, calmPace)
@@ -102,9 +102,9 @@ func volume(l Load) (Finding, bool) {
 	if last := blocks[len(blocks)-1]; !last.End.IsZero() && last.End.Sub(last.Start) < blockWait {
 		return Finding{}, false // a rate limit, too, can keep refusing for some seconds
 	}
-	f.Tentative, f.Title = true, fmt.Sprintf("Perhaps a volume budget of about %s requests", progress.Count(least))
-	f.Evidence = fmt.Sprintf("It blocked %s, after %s requests at %s. One pace cannot tell a budget from a ban on that pace.",
+	f.Tentative, f.Title = true, fmt.Sprintf("Perhaps a volume cap of about %s requests", progress.Count(least))
+	f.Evidence = fmt.Sprintf("It blocked %s, after %s requests at %s. One pace cannot tell a cap on volume from a ban on that pace.",
 		times(len(blocks)), progress.Count(least), progress.Pace(fastest))
-	f.Advice = "Keep under the budget, or run at half the pace and see whether the block comes after as many requests."
+	f.Advice = "Keep under the cap, or run at half the pace and see whether the block comes after as many requests."
 	return f, true
 }

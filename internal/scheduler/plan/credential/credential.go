@@ -116,7 +116,7 @@ func (c *Credential) CancelLogin() { c.loggingIn = false }
 // Fail stops logins until a time or, if that is zero, until a person has looked.
 func (c *Credential) Fail(now time.Time, sample status.Sample, reason string, until time.Time) {
 	if until.IsZero() {
-		reason += "; mend it, then run again or `heed source resume`"
+		reason += "; fix it, then run again or `heed source resume`"
 	}
 	c.grant, c.loggingIn, c.tries = nil, false, 0
 	c.failure = &status.Wait{Code: journal.ChangeAuthFailed, Reason: reason, Until: until}

@@ -15,6 +15,7 @@ x-confined: &confined
 x-fleet: &fleet
   HEED_REDIS: redis://:${REDIS_PASSWORD:-}@redis:6379
   HEED_STORE: file:///var/lib/heed
+  OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
 
 x-healthcheck: &healthcheck
   test: [CMD, healthcheck, "http://127.0.0.1:8080/readyz"]
@@ -58,7 +59,6 @@ services:
     environment:
       <<: *fleet
       HEED_TOKEN: ${HEED_TOKEN:-} # without one, it refuses to start
-      OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
     env_file: [{path: scheduler.env, required: false}] # the variables of alerts.webhook
     # The config's folder is mounted, since a mounted file goes stale when an editor replaces it.
     volumes: ["store:/var/lib/heed", "./deploy/compose:/etc/heed:ro", /tmp]

@@ -17,7 +17,7 @@ func TestStatusSaysThatAJobIsUnsealed(t *testing.T) {
 		cmd := statusCommand()
 		cmd.SetOut(&out)
 		err := showJob(cmd, status.Job{Name: "nightly", State: status.Running, Receiving: receiving})
-		if err != nil || strings.Contains(out.String(), "not sealed") != receiving {
+		if err != nil || strings.Contains(out.String(), "has not arrived") != receiving {
 			t.Errorf("receiving %t: got %q, %v", receiving, &out, err)
 		}
 	}

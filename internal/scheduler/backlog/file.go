@@ -122,7 +122,7 @@ func (f *file) write(at int64, data []byte) {
 		return
 	}
 	if place := f.inMemory(at); place != nil {
-		copy(place, data)
+		copy(place, data) // which is free if data is what read returned
 		return
 	}
 	_, err := f.os.WriteAt(data, at)

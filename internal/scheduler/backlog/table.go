@@ -1,6 +1,7 @@
 package backlog
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
@@ -8,20 +9,22 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
+// A page has its depth, a tag for each slot, and the slots, which fill in order. A tag is a byte of its id's hash, and
+// zero only for a free slot, so a search reads the tags and seldom more than one slot.
 const (
 	pageSize  = 2048
 	idSize    = len(tasks.ID{})
 	slotSize  = idSize + 12
-	pageSlots = (pageSize - 1) / slotSize // a page's last byte is its depth
-	flagsAt   = idSize + 8                // within a slot; zero only in a free one
+	pageSlots = (pageSize - 1) / (1 + slotSize)
+	tagsAt    = 1
+	slotsAt   = tagsAt + pageSlots
 )
 
 // flags says what a job knows of an id.
 type flags uint8
 
 const (
-	flagUsed flags = 1 << iota
-	flagOpen
+	flagOpen flags = 1 << iota
 	flagCompleted
 	flagFailed
 	flagExcluded
@@ -50,90 +53,94 @@ type table struct {
 	seed      maphash.Seed
 	directory []uint32 // page numbers; its length is a power of two
 	buffer    [pageSize]byte
+	last      place // what the last call found, so that a put after a get need not look again
+}
 
-	// The slot that the last call found, so that a put after a get need not look again.
-	lastID tasks.ID
-	lastAt int64 // -1 if there is none
+// A place is where an id is in a table, or would be.
+type place struct {
+	id    tasks.ID
+	page  []byte // good until the table's next read
+	at    int64  // the page's offset in the file
+	slot  int    // -1 if the id is absent and the page is full
+	found bool
 }
 
 func newTable(disk *Disk) *table {
-	t := &table{file: file{disk: disk, cached: true}, seed: maphash.MakeSeed(), directory: []uint32{0}, lastAt: -1}
+	t := &table{file: file{disk: disk, cached: true}, seed: maphash.MakeSeed(), directory: []uint32{0}}
 	t.file.append(t.buffer[:])
 	return t
 }
 
 func (t *table) get(id tasks.ID) entry {
-	slot := t.find(id)
-	if slot == nil {
+	p := t.find(id)
+	if !p.found {
 		return entry{}
 	}
-	wide, narrow := binary.LittleEndian.Uint64(slot[idSize:]), binary.LittleEndian.Uint32(slot[flagsAt:])
+	value := slotOf(p.page, p.slot)[idSize:]
+	wide, narrow := binary.LittleEndian.Uint64(value), binary.LittleEndian.Uint32(value[8:])
 	return entry{ref: ref(wide >> 16), round: int(uint16(wide)), attempts: int(narrow >> 8), flags: flags(narrow)}
 }
 
 func (t *table) put(id tasks.ID, e entry) {
-	if t.lastAt < 0 || t.lastID != id {
+	p := &t.last
+	if p.page == nil || p.id != id {
 		t.find(id)
 	}
-	for t.lastAt < 0 {
-		t.split(t.hash(id[:]))
+	for p.slot < 0 {
+		t.split(p, t.hash(id[:]))
 		t.find(id)
 	}
-	var slot [slotSize]byte
-	copy(slot[:], id[:])
+	slot := slotOf(p.page, p.slot)
+	copy(slot, id[:])
 	binary.LittleEndian.PutUint64(slot[idSize:], uint64(e.ref)<<16|uint64(uint16(e.round)))
-	binary.LittleEndian.PutUint32(slot[flagsAt:], uint32(e.attempts)<<8|uint32(e.flags|flagUsed))
-	t.file.write(t.lastAt, slot[:])
+	binary.LittleEndian.PutUint32(slot[idSize+8:], uint32(e.attempts)<<8|uint32(e.flags))
+	p.page[tagsAt+p.slot] = tagOf(t.hash(id[:]))
+	t.file.write(p.at, p.page[:slotsAt+(p.slot+1)*slotSize]) // the tag and the slot in one call
 }
 
 func (t *table) hash(id []byte) uint64 { return maphash.Bytes(t.seed, id) }
 
-func (t *table) page(hash uint64) (page []byte, at int64) {
-	at = int64(t.directory[hash&uint64(len(t.directory)-1)]) * pageSize
-	return t.file.read(at, t.buffer[:]), at
-}
+func tagOf(hash uint64) byte { return max(byte(hash>>56), 1) }
 
-// find returns the slot that holds id or would, and nil if its page is full.
-func (t *table) find(id tasks.ID) []byte {
-	hash := t.hash(id[:])
-	page, at := t.page(hash)
-	t.lastID, t.lastAt = id, -1
-	offset := probe(page, id, hash)
-	if offset < 0 {
-		return nil
-	}
-	t.lastAt = at + int64(offset)
-	return page[offset : offset+slotSize]
-}
+func slotOf(page []byte, i int) []byte { return page[slotsAt+i*slotSize:][:slotSize] }
 
-// probe searches a page linearly, from a place that the hash's high bits pick.
-func probe(page []byte, id tasks.ID, hash uint64) (offset int) {
-	home := int(hash>>40) % pageSlots
-	for i := range pageSlots {
-		offset = (home + i) % pageSlots * slotSize
-		if page[offset+flagsAt] == 0 || tasks.ID(page[offset:]) == id {
-			return offset
+func (t *table) find(id tasks.ID) *place {
+	hash, p := t.hash(id[:]), &t.last
+	at := int64(t.directory[hash&uint64(len(t.directory)-1)]) * pageSize
+	*p = place{id: id, page: t.file.read(at, t.buffer[:]), at: at}
+	tags := p.page[tagsAt:slotsAt]
+	for from := 0; ; from = p.slot + 1 {
+		skipped := bytes.IndexByte(tags[from:], tagOf(hash))
+		if skipped < 0 {
+			p.slot = bytes.IndexByte(tags, 0)
+			return p
+		}
+		p.slot = from + skipped
+		if tasks.ID(slotOf(p.page, p.slot)) == id {
+			p.found = true
+			return p
 		}
 	}
-	return -1
 }
 
-// split deals the page that a hash picks between itself and a new one, by the next bit of each hash.
-func (t *table) split(hash uint64) {
-	page, at := t.page(hash)
-	depth := page[pageSize-1]
+// split deals a full page between itself and a new one, by the next bit of each hash. hash is one that picks it.
+func (t *table) split(p *place, hash uint64) {
+	depth := p.page[0]
 	bit := uint64(1) << depth
 	if bit == uint64(len(t.directory)) {
 		t.directory = slices.Concat(t.directory, t.directory)
 	}
 	var halves [2][pageSize]byte
-	for slot := range slices.Chunk(page[:pageSlots*slotSize], slotSize) {
-		h := t.hash(slot[:idSize])
-		half := halves[h>>depth&1][:]
-		copy(half[probe(half, tasks.ID(slot), h):], slot)
+	var used [2]int
+	for i := range pageSlots {
+		slot := slotOf(p.page, i)
+		side := t.hash(slot[:idSize]) >> depth & 1
+		halves[side][tagsAt+used[side]] = p.page[tagsAt+i]
+		copy(slotOf(halves[side][:], used[side]), slot)
+		used[side]++
 	}
-	halves[0][pageSize-1], halves[1][pageSize-1] = depth+1, depth+1
-	t.file.write(at, halves[0][:])
+	halves[0][0], halves[1][0] = depth+1, depth+1
+	t.file.write(p.at, halves[0][:])
 	added := uint32(t.file.append(halves[1][:]) / pageSize)
 	for i := hash&(bit-1) | bit; i < uint64(len(t.directory)); i += 2 * bit {
 		t.directory[i] = added

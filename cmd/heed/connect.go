@@ -115,6 +115,7 @@ func stateDir() (string, error) {
 type controls interface {
 	Sources(ctx context.Context, after string, limit int) ([]status.Source, error)
 	Source(ctx context.Context, name string) (status.Source, error)
+	Groups(ctx context.Context) ([]status.Group, error)
 	Command(ctx context.Context, source string, c scheduler.Command) error
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/app/local"
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -17,11 +19,13 @@ func sourcesCommand() *cobra.Command {
 		Use:   "sources [SOURCE]",
 		Short: "Show each source's pace, limits and waits",
 		Long: `Shows each source's pace, learned limit, circuit, retry budget, volume and backlog, and what it
-is waiting for. Given one source, it also shows the latest changes and their reasons.
+is waiting for, and then the groups of sources that share limits. Given one source or group,
+ it also shows the latest changes and their reasons.
 With no --server, it shows what local runs have learned, under the limits that they last had.`,
 		Example: "  heed sources\n  heed sources shop.example.com --server http://localhost:8080",
 		Args:    cobra.MaximumNArgs(1),
 	}
+	onlyGroups := cmd.Flags().Bool("groups", false, "show only the groups of sources")
 	return sourceVerb(cmd, func(c controls, args []string) error {
 		if len(args) == 1 {
 			source, err := c.Source(cmd.Context(), args[0])
@@ -31,13 +35,47 @@ With no --server, it shows what local runs have learned, under the limits that t
 			warnOfGuesses(cmd, c, source)
 			return show(cmd, source, sourceTable([]status.Source{source}, time.Now())+changeTable(source, time.Now()))
 		}
+		groups, err := c.Groups(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if *onlyGroups {
+			return show(cmd, groupList{append([]status.Group{}, groups...)}, cmp.Or(groupTable(groups, time.Now()), "No sources share limits.\n"))
+		}
 		sources, err := all(cmd.Context(), c.Sources, func(s status.Source) string { return s.Name })
 		if err != nil {
 			return err
 		}
 		warnOfGuesses(cmd, c, sources...)
-		return show(cmd, sources, sourceTable(sources, time.Now()))
+		text := sourceTable(sources, time.Now())
+		if len(groups) > 0 {
+			text += "\n" + groupTable(groups, time.Now())
+		}
+		return show(cmd, sources, text)
 	})
+}
+
+type groupList struct {
+	Groups []status.Group `json:"groups"`
+}
+
+func groupTable(groups []status.Group, now time.Time) string {
+	if len(groups) == 0 {
+		return ""
+	}
+	rows := [][]string{{"GROUP", "KIND", "SOURCES", "PACE", "MAX RATE", "LEARNED LIMIT", "IN FLIGHT", "BACKLOG"}}
+	var waits strings.Builder
+	for _, g := range groups {
+		l := g.Limits
+		rows = append(rows, []string{
+			g.Name, g.Kind(), progress.Count(len(g.Members)), progress.Limit(l.Pace), progress.Limit(l.Ceiling), progress.Limit(l.LearnedLimit),
+			progress.Count(l.InFlight), progress.Count(l.Backlog),
+		})
+		if l.Wait != nil {
+			waits.WriteString(progress.Wait(*l.Wait, now) + "\n")
+		}
+	}
+	return table(rows) + waits.String()
 }
 
 // warnOfGuesses keeps the default limits from passing for a run's.
@@ -48,7 +86,7 @@ func warnOfGuesses(cmd *cobra.Command, c controls, sources ...status.Source) {
 	}
 	var guessed []string
 	for _, s := range sources {
-		if state.Guessed(s.Name) {
+		if state.Guessed(s.Name) && !config.IsGroup(s.Name) {
 			guessed = append(guessed, s.Name)
 		}
 	}

@@ -69,6 +69,7 @@ func (s *server) routes() []route {
 		{"GET /v1/jobs/{job}/objects/{key...}", s.getObject, 0},
 		{"PUT /v1/jobs/{job}/earlier/{index}/{object}", s.led(s.putEarlier), maxEarlier},
 		{"GET /v1/store", s.getStore, 0},
+		{"GET /v1/groups", s.led(s.listGroups), 0},
 		{"GET /v1/sources", s.led(s.listSources), 0},
 		{"GET /v1/sources/{source}", s.led(s.getSource), 0},
 		{"POST /v1/sources/{source}/pause", s.led(s.command(scheduler.Pause)), 0},

@@ -214,6 +214,22 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/StoreInfo"}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/groups:
+    get:
+      operationId: listGroups
+      summary: List the groups of sources, by name. The routes for one source take a group's name too.
+      responses:
+        "200":
+          description: Every group that is declared, in use or remembered.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/sources:
     get:
       operationId: listSources
@@ -579,9 +595,19 @@ components:
         volume_limit: {type: integer}
         volume_window_ms: {type: integer, format: int64}
         volume_learned: {type: boolean}
+        groups: {type: array, items: {type: string}, description: The groups that it is in.}
         jobs: {type: array, items: {type: string}, description: The jobs that have work for it.}
         wait: {$ref: "#/components/schemas/Wait"}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+
+    Group:
+      type: object
+      required: [name, learned, limits]
+      properties:
+        name: {type: string, description: It starts with @.}
+        learned: {type: boolean, description: "From throttles, and not declared in the config."}
+        members: {type: array, items: {type: string}}
+        limits: {$ref: "#/components/schemas/Source"}
 
     Change:
       type: object

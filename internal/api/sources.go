@@ -13,6 +13,14 @@ func (s *server) listSources(w http.ResponseWriter, r *http.Request) error {
 	return replyPage(w, r, s.Scheduler.Sources, func(s status.Source) string { return s.Name })
 }
 
+func (s *server) listGroups(w http.ResponseWriter, r *http.Request) error {
+	groups, err := s.Scheduler.Groups(r.Context())
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, Page[status.Group]{Items: append([]status.Group{}, groups...)})
+}
+
 func (s *server) getSource(w http.ResponseWriter, r *http.Request) error {
 	source, err := s.Scheduler.Source(r.Context(), r.PathValue("source"))
 	if err != nil {

@@ -15,8 +15,8 @@ const GroupMark = "@"
 
 const maxGroups = 1000
 
-// unlimited is a rate that no fleet reaches.
-var unlimited = Rate{N: 100_000, Per: time.Second}
+// Unlimited is a rate that no fleet reaches, in requests a second. It is the max rate of a group that has none.
+const Unlimited = 100_000
 
 // A group is one entry under groups: limits that several sources pass together.
 type group struct {
@@ -30,10 +30,13 @@ type group struct {
 // IsGroup reports whether a name is a group's.
 func IsGroup(name string) bool { return strings.HasPrefix(name, GroupMark) }
 
+// IsLearnedGroup reports whether a group is named after a domain or an address, as no declared one can be.
+func IsLearnedGroup(name string) bool { return IsGroup(name) && strings.ContainsAny(name, ".:") }
+
 // openPolicy limits nothing. It is a learned group's, and what a declared one starts from.
 func openPolicy() Policy {
 	return Policy{
-		Rate: defaultRate, MaxRate: unlimited, Concurrency: maxConcurrency,
+		Rate: defaultRate, MaxRate: Rate{N: Unlimited, Per: time.Second}, Concurrency: maxConcurrency,
 		Volume: Volume{Window: time.Hour, Auto: true}, RetryBudget: RetryBudget{Share: 1},
 	}
 }

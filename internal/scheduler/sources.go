@@ -27,6 +27,11 @@ func (s *Scheduler) Sources(ctx context.Context, after string, limit int) ([]sta
 	return s.describe(page(slices.Compact(names), after, limit))
 }
 
+// Groups lists the groups of sources that are declared, in use or remembered.
+func (s *Scheduler) Groups(context.Context) ([]status.Group, error) {
+	return query(s, func(t *term, now time.Time) ([]status.Group, error) { return t.planner.Groups(now), nil })
+}
+
 // Foremost ranks every source, and lists those that an operator would look at first.
 func (s *Scheduler) Foremost(ctx context.Context, limit int) (foremost []status.Source, _ error) {
 	names, err := s.SourceNames(ctx)

@@ -99,6 +99,12 @@ func (c *Client) Sources(ctx context.Context, after string, limit int) ([]status
 	return page[status.Source](ctx, c, "/sources", after, limit)
 }
 
+// Groups lists the groups of sources.
+func (c *Client) Groups(ctx context.Context) ([]status.Group, error) {
+	groups, err := get[api.Page[status.Group]](ctx, c, "/groups", nil)
+	return groups.Items, err
+}
+
 // Source returns the state of one source's controls.
 func (c *Client) Source(ctx context.Context, source string) (status.Source, error) {
 	return get[status.Source](ctx, c, sourcePath(source), nil)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/ratelimit"
@@ -31,8 +32,6 @@ type group struct {
 	victims  []*source // of the latest throttles
 	statedAt time.Time // when a member last stated a wait
 }
-
-func (g *group) learned() bool { return !slices.Contains(g.source.Config.GroupNames(), g.source.name) }
 
 // jobs lists those that have tasks at any member.
 func (g *group) jobs() []*Job {
@@ -113,7 +112,7 @@ func (g *group) sharedWait(r *ticket.Report) time.Duration {
 	}
 	seconded := g.source.now.Sub(g.statedAt) < togetherWithin
 	g.statedAt = g.source.now
-	if g.learned() && !seconded {
+	if config.IsLearnedGroup(g.source.name) && !seconded {
 		return 0
 	}
 	return r.Verdict.Wait

@@ -144,7 +144,7 @@ func pointOut(together []*source) {
 	for _, s := range together {
 		if !s.membership.pointedOut {
 			s.membership.pointedOut = true
-			s.record(journal.ChangeTogether, "it was throttled together with sources at other addresses and domains", time.Time{})
+			s.record(journal.ChangeTogether, "it was throttled together with sources that share no address or domain with it", time.Time{})
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (p *Planner) Groups(now time.Time) (groups []status.Group) {
 		}
 	}
 	for _, name := range slices.Compact(names) {
-		g := status.Group{Name: name, Learned: !slices.Contains(p.Config.GroupNames(), name), Members: members[name]}
+		g := status.Group{Name: name, Learned: config.IsLearnedGroup(name), Members: members[name]}
 		g.Limits, _ = p.Source(now, name)
 		if s := p.sources.byName[name]; s != nil {
 			for member := range s.group.members {

@@ -35,6 +35,7 @@ type Scheduler interface {
 	Waits(ctx context.Context, job string) ([]status.Wait, error)
 	Source(ctx context.Context, name string) (status.Source, error)
 	Sources(ctx context.Context, after string, limit int) ([]status.Source, error)
+	Groups(ctx context.Context) ([]status.Group, error)
 	Fleet(ctx context.Context) (status.Fleet, error)
 	Troubles(ctx context.Context) ([]status.Trouble, error)
 	SourceNames(ctx context.Context) ([]string, error)

@@ -17,7 +17,17 @@ func (s *server) sourceList(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return show(w, "sources", newListPage(s.frame(r, "Sources"), sources, func(s status.Source) string { return s.Name }))
+	groups, err := s.Scheduler.Groups(r.Context())
+	if err != nil {
+		return err
+	}
+	list := newListPage(s.frame(r, "Sources"), sources, func(s status.Source) string { return s.Name })
+	return show(w, "sources", sourceListPage{list, groups[:min(len(groups), pageLength)]})
+}
+
+type sourceListPage struct {
+	listPage[status.Source]
+	Groups []status.Group
 }
 
 type sourcePage struct {

@@ -15,6 +15,7 @@ type Pattern string
 const (
 	RateLimit        Pattern = "rate_limit"
 	ConcurrencyLimit Pattern = "concurrency_limit"
+	SharedLimit      Pattern = "shared_limit"
 	Window           Pattern = "window"
 	RetriesInStep    Pattern = "retries_in_step"
 	VolumeBudget     Pattern = "volume_budget"
@@ -50,6 +51,9 @@ type Finding struct {
 // and marks as tentative what has another explanation.
 func Diagnose(s *Source) []Finding {
 	findings, explained := routes(s)
+	if f, ok := sharedLimit(s); ok {
+		findings, explained = append(findings, f), explained || !f.Tentative
+	}
 	refusals, overloads := s.Loads()
 	if refusals.Rejected > 0 && !explained {
 		findings = append(findings, explainRefusals(s, refusals))
@@ -74,6 +78,20 @@ func Diagnose(s *Source) []Finding {
 		return findings[1:]
 	}
 	return findings
+}
+
+// sharedLimit says that the source was throttled together with others, and offers the group if none was learned.
+func sharedLimit(s *Source) (Finding, bool) {
+	f := Finding{Pattern: SharedLimit, Title: "It shares a limit with other hosts"}
+	if t := s.Changed(journal.ChangeGroup); t.Count > 0 {
+		f.Evidence = sentence(t.Last.Reason)
+		f.Advice = "Nothing needs changing. To spare each host its first refusal, declare the group under groups, with a max_rate."
+		return f, true
+	}
+	t := s.Changed(journal.ChangeTogether)
+	f.Tentative, f.Evidence = true, sentence(t.Last.Reason)
+	f.Advice = fmt.Sprintf("If one server is behind them, list them all at the top of the config, and heed will find their limit: groups: {shared: {hosts: [%q, ...]}}", s.Name)
+	return f, t.Count > 0
 }
 
 // overdue counts the tasks that failed because a deadline passed.

@@ -9,6 +9,7 @@ package history
 import (
 	"hash/maphash"
 
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
@@ -78,6 +79,9 @@ func (d *Digest) Add(e journal.Event) {
 		}
 	case e.Change != nil:
 		d.change(e.Change)
+		if config.IsGroup(e.Change.Source) {
+			break
+		}
 		if s := d.top.add(e.Change.Source, Totals{}); s != nil {
 			s.change(e.Change)
 		}

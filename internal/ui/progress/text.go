@@ -14,6 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -106,6 +107,14 @@ func Pace(perSecond float64) string {
 		return Count(int(n+0.5)) + unit
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") + unit
+}
+
+// Limit is Pace for a rate that may be unknown or unlimited, which it writes as a dash.
+func Limit(perSecond float64) string {
+	if perSecond <= 0 || perSecond >= config.Unlimited {
+		return "-"
+	}
+	return Pace(perSecond)
 }
 
 // Wait says who is waiting, until when and why.

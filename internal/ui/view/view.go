@@ -46,6 +46,7 @@ func Templates(pages fs.FS, pattern string, own template.FuncMap) *template.Temp
 		"count":   progress.Count,
 		"plural":  progress.Plural,
 		"span":    progress.Span,
+		"limit":   progress.Limit,
 		"pace":    progress.Pace,
 		"percent": Percent,
 		"latency": Latency,

@@ -131,6 +131,14 @@ type Group struct {
 	Limits  Source   `json:"limits"`
 }
 
+// Kind is "learned" or "declared".
+func (g Group) Kind() string {
+	if g.Learned {
+		return "learned"
+	}
+	return "declared"
+}
+
 // A Worker is one worker process, as its last heartbeat described it.
 type Worker struct {
 	Name     string `json:"name"`

@@ -27,11 +27,11 @@ func TestADeclaredGroupSharesItsSlots(t *testing.T) {
 	u := newUser(t)
 	u.write("urls.txt", urls...)
 	u.write("heed.yaml", "defaults: {rate: 500/s}", "groups: {rack: {networks: [127.0.0.0/8], concurrency: 2}}")
-	u.run("run urls.txt --config heed.yaml", exit.OK, "30 completed")
+	u.run("heed run urls.txt --config heed.yaml", exit.OK, "30 completed")
 	if n := crowded.Load(); n > 0 {
 		t.Errorf("%d requests found both slots taken", n)
 	}
-	u.run("sources --config heed.yaml", exit.OK, "@rack", "declared")
+	u.run("heed sources --config heed.yaml", exit.OK, "@rack", "declared")
 }
 
 func TestHostsThatAreThrottledTogetherAreShownAsAGroup(t *testing.T) {
@@ -49,7 +49,7 @@ func TestHostsThatAreThrottledTogetherAreShownAsAGroup(t *testing.T) {
 	u := newUser(t)
 	u.write("urls.txt", urls...)
 	u.write("heed.yaml", "defaults: {rate: 50/s, robots: ignore, retry: {throttled: {base: 10ms}}}")
-	u.run("run urls.txt --config heed.yaml", exit.OK, "16 completed")
-	u.run("sources", exit.OK, "@127.0.0.1", "learned")
-	u.run("sources --groups --json", exit.OK, `"groups": [`, `"learned": true`)
+	u.run("heed run urls.txt --config heed.yaml", exit.OK, "16 completed")
+	u.run("heed sources", exit.OK, "@127.0.0.1", "learned")
+	u.run("heed sources --groups --json", exit.OK, `"groups": [`, `"learned": true`)
 }

@@ -210,7 +210,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	if len(first.Items) != 1 || len(second.Items) != 1 || second.Items[0].Name != "b" || second.Next != "" {
 		t.Errorf("got the pages %+v and %+v", first, second)
 	}
-	for _, path := range []string{source, "/v1/sources", "/v1/fleet", "/v1/incidents", "/v1/jobs/a/objects?prefix=input/", "/v1/openapi.yaml"} {
+	for _, path := range []string{source, "/v1/sources", "/v1/groups", "/v1/fleet", "/v1/incidents", "/v1/jobs/a/objects?prefix=input/", "/v1/openapi.yaml"} {
 		f.ask("GET "+path, "", 200)
 	}
 	f.ask("PUT /v1/jobs/b/earlier/i/0", "chunk", 204)

@@ -21,6 +21,9 @@ func TestTheDocsAndTheHelpNameTheSameFlags(t *testing.T) {
 	help := u.run("scheduler --help", exit.OK, "Examples:") + u.run("worker --help", exit.OK, "Examples:")
 	for _, verb := range root().Commands() {
 		help += u.run("heed "+verb.Name()+" --help", exit.OK, "Examples:")
+		for _, sub := range verb.Commands() {
+			help += u.run("heed "+verb.Name()+" "+sub.Name()+" --help", exit.OK, "Examples:")
+		}
 		if !strings.Contains(docs, "heed "+verb.Name()) {
 			t.Errorf("docs/commands.md leaves out heed %s", verb.Name())
 		}

@@ -27,7 +27,7 @@ func root() *cobra.Command {
   heed run urls.txt --server http://localhost:8080`,
 	}
 	group(cmd, "Fetching", demoCommand(), checkCommand(), tryCommand(), runCommand(), recheckCommand(), proxyCommand())
-	group(cmd, "A fleet's jobs", submitCommand(), jobsCommand(), statusCommand(), exportCommand(), retryCommand(), cancelCommand(), deleteCommand())
+	group(cmd, "A fleet's jobs", submitCommand(), jobsCommand(), statusCommand(), exportCommand(), retryCommand(), cancelCommand(), deleteCommand(), scheduleCommand())
 	group(cmd, "Sources and diagnosis", sourcesCommand(), sourceCommand(), explainCommand(), drillCommand())
 	cmd.AddCommand(keygenCommand(), schemaCommand(), versionCommand())
 	return cmd
@@ -37,16 +37,21 @@ func root() *cobra.Command {
 func group(root *cobra.Command, title string, verbs ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 	for _, verb := range verbs {
-		verb.GroupID, verb.Flags().SortFlags = title, false
-		run := verb.RunE
-		verb.RunE = func(cmd *cobra.Command, args []string) error { return asUsage(run(cmd, args)) }
-		root.AddCommand(verb)
+		verb.GroupID = title
+		addVerb(root, verb)
 	}
+}
+
+func addVerb(parent, verb *cobra.Command) {
+	verb.Flags().SortFlags = false
+	run := verb.RunE
+	verb.RunE = func(cmd *cobra.Command, args []string) error { return asUsage(run(cmd, args)) }
+	parent.AddCommand(verb)
 }
 
 // asUsage marks as bad usage what the scheduler refused because of what the user typed.
 func asUsage(err error) error {
-	for _, mistake := range []error{scheduler.ErrInvalid, scheduler.ErrNoJob, scheduler.ErrNoSource, scheduler.ErrConflict} {
+	for _, mistake := range []error{scheduler.ErrInvalid, scheduler.ErrNoJob, scheduler.ErrNoSource, scheduler.ErrNoSchedule, scheduler.ErrConflict} {
 		if errors.Is(err, mistake) {
 			return exit.Usage(err)
 		}

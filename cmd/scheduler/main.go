@@ -6,10 +6,12 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/app/schedules"
 	"github.com/heed/heed/internal/app/service"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
@@ -87,8 +89,13 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 			}
 		})
 	}
-	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Tracer: watched.Tracer, Store: s.Store, Tokens: tokens, Log: s.Log}))
-	s.Mux.Handle("/", dashboard.New(dashboard.Options{Scheduler: sched, Store: s.Store, Tokens: tokens, Log: s.Log}))
+	keeper := schedules.New(schedules.Options{Scheduler: sched, Store: s.Store, SpoolDir: f.spool, Log: s.Log})
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	defer stop()
+	keeping.Go(func() { keeper.Run(ctx) })
+	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Schedules: keeper, Tracer: watched.Tracer, Store: s.Store, Tokens: tokens, Log: s.Log}))
+	s.Mux.Handle("/", dashboard.New(dashboard.Options{Scheduler: sched, Schedules: keeper.Schedules, Store: s.Store, Tokens: tokens, Log: s.Log}))
 	return s.Serve(ctx, watched.Run, sched.Ready)
 }
 

@@ -27,6 +27,7 @@ var description []byte
 // Options describe what an API serves.
 type Options struct {
 	Scheduler *scheduler.Scheduler
+	Schedules Schedules // nil for none
 	Store     store.Store
 	Tokens    *Tokens
 	Tracer    *traces.Tracer // nil if traces are off
@@ -68,6 +69,12 @@ func (s *server) routes() []route {
 		{"GET /v1/jobs/{job}/objects", s.listObjects, 0},
 		{"GET /v1/jobs/{job}/objects/{key...}", s.getObject, 0},
 		{"PUT /v1/jobs/{job}/earlier/{index}/{object}", s.led(s.putEarlier), maxEarlier},
+		{"PUT /v1/jobs/{job}/baseline/{object}", s.led(s.putBaseline), maxList},
+		{"GET /v1/schedules", s.scheduling(s.listSchedules), 0},
+		{"POST /v1/schedules", s.scheduling(s.addSchedule), maxRows},
+		{"GET /v1/schedules/{schedule}", s.scheduling(s.getSchedule), 0},
+		{"DELETE /v1/schedules/{schedule}", s.scheduling(s.removeSchedule), 0},
+		{"POST /v1/schedules/{schedule}/run", s.scheduling(s.runSchedule), 0},
 		{"GET /v1/store", s.getStore, 0},
 		{"GET /v1/groups", s.led(s.listGroups), 0},
 		{"GET /v1/sources", s.led(s.listSources), 0},

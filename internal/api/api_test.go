@@ -19,6 +19,7 @@ import (
 
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/api/client"
+	"github.com/heed/heed/internal/app/schedules"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/bodies"
@@ -65,7 +66,8 @@ func startFleet(t *testing.T) *fleet {
 		server := httptest.NewUnstartedServer(nil)
 		f.url = "http://" + server.Listener.Addr().String()
 		s := scheduler.New(scheduler.Options{Ledger: connect(), Store: record, Memory: record, Config: policy, Address: f.url, Log: log})
-		server.Config.Handler = api.New(api.Options{Scheduler: s, Store: record, Tokens: &api.Tokens{}, Log: log})
+		keeper := schedules.New(schedules.Options{Scheduler: s, Store: record, Log: log})
+		server.Config.Handler = api.New(api.Options{Scheduler: s, Schedules: keeper, Store: record, Tokens: &api.Tokens{}, Log: log})
 		server.Start()
 		t.Cleanup(server.Close)
 		start(s.Run)
@@ -109,7 +111,7 @@ func (f *fleet) conforms(req *http.Request, resp *http.Response, answer []byte) 
 		parts[3] = "{" + strings.TrimSuffix(parts[2], "s") + "}"
 	}
 	if len(parts) > 5 {
-		parts[5] = map[string]string{"objects": "{key}", "earlier": "{index}/{object}"}[parts[4]]
+		parts[5] = map[string]string{"objects": "{key}", "earlier": "{index}/{object}", "baseline": "{object}"}[parts[4]]
 	}
 	item := f.doc.Paths.Value(strings.Join(parts, "/"))
 	operation := item.GetOperation(req.Method)
@@ -214,11 +216,15 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		f.ask("GET "+path, "", 200)
 	}
 	f.ask("PUT /v1/jobs/b/earlier/i/0", "chunk", 204)
+	f.ask("PUT /v1/jobs/b/baseline/ready", "", 204)
+	f.ask("PUT /v1/jobs/b/baseline/job.json", "{}", 400)
 	f.ask("POST /v1/jobs/b/cancel", "", 204)
 	if j := f.finished("b"); j.State != status.Cancelled || j.Excluded != 1 || site.Count("/held") != 0 {
 		t.Errorf("got %+v", j)
 	}
-	for _, request := range []string{"POST " + source + "/resume", "POST " + source + "/forget", "POST /v1/jobs/a/flush", "DELETE /v1/jobs/a"} {
+	f.ask("POST "+source+"/resume", "", 204)
+	f.useSchedules(site.URL + "/page")
+	for _, request := range []string{"POST " + source + "/forget", "POST /v1/jobs/a/flush", "DELETE /v1/jobs/a"} {
 		f.ask(request, "", 204)
 	}
 	f.ask("GET /v1/jobs/a", "", 404)

@@ -17,6 +17,9 @@ func (s *server) listJobs(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
 	spec, err := readJSON[Spec](r, "a name")
+	if err == nil {
+		err = s.checkJobName(r.Context(), spec.Name)
+	}
 	if err != nil {
 		return err
 	}

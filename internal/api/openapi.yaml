@@ -204,6 +204,76 @@ paths:
         "204": {description: It is stored.}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/jobs/{job}/baseline/{object}:
+    parameters:
+      - {$ref: "#/components/parameters/job"}
+      - {name: object, in: path, required: true, schema: {type: string, enum: [known.jsonl.zst, watermarks.jsonl, accept, ready]}}
+    put:
+      operationId: putBaseline
+      summary: Store a file of the delivery that the job's records are compared with, as `heed run --series` does.
+      description: An empty `accept` stands for `--accept-changes`. An empty `ready` comes last, and alone for a first run.
+      requestBody:
+        description: At most 4 GiB, with a Content-Length.
+        content: {"*/*": {schema: {type: string, format: binary}}}
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/schedules:
+    get:
+      operationId: listSchedules
+      summary: List the schedules, by name.
+      parameters: [{$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page of schedules.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
+                  next: {type: string, description: The value of `after` for the next page. Absent on the last.}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: addSchedule
+      summary: Create a schedule, or replace the list and settings of the one of that name. That keeps its jobs and its known records.
+      requestBody:
+        required: true
+        description: At most 128 MiB.
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewSchedule"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Schedule"}
+        "201": {$ref: "#/components/responses/Schedule"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/schedules/{schedule}:
+    parameters: [{$ref: "#/components/parameters/schedule"}]
+    get:
+      operationId: getSchedule
+      summary: A schedule's next tick and latest jobs.
+      responses:
+        "200": {$ref: "#/components/responses/Schedule"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeSchedule
+      summary: Remove a schedule, with its list and its known records. Its jobs stay.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/schedules/{schedule}/run:
+    parameters: [{$ref: "#/components/parameters/schedule"}]
+    post:
+      operationId: runSchedule
+      summary: Start a schedule's next job now. It is a conflict while the job before is running.
+      parameters:
+        - {name: accept_changes, in: query, schema: {type: boolean}, description: Report what was lost all at once as true changes.}
+      responses:
+        "201": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/store:
     get:
       operationId: getStore
@@ -366,6 +436,7 @@ components:
   parameters:
     job: {name: job, in: path, required: true, schema: {$ref: "#/components/schemas/JobName"}}
     source: {name: source, in: path, required: true, schema: {type: string}}
+    schedule: {name: schedule, in: path, required: true, schema: {type: string}}
     after: {name: after, in: query, schema: {type: string}, description: Start after this name.}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     shard: {name: shard, in: query, schema: {type: string}, description: "I/N, from 1: keep only the sources that fall to this shard."}
@@ -382,6 +453,9 @@ components:
     Job:
       description: The job.
       content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+    Schedule:
+      description: The schedule.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}
     Added:
       description: The rows are stored durably.
       content: {application/json: {schema: {$ref: "#/components/schemas/Added"}}}
@@ -400,7 +474,7 @@ components:
         code:
           type: string
           description: >-
-            invalid or invalid_key (400), unauthorized (401), forbidden or robots_disallowed (403), no_job, no_source or no_object (404),
+            invalid or invalid_key (400), unauthorized (401), forbidden or robots_disallowed (403), no_job, no_source, no_schedule or no_object (404),
             conflict or damaged (409), too_large (413), internal (500), unavailable (503), full (507).
         message: {type: string}
 
@@ -446,6 +520,64 @@ components:
       properties:
         rows: {type: integer, description: "The rows read, with duplicates and those of other shards."}
         notices: {type: array, items: {type: string}, description: The first few headings skipped and guesses made.}
+
+    NewSchedule:
+      type: object
+      required: [name, cron]
+      description: It has one of `list` and `rows`.
+      properties:
+        name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$", description: No job may have it.}
+        cron: {type: string, description: "Five fields, such as `0 3 * * *`; or `@daily`, `@every 6h` and the like."}
+        tz: {type: string, description: "A zone such as Europe/Berlin. UTC by default."}
+        rules: {type: string, description: "Each job's own rules, as YAML."}
+        shard: {type: string, description: "I/N, from 1: keep only the sources that fall to this shard."}
+        keep: {type: integer, minimum: 0, description: How many of its jobs to keep. All by default.}
+        list: {type: string, description: "The list, in any text form that heed reads."}
+        rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+
+    Schedule:
+      type: object
+      required: [name, cron, rows]
+      properties:
+        name: {type: string}
+        cron: {type: string}
+        tz: {type: string}
+        rules: {type: string}
+        shard: {type: string}
+        keep: {type: integer}
+        rows: {type: integer, description: The rows in its list.}
+        next: {$ref: "#/components/schemas/Time"}
+        jobs: {type: array, items: {$ref: "#/components/schemas/ScheduledJob"}, description: "Its latest 20, oldest first."}
+        skipped: {$ref: "#/components/schemas/Skipped"}
+        error: {type: string, description: Why it is held up.}
+
+    ScheduledJob:
+      type: object
+      required: [name, tick]
+      description: It has `finished` and what follows once it has ended and been compared.
+      properties:
+        name: {$ref: "#/components/schemas/JobName"}
+        tick: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+        record_changes: {$ref: "#/components/schemas/RecordChanges"}
+        warnings: {type: integer, description: How many its summary has.}
+
+    RecordChanges:
+      type: object
+      properties:
+        new: {type: integer}
+        changed: {type: integer}
+        gone: {type: integer}
+        unchanged: {type: integer}
+        unverified: {type: integer}
+
+    Skipped:
+      type: object
+      description: The ticks that started no job, since the one before was still running.
+      properties:
+        ticks: {type: integer}
+        last: {$ref: "#/components/schemas/Time"}
+        reason: {type: string}
 
     Retried:
       type: object

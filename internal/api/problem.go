@@ -37,6 +37,7 @@ var problems = []struct {
 	{scheduler.ErrNoJob, "no_job", http.StatusNotFound},
 	{scheduler.ErrNoSource, "no_source", http.StatusNotFound},
 	{scheduler.ErrDamaged, "damaged", http.StatusConflict},
+	{scheduler.ErrNoSchedule, "no_schedule", http.StatusNotFound},
 	{store.ErrNotFound, "no_object", http.StatusNotFound},
 	{scheduler.ErrConflict, "conflict", http.StatusConflict},
 	{scheduler.ErrNotLeading, "unavailable", http.StatusServiceUnavailable},

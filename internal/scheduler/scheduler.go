@@ -31,6 +31,7 @@ var (
 	ErrNotLeading = errors.New("no scheduler is leading yet")
 	ErrNoJob      = errors.New("no such job")
 	ErrNoSource   = errors.New("no such source")
+	ErrNoSchedule = errors.New("no such schedule")
 	ErrConflict   = errors.New("the job's state does not allow that")
 	ErrDamaged    = errors.New("damaged")
 	ErrFull       = errors.New("no room for new work")

@@ -66,6 +66,12 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 	if err != nil {
 		return nil, err
 	}
+	if sized, is := body.(sizedBody); is {
+		req.ContentLength = sized.size
+		if sized.size == 0 { // with a body, net/http takes 0 for unknown
+			req.Body = http.NoBody
+		}
+	}
 	req.URL.RawQuery = query.Encode()
 	req.Header.Set("User-Agent", "heed/"+version.String())
 	if parent := os.Getenv("TRACEPARENT"); parent != "" && httpguts.ValidHeaderFieldValue(parent) {

@@ -13,7 +13,7 @@ import (
 	"github.com/heed/heed/internal/wire/status"
 )
 
-// Export writes the delivery of a job as it stands now. Of o it takes the job's name, Out, Bodies, Tables,
+// Export writes the delivery of a job as it stands now. Of o it takes the job's name, Out, Bodies, Tables, Fresh,
 // AcceptChanges and Since, to count changes against.
 func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, error) {
 	r := newRunner(o)
@@ -29,7 +29,7 @@ func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, erro
 		return delivery.Summary{}, err
 	}
 	defer out.unlock()
-	if err := out.useFor(o.Spec.Name, false); err != nil {
+	if err := out.useFor(o.Spec.Name, o.Fresh); err != nil {
 		return delivery.Summary{}, err
 	}
 	if err := r.setBaseline(); err != nil {

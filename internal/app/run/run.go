@@ -232,6 +232,7 @@ func (r *runner) open(ctx context.Context) (before status.Job, err error) {
 	if err := r.publishEarlier(ctx); err != nil {
 		return status.Job{}, err
 	}
+	r.sendBaseline(ctx, delivery.BaselineOf(r.Out))
 	if before.Deferred > 0 {
 		r.Watcher.Notice(fmt.Sprintf("Resuming: %d of %d tasks are left.", before.Deferred, before.Discovered))
 	}

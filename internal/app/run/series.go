@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/heed/heed/internal/base/exit"
@@ -108,4 +109,25 @@ func (r *runner) setBaseline() (err error) {
 	}
 	r.marks, err = baseline.Marks()
 	return err
+}
+
+// A baselineKeeper is a Fleet that compares a job's records itself, for its alerts.
+type baselineKeeper interface {
+	PutBaseline(ctx context.Context, job, object string, content io.Reader, size int64) error
+}
+
+// sendBaseline gives an open job on a fleet the delivery's baseline. Without it the delivery is still right.
+func (r *runner) sendBaseline(ctx context.Context, baseline delivery.Baseline) {
+	fleet, keeps := r.fleet.(baselineKeeper)
+	if !keeps || !baseline.Exists() {
+		return
+	}
+	err := r.persist(ctx, r.patience(), func() error {
+		return baseline.Send(func(object string, content io.Reader, size int64) error {
+			return fleet.PutBaseline(ctx, r.Spec.Name, object, content, size)
+		})
+	})
+	if err != nil {
+		r.Watcher.Notice("The fleet's alerts will not tell of this job's changes: " + err.Error())
+	}
 }

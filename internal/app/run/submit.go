@@ -39,8 +39,12 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 	}
 	defer r.feed.Close()
 	r.fleet = fleet
-	if r.Since != "" {
-		if r.marks, err = delivery.ReadMarks(r.Since); err != nil {
+	if r.Since != "" { // its baseline needs a folder, though nothing is delivered
+		if r.Out, err = os.MkdirTemp("", "heed-"); err != nil {
+			return job, err
+		}
+		defer func() { _ = os.RemoveAll(r.Out) }()
+		if err := r.setBaseline(); err != nil {
 			return job, err
 		}
 	}
@@ -49,6 +53,9 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 	}
 	if err := r.publishEarlier(ctx); err != nil {
 		return job, err
+	}
+	if r.Since != "" {
+		r.sendBaseline(ctx, delivery.BaselineOf(r.Out))
 	}
 	if err := r.send(ctx); err != nil {
 		return job, fmt.Errorf("job %s has only part of its input: %w", r.Spec.Name, err)

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -53,13 +54,7 @@ type Values struct {
 }
 
 // Counts counts records by what became of them.
-type Counts struct {
-	New        int `json:"new"`
-	Changed    int `json:"changed"`
-	Gone       int `json:"gone"`
-	Unchanged  int `json:"unchanged"`
-	Unverified int `json:"unverified"`
-}
+type Counts = status.RecordChanges
 
 // A Fate is what became of a task, as far as that bears on its records.
 type Fate int

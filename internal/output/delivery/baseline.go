@@ -37,6 +37,9 @@ func (b Baseline) path(name string) string { return filepath.Join(b.dir, name) }
 // Exists reports whether the baseline has been set. That of a first run has no files.
 func (b Baseline) Exists() bool { return exists(b.dir) }
 
+// IsFirst reports whether the baseline knows no records.
+func (b Baseline) IsFirst() bool { return !exists(b.path(KnownFile)) }
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -44,7 +47,7 @@ func exists(path string) bool {
 
 // Set takes the baseline from a folder that holds memory files, or from any delivery.
 func (b Baseline) Set(from string) error {
-	return b.Fill(func(dir string) error {
+	return b.fill(func(dir string) error {
 		if err := CopyMemory(dir, from); err != nil {
 			return err
 		}
@@ -55,8 +58,8 @@ func (b Baseline) Set(from string) error {
 	})
 }
 
-// Fill sets the baseline to the files that write puts into an empty folder.
-func (b Baseline) Fill(write func(dir string) error) error {
+// fill sets the baseline to the files that write puts into an empty folder.
+func (b Baseline) fill(write func(dir string) error) error {
 	draft := b.dir + "-draft"
 	if err := errors.Join(os.RemoveAll(draft), os.MkdirAll(draft, 0o777)); err != nil {
 		return err
@@ -74,10 +77,9 @@ func (b Baseline) Fill(write func(dir string) error) error {
 func (b Baseline) Accept() error { return os.WriteFile(b.path(AcceptFile), nil, 0o666) }
 
 // Marks returns the watermarks that the run starts from.
-func (b Baseline) Marks() (changes.Marks, error) { return ReadMarks(b.dir) }
+func (b Baseline) Marks() (changes.Marks, error) { return readMarks(b.dir) }
 
-// ReadMarks returns the watermarks in a folder of memory files, or a delivery. It may have none.
-func ReadMarks(dir string) (marks changes.Marks, err error) {
+func readMarks(dir string) (marks changes.Marks, err error) {
 	err = readFile(filepath.Join(dir, WatermarksFile), func(from io.Reader) (err error) {
 		marks, err = changes.ReadMarks(from)
 		return err
@@ -87,7 +89,7 @@ func ReadMarks(dir string) (marks changes.Marks, err error) {
 
 // checkMemory refuses damaged memory files before anything is fetched.
 func checkMemory(dir string) error {
-	_, err := ReadMarks(dir)
+	_, err := readMarks(dir)
 	return errors.Join(err, readFile(filepath.Join(dir, KnownFile), changes.CheckKnown))
 }
 

@@ -29,10 +29,13 @@ type tracker struct {
 	comparison *changes.Comparison // nil without a baseline
 }
 
-func newTracker(out *folder) (*tracker, error) {
+func newTracker(ctx context.Context, out *folder, from store.Reader, job string, o Options) (*tracker, error) {
 	t := &tracker{out: out, baseline: BaselineOf(out.dir), marks: changes.Marks{}}
-	if !t.baseline.Exists() {
+	if o.Uncompared {
 		return t, nil
+	}
+	if err := t.baseline.adopt(ctx, from, job); err != nil || !t.baseline.Exists() {
+		return t, err
 	}
 	pages, records := out.scratch(), out.scratch()
 	t.comparison = changes.Start(changes.Options{PageScratch: pages, RecordScratch: records, Accept: exists(t.baseline.path(AcceptFile))})
@@ -137,7 +140,7 @@ func (t *tracker) compare(s *Summary) error {
 }
 
 // Summarize returns the summary of a job, without the URLs of its listings. Of its delivery it writes only
-// the changes and the memory files, into dir, which may hold a baseline.
+// the changes and the memory files, into dir.
 func Summarize(ctx context.Context, dir string, from store.Reader, job string) (Summary, error) {
 	r, err := openRecord(ctx, from, job, Options{})
 	if err != nil {
@@ -149,7 +152,7 @@ func Summarize(ctx context.Context, dir string, from store.Reader, job string) (
 	}
 	out := &folder{dir: dir}
 	defer out.discard()
-	tracker, err := newTracker(out)
+	tracker, err := newTracker(ctx, out, from, job, Options{})
 	if err != nil {
 		return Summary{}, err
 	}

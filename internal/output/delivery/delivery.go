@@ -91,6 +91,8 @@ type Options struct {
 	Since time.Time
 	// Earlier is the folder of a delivery to count Summary.Changes against, if any.
 	Earlier string
+	// Uncompared leaves out the changes, even if there is a Baseline.
+	Uncompared bool
 	// Wait gives what a source is waiting for, if anything. It may be nil. A deferred task is
 	// explained by that, or else by its last attempt, or else by Default.
 	Wait    func(source string) (Wait, bool)
@@ -128,7 +130,7 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 	store.SweepDrafts(dir)
 	out := &folder{dir: dir}
 	defer out.discard()
-	tracker, err := newTracker(out)
+	tracker, err := newTracker(ctx, out, from, job, o)
 	if err != nil {
 		return Summary{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -65,6 +66,16 @@ func (d *Delivery) Published(ctx context.Context, from store.Reader, job string)
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// AnyReusable reports whether any of a job's results could be asked for conditionally.
+func AnyReusable(results iter.Seq2[delivery.Result, error]) (bool, error) {
+	for r, err := range results {
+		if err != nil || r.Outcome == tasks.Completed && lasting(r.Headers) != nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // A Target is where an index goes.

@@ -51,6 +51,7 @@ type Scheduler interface {
 // Options describe what a dashboard shows.
 type Options struct {
 	Scheduler Scheduler
+	Schedules api.Lister[status.Schedule] // nil for a local run
 	Store     store.Reader
 	Tokens    *api.Tokens // the passwords. With none, whoever is on this machine may look and act
 	// Dir is the delivery of a local run, which holds its evidence. It is empty for a fleet.
@@ -76,6 +77,7 @@ var (
 		"until":        until,
 		"tasksHref":    func(job, outcome string) string { return taskFilter{Job: job, Outcome: outcome}.Href() },
 		"headline":     status.Headline,
+		"found":        progress.Outcome,
 		"timeLeft":     progress.TimeLeft,
 	})
 )

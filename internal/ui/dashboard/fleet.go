@@ -29,6 +29,7 @@ type overviewPage struct {
 	Incidents                          []incident
 	Paused                             []*wait // by an operator
 	Jobs                               []jobCard
+	Schedules                          []status.Schedule
 	Sources                            []status.Source
 	AllIncidents, AllJobs, RunningJobs int
 	WaitingJobs                        int
@@ -50,6 +51,7 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
 	}
 	p.addIncidents(status.Incidents(troubles, jobs, p.Now))
 	p.addJobs(jobs)
+	p.Schedules = s.schedules(ctx)
 	for _, source := range p.Sources {
 		if source.Wait != nil && source.Wait.Code == status.PausedByOperator {
 			p.Paused = append(p.Paused, p.wait(source.Wait, ""))

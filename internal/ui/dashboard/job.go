@@ -17,6 +17,7 @@ const sourcesListed, reasonsListed = 50, 20
 type jobPage struct {
 	frame
 	Job          status.Job
+	Scheduled    *status.ScheduledJob
 	Missing      int
 	Waits        []*wait
 	Next         []todo
@@ -38,7 +39,7 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	p := jobPage{frame: s.frame(r, job.Name), Job: job, Missing: job.Discovered - job.Completed}
-	p.Waits, p.Next = p.waits(job), p.next(job)
+	p.Waits, p.Next, p.Scheduled = p.waits(job), p.next(job), s.scheduled(r.Context(), job.Name)
 	return s.showDigest(w, r, job, "", func(f *followed) ([]byte, error) {
 		d := f.Digest()
 		var names []string

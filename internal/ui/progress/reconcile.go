@@ -1,11 +1,13 @@
 package progress
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 // shownReasons is how many reasons the reconciliation gives for each outcome.
@@ -64,4 +66,20 @@ func tablesToName(s delivery.Summary, dir string) []string {
 		return ofAll
 	}
 	return []string{filepath.Join(dir, delivery.TableFile)}
+}
+
+// Outcome says in a few words what a schedule's job has found.
+func Outcome(job status.ScheduledJob) string {
+	c := job.RecordChanges
+	switch {
+	case job.Name == "":
+		return ""
+	case c == nil:
+		return "not compared yet"
+	}
+	text := fmt.Sprintf("%s new, %s changed, %s gone, %s unverified", Count(c.New), Count(c.Changed), Count(c.Gone), Count(c.Unverified))
+	if job.Warnings > 0 {
+		text += "; " + Plural(job.Warnings, "warning")
+	}
+	return text
 }

@@ -1,0 +1,34 @@
+package dashboard
+
+import (
+	"context"
+	"time"
+
+	"github.com/heed/heed/internal/wire/status"
+)
+
+// schedulesPatience keeps a store that is down from holding up the pages that would say so.
+const schedulesPatience = time.Second
+
+// schedules returns none if they cannot be read.
+func (s *server) schedules(ctx context.Context) []status.Schedule {
+	if s.Schedules == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, schedulesPatience)
+	defer cancel()
+	all, _ := s.Schedules(ctx, "", 0) // their keeper logs the error
+	return all
+}
+
+// scheduled returns what a job's schedule knows of it, or nil if it has none.
+func (s *server) scheduled(ctx context.Context, job string) *status.ScheduledJob {
+	for _, schedule := range s.schedules(ctx) {
+		for _, j := range schedule.Jobs {
+			if j.Name == job {
+				return &j
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,28 @@
+package dashboard_test
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heed/heed/internal/wire/status"
+)
+
+func TestSchedulesAndTheirChangesAreShown(t *testing.T) {
+	r := newRig(t, false)
+	o := r.options
+	o.Schedules = func(context.Context, string, int) ([]status.Schedule, error) {
+		return []status.Schedule{{ScheduleSpec: status.ScheduleSpec{Name: "idle", Cron: "@daily"}}, {
+			ScheduleSpec: status.ScheduleSpec{Name: "prices", Cron: "0 3 * * *", TZ: "Europe/Berlin"}, Next: time.Now().Add(time.Hour),
+			Jobs:    []status.ScheduledJob{{Name: "nightly", RecordChanges: &status.RecordChanges{Changed: 7}}},
+			Skipped: &status.Skipped{Ticks: 2, Reason: "job nightly was still running"}, Error: markup,
+		}}, nil
+	}
+	url := r.serve(o)
+	if page, _ := r.ask(url, nil, http.StatusOK, "none yet", "Europe/Berlin", "7 changed", "2 ticks", "held up"); strings.Contains(page, markup) {
+		t.Error("an error is taken for markup")
+	}
+	r.ask(url+"/jobs/nightly", nil, http.StatusOK, "<b>7</b> changed")
+}

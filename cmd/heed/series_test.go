@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -198,5 +199,36 @@ func TestAWatermarkAsksOnlyForWhatIsNewer(t *testing.T) {
 		`     follow: {json: n, url: "/orders/{}"}, watermark: {field: n, param: after}}`)
 	for _, want := range []string{"4 new", "2 new, 0 changed, 0 gone, 4 unchanged", "0 new, 0 changed, 0 gone, 6 unchanged"} {
 		u.run("heed run "+site.URL+"/orders --config heed.yaml --series orders --strict", exit.OK, want)
+	}
+}
+
+func TestAPageWhoseLastmodHasNotMovedIsCarriedOver(t *testing.T) {
+	u, shop := newUser(t), newNightShop(t, 3)
+	today := time.Now().UTC().Format(time.DateOnly) // the page may change again on that day
+	sitemap := func(lastmods ...string) {
+		shop.special["/sitemap.xml"] = func(w http.ResponseWriter, _ *http.Request) {
+			text := `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">`
+			for n, lastmod := range lastmods {
+				text += fmt.Sprintf("<url><loc>%s/p/%d</loc><lastmod>%s</lastmod></url>", shop.URL, n, lastmod)
+			}
+			_, _ = io.WriteString(w, text+"</urlset>")
+		}
+	}
+	u.write("heed.yaml", "defaults: {rate: 200/s, follow: {sitemaps: true, trust_lastmod: true},",
+		"  record_key: [sku], extract: {sku: {css: .sku}, price: {css: .price, as: number}}}")
+	night := "heed run " + shop.URL + "/sitemap.xml --config heed.yaml --series prices"
+	shop.change(func() { sitemap("2020-01-01", "2020-01-01T10:00:00Z", today) })
+	u.run(night, exit.OK, "3 new")
+	shop.change(func() {
+		shop.prices[1] = 99
+		sitemap("2020-01-01", "2020-01-01T11:00:00Z", today)
+	})
+	u.run(night, exit.OK, "1 changed, 0 gone, 2 unchanged")
+	u.run(night, exit.OK, "0 changed, 0 gone, 3 unchanged")
+	if got := []int{shop.Count("/p/0"), shop.Count("/p/1"), shop.Count("/p/2")}; !slices.Equal(got, []int{1, 2, 3}) {
+		t.Errorf("the pages were asked for %v times", got)
+	}
+	if r := u.results("prices/latest")[shop.URL+"/p/0"]; !r.Carried || r.Attempts != 0 || r.Body == "" {
+		t.Errorf("%+v", r)
 	}
 }

@@ -696,6 +696,8 @@ components:
         body_length: {type: integer, format: int64}
         sha256: {type: string}
         evidence: {type: string, description: "An object's URL, ending in #offset=N&length=N."}
+        carried: {type: boolean}
+        lastmod: {type: string}
         unchanged: {type: boolean}
         screenshot: {type: string, description: "Of a page that failed in a browser, given as evidence is."}
         parent: {type: string}

@@ -35,6 +35,8 @@ func followForm() form[Follow] {
 			"How many links away from a listed URL to go."),
 		field("sitemaps", boolean().or("false"), func(f *Follow) *bool { return &f.Sitemaps },
 			"Also takes URLs from sitemaps."),
+		field("trust_lastmod", boolean().or("false"), func(f *Follow) *bool { return &f.TrustLastmod },
+			"With sitemaps, carries a page over from the run before, with no request, if its lastmod has not moved."),
 		field("css", selector(), func(f *Follow) **Selector { return &f.CSS },
 			"The links to follow, or the parts of the page that hold them."),
 		field("json", jsonPath(), func(f *Follow) *string { return &f.JSON },
@@ -50,6 +52,9 @@ func followForm() form[Follow] {
 		field("max_pages", count(1), func(f *Follow) *int { return &f.MaxPages },
 			"A limit on the pages that are found by following."),
 	}, check: func(n *node, f *Follow) {
+		if n.gives("trust_lastmod") && f.TrustLastmod && !f.Sitemaps {
+			n.get("trust_lastmod").fail("it needs sitemaps: true")
+		}
 		if f.URL != "" && f.JSON == "" {
 			n.fail("url needs json, to point at the value that goes in it")
 		}

@@ -79,6 +79,8 @@ type Follow struct {
 	// Depth is how many links away from a listed URL to go.
 	Depth    int
 	Sitemaps bool
+	// TrustLastmod carries a page over from the earlier delivery if its sitemap entry has not moved.
+	TrustLastmod bool
 	// CSS picks the links, or the parts of the page that hold them; nil is all.
 	CSS *Selector
 	// JSON, if set, is the path of each link: in the record, or inside what CSS finds.

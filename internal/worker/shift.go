@@ -76,6 +76,9 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	}
 	r.setResume()
 	s.makeConditional(r)
+	if t.Carry {
+		return s.carry(r, report)
+	}
 	p, stop := s.acquire(t)
 	if stop != nil {
 		return stop

@@ -70,6 +70,19 @@ func TestALinkThatHasNeverWorkedHidesNothing(t *testing.T) {
 	after(t, append(shop(3), broken)...).expect("gone s3", append(shop(2), broken)...)
 }
 
+func TestASitemapThatIsLostHidesPagesIfItWasEverRead(t *testing.T) {
+	sitemap := func() *Page {
+		p := page(home, "https://cdn.example/sitemap.xml")
+		p.Trail.Sitemap, p.Trail.Site = true, home
+		return p
+	}
+	after(t, append(shop(3), sitemap().lost(NotFound))...).expect("gone s3", append(shop(2), sitemap().lost(NotFound))...)
+	r := after(t, append(shop(3), sitemap())...)
+	for range 2 {
+		r.expect("1 unverified", append(shop(2), sitemap().lost(NotFound))...)
+	}
+}
+
 func TestAPageTakenOffTheListIsNotGoneUntilAccepted(t *testing.T) {
 	a, b := page("", home+"/a").with(productShape, `{"sku":"a"}`), page("", home+"/b").with(productShape, `{"sku":"b"}`)
 	r := after(t, a, b)

@@ -40,11 +40,12 @@ func newProof(scratch extsort.Scratch) *proof {
 
 func pageKey(id tasks.ID, from byte) []byte { return append(id[:], from) }
 
-// A task is sorted as an entry: these flags, its fate and, if it was not read, its source and host.
+// A task is sorted as an entry: these flags, its fate and, if it was not read, its source and hosts.
 const (
 	flagLeads = 1 << iota
 	flagRows
-	flagContinues
+	flagLaterPage // of a listing
+	flagSitemap
 )
 
 func flagIf(set bool, flag byte) byte {
@@ -65,8 +66,12 @@ func (p *proof) add(page *Page) error {
 	if !page.listed() {
 		p.leading.Add(page.Parent)
 	}
-	entry := []byte{flagIf(page.Shape != nil && page.Shape.Rows, flagRows) | flagIf(page.continues(), flagContinues), byte(page.Fate)}
-	names := []string{page.Source, hostOf(page.URL)}
+	flags := flagIf(page.Shape != nil && page.Shape.Rows, flagRows) | flagIf(page.Trail.Sitemap, flagSitemap) |
+		flagIf(page.Trail.Page > 0 && !page.Trail.Sitemap, flagLaterPage)
+	entry, names := []byte{flags, byte(page.Fate)}, []string{page.Source, hostOf(page.URL)}
+	if page.Trail.Site != "" { // a sitemap may be kept elsewhere than its pages
+		names = append(names, hostOf(page.Trail.Site))
+	}
 	if page.Fate != Read {
 		entry = append(entry, strings.Join(names, "\x00")...)
 		return p.pages.Add(pageKey(page.ID, fromThisRun), entry)
@@ -124,19 +129,19 @@ func (p *proof) settle(whole bool, next *knownWriter) error {
 
 // weigh takes in one task of this run, and returns what the next run should know of it, if anything.
 func (p *proof) weigh(id tasks.ID, entry []byte, before *knownPage) (after *knownPage) {
-	fate, continues := Fate(entry[1]), entry[0]&flagContinues != 0
+	fate, laterPage, sitemap := Fate(entry[1]), entry[0]&flagLaterPage != 0, entry[0]&flagSitemap != 0
 	leads, rows := before != nil && before.Leads, before != nil && before.Rows
 	after = before
 	var hides bool // records may lie behind it
 	switch {
-	case fate == Read && continues:
+	case fate == Read && laterPage:
 		return nil
 	case fate == Read:
-		return &knownPage{ID: id, Leads: p.leading.Has(id), Rows: entry[0]&flagRows != 0}
-	case continues:
+		return &knownPage{ID: id, Leads: sitemap || p.leading.Has(id), Rows: entry[0]&flagRows != 0}
+	case laterPage:
 		p.lost.Add(id)
 		hides = true
-	case fate == NotFound:
+	case fate == NotFound && !sitemap:
 		// What it led to gets one more run, in which the page may be back or its successor linked.
 		hides, after = leads, nil
 		if !leads || !rows {
@@ -145,7 +150,7 @@ func (p *proof) weigh(id tasks.ID, entry []byte, before *knownPage) (after *know
 	default:
 		p.lost.Add(id)
 		hides = leads || rows || before == nil && fate != Barred
-		if before == nil && fate == Failed {
+		if before == nil && (fate == Failed || fate == NotFound) {
 			after = &knownPage{ID: id}
 		}
 	}

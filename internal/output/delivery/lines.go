@@ -37,6 +37,8 @@ type Result struct {
 	Evidence   string            `json:"evidence,omitzero"`
 	Screenshot string            `json:"screenshot,omitzero"`
 	Unchanged  bool              `json:"unchanged,omitzero"`
+	Carried    bool              `json:"carried,omitzero"`
+	Lastmod    string            `json:"lastmod,omitzero"`
 	Parent     tasks.ID          `json:"parent,omitzero"`
 	Listing    tasks.ID          `json:"listing,omitzero"` // its first page
 	Page       int               `json:"page,omitzero"`    // in Listing, from 1
@@ -121,6 +123,7 @@ func ResultOf(e *journal.End) Result {
 	}
 	if e.Outcome == tasks.Completed {
 		r.Size, r.SHA256, r.Records = a.Size, a.SHA256, a.Records
+		r.Carried, r.Lastmod = a.Carried, e.Task.Trail.Lastmod
 		r.Unchanged = a.Unchanged || a.Status == http.StatusNotModified
 	}
 	return r

@@ -18,6 +18,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/tasks"
@@ -72,5 +73,8 @@ type entry struct {
 	URL    string      `json:"url"` // that answered
 	Header http.Header `json:"header"`
 	SHA256 string      `json:"sha256"`
-	Place  place       `json:"place,omitzero"` // zero if the body follows the line
+	// Lastmod is what its sitemap said, if that is to be trusted, and FetchedAt when the site last gave it.
+	Lastmod   string    `json:"lastmod,omitzero"`
+	FetchedAt time.Time `json:"fetched_at,omitzero"`
+	Place     place     `json:"place,omitzero"` // zero if the body follows the line
 }

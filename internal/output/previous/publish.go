@@ -71,7 +71,7 @@ func (d *Delivery) Published(ctx context.Context, from store.Reader, job string)
 // AnyReusable reports whether any of a job's results could be asked for conditionally.
 func AnyReusable(results iter.Seq2[delivery.Result, error]) (bool, error) {
 	for r, err := range results {
-		if err != nil || r.Outcome == tasks.Completed && lasting(r.Headers) != nil {
+		if err != nil || r.Outcome == tasks.Completed && lasting(r) != nil {
 			return err == nil, err
 		}
 	}
@@ -104,7 +104,10 @@ func (d *Delivery) Publish(ctx context.Context, to Target) (tally Tally, err err
 		if r.Outcome != tasks.Completed {
 			continue
 		}
-		e := entry{URL: cmp.Or(r.FinalURL, r.URL), Header: lasting(r.Headers), SHA256: r.SHA256, Place: placeOf(r)}
+		e := entry{URL: cmp.Or(r.FinalURL, r.URL), Header: lasting(r), SHA256: r.SHA256, Place: placeOf(r)}
+		if r.Lastmod != "" {
+			e.Lastmod, e.FetchedAt = r.Lastmod, r.FetchedAt
+		}
 		switch {
 		case e.Header == nil, r.Body == "", r.Status != http.StatusOK && r.Status != http.StatusNotModified:
 			tally.Plain++

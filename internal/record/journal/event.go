@@ -97,6 +97,7 @@ type Answer struct {
 	Records   []json.RawMessage `json:"records,omitempty"`
 
 	Unchanged  bool       `json:"unchanged,omitzero"`  // a 304; Body, if any, is a copy of the earlier delivery's
+	Carried    bool       `json:"carried,omitzero"`    // it is Unchanged by its sitemap's word, and nothing was sent
 	Screenshot bodies.Ref `json:"screenshot,omitzero"` // of a page that failed in a browser
 
 	Coverage

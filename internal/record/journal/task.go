@@ -37,6 +37,8 @@ type Trail struct {
 	// Shortcut marks a task that was found before, by a longer way. This row replaces the earlier one.
 	Shortcut bool `json:"shortcut,omitempty"`
 
+	// Lastmod is what its sitemap says, under follow.trust_lastmod.
+	Lastmod   string      `json:"lastmod,omitempty"`
 	Watermark Watermarked `json:"watermark,omitzero"`
 
 	Harvest

@@ -180,16 +180,16 @@ func (l *Lease) Leave(token ticket.Token, sign Sign, bytes int64, took time.Dura
 // Report ends a ticket. It tries until the ledger has answered or the lease is lost.
 func (l *Lease) Report(r *ticket.Report) error {
 	token := r.Token.String()
-	if r.Unsent != nil {
-		l.peers.Cancel(token)
-	} else {
+	if r.PassedGate() {
 		l.peers.Release(token)
+	} else {
+		l.peers.Cancel(token)
 	}
 	text, err := json.Marshal(r)
 	if err != nil {
 		text, _ = json.Marshal(ticket.Report{Token: r.Token, Lost: true}) // the ticket must end all the same
 	}
-	return errors.Join(err, l.EndTicket(token, text, r.Unsent == nil))
+	return errors.Join(err, l.EndTicket(token, text, r.PassedGate()))
 }
 
 // stopOf gives what the gate said as a report states it.

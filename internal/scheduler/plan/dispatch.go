@@ -265,12 +265,18 @@ func (d *dispatcher) issue(it *item, w *worker, when turn) ticket.Ticket {
 		it.began = clock.Sooner(it.began, d.now)
 	}
 
-	s.pace.Take(when.at, s.health.Circuit.Share(when.at), d.Rand.Float64())
+	t.Carry = it.mayCarry()
+	if t.Carry {
+		it.carryTried = true
+	} else {
+		s.pace.Take(when.at, s.health.Circuit.Share(when.at), d.Rand.Float64())
+	}
 	if t.Retry {
 		s.pace.spendRetry(d.now, when.at)
 	}
 	s.membership.called = false
 	d.flights.launch(it, t.Token, w, when.at)
+	it.flight.carry = t.Carry
 	s.gate.tune(s)
 	if s.gate.Volume > 0 {
 		d.sources.notes.update(s, false)

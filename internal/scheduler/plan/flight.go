@@ -35,6 +35,7 @@ type flight struct {
 	index            int       // in source.flights
 	standing         standing  // its source's, when it was released to a worker
 	revoked          bool
+	carry            bool // it allows no request; see carry.go
 	trial            bool // it tries a quarantined route
 	probe            bool // a task that was released to a source that is shut
 }

@@ -48,6 +48,8 @@ func (p *Planner) Hear(now time.Time, news dispatch.News) {
 			p.hearLost(f)
 		case r.Unsent != nil:
 			p.hearUnsent(f, *r.Unsent)
+		case r.Answer.Carried:
+			p.hearCarried(f.item, r)
 		default:
 			p.hearAnswer(f, r)
 		}
@@ -72,7 +74,9 @@ func (p *Planner) updateWorkers(members []dispatch.Member) {
 // hearUnsent takes back a ticket that was never used, and learns from what stopped it.
 func (p *Planner) hearUnsent(f *flight, stop ticket.Stop) {
 	it, s, w := f.item, f.source, f.worker
-	s.pace.Cancel()
+	if !f.carry {
+		s.pace.Cancel()
+	}
 	if w != nil && stop.Cause != "" {
 		w.heardAt = p.now
 	}

@@ -28,8 +28,9 @@ type item struct {
 	permit *Permit              // a permit's
 	done   func(*ticket.Report) // an errand's, if anyone waits for it
 
-	home *source  // the source of its own URL
-	own  *url.URL // that URL
+	home       *source  // the source of its own URL
+	own        *url.URL // that URL
+	carryTried bool     // see carry.go
 	hop
 	history
 	identity

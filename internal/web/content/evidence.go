@@ -123,7 +123,7 @@ func (l *listing) doubtAboutRunningOut() *doubt {
 	switch {
 	case l.isOrdinaryPage():
 		return nil
-	case l.lacksRecords() && !saysPastTheEnd(d.notice()):
+	case l.records.displaced() && !saysPastTheEnd(d.notice()):
 		return doubtAbout(key, "page %d is %s, with nothing at expect.records. Look at the stored body; if that is how this API ends, set paginate.total",
 			d.Trail.Page+1, d.summary())
 	}

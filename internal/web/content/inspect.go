@@ -131,7 +131,7 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if flaw != nil {
 		return Findings{ListingEnd: EndBroken}, flaw
 	}
-	anyCount := d.Trail.Page > 0 && (turned.isLast() || records.empty()) || d.Trail.Watermark.Sent && !records.absent
+	anyCount := d.Trail.Page > 0 && (turned.isLast() || records.empty()) || d.Trail.Watermark.Sent && !records.displaced()
 	if flaw := records.check(anyCount); flaw != nil {
 		return Findings{}, flaw
 	}

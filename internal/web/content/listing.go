@@ -118,12 +118,12 @@ func (l *listing) isOtherDocument() bool {
 	case d.json() == "":
 		return strings.TrimSpace(d.text()) != ""
 	}
-	return l.lacksRecords() && !lookup(d.json(), way).Exists() && !lookup(d.json(), while).Exists()
+	return l.records.displaced() && !lookup(d.json(), way).Exists() && !lookup(d.json(), while).Exists()
 }
 
-// lacksRecords reports whether a JSON object has other keys, but none for the records.
-func (l *listing) lacksRecords() bool {
-	return l.records.absent && len(gjson.Parse(l.page.json()).Map()) > 0
+// displaced reports whether a JSON object has other keys, but none for the records.
+func (s recordSet) displaced() bool {
+	return s.absent && len(gjson.Parse(s.page.json()).Map()) > 0
 }
 
 // jsonPath returns the path of a locator that reads the body as JSON, and otherwise "".

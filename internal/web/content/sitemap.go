@@ -34,7 +34,8 @@ var (
 type sitemap struct {
 	index      bool
 	urls       []string
-	unreadable int // entries
+	lastmods   map[string]string // by URL, as written
+	unreadable int               // entries
 }
 
 func (s *sitemap) add(ref string) error {
@@ -105,7 +106,9 @@ func sitemapLinks(f *config.Follow, d *document) (links []Link, is bool, flaw *f
 		case s.index:
 			found.add(u, journal.Trail{Depth: d.Trail.Depth, Page: d.Trail.Page + 1, Sitemap: true})
 		default:
-			found.addPage(u, nil)
+			if link := found.addPage(u, nil); link != nil && f.TrustLastmod {
+				link.Trail.Lastmod = s.lastmods[ref]
+			}
 		}
 	}
 	if s.unreadable > 0 {

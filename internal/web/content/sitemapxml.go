@@ -14,6 +14,9 @@ import (
 	"github.com/heed/heed/internal/record/journal"
 )
 
+// maxLastmod is room for any date, with its white space.
+const maxLastmod = 128
+
 // A dialect is one XML form of a sitemap: each entry element has a child that holds its URL.
 type dialect struct {
 	entry, url  string
@@ -33,6 +36,8 @@ var (
 	// xmlEscape needs its semicolon, so that the &copy of a query stays as written.
 	xmlEscape = regexp.MustCompile(`&(amp|lt|gt|quot|apos|#\d+|#[xX][[:xdigit:]]+);`)
 
+	cdataMarks = strings.NewReplacer("<![CDATA[", "", "]]>", "")
+
 	errUnclosed = errors.New("it breaks off before its closing tag")
 )
 
@@ -48,14 +53,17 @@ type xmlSitemap struct {
 	closed bool   // the root has ended; another may follow, as when files are joined
 
 	// Of the entry that is open:
-	inEntry bool
-	depth   int // of elements open inside it
-	ref     string
-	direct  bool // ref is of the entry's own child, and not of an extension with the same name
+	inEntry   bool
+	inLastmod bool
+	depth     int // of elements open inside it
+	ref       string
+	lastmod   string
+	direct    bool // ref is of the entry's own child, and not of an extension with the same name
 }
 
 func readXMLSitemap(text *bufio.Reader, trail journal.Trail) (sitemap, error) {
 	s := &xmlSitemap{tokens: html.NewTokenizer(decodeXML(text))}
+	s.lastmods = map[string]string{}
 	s.tokens.AllowCDATA(true)
 	s.tokens.SetMaxBuf(maxSitemapItem)
 	err := s.findRoot(trail)
@@ -133,8 +141,12 @@ func (s *xmlSitemap) readEntries() (err error) {
 		case name == s.form.url && kind != html.EndTagToken:
 			err = s.readURL(kind)
 		case kind == html.StartTagToken:
+			s.inLastmod = s.depth == 0 && name == strings.TrimSuffix(s.form.url, "loc")+"lastmod"
 			s.depth++
+		case kind == html.TextToken && s.inLastmod && len(s.lastmod)+len(s.tokens.Raw()) <= maxLastmod:
+			s.lastmod += string(s.tokens.Raw())
 		case kind == html.EndTagToken:
+			s.inLastmod = false
 			s.depth--
 		}
 	}
@@ -208,10 +220,13 @@ func (s *xmlSitemap) alternate() (href string) {
 }
 
 func (s *xmlSitemap) endEntry() error {
-	ref := s.ref
-	s.inEntry, s.depth, s.ref, s.direct = false, 0, "", false
+	ref, lastmod := s.ref, strings.TrimSpace(cdataMarks.Replace(s.lastmod))
+	s.inEntry, s.inLastmod, s.depth, s.ref, s.lastmod, s.direct = false, false, 0, "", "", false
 	if ref == "" {
 		return nil
+	}
+	if lastmod != "" {
+		s.lastmods[ref] = lastmod
 	}
 	return s.add(ref)
 }

@@ -70,6 +70,9 @@ type Grant struct {
 	ExpiresIn time.Duration `json:"expires_in,omitzero"` // 0 if not stated
 }
 
+// PassedGate reports whether the ticket was used for a request.
+func (r *Report) PassedGate() bool { return r.Unsent == nil && !r.Answer.Carried }
+
 // Answered is when the exchange ended.
 func (r *Report) Answered() time.Time { return r.Sent.Add(r.Duration) }
 
@@ -102,6 +105,7 @@ const (
 // The worker's causes.
 const (
 	Leaving Cause = "leaving" // it is shutting down, or cannot reach the ledger or the store
+	Moved   Cause = "moved"   // the page cannot be carried over, and has to be fetched
 	Unfit   Cause = "unfit"   // it lacks something that the request needs; see Detail
 )
 

@@ -37,6 +37,7 @@ type Ticket struct {
 	Slots   int    `json:"slots"`            // the source's concurrency
 	Retry   bool   `json:"retry,omitzero"`   // draws on the retry budget
 	Probe   bool   `json:"probe,omitzero"`   // may pass a hold, alone
+	Carry   bool   `json:"carry,omitzero"`   // allows no request, but only to take the page from the earlier delivery
 	Trusted bool   `json:"trusted,omitzero"` // the user's own list names this host
 
 	Config string `json:"config"`         // the ledger's key for the fleet's config

@@ -46,7 +46,7 @@ func (s *Scheduler) Foremost(ctx context.Context, limit int) (foremost []status.
 		}
 		foremost = append(foremost, sources...)
 		slices.SortStableFunc(foremost, func(a, b status.Source) int {
-			return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(b.Backlog+b.Retrying, a.Backlog+a.Retrying))
+			return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(b.Waiting(), a.Waiting()))
 		})
 		foremost = foremost[:min(len(foremost), limit)]
 	}

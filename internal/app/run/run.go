@@ -170,7 +170,8 @@ func within(ctx context.Context, o Options, run func(*runner, *folder) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	if r.feed, err = input.OpenFeed(ctx, o.Lists); err != nil {
+	r.feed, err = input.OpenFeed(ctx, o.Lists)
+	if err != nil {
 		return Result{}, err
 	}
 	defer r.feed.Close()
@@ -208,7 +209,8 @@ func (r *runner) run(ctx context.Context) (Result, error) {
 	if before.Name == "" {
 		since = time.Time{} // all is this run's, whatever the fleet's clock says
 	}
-	if result.Summary, err = r.deliver(context.WithoutCancel(ctx), since, result.Stopped.wait()); err != nil {
+	result.Summary, err = r.deliver(context.WithoutCancel(ctx), since, result.Stopped.wait())
+	if err != nil {
 		return Result{}, err
 	}
 	if result.Summary.Deferred == 0 && !result.Unread {

@@ -30,17 +30,20 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 		if r.earlier != nil { // next week's refresh of one list is another job
 			settings += "\x00" + r.earlier.Name()
 		}
-		if r.Spec.Name, err = contentName(o.Lists, settings); err != nil {
+		r.Spec.Name, err = contentName(o.Lists, settings)
+		if err != nil {
 			return job, exit.Usage(err)
 		}
 	}
-	if r.feed, err = input.OpenFeed(ctx, o.Lists); err != nil {
+	r.feed, err = input.OpenFeed(ctx, o.Lists)
+	if err != nil {
 		return job, err
 	}
 	defer r.feed.Close()
 	r.fleet = fleet
 	if r.Since != "" { // its baseline needs a folder, though nothing is delivered
-		if r.Out, err = os.MkdirTemp("", "heed-"); err != nil {
+		r.Out, err = os.MkdirTemp("", "heed-")
+		if err != nil {
 			return job, err
 		}
 		defer func() { _ = os.RemoveAll(r.Out) }()

@@ -10,6 +10,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -84,6 +85,8 @@ func WaitsBySource(waits []status.Wait) func(source string) (Wait, bool) {
 type Options struct {
 	Bodies Bodies // Files, if empty
 	Tables tabular.Formats
+	// BodiesIn is the folder into which a local run wrote its bodies, if that is not the one being written.
+	BodiesIn string
 	// URL says where to find an object that is left in the store. If it is nil,
 	// the store itself is asked; a Reader that cannot say gives the bare key.
 	URL func(key string) string
@@ -142,7 +145,7 @@ func write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 		attempts: out.create(AttemptsFile),
 		records:  out.create(RecordsFile),
 		summary:  summarizer,
-		placer:   newPlacer(out, bodies.Reader{Store: from, Dir: dir}, job, o),
+		placer:   newPlacer(out, bodies.Reader{Store: from, Dir: cmp.Or(o.BodiesIn, dir)}, job, o),
 	}
 
 	duplicates := out.create(DuplicatesFile)

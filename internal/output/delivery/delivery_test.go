@@ -51,7 +51,7 @@ func TestAListThatWasCutShortIsMarked(t *testing.T) {
 	for _, receiving := range []bool{true, false} {
 		check(t, journal.SaveJob(t.Context(), r.store, journal.Job{Name: job, Created: noon, Receiving: receiving}))
 		r.deliver(Options{})
-		if text := r.read(SummaryFile); strings.Contains(text, `"receiving": true`) != receiving {
+		if text := r.read(SummaryFile); strings.Contains(text, `"receiving": true`) != receiving || strings.Contains(text, "list_incomplete") != receiving {
 			t.Errorf("with receiving %t, the summary is %s", receiving, text)
 		}
 	}

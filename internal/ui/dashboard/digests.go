@@ -55,6 +55,9 @@ func (d *digests) use(ctx context.Context, from store.Reader, job status.Job, so
 	defer f.mu.Unlock()
 	began := time.Now()
 	whole, err := f.CatchUp(ctx, began.Add(readingTime))
+	if job.State == status.Damaged && store.Damaged(err) { // its page says so, and shows what could be read
+		whole, err = true, nil
+	}
 	if err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func (s *server) current(ctx context.Context, job string) (delivery.Options, err
 		return delivery.Options{}, err
 	}
 	waits, err := s.Scheduler.Waits(ctx, job)
-	return delivery.Options{Bodies: delivery.None, Wait: delivery.WaitsBySource(waits)}, err
+	return delivery.Options{Bodies: delivery.None, BodiesIn: s.Dir, Wait: delivery.WaitsBySource(waits)}, err
 }
 
 // inTurn runs a reading of a whole journal. They take turns, so that they leave the scheduler its processor.

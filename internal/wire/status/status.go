@@ -123,6 +123,9 @@ type Source struct {
 	Changes       []journal.Change `json:"changes,omitempty"`
 }
 
+// Waiting counts the tasks that wait for their turn or for a retry.
+func (s Source) Waiting() int { return s.Backlog + s.Retrying }
+
 // A Group is sources that pass one set of limits together.
 type Group struct {
 	Name    string   `json:"name"`

@@ -68,6 +68,9 @@ func (r *runner) putEarlier(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if r.memory != "" && tally.Indexed+tally.Lost == 0 { // it is no news in a series, night after night
+		return nil
+	}
 	text := fmt.Sprintf("Refreshing %s: %d of its %d pages have an ETag or Last-Modified, so the site can skip them if they are unchanged. Any others are fetched in full.",
 		r.Since, tally.Indexed, tally.Indexed+tally.Plain+tally.Lost)
 	if tally.Lost > 0 {

@@ -83,6 +83,26 @@ func TestASitemapThatIsLostHidesPagesIfItWasEverRead(t *testing.T) {
 	}
 }
 
+func TestAPageThatGoesBlankMustStaySoForItsRecordsToBeGone(t *testing.T) {
+	const category, second = home + "/c", home + "/c?page=2"
+	withCategory := func(behind ...*Page) []*Page { return append(append(shop(3), page(home, category)), behind...) }
+	secondPage := page(category, second)
+	secondPage.Trail.Page = 1
+	full := withCategory(
+		page(category, home+"/a").with(productShape, `{"sku":"a"}`), secondPage, page(second, home+"/b").with(productShape, `{"sku":"b"}`),
+	)
+	r := after(t, full...)
+	r.expect("gone s3; 2 unverified", slices.Delete(withCategory(), 3, 4)...)
+	r.expect("new s3", full...)
+	r.expect("2 unverified", withCategory()...)
+	r.expect("gone a; gone b", withCategory()...)
+
+	rows := func(records ...string) *Page { return page("", home).with(rowShape, records...) }
+	r = after(t, rows(`{"sku":"a"}`))
+	r.expect("1 unverified", rows())
+	r.expect("gone a", rows())
+}
+
 func TestAPageTakenOffTheListIsNotGoneUntilAccepted(t *testing.T) {
 	a, b := page("", home+"/a").with(productShape, `{"sku":"a"}`), page("", home+"/b").with(productShape, `{"sku":"b"}`)
 	r := after(t, a, b)

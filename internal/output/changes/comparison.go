@@ -13,7 +13,7 @@ import (
 )
 
 // sortMemory is how much of the records is sorted at a time.
-const sortMemory = 48 << 20
+const sortMemory = 32 << 20
 
 // Options describe a comparison.
 type Options struct {

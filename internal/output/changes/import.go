@@ -17,7 +17,7 @@ func (p *Page) Key(index int) string {
 
 func (p *Page) record(index int) *record {
 	r := &record{
-		Task: p.ID, URL: p.URL, Source: p.Source, Data: p.Records[index],
+		Task: p.ID, Parent: p.Parent, URL: p.URL, Source: p.Source, Data: p.Records[index],
 		Listed: p.listed(), Watermarked: p.Trail.Watermark.Field != "",
 	}
 	if index < len(p.RecordIDs) {
@@ -46,7 +46,9 @@ func Import(to io.Writer, pages iter.Seq2[*Page, error]) error {
 			return err
 		}
 		if p.Fate == Read || p.Fate == Failed {
-			known.write(knownLine{Page: &knownPage{ID: p.ID, Leads: leading.Has(p.ID), Rows: p.Shape != nil && p.Shape.Rows}})
+			known.write(knownLine{Page: &knownPage{
+				ID: p.ID, Parent: p.Parent, Leads: leading.Has(p.ID), Rows: p.Shape != nil && p.Shape.Rows, Records: len(p.Records) > 0,
+			}})
 		}
 		if len(p.Records) == 0 {
 			continue

@@ -32,6 +32,7 @@ type knownLine struct {
 type record struct {
 	Rules  int             `json:"rules"` // the number of those that made it
 	Task   tasks.ID        `json:"task"`
+	Parent tasks.ID        `json:"parent"`
 	URL    string          `json:"url"`
 	Source string          `json:"source,omitempty"`
 	ID     string          `json:"id,omitempty"` // what expect.records.id found
@@ -45,12 +46,17 @@ type record struct {
 	Vanished bool     `json:"vanished,omitempty"`
 }
 
-// A knownPage says what lay behind a task when it was last read. With neither flag, nothing did, or it never was read.
+// A knownPage says what lay behind a task when it was last read. With no flag, nothing did, or it never was read.
 type knownPage struct {
-	ID    tasks.ID `json:"id"`
-	Leads bool     `json:"leads,omitempty"` // to other tasks
-	Rows  bool     `json:"rows,omitempty"`  // it lists records
+	ID      tasks.ID `json:"id"`
+	Parent  tasks.ID `json:"parent"`
+	Leads   bool     `json:"leads,omitempty"`   // to other tasks
+	Rows    bool     `json:"rows,omitempty"`    // it is a list of records, or a sitemap
+	Records bool     `json:"records,omitempty"` // it had any
+	Later   bool     `json:"later,omitempty"`   // it is a listing's page after the first
 }
+
+func (p *knownPage) yields() bool { return p.Leads || p.Records }
 
 // rules are those under which some pages were read. Pages that have the same share one.
 type rules struct {

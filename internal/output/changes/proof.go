@@ -3,6 +3,8 @@ package changes
 import (
 	"strings"
 
+	"github.com/goccy/go-json"
+
 	"github.com/heed/heed/internal/base/extsort"
 	"github.com/heed/heed/internal/base/idset"
 	"github.com/heed/heed/pkg/tasks"
@@ -25,6 +27,9 @@ type proof struct {
 	lost     idset.Set // tasks that were not read
 	notFound idset.Set
 	unkeyed  idset.Set // tasks that were read, and gave a record with no key or should have given one
+	// blank are the pages that now give neither a link nor a record, as a notice of an outage does, and all
+	// that lay behind them. It takes a second such run to show that they are truly empty.
+	blank idset.Set
 }
 
 // A site is how much this run saw of one source or host.
@@ -40,13 +45,16 @@ func newProof(scratch extsort.Scratch) *proof {
 
 func pageKey(id tasks.ID, from byte) []byte { return append(id[:], from) }
 
-// A task is sorted as an entry: these flags, its fate and, if it was not read, its source and hosts.
+// A task of this run is sorted as an entry: these flags, its fate, its parent and, if it was not read, its
+// source and hosts. A known page is sorted as its line.
 const (
-	flagLeads = 1 << iota
-	flagRows
+	flagRows = 1 << iota
+	flagRecords
 	flagLaterPage // of a listing
 	flagSitemap
 )
+
+const namesAt = 2 + len(tasks.ID{})
 
 func flagIf(set bool, flag byte) byte {
 	if set {
@@ -67,8 +75,8 @@ func (p *proof) add(page *Page) error {
 		p.leading.Add(page.Parent)
 	}
 	flags := flagIf(page.Shape != nil && page.Shape.Rows, flagRows) | flagIf(page.Trail.Sitemap, flagSitemap) |
-		flagIf(page.Trail.Page > 0 && !page.Trail.Sitemap, flagLaterPage)
-	entry, names := []byte{flags, byte(page.Fate)}, []string{page.Source, hostOf(page.URL)}
+		flagIf(page.Trail.Page > 0 && !page.Trail.Sitemap, flagLaterPage) | flagIf(len(page.Records) > 0 || page.Duplicate, flagRecords)
+	entry, names := append([]byte{flags, byte(page.Fate)}, page.Parent[:]...), []string{page.Source, hostOf(page.URL)}
 	if page.Trail.Site != "" { // a sitemap may be kept elsewhere than its pages
 		names = append(names, hostOf(page.Trail.Site))
 	}
@@ -91,10 +99,14 @@ func (p *proof) add(page *Page) error {
 }
 
 func (p *proof) addKnown(page *knownPage) error {
-	return p.pages.Add(pageKey(page.ID, fromBefore), []byte{flagIf(page.Leads, flagLeads) | flagIf(page.Rows, flagRows)})
+	line, err := json.Marshal(page)
+	if err != nil {
+		return err
+	}
+	return p.pages.Add(pageKey(page.ID, fromBefore), line)
 }
 
-// settle weighs each page that was lost by what was known of it, and writes what is now known of the pages.
+// settle weighs each page of this run by what was known of it, and writes what is now known of the pages.
 func (p *proof) settle(whole bool, next *knownWriter) error {
 	p.whole = whole
 	keep := func(page *knownPage) {
@@ -102,42 +114,70 @@ func (p *proof) settle(whole bool, next *knownWriter) error {
 			next.write(knownLine{Page: page})
 		}
 	}
-	// A page that this run did not come to may lie behind one that was lost. What it led to is not forgotten.
-	keepUnseen := func(page *knownPage) {
-		if page != nil && (page.Leads || page.Rows) {
+	// A page that this run did not come to may lie behind one that was lost, so what it led to is not
+	// forgotten. A listing's later pages need no remembering for that, and may have new URLs every time.
+	unseen := map[tasks.ID][]tasks.ID{} // by parent
+	passOver := func(page *knownPage) {
+		if page == nil || !page.Leads && !page.Rows {
+			return
+		}
+		unseen[page.Parent] = append(unseen[page.Parent], page.ID)
+		if !page.Later {
 			keep(page)
 		}
 	}
-	var before *knownPage
+	var (
+		before *knownPage
+		blank  []tasks.ID
+	)
 	err := p.pages.Each(func(key, entry []byte) error {
 		id := tasks.ID(key)
 		if before != nil && before.ID != id {
-			keepUnseen(before)
+			passOver(before)
 			before = nil
 		}
 		if key[len(id)] == fromBefore {
-			before = &knownPage{ID: id, Leads: entry[0]&flagLeads != 0, Rows: entry[0]&flagRows != 0}
-			return nil
+			before = &knownPage{}
+			return json.Unmarshal(entry, before)
 		}
-		keep(p.weigh(id, entry, before))
+		if Fate(entry[1]) == Read {
+			now := p.describe(id, entry)
+			if before != nil && before.yields() && !now.yields() {
+				blank = append(blank, id)
+			}
+			keep(now)
+		} else {
+			keep(p.weighLoss(id, entry, before))
+		}
 		before = nil
 		return nil
 	})
-	keepUnseen(before)
+	passOver(before)
+	for len(blank) > 0 {
+		id := blank[0]
+		p.blank.Add(id)
+		blank = append(blank[1:], unseen[id]...)
+		delete(unseen, id)
+	}
 	return err
 }
 
-// weigh takes in one task of this run, and returns what the next run should know of it, if anything.
-func (p *proof) weigh(id tasks.ID, entry []byte, before *knownPage) (after *knownPage) {
+// describe returns what the next run should know of a page that was read.
+func (p *proof) describe(id tasks.ID, entry []byte) *knownPage {
+	flags := entry[0]
+	return &knownPage{
+		ID: id, Parent: tasks.ID(entry[2:]), Leads: p.leading.Has(id), Rows: flags&(flagRows|flagSitemap) != 0,
+		Records: flags&flagRecords != 0, Later: flags&flagLaterPage != 0,
+	}
+}
+
+// weighLoss takes in a task that was not read, and returns what the next run should know of it, if anything.
+func (p *proof) weighLoss(id tasks.ID, entry []byte, before *knownPage) (after *knownPage) {
 	fate, laterPage, sitemap := Fate(entry[1]), entry[0]&flagLaterPage != 0, entry[0]&flagSitemap != 0
 	leads, rows := before != nil && before.Leads, before != nil && before.Rows
 	after = before
 	var hides bool // records may lie behind it
 	switch {
-	case fate == Read && laterPage:
-		return nil
-	case fate == Read:
-		return &knownPage{ID: id, Leads: sitemap || p.leading.Has(id), Rows: entry[0]&flagRows != 0}
 	case laterPage:
 		p.lost.Add(id)
 		hides = true
@@ -155,7 +195,7 @@ func (p *proof) weigh(id tasks.ID, entry []byte, before *knownPage) (after *know
 		}
 	}
 	if hides {
-		for name := range strings.SplitSeq(string(entry[2:]), "\x00") {
+		for name := range strings.SplitSeq(string(entry[namesAt:]), "\x00") {
 			p.site(name).unfinished = true
 		}
 	}
@@ -168,7 +208,7 @@ type absence int
 const (
 	unproven absence = iota
 	proven           // it is gone
-	keyLost          // its page is there, and has a record that cannot be told
+	obscured         // its page, or the one that led there, answers with no record or key to go by
 	unlisted         // its page has been taken off the list, which says nothing of the site
 	notNewer         // a watermark left it out
 )
@@ -180,11 +220,13 @@ func (p *proof) absence(r *record, made *rules) absence {
 	case p.lost.Has(r.Task):
 		return unproven
 	case p.unkeyed.Has(r.Task):
-		return keyLost
+		return obscured
 	case !p.sawAll(r):
 		return unproven
 	case r.Watermarked, p.narrowed[scope{made.Kind, hostOf(r.URL)}]:
 		return notNewer
+	case p.blank.Has(r.Task), p.blank.Has(r.Parent):
+		return obscured
 	case r.Listed && !made.Rows:
 		return unlisted
 	}

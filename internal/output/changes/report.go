@@ -57,7 +57,7 @@ func (r *reporter) reportMissing(p *pair) error {
 		r.counts.Unchanged++
 		r.keep(rec)
 		return nil
-	case (absence == proven || absence == keyLost) && r.tallies.fell(p.scope):
+	case (absence == proven || absence == obscured) && r.tallies.fell(p.scope):
 		rec.Vanished = true
 		r.warnings.vanished(p.kind, rec.URL)
 	case absence == proven, absence != unproven && r.accept:

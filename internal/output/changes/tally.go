@@ -100,7 +100,7 @@ func (t *tallies) addFound(to *tally, p *pair, differing []difference) {
 func (t *tallies) addMissing(to *tally, r *record) {
 	made := t.rules.numbered[r.Rules]
 	switch absence := t.proof.absence(r, made); {
-	case absence == proven, absence == keyLost, absence == unproven && r.Vanished:
+	case absence == proven, absence == obscured, absence == unproven && r.Vanished:
 		to.vanished++
 		if !made.Rows {
 			t.emptied.Add(r.Task)

@@ -45,15 +45,18 @@ func (l *lab) startFleet(o fleetOptions) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.redis, f.redisAddr, err = l.startRedis(); err != nil {
+	f.redis, f.redisAddr, err = l.startRedis()
+	if err != nil {
 		return nil, err
 	}
 	if o.delay > 0 {
-		if f.redisAddr, err = l.startDelay(f.redisAddr, o.delay); err != nil {
+		f.redisAddr, err = l.startDelay(f.redisAddr, o.delay)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if f.scheduler, f.server, err = f.startScheduler(); err != nil {
+	f.scheduler, f.server, err = f.startScheduler()
+	if err != nil {
 		return nil, err
 	}
 	var flags []string

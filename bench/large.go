@@ -142,7 +142,8 @@ func timeSteps(l *lab, n int, took []time.Duration) error {
 		return err
 	}
 	began := time.Now()
-	if f.scheduler, f.server, err = f.startScheduler(); err != nil {
+	f.scheduler, f.server, err = f.startScheduler()
+	if err != nil {
 		return err
 	}
 	if p, err = f.fetch(s, n, "none"); err != nil {

@@ -79,7 +79,8 @@ func (t *troubled) status(host int) int {
 			t.intoOutage++
 			return http.StatusBadGateway
 		}
-		if t.beforeOutage++; t.beforeOutage == outageAfter {
+		t.beforeOutage++
+		if t.beforeOutage == outageAfter {
 			t.downUntil = now.Add(outage)
 		}
 	}

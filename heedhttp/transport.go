@@ -68,7 +68,7 @@ func New(o Options) (*Transport, error) {
 // RoundTrip sends req in its turn, and again for as long as the fleet says to retry.
 //
 // It returns the response if that is good, is a redirect (whose next hop takes a turn of its own),
-// or is a failure that the status says plainly and that no retry would mend, such as 404 or 401.
+// or is a failure that the status says plainly and that no retry would fix, such as 404 or 401.
 // Anything else is an [*Error]: a challenge page or an error under a 200, a refusal, retries that
 // ran out, or a wait that would outlast the context or the patience.
 //

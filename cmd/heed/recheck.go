@@ -48,7 +48,8 @@ func (f recheckFlags) run(cmd *cobra.Command) (err error) {
 	if f.config == "" {
 		return exit.Usagef("recheck needs --config, with the rules to judge by")
 	}
-	if f.Config, err = config.Load(f.config, config.Overrides{}); err != nil {
+	f.Config, err = config.Load(f.config, config.Overrides{})
+	if err != nil {
 		return exit.Usage(err)
 	}
 	fleet, err := connect(cmd)

@@ -35,7 +35,8 @@ func (f form[T]) fresh() (value T) {
 func (f form[T]) or(text string) form[T] {
 	var value T
 	d := &document{name: "the default " + text}
-	if f.read(&node{doc: d, kind: yaml.ScalarNode, text: text}, &value); d.err() != nil {
+	f.read(&node{doc: d, kind: yaml.ScalarNode, text: text}, &value)
+	if d.err() != nil {
 		panic(d.err())
 	}
 	f.fill = func(into *T) { *into = value }

@@ -88,7 +88,7 @@ func New(o Options) *Scheduler {
 }
 
 // Run leads whenever it can, until ctx ends; it then saves all it knows and resigns. It fails early
-// only for what waiting cannot mend: data in a newer format or, in a local run, a record that
+// only for what waiting cannot fix: data in a newer format or, in a local run, a record that
 // cannot be read.
 func (s *Scheduler) Run(ctx context.Context) (err error) {
 	begun := sync.OnceFunc(func() { close(s.led) })

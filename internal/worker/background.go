@@ -32,8 +32,11 @@ func (l *loading) fetch(ctx context.Context, asked browser.Request) (*browser.Re
 	if shown := l.page.target; target.User == nil && target.Scheme == shown.Scheme && target.Host == shown.Host {
 		target.User = shown.User
 	}
-	if asked.Navigation && asked.Method == http.MethodGet && l.leaveFor(target) {
-		return nil, errLeft
+	if asked.Navigation && asked.Method == http.MethodGet {
+		left := l.leaveFor(target)
+		if left {
+			return nil, errLeft
+		}
 	}
 	r, err := l.request(asked, target)
 	if err != nil {
@@ -66,7 +69,7 @@ func (l *loading) fetch(ctx context.Context, asked browser.Request) (*browser.Re
 
 // leaveFor makes a script's move to another address a redirect, which the scheduler holds to
 // robots.txt and to that source's rules. It reports false for a reload.
-func (l *loading) leaveFor(target *url.URL) bool {
+func (l *loading) leaveFor(target *url.URL) (left bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if sameAddress(target, cmp.Or(l.document, l.page).target) {

@@ -177,11 +177,11 @@ func TestErrandsStoreNothing(t *testing.T) {
 		t.Errorf("got %+v", none)
 	}
 
-	control := r.do(r.ticket(site.URL+"/links", kind(ticket.Control)))
-	if r.wantVerdict(control, classify.OK, ""); control.Links != nil {
-		t.Errorf("a control leads to %+v", control.Links)
+	check := r.do(r.ticket(site.URL+"/links", kind(ticket.HealthCheck)))
+	if r.wantVerdict(check, classify.OK, ""); check.Links != nil {
+		t.Errorf("a health check leads to %+v", check.Links)
 	}
-	r.wantVerdict(r.do(r.ticket(site.URL+"/coffee", kind(ticket.Control))), classify.Invalid, "missing_text")
+	r.wantVerdict(r.do(r.ticket(site.URL+"/coffee", kind(ticket.HealthCheck))), classify.Invalid, "missing_text")
 	r.wantNothingStored()
 }
 

@@ -79,7 +79,7 @@ func newRequest(t *ticket.Ticket, cfg *config.Config, rules *config.JobRules, am
 	r.secrets.addPassword(r.target)
 
 	switch t.Kind {
-	case ticket.Page, ticket.Control:
+	case ticket.Page, ticket.HealthCheck:
 	case ticket.Robots:
 		r.MaxBody, r.KeepStart = robots.MaxSize, true
 	case ticket.Login:

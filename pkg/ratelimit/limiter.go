@@ -70,7 +70,7 @@ func (l *Limiter) Acquire(ctx context.Context, r Request) (*Turn, error) {
 	err = l.Wait(ctx, deadline, func() (err error) {
 		turn.lease, err = l.ownLease(ctx)
 		if err == nil {
-			turn.name, err = turn.lease.visit(ctx, r.Source, r.flags()+"o", limits)
+			turn.name, err = turn.lease.visit(ctx, r.Source, r.flags()+offersLimits, limits)
 		}
 		return err
 	})

@@ -16,6 +16,8 @@ const (
 
 	visitMark = "+" // starts the name of every visit, and of no token
 
+	offersLimits = "o" // among a visit's flags: it brings limits, which hold unless a fleet has set its own
+
 	unleased Cause = "unleased"
 	late     Cause = "late"
 )

@@ -38,7 +38,8 @@ func (w *Window) Add(at time.Time, n int) {
 	if !found {
 		w.buckets = slices.Insert(w.buckets, i, Bucket{End: end})
 	}
-	if w.buckets[i].Count += n; w.buckets[i].Count <= 0 {
+	w.buckets[i].Count += n
+	if w.buckets[i].Count <= 0 {
 		w.buckets = slices.Delete(w.buckets, i, i+1)
 	}
 	// A request may be added ahead of its time, so keep a span more than it needs.

@@ -83,7 +83,7 @@ type Decision struct {
 // Decide counts an attempt and says what follows. draw is uniform in [0,1).
 //
 // The classes auth, refused, invalid and permanent fail even when Free: a
-// caller that can mend their cause requeues the task itself.
+// caller that can fix their cause requeues the task itself.
 //
 // A request that is not repeatable is retried only if it provably was not
 // acted on. Delay is never below the verdict's Wait, and that wait never

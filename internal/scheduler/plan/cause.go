@@ -41,7 +41,7 @@ func restoreCause(s *source, l Lessons) {
 	case s.refusals.Blocked():
 		s.refusals.SetSample(c.Sample)
 	case l.Pace.PausedUntil.After(s.now):
-		s.pace.pauseReason, s.pace.pauseSample = c.PauseReason, c.Sample
+		s.pace.explainPause(c.PauseReason, c.Sample)
 		s.health.RestoreThrottle(c.ThrottledSince, c.Sample)
 	}
 }

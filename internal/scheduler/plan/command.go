@@ -40,12 +40,12 @@ func (p *Planner) Command(now time.Time, name string, c Command) bool {
 		if s.refusals.Blocked() {
 			s.prober.liftBlock("an operator dropped the block")
 		}
-		s.membership.leaveAll(true)
+		s.membership.leaveAll()
 		if s.group != nil {
 			s.group.dissolve()
 		}
 		s.pace.forget(now)
-		s.volume.learned = VolumeCap{}
+		s.volume.forget()
 		s.health.Circuit.Reset()
 		s.resume()
 		s.record(journal.ChangeOperator, "an operator dropped what was learned of it", time.Time{})

@@ -57,9 +57,9 @@ func (d *dispatcher) callMembers(g *group) (steps int) {
 			return steps
 		}
 		if s := g.next(); s != nil {
-			s.membership.called = true
+			s.membership.call()
 			steps += d.serve(s)
-			s.membership.called = false
+			s.membership.endCall()
 		}
 	}
 	return steps
@@ -274,7 +274,7 @@ func (d *dispatcher) issue(it *item, w *worker, when turn) ticket.Ticket {
 	if t.Retry {
 		s.pace.spendRetry(d.now, when.at)
 	}
-	s.membership.called = false
+	s.membership.endCall()
 	d.flights.launch(it, t.Token, w, when.at)
 	it.flight.carry = t.Carry
 	s.gate.tune(s)

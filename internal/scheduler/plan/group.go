@@ -91,22 +91,29 @@ func (g *group) record(member *source, r *ticket.Report, signal ratelimit.Signal
 		o.Signal = ratelimit.Failure
 	}
 	if pushesBack(signal) {
+		// The pace is down to one request at a time while an incident is open: then everyone is refused.
 		allRefused := s.pace.State(s.now).Concurrency == 1
 		if slices.Contains(g.victims, member) && !allRefused {
 			return false
 		}
-		kept := min(len(g.members)/3, mostVictims-1)
-		g.victims = append(g.victims[max(0, len(g.victims)-kept):], member)
-		o.Wait = g.sharedWait(r)
+		g.addVictim(member)
+		o.Wait = g.recordWait(r)
 	}
 	before, until := s.pace.record(s.now, r, o)
 	notePace(s, r, before, until)
 	return pushesBack(signal)
 }
 
-// sharedWait is how much of a member's stated wait holds for the group. A learned group may be a mistake,
-// so it waits only when two answers together say so.
-func (g *group) sharedWait(r *ticket.Report) time.Duration {
+// addVictim remembers who was throttled. A small group remembers few, since its members come round again
+// soon by chance.
+func (g *group) addVictim(member *source) {
+	kept := min(len(g.members)/3, mostVictims-1)
+	g.victims = append(g.victims[max(0, len(g.victims)-kept):], member)
+}
+
+// recordWait takes in a member's stated wait, and returns how much of it holds for the group. A learned
+// group may be a mistake, so it waits only when two answers together say so.
+func (g *group) recordWait(r *ticket.Report) time.Duration {
 	if r.Verdict.Wait <= 0 {
 		return 0
 	}
@@ -126,7 +133,8 @@ func (g *group) recruit(sources []*source, r *ticket.Report) {
 		member.record(journal.ChangeGroup, "it was throttled together with other sources, and shares the pace of the group "+s.name, time.Time{})
 		g.makeRoomFor(member)
 	}
-	s.pace.keepPause(r.Answered().Add(g.sharedWait(r)))
+	wait := g.recordWait(r)
+	s.pace.keepPause(r.Answered().Add(wait))
 }
 
 // makeRoomFor has the group search for its limit again, from a pace that includes a source's, if that is large.

@@ -84,13 +84,13 @@ func (p *Planner) hearUnsent(f *flight, stop ticket.Stop) {
 	case ticket.Paused:
 		s.pace.keepPause(stop.Until)
 	case ticket.OverVolume, ticket.OverTraffic, ticket.Braked, ticket.Paced:
-		s.pace.stop = stop
+		s.pace.keepStop(stop)
 	case ticket.Untuned, ticket.Held:
 		s.gate.invalidate()
 	case ticket.Unfit:
 		if w != nil {
 			w.cannotServe(it.home.name, p.now)
-			s.pace.stop = ticket.Stop{Cause: ticket.Unfit, Detail: fmt.Sprintf("worker %s: %s", w.Name, stop.Detail)}
+			s.pace.keepStop(ticket.Stop{Cause: ticket.Unfit, Detail: fmt.Sprintf("worker %s: %s", w.Name, stop.Detail)})
 		}
 	case ticket.OverBudget:
 		if it.isTask() {
@@ -216,7 +216,7 @@ func (p *Planner) Overhear(now time.Time, r *ticket.Report) {
 		return
 	}
 	s.pace.keepPause(until)
-	s.pace.pauseReason = r.Verdict.Reason
+	s.pace.explainPause(r.Verdict.Reason, s.pace.pauseSample)
 	s.revokeAll()
 	s.touch()
 }

@@ -103,7 +103,7 @@ func newErrand(kind ticket.Kind, home *source, task tasks.Task, u *url.URL) *ite
 // newRobotsProbe asks for the robots.txt of u, only to see whether its host answers.
 func newRobotsProbe(s *source, u *url.URL) *item {
 	u = origin.RobotsURL(u)
-	return newErrand(ticket.Control, s, tasks.Task{URL: u.String()}, u)
+	return newErrand(ticket.HealthCheck, s, tasks.Task{URL: u.String()}, u)
 }
 
 func (it *item) isTask() bool { return it.lane != nil }

@@ -51,7 +51,7 @@ func sampleOf(it *item, r *ticket.Report, at time.Time) status.Sample {
 func (j *judge) judgeWorker() {
 	it, s, r := j.item, j.source, j.report
 	if s.pace.stop.Cause == ticket.Unfit { // some worker can serve it after all
-		s.pace.stop = ticket.Stop{}
+		s.pace.clearStop()
 	}
 	if r.Reached() {
 		s.health.RecordAnswer(r.Sent)
@@ -89,7 +89,7 @@ func (j *judge) judgePace() {
 		Sent: r.Sent, Received: r.Answered(), Latency: r.Latency, Signal: signal, Wait: v.Wait, Quota: v.Quota,
 	})
 	if until.After(before) {
-		s.pace.pauseSample = j.sample
+		s.pace.explainPause(v.Reason, j.sample)
 		j.item.leaveSample()
 	}
 	notePace(s, r, before, until)
@@ -114,12 +114,12 @@ func (j *judge) judgeSource() {
 	probe := s.prober.is(it)
 	s.prober.clear(it)
 	blameless := ticket.OurFault(r.Verdict) || r.Verdict.Code == tasks.CodeOutcomeUnknown
-	if blameless || it.ended() || it.kind == ticket.Robots || it.kind == ticket.Login || it.kind == ticket.Control && !probe {
+	if blameless || it.ended() || it.kind == ticket.Robots || it.kind == ticket.Login || it.kind == ticket.HealthCheck && !probe {
 		return
 	}
 	j.judgeHealth(probe)
 	it.pinned = nil
-	result := refusal.Result{Verdict: r.Verdict, Route: j.route.Name(), Probe: probe, Page: it.kind != ticket.Control}
+	result := refusal.Result{Verdict: r.Verdict, Route: j.route.Name(), Probe: probe, Page: it.kind != ticket.HealthCheck}
 	switch {
 	case r.Served():
 		j.served(result)
@@ -142,7 +142,7 @@ func (j *judge) judgeHealth(probe bool) {
 	}
 	d := s.health.Record(s.now, health.Result{
 		Report: r, Sample: j.sample, Generation: j.generation, Retry: it.retry, Probe: probe,
-		Robots: it.kind == ticket.Control && it.own.Path == origin.RobotsPath,
+		Robots: it.kind == ticket.HealthCheck && it.own.Path == origin.RobotsPath,
 	})
 	if r.Served() {
 		s.held.sourceIsUp(it.isTask())

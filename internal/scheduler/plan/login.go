@@ -22,7 +22,7 @@ type login struct {
 }
 
 func (it *item) needsCredential() bool {
-	own := it.kind == ticket.Page && !it.Trail.Foreign || it.kind == ticket.Control && !it.anonymous
+	own := it.kind == ticket.Page && !it.Trail.Foreign || it.kind == ticket.HealthCheck && !it.anonymous
 	return own && it.at == it.home && it.home.policy.Auth != nil
 }
 

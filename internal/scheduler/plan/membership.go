@@ -54,12 +54,17 @@ func (m *membership) leave(g *group) {
 	m.source.touch()
 }
 
-// leaveAll leaves the declared groups, and with learned set that one too.
-func (m *membership) leaveAll(learned bool) {
+func (m *membership) leaveDeclared() {
 	for _, g := range m.groups {
-		if learned || g != m.learned {
+		if g != m.learned {
 			m.leave(g)
 		}
+	}
+}
+
+func (m *membership) leaveAll() {
+	for _, g := range m.groups {
+		m.leave(g)
 	}
 }
 
@@ -73,6 +78,11 @@ func (m *membership) joinDeclared(u *url.URL) (joined int) {
 	}
 	return joined
 }
+
+// call lets the source's next request go ahead of the members that still stand in line.
+func (m *membership) call() { m.called = true }
+
+func (m *membership) endCall() { m.called = false }
 
 func (m *membership) names() (names []string) {
 	for _, g := range m.groups {
@@ -106,6 +116,7 @@ func (m *membership) record(f *flight, r *ticket.Report, signal ratelimit.Signal
 }
 
 // learn takes in a throttle of a source that is in no group, and reports whether it is in one now.
+// The throttle is evidence at each of the source's places, and the first to have enough names the group.
 func (m *membership) learn(u *url.URL, r *ticket.Report) (grouped bool) {
 	s := m.source
 	for _, place := range m.placesOf(u) {
@@ -155,8 +166,8 @@ func (m *membership) placesOf(u *url.URL) []string {
 		return m.places
 	}
 	host := strings.ToLower(u.Hostname())
-	address, notAddress := netip.ParseAddr(host)
-	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil && notAddress != nil {
+	address, _ := netip.ParseAddr(host) // not valid if the host is a name
+	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil && !address.IsValid() {
 		m.places = append(m.places, domain)
 	}
 	if m.address.IsValid() {

@@ -61,7 +61,9 @@ func (p *Planner) TakeNotes(now time.Time, all bool) []Note {
 	book := &p.sources.notes
 	if all {
 		for _, s := range p.sources.byName {
-			s.volume.kept = s.volume.kept || len(p.sources.byName) <= fewSources
+			if len(p.sources.byName) <= fewSources {
+				s.volume.keep()
+			}
 			book.update(s, true)
 		}
 	}

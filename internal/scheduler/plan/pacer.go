@@ -88,6 +88,16 @@ func (p *pacer) restartAt(now time.Time, rate float64) {
 
 func (p *pacer) keepPause(until time.Time) { p.gatePause = clock.Later(p.gatePause, until) }
 
+// explainPause says what the current pause is for. The sample is zero if a valid page asked for it.
+func (p *pacer) explainPause(reason string, sample status.Sample) {
+	p.pauseReason, p.pauseSample = reason, sample
+}
+
+// keepStop notes why the gate or a worker has stopped the whole source.
+func (p *pacer) keepStop(stop ticket.Stop) { p.stop = stop }
+
+func (p *pacer) clearStop() { p.stop = ticket.Stop{} }
+
 func (p *pacer) pausedUntil(now time.Time) time.Time {
 	return clock.Later(p.State(now).PausedUntil, p.gatePause)
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/base/weburl"
@@ -45,7 +44,7 @@ func (p *Planner) Withdraw(now time.Time, permit *Permit) {
 	}
 	it.discard()
 	if s := it.home; s.isActive() {
-		s.queues.permits = slices.DeleteFunc(s.queues.permits, func(other *item) bool { return other == it })
+		s.queues.removePermit(it)
 		s.touch()
 	}
 }

@@ -84,7 +84,7 @@ func (p *Planner) CanFollow(c *config.Config) bool {
 }
 
 // Configure puts a new config in force. It must be one that the Planner can follow.
-// Whatever was shut for a reason that a config can mend is tried again; no pause is shortened.
+// Whatever was shut for a reason that a config can fix is tried again; no pause is shortened.
 func (p *Planner) Configure(now time.Time, c *config.Config) {
 	p.now = now
 	if c.UserAgent != p.Config.UserAgent || c.RobotsAgent != p.Config.RobotsAgent {

@@ -113,7 +113,7 @@ func (p *prober) takeTask(hold dispatch.Hold) *item {
 func (p *prober) makeErrand(hold dispatch.Hold) *item {
 	s := p.source
 	if page := s.health.KnownGood(); page != nil {
-		it := newErrand(ticket.Control, s, page.Task, page.URL)
+		it := newErrand(ticket.HealthCheck, s, page.Task, page.URL)
 		it.browser = page.Browser
 		return it
 	}

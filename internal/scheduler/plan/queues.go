@@ -147,3 +147,7 @@ func takeFirst(items *[]*item, fits func(*item) bool) *item {
 	*items = slices.Delete(*items, i, i+1)
 	return it
 }
+
+func (q *queues) removePermit(it *item) {
+	q.permits = slices.DeleteFunc(q.permits, func(other *item) bool { return other == it })
+}

@@ -88,7 +88,7 @@ func (rt *routing) record(f *flight, r *ticket.Report, sample status.Sample) {
 	if f.route == nil {
 		wait := rt.router.RecordUnpooled(v)
 		if wait > 0 {
-			s.pace.stop = ticket.Stop{Cause: ticket.Unfit, Until: s.now.Add(wait), Detail: "the proxy keeps failing: " + v.Reason}
+			s.pace.keepStop(ticket.Stop{Cause: ticket.Unfit, Until: s.now.Add(wait), Detail: "the proxy keeps failing: " + v.Reason})
 			s.revokeAll()
 		}
 	} else {
@@ -146,3 +146,5 @@ func identityOf(it *item) (id ticket.Identity) {
 	}
 	return id
 }
+
+func (rt *routing) forgetSessions() { rt.sessions = route.Sessions{} }

@@ -13,7 +13,6 @@ import (
 	"github.com/heed/heed/internal/scheduler/plan/refusal"
 	"github.com/heed/heed/internal/scheduler/plan/route"
 	"github.com/heed/heed/internal/wire/dispatch"
-	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/breaker"
 )
 
@@ -97,15 +96,15 @@ func (s *source) configure(policy *config.Policy) {
 	s.pace.configure(policy)
 	obeyCrawlDelay(s)
 	s.volume.configure(policy.Volume)
-	s.routing.sessions = route.Sessions{}
-	s.membership.leaveAll(false) // its next request joins those that the config has now
+	s.routing.forgetSessions()
+	s.membership.leaveDeclared() // its next request joins those that the config has now
 	s.revokeAll()
 	s.resume()
 }
 
 // resume tries again whatever only a person could have put right.
 func (s *source) resume() {
-	s.pace.stop = ticket.Stop{}
+	s.pace.clearStop()
 	s.health.Revive()
 	s.login.resume()
 	for _, l := range s.lanes {

@@ -118,7 +118,7 @@ func (ss *sources) evict(o *origins) {
 		}
 		o.leave(s)
 		s.listed.touched = true // so that leaving its groups does not list it again
-		s.membership.leaveAll(true)
+		s.membership.leaveAll()
 		ss.env.orders.Drop = append(ss.env.orders.Drop, s.name)
 		delete(ss.byName, s.name)
 		s.controls = nil

@@ -43,7 +43,8 @@ type tarpits struct {
 	answeringAt time.Time                   // when a source that answers was last given a ticket
 }
 
-// room is how many more tickets sources of a standing may have.
+// room is how many more tickets sources of a standing may have. Untried sources may fill the fleet unless
+// sources that answer are at work too. Stalling ones never get more than their share.
 func (t *tarpits) room(of standing, slots int, now time.Time) int {
 	room := max(1, slots)
 	if now.Sub(t.answeringAt) < busyWithin {

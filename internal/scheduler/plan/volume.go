@@ -53,6 +53,12 @@ func (v *volume) configure(setting config.Volume) {
 	v.setting, v.window = setting, copyWindow(v.window, setting.Window)
 }
 
+// forget drops the learned cap. The count stays.
+func (v *volume) forget() { v.learned = VolumeCap{} }
+
+// keep has the count written to the source's note, however small it is.
+func (v *volume) keep() { v.kept = true }
+
 func (v *volume) count(at time.Time, n int) {
 	v.window.Add(at, n)
 	v.counted += n

@@ -82,7 +82,11 @@ func launch(life context.Context, path string, patience time.Duration) (*process
 
 // watch stops a Chromium that has hung, and clears up after one that has died.
 func (p *process) watch() {
-	for p.answersWithin(p.patience) {
+	for {
+		alive := p.pingOrStop(p.patience)
+		if !alive {
+			return
+		}
 		select {
 		case <-time.After(pingEvery):
 		case <-p.ctx.Done():
@@ -90,8 +94,8 @@ func (p *process) watch() {
 	}
 }
 
-// answersWithin asks Chromium itself, which no page's script can keep busy, and stops it unless it answers.
-func (p *process) answersWithin(limit time.Duration) bool {
+// pingOrStop asks Chromium itself, which no page's script can keep busy, and stops it unless it answers.
+func (p *process) pingOrStop(limit time.Duration) (alive bool) {
 	ctx, cancel := context.WithTimeout(p.ctx, limit)
 	defer cancel()
 	if _, err := cdp.Call(ctx, p.cdp, browser.GetVersion, cdp.Empty{}); err != nil {

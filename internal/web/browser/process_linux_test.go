@@ -62,7 +62,7 @@ func TestADeadOrHungChromiumIsReplaced(t *testing.T) {
 				if err := b.current.cdp.Process().Signal(signal); err != nil {
 					t.Error(err)
 				}
-				go b.current.answersWithin(time.Second)
+				go b.current.pingOrStop(time.Second)
 				<-ctx.Done()
 				return nil, nil
 			}

@@ -139,12 +139,16 @@ func (t *Tab) handleEvent(event any) {
 func (t *Tab) explain(err error) error {
 	cause := context.Cause(t.open)
 	_, judged := errors.AsType[*Fault](cause)
-	switch {
-	case cause != nil && !judged:
+	if cause != nil && !judged {
 		return t.open.Err()
-	case t.process != nil && !t.process.answersWithin(t.process.patience):
-		return errDied
-	case cause != nil:
+	}
+	if t.process != nil {
+		alive := t.process.pingOrStop(t.process.patience)
+		if !alive {
+			return errDied
+		}
+	}
+	if cause != nil {
 		return cause
 	}
 	if _, judged := errors.AsType[*Fault](err); judged {

@@ -17,11 +17,11 @@ type Kind string
 
 // The kinds of ticket. All but Page are errands: requests that heed makes for itself.
 const (
-	Page    Kind = ""
-	Robots  Kind = "robots"
-	Control Kind = "control" // asks whether a source works; the body is not kept
-	Login   Kind = "login"   // a step toward the source's credential; see Grant
-	Permit  Kind = "permit"  // a turn for a user's own program, which sends the request itself
+	Page        Kind = ""
+	Robots      Kind = "robots"
+	HealthCheck Kind = "control" // asks for a known-good URL or robots.txt, to see if a source works; the body is not kept
+	Login       Kind = "login"   // a step toward the source's credential; see Grant
+	Permit      Kind = "permit"  // a turn for a user's own program, which sends the request itself
 )
 
 // A Ticket is the scheduler's leave to send one request, between SendAt and Expires, if the

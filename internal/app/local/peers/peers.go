@@ -101,7 +101,8 @@ func (g *Gate) look() (allShare bool) {
 		}
 	}
 	for r := range g.unsaved {
-		if !g.update(r, nil) {
+		saved := g.update(r, nil)
+		if !saved {
 			return false
 		}
 	}
@@ -251,7 +252,7 @@ func (g *Gate) free(name string) *route {
 
 // update brings a route's records up to date with what this process knows, around a change, which may be
 // nil. If it reports false, the folder could not be had, and the next look tries again without the change.
-func (g *Gate) update(r *route, change func([]*record)) bool {
+func (g *Gate) update(r *route, change func([]*record)) (saved bool) {
 	apply := func(records []*record) {
 		g.merge(r, records)
 		if change != nil {

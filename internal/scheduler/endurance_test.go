@@ -129,3 +129,17 @@ func TestLossUnderARunningJobStopsIt(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestJobThatLostItsNameIsListedAgain(t *testing.T) {
+	r, site := newRig(t), testkit.NewSite(t, nil)
+	s, stop := r.scheduler(slow)
+	r.submit(s, site.URLs("/p", 5))
+	stop()
+	check(t, r.store.Delete(t.Context(), "names/job"))
+	s = scheduler.New(scheduler.Options{Ledger: r.ledger, Store: r.store, Memory: r.store, Config: parse(brisk)})
+	r.spawn(s.Run)
+	r.finished(s, 5, 0)
+	if names := r.keys("names/"); len(names) != 1 {
+		t.Errorf("the names are %v", names)
+	}
+}

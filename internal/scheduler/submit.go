@@ -65,12 +65,7 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 	j.admin.Lock()
 	defer j.admin.Unlock()
 	spec.apply(&j.record)
-	t.look(func(time.Time) {
-		created = t.jobs[spec.Name] == nil
-		if created {
-			t.jobs[spec.Name] = j
-		}
-	})
+	created = t.register(j)
 	if !created {
 		return false, nil
 	}
@@ -89,6 +84,17 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 		t.forget(j)
 	}
 	return true, err
+}
+
+// register takes a job's name for it, and reports whether that was free.
+func (c *core) register(j *job) (added bool) {
+	c.look(func(time.Time) {
+		added = c.jobs[j.record.Name] == nil
+		if added {
+			c.jobs[j.record.Name] = j
+		}
+	})
+	return added
 }
 
 // Seal says that a job's input is whole, so that it can finish.

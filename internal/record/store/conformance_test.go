@@ -136,6 +136,12 @@ func listing(t *testing.T, s store.Store) {
 }
 
 func deleting(t *testing.T, s store.Store) {
+	put(t, s, "top/one/deep/a", "x")
+	put(t, s, "top/two/b", "x")
+	if names, err := store.Folders(t.Context(), s, "top"); err != nil || !slices.Equal(names, []string{"one", "two"}) {
+		t.Errorf("the folders are %v, %v", names, err)
+	}
+	check(t, s.DeleteAll(t.Context(), "top/"))
 	for _, key := range []string{"j/a/1", "j/a/2/deep", "j/ab/1", "j/c"} {
 		put(t, s, key, "x")
 	}

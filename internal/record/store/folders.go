@@ -1,0 +1,39 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+)
+
+// Folders names what stands directly under a folder, without listing all that is below that. It finds nothing
+// in a Store that Open did not return.
+func Folders(ctx context.Context, s Store, under string) (names []string, err error) {
+	switch s := s.(type) {
+	case folder:
+		dir, err := s.path(ctx, under)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := os.ReadDir(dir)
+		for _, e := range entries {
+			names = append(names, e.Name())
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	case bucket:
+		prefix := s.prefix + under + "/"
+		for object := range s.client.ListObjectsIter(ctx, s.name, minio.ListObjectsOptions{Prefix: prefix, FetchOwner: new(false)}) {
+			if object.Err != nil {
+				return nil, s.explain("list", under, object.Err)
+			}
+			names = append(names, strings.TrimSuffix(strings.TrimPrefix(object.Key, prefix), "/"))
+		}
+	}
+	return names, nil
+}

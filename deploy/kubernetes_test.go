@@ -44,7 +44,17 @@ func TestKubernetes(t *testing.T) {
 			}
 		}
 	})
-	// This overlay holds all that the others do.
+	t.Run("schedulers and workers are pointed at Jaeger", func(t *testing.T) {
+		k := kubelet{t: t, objects: accepted["jaeger"]}
+		want := "http://" + k.services(k.find("Deployment", "jaeger").Spec.Template.Metadata.Labels)[0]
+		for _, name := range []string{"scheduler", "worker"} {
+			env := k.find("Deployment", name).Spec.Template.Spec.Containers[0].Env
+			if last := env[len(env)-1]; last.Name != "OTEL_EXPORTER_OTLP_ENDPOINT" || last.Value != want {
+				t.Errorf("the %s's last variable is %+v, want the endpoint %s", name, last, want)
+			}
+		}
+	})
+	// This overlay holds all of heed's own parts that the others do.
 	t.Run("the fleet fetches", func(t *testing.T) { tryFleet(t, accepted["keda-browser"]) })
 }
 

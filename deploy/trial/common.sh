@@ -115,7 +115,10 @@ has_requests() { [ "$(count_requests "$1")" -ge "$2" ]; }
 
 # The gate lets a late request catch up by one gap, and a busy machine may log one late.
 kept_the_rate() {
-	requests "$1" | sort -n | awk '{ at[NR] = $1 } NR > 12 && $1 - at[NR - 12] < 1 { over = 1 } END { exit over || NR == 0 }'
+	requests "$1" | sort -n | awk '
+		{ at[NR] = $1; gaps = gaps sprintf(" %d", NR > 1 ? 1000 * ($1 - at[NR - 1]) : 0) }
+		NR > 12 && $1 - at[NR - 12] < 1 { over = 1 }
+		END { if (over) print "milliseconds between requests:" gaps; exit over || NR == 0 }'
 }
 
 # traced_by JAEGER JOB succeeds once a trace of the job has spans from two processes: a scheduler and a worker.

@@ -32,6 +32,8 @@ try_compose() {
 	try_sigterm
 	try_memory_limit
 	try_browser
+	# Last, since it is the one check that a busy machine can fail.
+	check "the three workers kept to 10 a second" kept_the_rate /readme/
 	stop_compose
 }
 
@@ -39,7 +41,6 @@ try_readme() {
 	check "heed run fetches a list on it" run_job readme http://site/readme/{1..60}
 	check "each page was asked for once" prints 60 count_requests /readme/
 	check "all three workers fetched" prints 3 count_clients /readme/
-	check "together they kept to 10 a second" kept_the_rate /readme/
 	check "the dashboard takes the token" prints 200 http_status --user ":$HEED_TOKEN" "$server/"
 	check "the API refuses a call without it" prints 401 http_status "$server/v1/jobs"
 	check "Jaeger has a task's trace, with a worker's spans" eventually traced_by http://localhost:16686 readme

@@ -58,6 +58,9 @@ func addScheduleCommand() *cobra.Command {
 	parsedFlag(cmd, &asked.Keep, "keep", "the `number` of its jobs to keep (default all)", parseCount)
 	listFlags(cmd, &lists)
 	return withFleet(cmd, func(c *client.Client, args []string) (err error) {
+		if asked.Cron == "" {
+			return exit.Usagef(`a schedule needs --cron, such as --cron "0 3 * * *" for 03:00 every night`)
+		}
 		asked.Name, asked.Shard = args[0], lists.Shard.String()
 		asked.Rules, err = loadRules(*rules)
 		if err := cmp.Or(err, exit.Usage(schedules.Check(asked.ScheduleSpec))); err != nil {

@@ -560,7 +560,7 @@ components:
         tick: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
         record_changes: {$ref: "#/components/schemas/RecordChanges"}
-        warnings: {type: integer, description: How many its summary has.}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
 
     RecordChanges:
       type: object
@@ -630,10 +630,12 @@ components:
         warnings:
           type: array
           description: What the job may have missed so far, as in summary.json.
-          items:
-            type: object
-            required: [code, count, reason, url]
-            properties: {code: {type: string}, rule: {type: string}, count: {type: integer}, reason: {type: string}, url: {type: string}}
+          items: {$ref: "#/components/schemas/Warning"}
+
+    Warning:
+      type: object
+      required: [code, count, reason, url]
+      properties: {code: {type: string}, rule: {type: string}, count: {type: integer}, reason: {type: string}, url: {type: string}}
 
     Wait:
       type: object

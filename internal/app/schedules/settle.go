@@ -34,7 +34,7 @@ func (k *Keeper) settle(ctx context.Context, r *record, job status.Job) error {
 		}
 	}
 	latest, older := &r.Jobs[len(r.Jobs)-1], r.Memory
-	latest.Finished, latest.RecordChanges, latest.Warnings = job.Finished, summary.RecordChanges, len(summary.Warnings)
+	latest.Finished, latest.RecordChanges, latest.Warnings = job.Finished, summary.RecordChanges, summary.Warnings
 	if summary.RecordChanges != nil { // one that was cancelled before it had its baseline knows nothing
 		r.Memory = memory
 	}

@@ -58,6 +58,9 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		p.Reading, p.All, p.Chart, p.SourceCount = !f.whole, &d.Record, view.NewChart(&d.Timeline, nil, p.Now), d.SourceCount()
 		p.Reasons, p.Ways = taskFilter{Job: job.Name}.reasons(progress.ReasonRows(d.Reasons(), d.Ended, reasonsListed)), view.Ways(&d.Record)
 		p.Warnings, p.Fields, p.LinksSkipped = job.Warnings, d.Audit.Fields(), d.Audit.LinksSkipped()
+		if p.Scheduled != nil && p.Scheduled.Finished.Equal(job.Finished) && len(p.Scheduled.Warnings) > 0 {
+			p.Warnings = p.Scheduled.Warnings // which have those of its comparison too
+		}
 		return render("job", p)
 	})
 }

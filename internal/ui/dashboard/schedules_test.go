@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -16,7 +17,9 @@ func TestSchedulesAndTheirChangesAreShown(t *testing.T) {
 	o.Schedules = func(context.Context, string, int) ([]status.Schedule, error) {
 		return []status.Schedule{{ScheduleSpec: status.ScheduleSpec{Name: "idle", Cron: "@daily"}}, {
 			ScheduleSpec: status.ScheduleSpec{Name: "prices", Cron: "0 3 * * *", TZ: "Europe/Berlin"}, Next: time.Now().Add(time.Hour),
-			Jobs:    []status.ScheduledJob{{Name: "nightly", RecordChanges: &status.RecordChanges{Changed: 7}}},
+			Jobs: []status.ScheduledJob{{
+				Name: "nightly", Finished: r.job().Finished, RecordChanges: &status.RecordChanges{Changed: 7}, Warnings: []journal.Warning{{Code: "coverage_fell"}},
+			}},
 			Skipped: &status.Skipped{Ticks: 2, Reason: "job nightly was still running"}, Error: markup,
 		}}, nil
 	}
@@ -24,5 +27,5 @@ func TestSchedulesAndTheirChangesAreShown(t *testing.T) {
 	if page, _ := r.ask(url, nil, http.StatusOK, "none yet", "Europe/Berlin", "7 changed", "2 ticks", "held up"); strings.Contains(page, markup) {
 		t.Error("an error is taken for markup")
 	}
-	r.ask(url+"/jobs/nightly", nil, http.StatusOK, "<b>7</b> changed")
+	r.ask(url+"/jobs/nightly", nil, http.StatusOK, "<b>7</b> changed", "coverage_fell")
 }

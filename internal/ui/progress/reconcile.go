@@ -78,8 +78,8 @@ func Outcome(job status.ScheduledJob) string {
 		return "not compared yet"
 	}
 	text := fmt.Sprintf("%s new, %s changed, %s gone, %s unverified", Count(c.New), Count(c.Changed), Count(c.Gone), Count(c.Unverified))
-	if job.Warnings > 0 {
-		text += "; " + Plural(job.Warnings, "warning")
+	if len(job.Warnings) > 0 {
+		text += "; " + Plural(len(job.Warnings), "warning")
 	}
 	return text
 }

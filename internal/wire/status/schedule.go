@@ -1,6 +1,10 @@
 package status
 
-import "time"
+import (
+	"time"
+
+	"github.com/heed/heed/internal/record/journal"
+)
 
 // RecordChanges counts a run's records by what became of them since the run before.
 type RecordChanges struct {
@@ -46,9 +50,9 @@ type ScheduledJob struct {
 	Name string    `json:"name"`
 	Tick time.Time `json:"tick"` // at which it was due, or asked for
 	// These are set once it has ended and been compared.
-	Finished      time.Time      `json:"finished,omitzero"`
-	RecordChanges *RecordChanges `json:"record_changes,omitzero"`
-	Warnings      int            `json:"warnings,omitzero"`
+	Finished      time.Time         `json:"finished,omitzero"`
+	RecordChanges *RecordChanges    `json:"record_changes,omitzero"`
+	Warnings      []journal.Warning `json:"warnings,omitempty"` // those of its summary
 }
 
 // Skipped tells of the ticks that started no job, since the one before was still running.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 // A sample is a list and its rows, in the form of result.lines.
@@ -115,6 +117,16 @@ func TestEachHeadingIsNoticed(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestUTF32IsToldByItsMark(t *testing.T) {
+	for _, order := range []utf32.Endianness{utf32.LittleEndian, utf32.BigEndian} {
+		text, err := utf32.UTF32(order, utf32.UseBOM).NewEncoder().String(expand("url,name\n$a,Größe"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		read(text, Options{}).want(t, `2 $a {"name":"Größe"}`)
 	}
 }
 

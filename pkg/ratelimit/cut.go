@@ -87,7 +87,8 @@ func (g *gauge) restRefused(accepted, refused float64) (limit float64) {
 //
 // With nothing to measure by, the cut is AIMD's multiplicative decrease. After
 // that the limit lies between the rate that the source accepted and the pace
-// that it refused, and each incident narrows that range as a bisection does.
+// that it refused, and each incident narrows that range as a bisection does:
+// measure, check that cuts help at all, choose a limit, and rest just under it.
 func (p *Pace) recovered(o Observation) {
 	in, ended := p.incident, p.cycle
 	p.incident, p.cutAt = incident{}, in.retryFrom
@@ -110,47 +111,71 @@ func (p *Pace) recovered(o Observation) {
 		return
 	}
 
-	// Measure what was accepted since the last incident, and check that cuts help at all.
-	var refusal time.Duration // for how long the source is known to have refused
-	if in.repeated || in.stated {
-		refusal = o.Sent.Sub(in.began)
-	}
-	limit := min(max(p.gauge.measure(ended, o.Sent, refusal), deepestCut*in.rate), in.rate)
-	// A source that was doing well gets the benefit of the doubt once: a stray throttle may come soon
-	// after another by chance, while a limit that has fallen will show again at once.
-	wasWell := p.doubt.best > 0 || p.doubt.before >= p.settings.Ceiling
-	sudden := wasWell && ended.drained && ended.failed == 1 && refusal == 0 && limit < firstCut*in.rate
-	p.cycle.suspect = sudden
-	if sudden && !ended.suspect {
-		limit = firstCut * in.rate
-	}
+	m := p.measure(in, ended, o.Sent)
 	undone := p.reconsider(in, ended, o.Received)
 	if undone {
 		return
 	}
+	limit, step := p.chooseLimit(in, m)
+	p.learn(limit, restShare, p.gauge.horizon/2)
+	p.planProbe(in, m, limit, step)
+	p.record(o.Received, found+"; the source accepts about "+perSecond(p.limit))
+}
 
-	// Choose a limit between that measure and the refused pace.
-	waited := in.stated && !in.repeated // and the wait may have been longer than needed
-	step := probeStep
+// A measurement is what one cycle shows of the limit.
+type measurement struct {
+	accepted float64       // requests a second
+	refusal  time.Duration // for how long the source is known to have refused
+	waited   bool          // a stated wait ended the incident, and may have been longer than needed
+	first    bool          // no incident came before the cycle
+	sudden   bool          // it is far below what the source had been accepting
+}
+
+// measure finds the rate that the source accepted in the cycle that an incident has ended.
+func (p *Pace) measure(in incident, ended cycle, end time.Time) measurement {
+	m := measurement{waited: in.stated && !in.repeated, first: !ended.drained}
+	if in.repeated || in.stated {
+		m.refusal = end.Sub(in.began)
+	}
+	m.accepted = min(max(p.gauge.measure(ended, end, m.refusal), deepestCut*in.rate), in.rate)
+
+	// A source that was doing well gets the benefit of the doubt once: a stray throttle may come soon
+	// after another by chance, while a limit that has fallen will show again at once.
+	wasWell := p.doubt.best > 0 || p.doubt.before >= p.settings.Ceiling
+	m.sudden = wasWell && ended.drained && ended.failed == 1 && m.refusal == 0 && m.accepted < firstCut*in.rate
+	p.cycle.suspect = m.sudden
+	if m.sudden && !ended.suspect {
+		m.accepted = firstCut * in.rate
+	}
+	return m
+}
+
+// chooseLimit picks a limit between the measured rate and the refused pace, and the step by which a
+// probe may pass it after a stated wait.
+func (p *Pace) chooseLimit(in incident, m measurement) (limit, step float64) {
+	limit, step = m.accepted, probeStep
 	switch {
-	case waited && limit < closeShare*in.rate: // the wait makes the measure too low: guess higher
+	case m.waited && limit < closeShare*in.rate: // the wait makes the measure too low: guess higher
 		limit = p.gauge.waitedOut(limit, in.rate)
 		step = max(step, guessStep*(in.rate/limit-1))
-	case !ended.drained || p.limit == 0 && !p.probe.outgrown && p.probe.units < restUnits: // the first measure: take it as it is
+	case m.first || p.limit == 0 && !p.probe.outgrown && p.probe.units < restUnits: // the first measure: take it as it is
 		p.gauge.proven = 0
 	case p.probe.units >= restUnits: // a probe went too far: halve the range
 		limit = p.gauge.probeRefused(min(max(limit, p.probe.base), in.rate), in.rate)
 	default: // refused while resting: the limit in use was too high
 		limit = p.gauge.restRefused(limit, in.rate)
 	}
+	return limit, step
+}
 
-	// Rest just under it. Where a refusal costs a stated wait, probe less often.
-	// Where the range is still wide, cross it in larger steps, and soon if the measure is a poor one.
-	p.learn(limit, restShare, p.gauge.horizon/2)
-	poor := sudden || !ended.drained
+// planProbe adjusts the next probe above a limit that has just been learned. Where a refusal costs a
+// stated wait, it comes less often. Where the range is still wide, it crosses that in larger steps, and
+// soon if the measure is a poor one.
+func (p *Pace) planProbe(in incident, m measurement, limit, step float64) {
+	poor := m.sudden || m.first
 	switch {
-	case waited:
-		p.probe.step, p.probe.unit = step, max(p.probe.unit, seconds(unitWaits*refusal.Seconds()))
+	case m.waited:
+		p.probe.step, p.probe.unit = step, max(p.probe.unit, seconds(unitWaits*m.refusal.Seconds()))
 	case limit < wideShare*in.rate && (poor || p.doubt.best == 0):
 		p.probe.step = min(guessStep*(in.rate/limit-1), widestStep)
 		if poor {
@@ -158,5 +183,4 @@ func (p *Pace) recovered(o Observation) {
 			p.probe.quick = p.probe.unit
 		}
 	}
-	p.record(o.Received, found+"; the source accepts about "+perSecond(p.limit))
 }

@@ -69,7 +69,8 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 	}
 	d.answers += ended.accepted + ended.failed
 	d.failed += ended.failed
-	// Being refused above the measured limit is what a probe is for, and no strike.
+
+	// Is it a strike? Being refused above the measured limit is what a probe is for, and none.
 	sooner := in.stated && p.probe.units < restUnits && float64(ended.accepted) < soonerShare*float64(d.accepted)
 	d.accepted = ended.accepted
 	expected := p.venturing() && !sooner || in.repeated || p.limit == 0
@@ -83,6 +84,8 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 		return false
 	}
 
+	// If the failures are rare enough to be chance, undo the cuts: for good after enough strikes, and
+	// on trial after a few lone throttles.
 	share := float64(d.failed) / float64(d.answers)
 	byChance := share <= mostThrottles || in.signal != Throttle && share <= mostNoise
 	proven := d.strikes >= undoAfter
@@ -94,6 +97,8 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 		p.undo(d.before, now, fmt.Sprintf("%.2g%% of requests fail at any pace", 100*share))
 		return true
 	}
+
+	// Otherwise the limit may be on requests at once, which no pace would meet.
 	if slots := d.concurrency(p.settings.Concurrency); !expected && d.strikes >= narrowAfter && slots > 1 {
 		d.slots = slots / 2
 		p.record(now, fmt.Sprintf("a lower pace did not end the %s; concurrency is cut to %d", in.cause(), d.slots))

@@ -165,7 +165,7 @@ func TestLongRunOfRefusalsHoldsThoughTheControlWorks(t *testing.T) {
 	wantBetween(t, "failed", j.Counts().Failed, 190, 200)
 }
 
-func TestRunOfContractBreaksHoldsUntilMended(t *testing.T) {
+func TestRunOfContractBreaksHoldsUntilFixed(t *testing.T) {
 	changed := true
 	s := newSim(t, brisk, func(r request) ticket.Report {
 		report := site(healthy)(r)

@@ -275,8 +275,7 @@ func (d *dispatcher) issue(it *item, w *worker, when turn) ticket.Ticket {
 		s.pace.spendRetry(d.now, when.at)
 	}
 	s.membership.endCall()
-	d.flights.launch(it, t.Token, w, when.at)
-	it.flight.carry = t.Carry
+	d.flights.launch(it, &t, w)
 	s.gate.tune(s)
 	if s.gate.Volume > 0 {
 		d.sources.notes.update(s, false)

@@ -41,14 +41,16 @@ type flight struct {
 }
 
 // launch starts the flight of a ticket that has just been issued.
-func (fs *flights) launch(it *item, token ticket.Token, w *worker, sendAt time.Time) {
-	f := fs.adopt(it, token)
-	f.worker, f.released, f.sendAt = w, f.source.now, sendAt
+func (fs *flights) launch(it *item, t *ticket.Ticket, w *worker) {
+	f := fs.adopt(it, t.Token)
+	f.worker, f.released, f.sendAt, f.carry = w, f.source.now, t.SendAt, t.Carry
 	if router := &f.source.routing.router; router.Shut(f.route) {
 		f.trial = true
 		router.StartTrial(f.route)
 	}
-	f.groups = slices.Clone(f.source.membership.groups)
+	if !f.carry {
+		f.groups = slices.Clone(f.source.membership.groups)
+	}
 	for _, g := range f.groups {
 		g.launch(f)
 	}
@@ -117,6 +119,18 @@ func (f *flight) count(n int) {
 	}
 	if f.probe {
 		f.item.lane.job.probes += n
+	}
+}
+
+// cancelTurns tells the paces at which a flight took a turn that it has no answer to learn from.
+// Each turn ends once, here or in pacer.record, or a pace would lose count of its requests in flight.
+func (f *flight) cancelTurns() {
+	if f.carry {
+		return
+	}
+	f.source.pace.Cancel()
+	for _, g := range f.groups {
+		g.source.pace.Cancel()
 	}
 }
 

@@ -72,7 +72,6 @@ func (g *group) launch(f *flight) {
 
 func (g *group) land(f *flight) {
 	s := g.source
-	s.pace.Cancel() // what the request showed comes apart, through record
 	s.flights = slices.DeleteFunc(s.flights, func(other *flight) bool { return other == f })
 	s.touch()
 }
@@ -94,6 +93,7 @@ func (g *group) record(member *source, r *ticket.Report, signal ratelimit.Signal
 		// The pace is down to one request at a time while an incident is open: then everyone is refused.
 		allRefused := s.pace.State(s.now).Concurrency == 1
 		if slices.Contains(g.victims, member) && !allRefused {
+			s.pace.Cancel()
 			return false
 		}
 		g.addVictim(member)

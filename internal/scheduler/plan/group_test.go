@@ -176,6 +176,25 @@ groups:
 	s.want(j, 1100, 0, 0, 0)
 }
 
+func TestPagesThatAreCarriedOverSpendNoTurnOfAGroup(t *testing.T) {
+	s := newSim(t, `groups: {platform: {hosts: ["*.test"], max_rate: 1/s}}`, func(r request) ticket.Report {
+		if r.Carry {
+			return ticket.Report{Answer: journal.Answer{Carried: true}}
+		}
+		return site(healthy)(r)
+	})
+	j := s.submit()
+	j.record.Since = "earlier"
+	s.planner.Govern(s.now, j.Job, j.record, nil)
+	for _, page := range hosts("shop%d.test", 2, 50) {
+		j.rows = append(j.rows, journal.Task{ID: page.ID(), Task: page, Trail: journal.Trail{Lastmod: "2020-01-01"}})
+	}
+	_, err := s.planner.Admit(s.now, j.Job, s.rowsOf(j.rows))
+	s.must(err)
+	s.run(20 * time.Second) // where a turn for each would take 100
+	s.want(j, 100, 0, 0, 0)
+}
+
 func TestOneMembersWaitHoldsForADeclaredGroup(t *testing.T) {
 	var asked time.Time
 	s := newSim(t, `groups: {platform: {hosts: ["*.test"], rate: 10/s}}`, func(r request) ticket.Report {

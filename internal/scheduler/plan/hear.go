@@ -74,9 +74,7 @@ func (p *Planner) updateWorkers(members []dispatch.Member) {
 // hearUnsent takes back a ticket that was never used, and learns from what stopped it.
 func (p *Planner) hearUnsent(f *flight, stop ticket.Stop) {
 	it, s, w := f.item, f.source, f.worker
-	if !f.carry {
-		s.pace.Cancel()
-	}
+	f.cancelTurns()
 	if w != nil && stop.Cause != "" {
 		w.heardAt = p.now
 	}
@@ -105,7 +103,7 @@ func (p *Planner) hearUnsent(f *flight, stop ticket.Stop) {
 // hearLost deals with a request whose worker vanished after the gate had let it through.
 func (p *Planner) hearLost(f *flight) {
 	it, s := f.item, f.source
-	s.pace.Cancel()
+	f.cancelTurns()
 	s.volume.count(p.now, 1)
 	switch {
 	case it.permit != nil:

@@ -71,7 +71,7 @@ func (j *judge) judgeWorker() {
 func (j *judge) judgePace() {
 	s, r := j.source, j.report
 	if r.Answer.Status == 0 && ticket.OurFault(r.Verdict) {
-		s.pace.Cancel()
+		j.cancelTurns()
 		return
 	}
 	s.volume.count(r.Sent, 1+r.Background)

@@ -47,7 +47,7 @@ func (d *dispatcher) visit(s *source) (steps int) {
 
 // callMembers gives a group's near turns to the members that stand in line, one each.
 func (d *dispatcher) callMembers(g *group) (steps int) {
-	for ; g.line.len() > 0; steps++ {
+	for ; len(g.line) > 0; steps++ {
 		_, near := d.awaitOwnTurn(g.source)
 		if !near {
 			return steps
@@ -141,7 +141,7 @@ func (d *dispatcher) awaitTurn(s *source) (t turn, near bool) {
 	}
 	for _, g := range s.membership.groups {
 		shared, near := d.awaitOwnTurn(g.source)
-		if !near || g.line.len() > 0 && !s.membership.called {
+		if !near || len(g.line) > 0 && !s.membership.called {
 			g.enqueue(s)
 			return t, false
 		}
@@ -274,7 +274,7 @@ func (d *dispatcher) issue(it *item, w *worker, when turn) ticket.Ticket {
 	if t.Retry {
 		s.pace.spendRetry(d.now, when.at)
 	}
-	s.membership.endCall()
+	s.membership.tookTurn()
 	d.flights.launch(it, &t, w)
 	s.gate.tune(s)
 	if s.gate.Volume > 0 {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -27,10 +28,16 @@ const (
 type group struct {
 	source  *source
 	members map[*source]bool // true while it stands in line
-	line    fifo[*source]
+	line    []waiter         // by number
 
 	victims  []*source // of the latest throttles
 	statedAt time.Time // when a member last stated a wait
+}
+
+// A waiter is a member in a group's line.
+type waiter struct {
+	member *source
+	number uint64 // see membership.number
 }
 
 // jobs lists those that have tasks at any member.
@@ -45,22 +52,36 @@ func (g *group) jobs() []*Job {
 	})
 }
 
+// enqueue puts a member in line, behind those that have waited longer. One that is in several groups may
+// be sent from line to line before it gets a turn, and keeps its number through that.
 func (g *group) enqueue(member *source) {
-	if !g.members[member] {
-		g.members[member] = true
-		g.line.push(member)
-		g.source.markReady()
+	number := member.membership.takeNumber()
+	if g.members[member] {
+		return
 	}
+	g.members[member] = true
+	i, _ := slices.BinarySearchFunc(g.line, number, func(w waiter, number uint64) int { return cmp.Compare(w.number, number) })
+	g.line = slices.Insert(g.line, i, waiter{member, number})
+	g.source.markReady()
 }
 
-// next takes the first member out of the line. It returns nil if that one has left the group.
+// next takes the first member out of the line. It returns nil if that one has left the group, or has
+// had a turn by way of another group's line.
 func (g *group) next() *source {
-	member := g.line.pop()
-	if _, ok := g.members[member]; !ok {
+	first := g.line[0]
+	g.line = g.line[1:]
+	if _, ok := g.members[first.member]; !ok {
 		return nil
 	}
-	g.members[member] = false
-	return member
+	g.members[first.member] = false
+	switch first.member.membership.number {
+	case first.number:
+		return first.member
+	case 0: // it waits no more
+	default:
+		g.enqueue(first.member)
+	}
+	return nil
 }
 
 func (g *group) launch(f *flight) {

@@ -162,7 +162,7 @@ groups:
 	wantBetween(t, "the platform's requests in any second", busiest(s.requests("shops.test"), time.Second), 18, 21)
 	wantBetween(t, "the rack's pages in any second", busiest(s.requests(""), time.Second), 28, 31)
 	for i := range 40 {
-		wantBetween(t, "one shop's pages", len(s.requests(fmt.Sprintf("/s%d.", i))), 4, 14)
+		wantBetween(t, "one shop's pages", len(s.requests(fmt.Sprintf("/s%d.", i))), 6, 7)
 	}
 
 	s.planner.Command(s.now, "@platform", plan.Pause)

@@ -24,7 +24,8 @@ type membership struct {
 	source  *source
 	groups  []*group
 	learned *group
-	called  bool // from a group's line, so its next request need not stand in any
+	number  uint64 // in its groups' lines: lower for those that began to wait earlier, and 0 if it does not wait
+	called  bool   // from a group's line, so its next request need not stand in any
 
 	address    netip.Addr // that last answered for it
 	places     []string   // where it could share a limit; nil until they are needed
@@ -83,6 +84,16 @@ func (m *membership) joinDeclared(u *url.URL) (joined int) {
 func (m *membership) call() { m.called = true }
 
 func (m *membership) endCall() { m.called = false }
+
+func (m *membership) takeNumber() uint64 {
+	if m.number == 0 {
+		m.number = m.source.sources.nextNumber()
+	}
+	return m.number
+}
+
+// tookTurn sends the source to the back of the lines for its next request.
+func (m *membership) tookTurn() { m.number, m.called = 0, false }
 
 func (m *membership) names() (names []string) {
 	for _, g := range m.groups {

@@ -26,6 +26,7 @@ type sources struct {
 
 	crowds  crowd.Watch
 	tarpits tarpits
+	numbers uint64 // given out in groups' lines so far
 
 	touched []*source            // those whose gate or note may be out of date
 	ready   fifo[*source]        // those that may have something to send
@@ -86,6 +87,11 @@ func (ss *sources) activate(name string) *source {
 	}
 	s.touch()
 	return s
+}
+
+func (ss *sources) nextNumber() uint64 {
+	ss.numbers++
+	return ss.numbers
 }
 
 // of returns a URL's source, active.

@@ -79,7 +79,7 @@ func TestRecheckChangesOnlyTheFolderOfAFleetsJob(t *testing.T) {
 
 	o.run("heed run urls.txt --config right.yaml --retry-failed --bodies none", exit.OK, "3 completed")
 	o.write("one.yaml", "defaults: {expect: {contains: [item/1]}}")
-	o.run("heed recheck --config one.yaml --bodies warc", exit.Failures, "2 newly failed")
+	o.run("heed recheck --config one.yaml --bodies warc", exit.Failures, "2 now fail")
 }
 
 func TestDrillComparesConfigsAndReachesNothingOfTheirs(t *testing.T) {
@@ -98,7 +98,7 @@ func TestDrillComparesConfigsAndReachesNothingOfTheirs(t *testing.T) {
 	u.write("calm.yaml", "defaults: {rate: 3/s}")
 	hasty := u.start("heed drill --config hasty.yaml --source shop --compare calm.yaml --max-time 20s")
 	u.run("heed drill --config calm.yaml --max-time 3s --json", exit.OK, `"passed": true`)
-	u.ends(hasty, exit.Failures, "calm.yaml", "Left out of hasty.yaml: auth, pool.", "Failed: hasty.yaml lost")
+	u.ends(hasty, exit.Failures, "calm.yaml", "These settings of hasty.yaml were not tested: auth, pool.", "Failed: hasty.yaml lost")
 	u.run("heed drill --config hasty.yaml --source shoe", exit.BadUsage, "it names shop")
 	if u.wantNoState(); len(outside.Hits()) > 0 {
 		t.Errorf("the drill sent %v", outside.Hits())

@@ -29,9 +29,10 @@ func (t *Tally) Add(e Event) bool {
 		t.numbers[a.ID] = a.Number
 	case e.End != nil:
 		id := e.End.Task.ID
-		if e.End.Round != t.rounds[id] || !t.ended.Add(id) {
+		if e.End.Round != t.rounds[id] || t.ended.Has(id) {
 			return false
 		}
+		t.ended.Add(id)
 		delete(t.numbers, id)
 	case e.Reopen != nil:
 		r := e.Reopen

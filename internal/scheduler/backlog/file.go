@@ -69,9 +69,12 @@ func (f *file) append(pieces ...[]byte) int64 {
 func (f *file) flush() {
 	at, chunk := f.flushed, f.tail
 	f.flushed += int64(len(chunk))
-	if f.cached && f.os == nil && f.err == nil && f.disk.reserve() {
-		f.kept, f.tail = append(f.kept, chunk), make([]byte, 0, chunkSize)
-		return
+	if f.cached && f.os == nil && f.err == nil {
+		reserved := f.disk.reserve()
+		if reserved {
+			f.kept, f.tail = append(f.kept, chunk), make([]byte, 0, chunkSize)
+			return
+		}
 	}
 	if f.os == nil && f.err == nil {
 		f.create()

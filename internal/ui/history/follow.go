@@ -82,7 +82,11 @@ func (f *Follower) read(ctx context.Context, snapshot *journal.Snapshot, until t
 				f.restart()
 				return f.read(ctx, snapshot, until)
 			}
-			if f.concerns(e) && p.tally.Add(e) {
+			if !f.concerns(e) {
+				continue
+			}
+			counts := p.tally.Add(e)
+			if counts {
 				p.take(e)
 			}
 		}

@@ -133,39 +133,54 @@ func pending(id tasks.ID, url, source string) delivery.Result {
 	return delivery.Pending(journal.Task{ID: id, Source: source, Task: tasks.Task{URL: url}})
 }
 
-func (s *stories) event(e journal.Event) {
+// storyOf returns the story that an event belongs to, or nil if its task is not one that is wanted.
+func (s *stories) storyOf(e journal.Event) *Story {
 	switch {
 	case e.Attempt != nil:
-		if story := s.story(e.Attempt.ID, e.Attempt.URL, e.Attempt.Source); story != nil && s.tally.Add(e) {
-			a := delivery.AttemptOf(e.Attempt)
-			a.Evidence = s.path(a.Ref)
-			story.Attempts = append(story.Attempts[max(0, len(story.Attempts)-MaxAttempts+1):], a)
-			r := &story.Result
-			r.Class, r.Status, r.Attempts, r.NextAt = a.Class, a.Status, a.Attempt, a.NextAt
-			r.Code, r.Reason = cmp.Or(a.Code, r.Code), cmp.Or(a.Reason, r.Reason)
-			r.TraceID = cmp.Or(e.Attempt.TraceID, r.TraceID)
-		}
+		return s.story(e.Attempt.ID, e.Attempt.URL, e.Attempt.Source)
 	case e.End != nil:
-		if story := s.task(e.End.Task); story != nil && s.tally.Add(e) {
-			r := delivery.ResultOf(e.End)
-			if r.Outcome == tasks.Completed {
-				r.Body = s.path(r.Ref)
-			} else {
-				r.Evidence = s.path(r.Ref)
-			}
-			r.Screenshot = s.path(e.End.Answer.Screenshot)
-			story.Result, story.Screenshot = r, e.End.Answer.Screenshot
-		}
+		return s.task(e.End.Task)
 	case e.Found != nil:
-		if story := s.task(*e.Found); story != nil {
-			story.Result.Parent = cmp.Or(story.Result.Parent, e.Found.Parent)
-		}
+		return s.task(*e.Found)
 	case e.Reopen != nil:
-		if story := s.byID[e.Reopen.ID]; story != nil && s.tally.Add(e) {
-			old := story.Result
-			story.Result, story.Screenshot = pending(old.ID, old.URL, old.Source), ""
-			story.Result.Attempts, story.Result.TraceID, story.Result.Parent = old.Attempts, old.TraceID, old.Parent
+		return s.byID[e.Reopen.ID]
+	}
+	return nil
+}
+
+func (s *stories) event(e journal.Event) {
+	story := s.storyOf(e)
+	if story == nil {
+		return
+	}
+	counts := s.tally.Add(e)
+	if !counts {
+		return
+	}
+	switch {
+	case e.Attempt != nil:
+		a := delivery.AttemptOf(e.Attempt)
+		a.Evidence = s.path(a.Ref)
+		story.Attempts = append(story.Attempts[max(0, len(story.Attempts)-MaxAttempts+1):], a)
+		r := &story.Result
+		r.Class, r.Status, r.Attempts, r.NextAt = a.Class, a.Status, a.Attempt, a.NextAt
+		r.Code, r.Reason = cmp.Or(a.Code, r.Code), cmp.Or(a.Reason, r.Reason)
+		r.TraceID = cmp.Or(e.Attempt.TraceID, r.TraceID)
+	case e.End != nil:
+		r := delivery.ResultOf(e.End)
+		if r.Outcome == tasks.Completed {
+			r.Body = s.path(r.Ref)
+		} else {
+			r.Evidence = s.path(r.Ref)
 		}
+		r.Screenshot = s.path(e.End.Answer.Screenshot)
+		story.Result, story.Screenshot = r, e.End.Answer.Screenshot
+	case e.Found != nil:
+		story.Result.Parent = cmp.Or(story.Result.Parent, e.Found.Parent)
+	case e.Reopen != nil:
+		old := story.Result
+		story.Result, story.Screenshot = pending(old.ID, old.URL, old.Source), ""
+		story.Result.Attempts, story.Result.TraceID, story.Result.Parent = old.Attempts, old.TraceID, old.Parent
 	}
 }
 

@@ -27,7 +27,7 @@ func huge(l *lab) error {
 
 // late slows the job down near its end, so that there is time for each interruption.
 func late(l *lab) error {
-	n := l.size(1_000_000, 20_000)
+	n := l.size(1_000_000, 60_000)
 	s, f, standby, err := l.startWithStandby(100, n, fullSpeed)
 	if err != nil {
 		return err
@@ -35,8 +35,8 @@ func late(l *lab) error {
 	if _, err := f.submit(n); err != nil {
 		return err
 	}
-	const slow = "rate: 1/s"
-	if err := errors.Join(f.awaitCompleted(n-n/20-15_000), l.writeConfig(slow), l.sleep(3*time.Second)); err != nil {
+	const slow = "rate: 5/s"
+	if err := errors.Join(f.awaitCompleted(n-55_000), l.writeConfig(slow), l.sleep(3*time.Second)); err != nil {
 		return err
 	}
 	job, err := f.job()
@@ -46,7 +46,6 @@ func late(l *lab) error {
 	l.note("a job that is nearly finished", fmt.Sprintf("%s of %s pages", count(job.Completed), count(n)))
 	l.judgeMemory("the scheduler", f.scheduler, 500*megabyte)
 
-	// Each source sends one request a second, so that much silence is no interruption.
 	err = f.interrupt(s, "a config that gains a source", time.Second, func() error {
 		text := "allow_networks: [127.0.0.0/8]\ndefaults: {" + slow + "}\nsources: {other: {hosts: [other.example]}}\n"
 		return os.WriteFile(l.path("heed.yaml"), []byte(text), 0o600)

@@ -85,7 +85,7 @@ func TestRedisRewound(t *testing.T) {
 func TestRedisRewoundToBeforeRequestsInFlight(t *testing.T) {
 	t.Parallel()
 	s, f := newShop(t, 40), newFleet(t, steady).start(2)
-	s.holdAfter(0)
+	s.holdAfter(1) // a source gets its other slots once it has answered a page
 	f.prove("before")
 
 	// The snapshot has the workers' leases and the scheduler's term, and knows of no slot in use.

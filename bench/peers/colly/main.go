@@ -1,5 +1,5 @@
 // Command colly fetches a list with Colly, tries each page up to three times,
-// and saves each body in a file.
+// and saves each body in a file, or else the products that it holds.
 package main
 
 import (
@@ -18,6 +18,7 @@ import (
 func main() {
 	list := flag.String("list", "", "a file of URLs")
 	out := flag.String("out", "", "the folder for bodies")
+	records := flag.String("records", "", "a file for each page's products, in place of the bodies")
 	parallel := flag.Int("parallel", 8, "requests in flight for each host")
 	delay := flag.Duration("delay", 0, "the wait after each request")
 	flag.Parse()
@@ -45,11 +46,12 @@ func main() {
 			log.Fatal(err)
 		}
 	}
-	c.OnResponse(func(r *colly.Response) {
-		if err := r.Save(filepath.Join(*out, path.Base(r.Request.URL.Path))); err != nil {
-			log.Fatal(err)
-		}
-	})
+	finish := func() error { return nil }
+	if *records != "" {
+		finish = saveProducts(c, *records)
+	} else {
+		saveBodies(c, *out)
+	}
 	c.OnError(func(r *colly.Response, _ error) {
 		if retries, _ := r.Ctx.GetAny("retries").(int); retries < 2 {
 			r.Ctx.Put("retries", retries+1)
@@ -62,4 +64,15 @@ func main() {
 		}
 	}
 	c.Wait()
+	if err := finish(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func saveBodies(c *colly.Collector, folder string) {
+	c.OnResponse(func(r *colly.Response) {
+		if err := r.Save(filepath.Join(folder, path.Base(r.Request.URL.Path))); err != nil {
+			log.Fatal(err)
+		}
+	})
 }

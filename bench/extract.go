@@ -1,0 +1,117 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// productsOnAPage is how many records each page of the extraction benchmark has.
+const productsOnAPage = 20
+
+// productRules is for heed what the peers have as code.
+const productRules = `expect: {records: {css: .product}}, ` +
+	`extract: {name: {css: h2}, price: {css: .price, as: number}, link: {css: a, attr: href, as: url}}`
+
+// shelf is a page of products among the menus and prose that a parser must also read.
+func shelf() string {
+	var page strings.Builder
+	page.WriteString(pageStart + "<nav><ul>")
+	for i := range 150 {
+		fmt.Fprintf(&page, `<li class="menu"><a href="/c/%d">Category %d</a></li>`, i, i)
+	}
+	page.WriteString("</ul></nav>")
+	for i := range productsOnAPage {
+		fmt.Fprintf(&page, `<div class="product"><a href="/item/%d"><h2>Item %d</h2></a><span class="price">$1,%03d.50</span><p>%s</p></div>`,
+			i, i, i, strings.Repeat("A <b>plain</b> product, in stock, and sent within two days. ", 10))
+	}
+	return page.String() + pageEnd
+}
+
+func extraction(l *lab) error {
+	page := []byte(shelf())
+	shelves := pages{size: len(page), serve: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = w.Write(page)
+	}}
+	c := course{pages: shelves, hosts: 100, n: l.size(10_000, 100), inFlight: 100}
+	var s standings
+	err := l.race(3, entry{heedExtracting, c, &s.heed}, entry{collyExtracting, c, &s.colly}, entry{scrapyExtracting, c.forScrapy(), &s.scrapy})
+	if err != nil {
+		return err
+	}
+	l.noteLap("heed", c, s.heed)
+	l.noteLap("Colly with goquery", c, s.colly)
+	l.noteLap("Scrapy with its selectors", c.forScrapy(), s.scrapy)
+	return nil
+}
+
+// heedExtracting delivers no bodies, as the peers keep none. It still stores them.
+func heedExtracting(l *lab, s *site, c course) (lap, error) {
+	f, err := l.startFleet(fleetOptions{policy: fullSpeed + ", " + productRules})
+	if err != nil {
+		return lap{}, err
+	}
+	p, err := f.fetch(s, c.n, "none")
+	if err != nil {
+		return lap{}, err
+	}
+	return c.lapOf(p), checkProducts(l.path(filepath.Join(outDir, "records.jsonl")), c.n)
+}
+
+// peerRecords is the file that a peer writes its records to.
+const peerRecords = "records.jsonl"
+
+func collyExtracting(l *lab, _ *site, c course) (lap, error) {
+	p, err := l.run(filepath.Join(l.peers, "colly"), "-parallel", "8", "-list", listFile, "-records", peerRecords)
+	if err != nil {
+		return lap{}, err
+	}
+	return c.lapOf(p), checkProducts(l.path(peerRecords), c.n)
+}
+
+func scrapyExtracting(l *lab, _ *site, c course) (lap, error) {
+	spider, err := filepath.Abs("peers/scrapy/products.py")
+	if err != nil {
+		return lap{}, err
+	}
+	p, err := l.run("scrapy", "runspider", spider, "-a", "urls="+listFile, "-o", peerRecords,
+		"-s", "CONCURRENT_REQUESTS="+strconv.Itoa(c.inFlight), "-s", "CONCURRENT_REQUESTS_PER_DOMAIN=8")
+	if err != nil {
+		return lap{}, err
+	}
+	return c.lapOf(p), checkProducts(l.path(peerRecords), c.n)
+}
+
+type product struct {
+	Name, Link string
+	Price      float64
+}
+
+// checkProducts fails unless a file has every product of n pages, with the right values under "data".
+func checkProducts(name string, n int) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	found := 0
+	for lines := json.NewDecoder(file); lines.More(); found++ {
+		var record struct{ Data product }
+		if err := lines.Decode(&record); err != nil {
+			return err
+		}
+		p, number := record.Data, strconv.Itoa(int(record.Data.Price)-1000)
+		if p.Name != "Item "+number || !strings.HasPrefix(p.Link, "http://") || !strings.HasSuffix(p.Link, "/item/"+number) {
+			return fmt.Errorf("%s has the wrong product %+v", name, p)
+		}
+	}
+	if found != n*productsOnAPage {
+		return fmt.Errorf("%s has %d of %d products", name, found, n*productsOnAPage)
+	}
+	return nil
+}

@@ -79,7 +79,7 @@ var jobForm = sync.OnceValue(func() form[JobRules] {
 		}
 		return ""
 	}
-	rules := object[Rules]{keys: ruleKeys(), check: checkSeries, elsewhere: elsewhere}
+	rules := object[Rules]{keys: ruleKeys(), check: checkRules, elsewhere: elsewhere}
 	oneSource := sourceForm(rules)
 	sources := form[JobRules]{read: func(n *node, r *JobRules) {
 		r.hosts = hostTable{}

@@ -78,7 +78,7 @@ func checkPolicy(n *node, p *Policy) {
 		}
 		at.fail("the action reroute needs a pool, for routes to turn to")
 	}
-	checkSeries(n, &p.Rules)
+	checkRules(n, &p.Rules)
 }
 
 // completeRates takes both rates from one level, and fills in any that is zero for not given.

@@ -29,6 +29,31 @@ func kindRuleKeys() []key[Rules] {
 	}, seriesKeys()...)
 }
 
+// checkRules refuses rules that are each sound, but do not work together.
+func checkRules(n *node, r *Rules) {
+	checkSeries(n, r)
+	if !r.HasKinds() {
+		checkCounting(n, r)
+	}
+	source := Policy{Rules: *r}
+	for i := range r.Pages {
+		checkCounting(kindNode(n, i), &source.under(&r.Pages[i]).Rules)
+	}
+}
+
+// checkCounting refuses a paginate that counts records, if nothing says where they are.
+func checkCounting(level *node, r *Rules) {
+	const need = "offset and total count records, so they need expect.records"
+	switch p := r.Paginate; {
+	case p == nil || p.Offset == nil && p.Total == nil:
+	case r.Expect != nil && r.Expect.Records != nil:
+	case level.gives("paginate"):
+		level.get("paginate").fail(need)
+	default:
+		level.fail("it inherits a paginate whose " + need + ": add that, or set paginate to null")
+	}
+}
+
 func followForm() form[Follow] {
 	return object[Follow]{keys: []key[Follow]{
 		field("depth", count(0).or("3"), func(f *Follow) *int { return &f.Depth },

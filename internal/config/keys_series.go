@@ -66,11 +66,7 @@ func checkSeries(n *node, r *Rules) {
 	}
 	check(n, r, Rules{})
 	for i := range r.Pages {
-		at := n
-		if n.gives("pages") {
-			at = n.get("pages").items()[i]
-		}
-		check(at, &source.under(&r.Pages[i]).Rules, r.Pages[i].Rules)
+		check(kindNode(n, i), &source.under(&r.Pages[i]).Rules, r.Pages[i].Rules)
 	}
 	if n.gives("record_key") && len(r.RecordKey) > 0 && !keyUsed {
 		requireExtracted(n, "record_key", r.RecordKey[0], r)

@@ -35,6 +35,20 @@ func (p *Policy) ForPage(url string, sitemap bool) *Policy {
 	return p
 }
 
+// OwnKind returns the page's kind as it is written, with only the rules that are its own. It is zero
+// for a page of no kind.
+func (p *Policy) OwnKind() Kind {
+	for _, k := range p.Pages {
+		if k.Name == p.Kind {
+			return k
+		}
+	}
+	return Kind{}
+}
+
+// HasKinds reports whether the rules name kinds of page.
+func (r *Rules) HasKinds() bool { return len(r.Pages) > 0 }
+
 func (r *Rules) readsSitemaps() bool { return r.Follow != nil && r.Follow.Sitemaps }
 
 func (p *Policy) under(k *Kind) *Policy {
@@ -121,4 +135,12 @@ func checkKinds(items []*node, kinds []Kind) {
 			items[i].failf("no URL would reach the kind %s: %s before it has no match, and takes them all", k.Name, kinds[i-1].Name)
 		}
 	}
+}
+
+// kindNode returns where the ith kind of a level is written, or the level itself if it inherits its kinds.
+func kindNode(level *node, i int) *node {
+	if level.gives("pages") {
+		return level.get("pages").items()[i]
+	}
+	return level
 }

@@ -82,12 +82,16 @@ type preparedPart struct {
 // caller's to choose. A line that is no task keeps its id, which only its reader can make.
 func prepare(c *config.Config, rules *config.JobRules, part []journal.Task) preparedPart {
 	marker := content.NewMarker(c, rules)
+	hasKinds := c.AnyRules((*config.Rules).HasKinds) || rules.AnyRules((*config.Rules).HasKinds)
 	for i := range part {
 		task := &part[i]
 		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}
 		if task.Problem == "" {
 			marker.Apply(task)
 			task.ID = content.ListedID(c, rules, task.Task)
+		}
+		if hasKinds {
+			task.Trail.Kind = content.KindOf(c, rules, task)
 		}
 	}
 	rows, lines := plan.NewRows(c, part)

@@ -25,7 +25,7 @@ type Result struct {
 	Status     int               `json:"status,omitzero"`
 	Attempts   int               `json:"attempts"`
 	Source     string            `json:"source,omitzero"`
-	Kind       string            `json:"kind,omitzero"` // of page, once the task has ended
+	Kind       string            `json:"kind,omitzero"` // of page
 	FetchedAt  time.Time         `json:"fetched_at,omitzero"`
 	NextAt     time.Time         `json:"next_at,omitzero"` // of a deferred task, if known
 	FinalURL   string            `json:"final_url,omitzero"`
@@ -135,6 +135,7 @@ const CodePending = "pending"
 // Pending is the line for a task that waits only for its turn.
 func Pending(t journal.Task) Result {
 	r := resultOf(t)
+	r.Kind = t.Trail.Kind
 	r.Outcome, r.Code, r.Reason = tasks.Deferred, CodePending, "its turn has not come yet"
 	return r
 }

@@ -82,7 +82,7 @@ func (a *Audit) Add(e *journal.End) {
 		a.skipped[reason] += links
 	}
 	for key, matched := range c.Matched {
-		a.tried(rule{set: c.RuleSet, key: key}, matched, e)
+		a.tried(ruleAt(c, key), matched, e)
 	}
 	if len(c.Fields)+len(e.Answer.Records) > 0 {
 		a.addRecords(e)

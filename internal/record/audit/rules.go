@@ -21,6 +21,7 @@ const (
 const (
 	RuleRecords  = "expect.records"
 	RuleFollow   = "follow"
+	RuleLinks    = "follow.css or follow.json" // of one kind of page
 	RuleSitemaps = "follow.sitemaps"
 	RuleTotal    = "paginate.total"
 
@@ -28,6 +29,7 @@ const (
 	KindPrefix = "pages."
 
 	fieldPrefix = "extract."
+	carryPrefix = "follow.carry."
 )
 
 // enoughPages is how many pages a rule must miss to be reported before its job has finished.
@@ -35,6 +37,16 @@ const enoughPages = 100
 
 // A rule is one key of one source's config, or of the defaults.
 type rule struct{ set, kind, key string }
+
+// ruleAt returns the rule that a page tried under a key. What a page holds is judged for each kind
+// apart, or a kind whose rule fits would hide one whose rule does not.
+func ruleAt(c *journal.Coverage, key string) rule {
+	r := rule{set: c.RuleSet, key: key}
+	if key == RuleRecords || key == RuleLinks || key == RuleTotal || strings.HasPrefix(key, carryPrefix) {
+		r.kind = c.Kind
+	}
+	return r
+}
 
 // A use is how a rule has fared so far.
 type use struct {
@@ -61,6 +73,7 @@ var explanations = map[string]struct{ code, text string }{
 	RuleRecords: {text: "matched nothing on any page. Check its selector against a stored body; if scripts build the page, set browser.enabled"},
 	RuleFollow: {CodeFollowAddedNothing, "added no page. links_skipped in summary.json says why: check css, include and exclude for `rule`, " +
 		"and put the links' hosts in this source for `other_source`. If scripts make the links, set browser.enabled"},
+	RuleLinks:    {CodeFollowAddedNothing, "gave no link on any page. Check it, and include and exclude, with heed try"},
 	RuleSitemaps: {text: "found no sitemap: robots.txt names none, or is not read under robots: ignore. List the sitemap's own URL"},
 	RuleTotal:    {text: "gave no number on any page, so no listing was checked against it. Check it against a stored body"},
 }

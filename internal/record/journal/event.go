@@ -77,7 +77,8 @@ type Crawled struct {
 	Cut []tasks.ID `json:"cut,omitempty"` // the links of LinksCut
 	// Uncut counts links that were cut earlier, and that this page has reached after all.
 	Uncut int `json:"uncut,omitempty"`
-	// Joins is the page's next page, if that was a task already: its listing goes on as part of another.
+	// Joins is set if the page's next page was a task already. It is the first page of the listing that
+	// this one goes on as part of.
 	Joins *tasks.ID `json:"joins,omitempty"`
 	// Fingerprints tell the page when it is reached again, under another URL.
 	Fingerprints []tasks.ID `json:"fingerprints,omitempty"`

@@ -29,6 +29,10 @@ type Trail struct {
 	Previous string   `json:"previous,omitzero"` // digest of the previous page's record ids
 	Sitemap  bool     `json:"sitemap,omitzero"`
 
+	// Kind is the task's kind of page as the rules stood when it joined the job. Only the result of a
+	// deferred task shows it: a task that has ended has the kind that it was read as.
+	Kind string `json:"kind,omitempty"`
+
 	// Site is a page of the site that named a sitemap. The sitemap is read by that site's rules, and
 	// adds pages only to its source. It is empty for the user's own sitemaps.
 	Site string `json:"site,omitempty"`

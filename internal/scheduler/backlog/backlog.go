@@ -44,11 +44,13 @@ type Backlog struct {
 	attempts int
 	foreign  foreignSitemaps
 	audit    audit.Audit
+	joined   map[tasks.ID]tasks.ID // for a listing that has joined another, one that it leads to
 }
 
 // New returns an empty Backlog, which files tasks under c. The caller must call Close.
 func New(disk *Disk, c *config.Config) *Backlog {
 	b := &Backlog{config: c, table: newTable(disk), spool: spool{file: file{disk: disk}}, taken: map[tasks.ID]*journal.Attempt{}}
+	b.joined = map[tasks.ID]tasks.ID{}
 	b.lanes = lanes{backlog: b, bySource: map[string]*Lane{}}
 	return b
 }

@@ -1,6 +1,8 @@
 package backlog
 
 import (
+	"cmp"
+
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -13,6 +15,27 @@ func (b *Backlog) addFindings(t *Task, s journal.Step) {
 		b.mark(id, flagCut)
 	}
 	b.AddFingerprints(t.ID, f.Fingerprints)
+	if f.Joins == nil {
+		return
+	}
+	if own, other := cmp.Or(t.Trail.Listing, t.ID), b.LastJoined(*f.Joins); own != other {
+		b.joined[own] = other
+	}
+}
+
+// LastJoined returns the listing in which one goes on in the end: itself, unless it has joined
+// another. A listing is known by its first page.
+func (b *Backlog) LastJoined(listing tasks.ID) tasks.ID {
+	last := listing
+	for next, joins := b.joined[last]; joins; next, joins = b.joined[last] {
+		last = next
+	}
+	for listing != last { // so that a long chain is walked only once
+		next := b.joined[listing]
+		b.joined[listing] = last
+		listing = next
+	}
+	return last
 }
 
 // AddFingerprints makes a task the Row of each fingerprint that has none yet.

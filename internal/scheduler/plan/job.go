@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/scheduler/plan/route"
+	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/pkg/tasks"
@@ -193,8 +193,7 @@ func (j *Job) endWaiting(l *backlog.Lane, n int) int {
 			break
 		}
 		e := *j.ending
-		u, _ := weburl.Parse(t.URL) // as the backlog has, to file it
-		e.answer.Kind = j.env.Config.Policy(t.Source).With(j.rules.For(u)).ForPage(t.URL, t.Trail.Sitemap).Kind
+		e.answer.Kind = content.KindOf(j.env.Config, j.rules, &t.Task)
 		j.recordEnd(t.Task, t.Round, t.Attempts, e)
 	}
 	return done

@@ -21,7 +21,7 @@ func complete(it *item, r *ticket.Report, all *origins) {
 				passSession(it, t)
 			}
 		}
-		crawled, listingEnd := frontier.Frontier{Config: j.env.Config, Tasks: j.backlog, Admit: admit}.Extend(frontier.Page{
+		crawled, listingEnd := frontier.Frontier{Config: j.env.Config, JobRules: j.rules, Tasks: j.backlog, Admit: admit}.Extend(frontier.Page{
 			Task: it.Task, Asked: it.own, Answered: it.url, Rules: rules,
 			Links: r.Links, Next: r.Next, Sitemaps: all.sitemaps(it.url), Answer: &e.answer,
 		})

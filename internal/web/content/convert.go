@@ -56,7 +56,7 @@ func (d *document) number(v value, decimal string) (string, error) {
 	switch {
 	case isNumber && (v.raw == v.text || v.forPrograms && decimal == ""):
 		return strings.TrimSpace(v.text), nil
-	case v.element != nil && hasRaisedDigits(v.element):
+	case v.element != nil && hasSplitDigits(v.element):
 		return "", errSeveral
 	}
 	return readNumber(v.text, func() string {
@@ -70,16 +70,19 @@ func (d *document) number(v value, decimal string) (string, error) {
 	})
 }
 
-// hasRaisedDigits finds a price such as 12<sup>99</sup>, whose text reads as 1299.
-func hasRaisedDigits(element *html.Node) bool {
+// hasSplitDigits finds a price such as 12<sup>99</sup> or 12<span class=cents>99</span>, whose text reads as 1299.
+func hasSplitDigits(element *html.Node) bool {
+	var before *html.Node
 	for n := range element.Descendants() {
-		if n.DataAtom != atom.Sup || n.PrevSibling == nil {
+		if n.Type != html.TextNode {
 			continue
 		}
-		before, raised := rawText(n.PrevSibling), rawText(n)
-		if before != strings.TrimRightFunc(before, unicode.IsDigit) && raised != strings.TrimLeftFunc(raised, unicode.IsDigit) {
+		endsInDigit := before != nil && before.Data != strings.TrimRightFunc(before.Data, unicode.IsDigit)
+		startsWithDigit := n.Data != strings.TrimLeftFunc(n.Data, unicode.IsDigit)
+		if endsInDigit && startsWithDigit && before.Parent != n.Parent {
 			return true
 		}
+		before = n
 	}
 	return false
 }

@@ -43,3 +43,14 @@ func (d *document) noteFields(fields []config.Field, records recordSet, extracte
 		}
 	}
 }
+
+// noteLinks records whether the follow of a page's own kind picked anything. The job as a whole may
+// gain pages by another kind's, and so hide one that is wrong.
+func (d *document) noteLinks(records recordSet, links []Link) {
+	if d.policy.OwnKind().Rules.Follow == nil || records.empty() {
+		return
+	}
+	if f := d.policy.Follow; f.CSS != nil || f.JSON != "" {
+		d.coverage.Tried(audit.RuleLinks, len(links) > 0)
+	}
+}

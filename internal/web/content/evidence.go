@@ -52,8 +52,33 @@ func (l *listing) end(why *doubt) step {
 	return step{end: EndLastPage}
 }
 
-// isOrdinaryPage reports whether a link led to the page. If it has no next page, it is not a listing of one.
-func (l *listing) isOrdinaryPage() bool { return l.page.Trail.Page == 0 && l.page.Trail.Depth > 0 }
+// isOrdinaryPage reports whether a link led to the page, and its kind does not say that it is a
+// listing. If such a page has no next page, it is not a listing of one.
+func (l *listing) isOrdinaryPage() bool {
+	d := l.page
+	return d.Trail.Page == 0 && d.Trail.Depth > 0 && !isKindOfListing(d.policy.OwnKind())
+}
+
+// isKindOfListing reports whether a kind has its own paginate, and takes only pages that it is meant for.
+func isKindOfListing(k config.Kind) bool {
+	expect := k.Rules.Expect
+	needsRecords := expect != nil && expect.Records != nil && expect.Records.Min > 0
+	return k.Rules.Paginate != nil && (k.Match != nil || needsRecords)
+}
+
+// doubtStrayPage ends a listing whose next page has fallen under rules with no paginate.
+func (f *Findings) doubtStrayPage(kind string) {
+	under := "no kind"
+	if kind != "" {
+		under = "the kind " + kind
+	}
+	f.ListingEnd = EndDoubtful
+	f.Coverage.Warn(journal.Warning{
+		Code: CodeListingDoubtful, Rule: "paginate.pages", Count: 1,
+		Reason: fmt.Sprintf("a listing may go on: its next page is of %s, so it was not read as part of the listing. "+
+			"Widen the match of the listing's kind, so that it takes the later pages too", under),
+	})
+}
 
 // doubtAboutMissingNext weighs a page that gives no next link or cursor.
 func (l *listing) doubtAboutMissingNext() *doubt {
@@ -61,6 +86,8 @@ func (l *listing) doubtAboutMissingNext() *doubt {
 	control := d.control(way)
 	switch {
 	case control != nil && isDisabled(control):
+		return nil
+	case control != nil && d.tree().xml && control.FirstChild == nil: // XML's way to write null
 		return nil
 	case control != nil && l.rule.Next != nil:
 		return doubtAbout(key, "%s is on the page and is not marked as disabled, but holds no link. If a script loads the next page, "+

@@ -54,6 +54,9 @@ func TestAnEndNeedsEvidence(t *testing.T) {
 		{"a while that is not there", rows + `paginate: {next: {json: next}, while: {json: more}}`, []string{`{` + two + `,"next":"b"}`}, "", doubtful},
 		{"an empty page on the way", byLink, []string{`{` + two + `,"next":"b"}`, `{"r":[],"next":"c"}`, `{` + third + `}`}, "/b /c", last},
 
+		{"a next that only its label names", `paginate: {next: {css: .more}}`, []string{`<a aria-label="Go to next page" href=?p=2>›</a>`}, "", content.EndDoubtful},
+		{"a count of pages", rows + `paginate: {next: {json: next}}`, []string{`{"page":1,"total_pages":5,` + two + `}`}, "", content.EndDoubtful},
+		{"a count of one page", rows + `paginate: {next: {json: next}}`, []string{`{"page":0,"total_pages":1,` + two + `}`}, "", last},
 		{"offsets up to the total", byOffset, []string{`{"n":3,` + two + `}`, `{"n":3,` + third + `}`}, "/a?o=2", last},
 		{"offsets that run out early", byOffset, []string{`{"n":"1-2 of 1,200",` + two + `}`, `{"n":0,"r":[]}`}, "/a?o=2", content.EndShort},
 		{"a total that counts pages", byOffset, []string{`{"n":1,` + two + `}`, `{"n":1,"r":[]}`}, "/a?o=2", last},

@@ -68,11 +68,15 @@ type Link struct {
 func Inspect(p *config.Policy, page Page) Findings {
 	found := inspect(p, page)
 	found.passWatermark(page.Trail.Watermark)
-	if len(p.Pages) > 0 && !page.Trail.Sitemap {
-		found.Coverage.RuleSet, found.Coverage.Kind = page.RuleSet, p.Kind
-		for i := range p.Pages {
-			found.Coverage.Tried(audit.KindPrefix+p.Pages[i].Name, p.Pages[i].Name == p.Kind)
-		}
+	if !p.HasKinds() || page.Trail.Sitemap {
+		return found
+	}
+	found.Coverage.RuleSet, found.Coverage.Kind = page.RuleSet, p.Kind
+	for i := range p.Pages {
+		found.Coverage.Tried(audit.KindPrefix+p.Pages[i].Name, p.Pages[i].Name == p.Kind)
+	}
+	if page.Trail.Page > 0 && p.Paginate == nil && found.Verdict.Class == classify.OK {
+		found.doubtStrayPage(p.Kind)
 	}
 	return found
 }
@@ -145,6 +149,7 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if flaw != nil {
 		return Findings{}, flaw
 	}
+	d.noteLinks(records, links)
 	return Findings{
 		Records:    extracted,
 		Links:      links,

@@ -21,7 +21,7 @@ import (
 // pageLinks returns the links of a page, less its next page.
 func pageLinks(f *config.Follow, records recordSet, next *Link) ([]Link, *fault) {
 	d := records.page
-	if f == nil || f.JSON == "" && !d.isHTML() {
+	if f == nil || f.JSON == "" && !d.isHTML() && !d.hasXMLLinks(f) {
 		return nil, nil
 	}
 	found, carried := newLinkSet(f, d), newCarrier(f.Carry, records)
@@ -42,10 +42,16 @@ func pageLinks(f *config.Follow, records recordSet, next *Link) ([]Link, *fault)
 			link.Task.Meta = journal.JoinMeta(d.Task.Meta, carried.meta(in))
 		}
 	}
-	if f.JSON != "" {
+	takeElement := func(ref string, n *html.Node) { take(ref, n, carried.holder(n)) }
+	switch {
+	case f.JSON != "":
 		eachJSONReference(f, records, func(ref string, in record) { take(ref, nil, in) })
-	} else {
-		eachReference(d.root(), f.CSS, func(ref string, n *html.Node) { take(ref, n, carried.holder(n)) })
+	case d.hasXMLLinks(f):
+		for n := range d.elements(f.CSS, record{}) {
+			eachXMLReference(n, takeElement)
+		}
+	default:
+		eachReference(d.root(), f.CSS, takeElement)
 	}
 	return found.links, carried.flaw
 }

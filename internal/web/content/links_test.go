@@ -65,3 +65,26 @@ func TestWhatALinkInherits(t *testing.T) {
 		}
 	}
 }
+
+func TestLinksInXML(t *testing.T) {
+	const (
+		rss  = `<rss><channel><link>/</link><item><link> /a </link><enclosure url="/a.mp3"/></item><item><link><![CDATA[/b]]></link></item></channel></rss>`
+		atom = `<feed><entry><link rel="edit" href="/edit"/><link href="/a"/></entry></feed>`
+	)
+	for _, c := range []struct{ css, body, want string }{
+		{"item", rss, "/a /b"}, {"item link", rss, "/a /b"}, {"enclosure", rss, "/a.mp3"}, {"entry", atom, "/a"}, {"link", atom, "/edit /a"},
+	} {
+		wantLinks(t, content.Inspect(policy(t, "follow: {css: "+c.css+"}"), page(t, c.body, "Content-Type: application/xml")).Links, c.want)
+	}
+}
+
+func TestAListingInXML(t *testing.T) {
+	p := policy(t, `paginate: {next: {css: next}}`)
+	first := content.Inspect(p, page(t, `<rows><next>/2</next></rows>`, "Content-Type: text/xml"))
+	if first.Next == nil || first.Next.Task.URL != site+"/2" {
+		t.Fatalf("got %+v", first)
+	}
+	if last := content.Inspect(p, serve(t, *first.Next, `<rows><next/></rows>`, "Content-Type: text/xml")); last.ListingEnd != content.EndLastPage {
+		t.Errorf("got %+v", last)
+	}
+}

@@ -56,7 +56,7 @@ type listing struct {
 // turn finds what follows a page in its listing. A fault is a broken end.
 func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
 	l := listing{rule: p, page: d, records: records, soFar: d.Trail.Harvest}
-	if p == nil || l.isBlind() && d.Trail.Depth > 0 {
+	if p == nil || l.isBlind() && l.isOrdinaryPage() {
 		return step{}, nil
 	}
 	digest := records.digest()
@@ -93,6 +93,7 @@ func (l *listing) check(digest string) *fault {
 	d, trail := l.page, l.page.Trail
 	switch {
 	case l.records.rule == nil && (l.rule.Offset != nil || l.rule.Total != nil):
+		// A config is checked for this, but a job's expect may replace the one that a fleet's paginate counts by.
 		return breach(CodeBrokenNext, "paginate: offset and total count records, so they need expect.records")
 	case digest != "" && digest == trail.Previous:
 		return failure(classify.Invalid, CodeRepeatedPage, "paginate: page %d of the listing repeats the records of page %d", trail.Page+1, trail.Page-l.soFar.Empty)

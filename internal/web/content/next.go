@@ -72,6 +72,8 @@ func nextByLink(l config.Locator, d *document) (*tasks.Task, *fault) {
 		ref = linkInHeader(ref, "next", d.URL)
 	case d.control(l) != nil && isDisabled(d.control(l)):
 		return nil, nil
+	case v.element != nil && d.tree().xml:
+		ref = xmlReference(v.element)
 	case l.InMarkup() && v.raw == "":
 		ref, base = pagerReference(v, d.policy.InBrowser()), d.base()
 	case v.raw != "" && v.raw[0] != '"':

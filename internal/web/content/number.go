@@ -17,6 +17,7 @@ var (
 	errNoNumber  = errors.New("it holds no number; if that is expected, pick the digits with regex")
 	errSeveral   = errors.New("it holds more than one number: pick one with regex")
 	errScaled    = errors.New("a word or a fraction after the digits changes their value: take the part that you want with regex")
+	errSign      = errors.New("brackets or a dash after it may mean that it is negative: take the part that you want with regex")
 	errGrouping  = errors.New("its digits are not grouped as a number's are")
 	errAmbiguous = errors.New(`its mark could be a decimal or a thousands separator: set decimal to "." or ","`)
 )
@@ -24,12 +25,14 @@ var (
 // maxNumberText is the length of the longest text that a number is looked for in.
 const maxNumberText = 1 << 10
 
-var numberSyntax = sync.OnceValue(func() (s struct{ figure, negative, scaled, grouped *regexp.Regexp }) {
+var numberSyntax = sync.OnceValue(func() (s struct{ figure, negative, debit, scaled, grouped *regexp.Regexp }) {
 	// A space belongs to a figure only before three digits.
 	s.figure = regexp.MustCompile(`\d+(?:[.,']\d+| \d{3})*`)
 	// A minus sign stands before the figure or its currency, and is no hyphen in a word.
 	s.negative = regexp.MustCompile(`(?:^|[^\pL\pN])-(?:[A-Z]{0,3}\p{Sc} ?)?$|^- \p{Sc}? ?$`)
-	s.scaled = regexp.MustCompile(`^(?:(?:[kKMB]|bn|mn)\b| ?(?i:thousand|[mb]illi[oa]|mio\b|mrd\b|tsd\b|lakh|crore|тыс|млн|[万萬億亿千만¼½¾⅐-⅞]))`)
+	// Accounts write a negative amount as ($5.00), (1,200.00) or 12.50-. Shops mean other things by the same.
+	s.debit = regexp.MustCompile(`^\((?:\p{Sc} ?[\d.,' ]+|[\d.,' ]+\p{Sc}|\d+(?:[.,' ]\d{3})+[.,]\d\d)\)$|\d[.,]\d+-(?: ?\p{Sc})?$`)
+	s.scaled = regexp.MustCompile(`^(?:(?:[kKMB]|bn|mn)\b| (?:[kM]|bn)(?:$|[ \p{Sc}])| ?(?i:thousand|[mb]illi[oa]|mio\b|mrd\b|tsd\b|lakh|crore|тыс|млн|[万萬億亿千만¼½¾⅐-⅞]))`)
 	// In threes, or in twos before the last three, as in India.
 	s.grouped = regexp.MustCompile(`^(?:\d+|[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d\d)+_\d{3})$`)
 	return s
@@ -51,6 +54,8 @@ func readNumber(text string, decimalMark func() string) (string, error) {
 		return "", errSeveral
 	case syntax.scaled.MatchString(text[at[0][1]:]):
 		return "", errScaled
+	case syntax.debit.MatchString(text):
+		return "", errSign
 	}
 	before, figure := text[:at[0][0]], text[at[0][0]:at[0][1]]
 	// In "$.99" the point is a decimal mark, and in "Rs.99" it is not.

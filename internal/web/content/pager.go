@@ -1,8 +1,10 @@
 package content
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -53,9 +55,11 @@ func isDisabled(control *html.Node) bool {
 // The signs below are the usual ways in which a page shows that it has neighbours. They are never
 // followed. They only tell a rule that does not fit from a listing of one page.
 var (
-	nextLabel   = regexp.MustCompile(`(?i)^next( page)?[\s›»>→]*$`)
+	nextLabel   = regexp.MustCompile(`(?i)^(go to )?next( page)?[\s›»>→]*$`)
 	nextKey     = regexp.MustCompile(`(?i)(^|\.)next[_-]?(page)?[_-]?(url|uri|link|href|cursor|token|offset)?$`)
 	previousKey = regexp.MustCompile(`(?i)^prev(ious)?[_-]?(page)?[_-]?(url|uri|link|href|cursor|token|offset)?$`)
+	pageKey     = regexp.MustCompile(`(?i)^(current[_-]?)?page([_-]?(no|num|number))?$`)
+	pagesKey    = regexp.MustCompile(`(?i)^((total|num|nb|number[_-]?of)[_-]?)?pages$|^page[_-]?count$|^last[_-]?page$`)
 	moreKey     = regexp.MustCompile(`(?i)^has[_-]?(more|next)([_-]?(pages?|results|items))?$`)
 )
 
@@ -76,7 +80,19 @@ func (d *document) signOfNext() string {
 	if key, value := d.member(nextKey); value.truthy() {
 		return "a value at " + quote(key)
 	}
-	return ""
+	return d.signOfLaterPages()
+}
+
+// signOfLaterPages describes a count of pages that is above the page's own number, or returns "".
+func (d *document) signOfLaterPages() string {
+	_, own := d.member(pageKey)
+	key, all := d.member(pagesKey)
+	number, err := strconv.Atoi(own.text)
+	count, _ := strconv.Atoi(all.text)
+	if err != nil || count <= max(number, 1) { // some count from 0
+		return ""
+	}
+	return fmt.Sprintf("%d at %s", count, quote(key))
 }
 
 // signOfMore returns the path of a flag such as has_more that is true, or "".
@@ -97,8 +113,13 @@ func (d *document) showsPrevious() bool {
 func (d *document) linkHeader() string { return strings.Join(d.Header.Values("Link"), ", ") }
 
 func isNextLink(n *html.Node) bool {
-	return hasToken(n, "rel", "next") ||
-		n.DataAtom == atom.A && (hasToken(n, "class", "next") || hasToken(n.Parent, "class", "next") || nextLabel.MatchString(textOf(n)))
+	if hasToken(n, "rel", "next") {
+		return true
+	}
+	label, _ := attribute(n, "aria-label")
+	title, _ := attribute(n, "title")
+	labelled := slices.ContainsFunc([]string{textOf(n), label, title}, nextLabel.MatchString)
+	return n.DataAtom == atom.A && (labelled || hasToken(n, "class", "next") || hasToken(n.Parent, "class", "next"))
 }
 
 // hasPagerLink reports whether the page has a working link of some kind to another page.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -28,4 +29,13 @@ func ListedID(c *config.Config, job *config.JobRules, t tasks.Task) tasks.ID {
 		return t.ID()
 	}
 	return TaskID(c.Policy(c.SourceOf(u)).With(job.For(u)).ForPage(t.URL, false), t)
+}
+
+// KindOf names a task's kind of page, or returns "". The job's rules may be nil.
+func KindOf(c *config.Config, job *config.JobRules, t *journal.Task) string {
+	u, err := weburl.Parse(t.URL)
+	if err != nil {
+		return ""
+	}
+	return c.Policy(c.SourceOf(u)).With(job.For(u)).ForPage(t.URL, t.Trail.Sitemap).Kind
 }

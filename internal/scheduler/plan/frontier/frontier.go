@@ -4,6 +4,7 @@
 package frontier
 
 import (
+	"cmp"
 	"net/url"
 
 	"github.com/heed/heed/internal/base/weburl"
@@ -29,8 +30,9 @@ type Page struct {
 
 // A Frontier decides for one job.
 type Frontier struct {
-	Config *config.Config
-	Tasks  *backlog.Backlog
+	Config   *config.Config
+	JobRules *config.JobRules // nil if it has none
+	Tasks    *backlog.Backlog
 	// Admit must apply a found task to Tasks before it returns.
 	Admit func(journal.Task)
 }
@@ -68,17 +70,18 @@ func (f Frontier) Extend(p Page) (crawled journal.Crawled, listingEnd string) {
 // turnPage admits a listing's next page, or says why the listing ends here.
 func (v *visit) turnPage(next journal.Task) (end string) {
 	known, isTask := v.Tasks.Row(next.ID)
+	own, other := next.Trail.Listing, cmp.Or(known.Trail.Listing, next.ID)
 	switch {
 	case !isTask:
 		v.admit(next)
 	case v.Tasks.WaitsDeeper(v.sourceOf(next.URL), next.ID, next.Trail.Depth):
 		v.shorten(next)
 	case known.Parent == v.ID: // this page has been fetched again, as after a repair
-	case next.ID == next.Trail.Listing || known.Trail.Listing == next.Trail.Listing:
+	case next.ID == own || other == own || v.Tasks.LastJoined(other) == own:
 		v.Answer.Warn(content.CycleWarning())
 		return content.EndCycle
 	default:
-		v.crawled.Joins = &next.ID
+		v.crawled.Joins = &other
 	}
 	return ""
 }
@@ -153,6 +156,9 @@ func (v *visit) admit(t journal.Task) {
 		v.crawled.Uncut++
 	}
 	t.Parent, t.Meta, t.Source = v.ID, journal.JoinMeta(v.Meta, t.Meta), v.sourceOf(t.URL)
+	if v.Rules.HasKinds() {
+		t.Trail.Kind = content.KindOf(v.Config, v.JobRules, &t)
+	}
 	v.Admit(t)
 }
 

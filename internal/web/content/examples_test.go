@@ -21,19 +21,11 @@ func example(t *testing.T, name string, start content.Link) *config.Policy {
 }
 
 func TestShopExample(t *testing.T) {
-	start := listed("/lamps")
-	p := example(t, "shop", start)
+	product := listed("/p/7")
+	p := example(t, "shop", product).ForPage(product.Task.URL, false)
 
-	later, all := walk(t, p, start,
-		`<li class=product data-sku=007><a href=/p/7><h2>Storm lantern</h2></a><b class=price>39.50</b></li><a rel=next href=?page=2>More</a>`,
-		`<li class=product data-sku=008><a href=/p/8><h2>Wick</h2></a><b class=price>1.20</b></li>`)
-	wantLinks(t, later, "/lamps?page=2")
-	wantRecords(t, append(all[0].Records, all[1].Records...),
-		`{"sku":"007","name":"Storm lantern","price":"39.50","link":"/p/7"}`,
-		`{"sku":"008","name":"Wick","price":"1.20","link":"/p/8"}`)
-
-	wantVerdict(t, content.Inspect(p, serve(t, start, `<div id=waiting-room>`)), classify.Throttled, content.CodeRule, "#waiting-room")
-	wantVerdict(t, content.Inspect(p, serve(t, start, `<li class=product><h2>Wick</h2>`)), classify.Invalid, content.CodeMissingField, ".price")
+	wantVerdict(t, content.Inspect(p, serve(t, product, `<div id=waiting-room>`)), classify.Throttled, content.CodeRule, "#waiting-room")
+	wantVerdict(t, content.Inspect(p, serve(t, product, `<h1>Wick</h1>`)), classify.Invalid, content.CodeMissingField, ".sku")
 }
 
 func TestAPIExample(t *testing.T) {

@@ -25,6 +25,8 @@ linters:
     - wastedassign
 
   settings:
+    gocritic:
+      disabled-checks: [mapKey] # tests of forgiving input have stray spaces on purpose
     # Imports run one way: cmd and heedhttp, then internal, then pkg.
     depguard:
       rules:
@@ -207,7 +209,7 @@ linters:
             - { pkg: github.com/heed/heed/internal/redis, desc: the planner decides and does no I/O }
             - { pkg: github.com/heed/heed/internal/web/fetch, desc: the planner decides and does no I/O }
         testkit:
-          files: ["!$test"]
+          files: ["!$test", "!${base-path}/internal/testkit/**"]
           deny:
             - pkg: github.com/heed/heed/internal/testkit
               desc: it is for tests only

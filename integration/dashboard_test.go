@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -47,7 +48,7 @@ func withPassword(url, token string) string { return strings.Replace(url, "//", 
 func (f *fleet) paste(b tab.Tab) {
 	f.t.Helper()
 	shell := exec.Command("sh", "-c", b.Text(`document.querySelector(".command").textContent`))
-	shell.Env = append(f.env, "PATH="+testkit.Binaries(f.t))
+	shell.Env = append(slices.Clone(f.env), "PATH="+testkit.Binaries(f.t))
 	wantExit(f.t, testkit.StartCommand(f.t, shell), 0)
 }
 

@@ -109,8 +109,8 @@ func TestADownloadGoesOnFromWhereItWasCut(t *testing.T) {
 			if r.body(last) != files[version.Load()] || last.Answer.Status != 200 || h.Get("Content-Length") != strconv.Itoa(size) || h.Get("Content-Disposition") == "" {
 				t.Errorf("got status %d, %v and a body of %d bytes", last.Answer.Status, h, last.Answer.Size)
 			}
-			for key := range r.opts.Store.List(t.Context(), "jobs/"+job+"/parts/") {
-				t.Errorf("the store still holds %s", key)
+			for key, err := range r.opts.Store.List(t.Context(), "jobs/"+job+"/parts/") {
+				t.Errorf("the store still holds %q, or cannot say: %v", key, err)
 			}
 		})
 	}

@@ -188,7 +188,7 @@ func TestLargeBodiesStream(t *testing.T) {
 		panic(http.ErrAbortHandler)
 	}))
 	r := newRig(t, local.Builtin, brisk, nil)
-	resp := must(r.client.Post(site.URL+"/large", "text/plain", strings.NewReader(strings.Repeat("x", part))))
+	resp := must(r.client.Post(site.URL+"/large", "text/plain", strings.NewReader(strings.Repeat("x", part)))) //nolint:bodyclose // it is, but the linter cannot see through must
 	defer func() { _ = resp.Body.Close() }()
 	_, err := io.CopyN(io.Discard, resp.Body, part)
 	close(more)

@@ -109,7 +109,8 @@ func (c *Comparison) sort(kind, key string, from byte, r *record) error {
 	k := append(append(c.sortKey[:0], kind...), 0)
 	k = append(append(k, hostOf(r.URL)...), 0)
 	k = append(k, bytes.ReplaceAll([]byte(key), zero, escapedZero)...)
-	c.sortKey = append(k, 0, from)
+	k = append(k, 0, from)
+	c.sortKey = k
 	return c.records.Add(c.sortKey, value)
 }
 

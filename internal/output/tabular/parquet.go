@@ -16,8 +16,8 @@ const pageSize = 64 << 10
 // definition levels. Every column is optional.
 type parquetTable struct {
 	*columns
-	writer *parquet.Writer
-	fields []*column // one for each name in the heading
+	writer *parquet.GenericWriter[any] // given rows of values, since the columns are known only at run time
+	fields []*column                   // one for each name in the heading
 	leaves [][]parquet.Value
 	row    parquet.Row
 }
@@ -34,7 +34,7 @@ func newParquetTable(to io.Writer, c *columns) *parquetTable {
 	}
 	heading := c.heading(c.metaTypes.names, c.dataTypes.names)
 	schema := parquet.NewSchema("record", groupOf(heading, t.fields))
-	t.writer = parquet.NewWriter(to, schema, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageSize))
+	t.writer = parquet.NewGenericWriter[any](to, schema, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageSize))
 	t.leaves = make([][]parquet.Value, len(schema.Columns()))
 	return t
 }

@@ -189,7 +189,7 @@ func TestTidyTakesOnlyWhatIsAbandoned(t *testing.T) {
 	want("heed-dead", "heed-live", "mail")
 
 	// That worker takes its task, and is killed.
-	id := rdb.RPopLPush(ctx, "asynq:{heed-dead}:pending", "asynq:{heed-dead}:active").Val()
+	id := rdb.LMove(ctx, "asynq:{heed-dead}:pending", "asynq:{heed-dead}:active", "RIGHT", "LEFT").Val()
 	rdb.ZAdd(ctx, "asynq:{heed-dead}:lease", redis.Z{Score: 1, Member: id})
 	testkit.Eventually(t, "the end of a killed worker's task", func() bool {
 		tidy("live")

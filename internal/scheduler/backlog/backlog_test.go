@@ -90,7 +90,8 @@ func TestOrderOfALane(t *testing.T) {
 	slices.SortStableFunc(want, func(x, y journal.Task) int { return cmp.Compare(y.Priority, x.Priority) })
 	l := b.Attach("h0.example")
 	for len(want) > 0 {
-		got, next := (*Task)(nil), want[0]
+		var got *Task
+		next := want[0]
 		if random.IntN(4) > 0 {
 			got, want = l.Take(), want[1:]
 		} else {
@@ -198,9 +199,9 @@ func checkAgainst(t *testing.T, b *Backlog, model []*standing, attempts int) {
 
 func TestRetriesComeOutByTime(t *testing.T) {
 	b, noon := newBacklog(t, 100), time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	for n, minutes := range []time.Duration{30, 10, 20} {
+	for n, wait := range []time.Duration{30 * time.Minute, 10 * time.Minute, 20 * time.Minute} {
 		add(b, page(0, n))
-		b.Apply(journal.Step{ID: page(0, n).ID, Attempt: 1, Waiting: &journal.Attempt{NextAt: noon.Add(minutes * time.Minute), Losses: n}})
+		b.Apply(journal.Step{ID: page(0, n).ID, Attempt: 1, Waiting: &journal.Attempt{NextAt: noon.Add(wait), Losses: n}})
 	}
 	l := b.Attach("h0.example")
 	if next := l.NextRetry(); !next.Equal(noon.Add(10*time.Minute)) || l.Fresh() != 0 {

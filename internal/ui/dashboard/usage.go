@@ -99,7 +99,8 @@ func (u *usage) scan(ctx context.Context, from store.Reader, j status.Job, until
 
 func (u *usage) note(source string, scan *jobScan) {
 	if source != "" && !slices.Contains(u.sources[source], scan) {
-		u.sources[strings.Clone(source)] = append(u.sources[source], scan)
+		source = strings.Clone(source)
+		u.sources[source] = append(u.sources[source], scan)
 	}
 }
 

@@ -3,6 +3,7 @@ package explain
 
 import (
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -78,7 +79,7 @@ func (t *text) result(s *history.Story, path func(string) string, now time.Time)
 	if r.NextAt.After(now) {
 		t.field("  ", "next try", progress.Clock(r.NextAt, now))
 	}
-	if s.Method != "GET" {
+	if s.Method != http.MethodGet {
 		t.field("  ", "method", s.Method)
 	}
 	t.field("  ", "location", s.Location)

@@ -83,6 +83,9 @@ type preparedPart struct {
 func prepare(c *config.Config, rules *config.JobRules, part []journal.Task) preparedPart {
 	marker := content.NewMarker(c, rules)
 	hasKinds := c.AnyRules((*config.Rules).HasKinds) || rules.AnyRules((*config.Rules).HasKinds)
+	if marker.Needed() {
+		part = slices.Clone(part) // the caller may add the rows again, and needs them as they were listed
+	}
 	for i := range part {
 		task := &part[i]
 		task.Source, task.Parent, task.Trail = "", tasks.ID{}, journal.Trail{}

@@ -23,6 +23,9 @@ func NewMarker(c *config.Config, job *config.JobRules) Marker {
 	return Marker{c, job, c.AnyRules(has) || job.AnyRules(has)}
 }
 
+// Needed reports whether any rules have a watermark.
+func (m Marker) Needed() bool { return m.needed }
+
 // Apply ties a listed task to its watermark, if its rules have one, and moves its Mark into its request.
 func (m Marker) Apply(t *journal.Task) {
 	mark := t.Mark

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
@@ -19,7 +19,7 @@ import (
 // A job is a job's record and, unless it has finished, its place in the planner.
 type job struct {
 	// admin is held by whoever changes the record or adds to the input.
-	admin   sync.Mutex
+	admin   slow.Mutex
 	input   *journal.Input
 	deleted bool
 	checkAt time.Time // when its objects are next to be listed

@@ -2,10 +2,10 @@ package worker
 
 import (
 	"context"
-	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/redis/ledger"
 )
@@ -35,7 +35,7 @@ func newDocuments(l *ledger.Ledger, overrides config.Overrides) *documents {
 type shelf[T any] struct {
 	ledger  *ledger.Ledger
 	parse   func([]byte) (T, error)
-	reading sync.Mutex
+	reading slow.Mutex
 	kept    *lru.Cache[string, parsed[T]]
 }
 

@@ -56,6 +56,8 @@ type Options struct {
 	Grace time.Duration
 	// Proxy, if set, chooses the proxy for sources that have no pool.
 	Proxy func(*url.URL) (*url.URL, error)
+	// Dial, if set, replaces the network on the way to sites.
+	Dial fetch.Dialer
 	// Trace, if set, takes the course of each traced ticket, and says whether it will be sent as spans.
 	Trace func(observer.Work) bool
 	Log   *slog.Logger
@@ -86,6 +88,9 @@ func New(o Options) *Worker {
 	}
 	budget, client := newBudget(o.Memory), fetch.NewClient(slots+o.Tabs*(requestsPerTab-1))
 	client.LimitMemory(budget.forBodies())
+	if o.Dial != nil {
+		client.DialWith(o.Dial)
+	}
 	return &Worker{
 		opts:      o,
 		client:    client,

@@ -37,7 +37,7 @@ type Lease struct {
 	visits         atomic.Int64
 
 	changed  chan struct{} // brings the next renewal forward
-	renewing sync.Mutex    // keeps an older description from overtaking a newer
+	renewing chan struct{} // a lock, which keeps an older description from overtaking a newer
 
 	mu          sync.Mutex
 	description []byte
@@ -50,7 +50,7 @@ type Lease struct {
 func (l *Limiter) Join(ctx context.Context) (*Lease, error) {
 	lease := &Lease{
 		limiter: l, secret: rand.Text(), steps: make(chan *step, stepsAtOnce), changed: make(chan struct{}, 1),
-		held: map[string]struct{}{}, passed: map[string]time.Time{},
+		renewing: make(chan struct{}, 1), held: map[string]struct{}{}, passed: map[string]time.Time{},
 	}
 	holder, _, err := lease.extend(ctx, LeaseLength, nil)
 	if err != nil {
@@ -96,8 +96,8 @@ func (l *Lease) Renew() error {
 // renew sends the description each time, so that neither a failed call nor a rewound Redis leaves the
 // scheduler with an old one.
 func (l *Lease) renew() (running []string, err error) {
-	l.renewing.Lock()
-	defer l.renewing.Unlock()
+	l.renewing <- struct{}{}
+	defer func() { <-l.renewing }()
 	l.mu.Lock()
 	description := l.description
 	l.mu.Unlock()

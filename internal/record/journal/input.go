@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/record/store"
 )
 
@@ -60,7 +60,7 @@ type Input struct {
 	store store.Store
 	job   string
 
-	mu     sync.Mutex
+	mu     slow.Mutex
 	last   int
 	parts  map[partID]bool
 	stored map[string]bool // by the digest of the rows

@@ -8,10 +8,10 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -42,7 +42,7 @@ type Snapshot struct {
 	job      string
 	segments []segment
 
-	mu     sync.Mutex
+	mu     slow.Mutex
 	latest []segment // a newer listing, once a segment has been merged away
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/record/store"
 )
 
@@ -25,7 +26,7 @@ type Writer struct {
 	store store.Store
 	job   string
 
-	mu    sync.Mutex
+	mu    slow.Mutex
 	next  segment   // first follows the last Append that succeeded; last is the last one tried
 	small []segment // the newest segments, which the next merge replaces
 	lines []byte    // what they hold

@@ -44,6 +44,12 @@ func Private(address, password string) Target {
 	return Target{name: address, options: redis.UniversalOptions{Addrs: []string{address}, Password: password}}
 }
 
+// Through returns t with its connections opened by dial.
+func (t Target) Through(dial func(ctx context.Context, network, address string) (net.Conn, error)) Target {
+	t.options.Dialer = dial
+	return t
+}
+
 // Open connects, and refuses a Redis that could lose or scatter the ledger's keys.
 // It waits a few seconds for one that does not answer, and for as long as one is loading its data.
 func Open(ctx context.Context, t Target) (*Conn, error) {

@@ -56,6 +56,7 @@ type Client struct {
 	slots    chan struct{}
 	pool     *pool
 	resolver *resolver
+	dialer   Dialer
 	tls      *tls.Config
 	http2    *http2Support
 	room     *semaphore.Weighted // counts large bodies; nil is no limit
@@ -69,10 +70,14 @@ func NewClient(slots int) *Client {
 		slots:    make(chan struct{}, slots),
 		pool:     newPool(idleWithin(fileLimit(), slots)),
 		resolver: newResolver(min(slots, maxLookups)),
+		dialer:   dialTCP,
 		tls:      browserTLS(),
 		http2:    newHTTP2Support(),
 	}
 }
+
+// DialWith replaces the network. It must be called before the first request.
+func (c *Client) DialWith(d Dialer) { c.dialer = d }
 
 // Close closes the idle connections, and each other one as its request ends.
 func (c *Client) Close() { c.pool.close() }

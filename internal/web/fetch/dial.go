@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/heed/heed/internal/base/weburl"
@@ -89,7 +90,7 @@ func (d *dial) open(ctx context.Context) (*conn, error) {
 	defer cancel()
 	began = time.Now()
 	defer func() { d.took.connect = time.Since(began) - d.took.tls }()
-	socket, err := openSocket(ctx, addrs, port(peer))
+	socket, err := d.client.dialer.openSocket(ctx, addrs, port(peer))
 	if err != nil {
 		d.client.resolver.forget(peer.Hostname())
 		return nil, d.blamePeer(err)
@@ -114,7 +115,9 @@ func (d *dial) blamePeer(err error) error {
 
 // handshakes makes those that stand between a socket and a request.
 func (d *dial) handshakes(ctx context.Context, c *conn) (err error) {
-	c.raw, err = c.socket.SyscallConn()
+	if socket, ok := c.socket.(syscall.Conn); ok {
+		c.raw, err = socket.SyscallConn()
+	}
 	if err != nil {
 		return err
 	}

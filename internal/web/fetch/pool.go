@@ -24,8 +24,8 @@ type path struct {
 // A conn is a connection to an origin, or to the proxy that stands for it.
 type conn struct {
 	net.Conn // the top layer: TLS, if any
-	socket   *net.TCPConn
-	raw      syscall.RawConn
+	socket   net.Conn
+	raw      syscall.RawConn // nil if a Dialer gave no socket of the system's
 	http2    *http.ClientConn
 	path     path
 	dialled  netip.Addr // not valid through a proxy
@@ -76,6 +76,9 @@ func (p *pool) take(to path, guard Guard) *conn {
 func (c *conn) reserve() error {
 	if c.http2 != nil {
 		return c.http2.Reserve()
+	}
+	if c.raw == nil {
+		return nil
 	}
 	return checkIdle(c.raw)
 }

@@ -14,10 +14,18 @@ const (
 	leastTry = 2 * time.Second
 )
 
+// A Dialer connects to an address that the guard has allowed.
+type Dialer func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
+
+func dialTCP(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+	// net's own DialTCP would bind a local port first, which then serves no other host for a minute.
+	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
+}
+
 // openSocket connects to one of addrs, racing IPv4 against IPv6 as RFC 8305
 // does. net.Dialer does that only for names, which it would resolve again, to
 // addresses that the guard has not seen. ctx must have a deadline.
-func openSocket(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPConn, error) {
+func (dial Dialer) openSocket(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, error) {
 	var preferred, other []netip.Addr
 	for _, addr := range addrs {
 		if addr.Is4() == addrs[0].Is4() {
@@ -27,11 +35,11 @@ func openSocket(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPC
 		}
 	}
 	if len(other) == 0 {
-		return tryInTurn(ctx, preferred, port)
+		return dial.tryInTurn(ctx, preferred, port)
 	}
 
 	type result struct {
-		socket *net.TCPConn
+		socket net.Conn
 		err    error
 	}
 	ctx, won := context.WithCancel(ctx)
@@ -43,13 +51,13 @@ func openSocket(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPC
 		case <-time.After(headStart):
 		case <-preferredEnded:
 		}
-		socket, err := tryInTurn(ctx, other, port)
+		socket, err := dial.tryInTurn(ctx, other, port)
 		if err == nil {
 			won()
 		}
 		second <- result{socket, err}
 	}()
-	socket, err := tryInTurn(ctx, preferred, port)
+	socket, err := dial.tryInTurn(ctx, preferred, port)
 	if err == nil {
 		won()
 	}
@@ -66,14 +74,14 @@ func openSocket(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPC
 }
 
 // tryInTurn shares the time among addrs, and returns the first error if all fail.
-func tryInTurn(ctx context.Context, addrs []netip.Addr, port uint16) (*net.TCPConn, error) {
+func (dial Dialer) tryInTurn(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, error) {
 	deadline, _ := ctx.Deadline()
 	var first error
 	for i, addr := range addrs {
-		dialer := net.Dialer{Timeout: max(leastTry, time.Until(deadline)/time.Duration(len(addrs)-i))}
-		// DialTCP would bind a local port first, which then serves no other host for a minute.
-		dialled, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(addr, port).String())
-		if socket, ok := dialled.(*net.TCPConn); ok {
+		try, cancel := context.WithTimeout(ctx, max(leastTry, time.Until(deadline)/time.Duration(len(addrs)-i)))
+		socket, err := dial(try, netip.AddrPortFrom(addr, port))
+		cancel()
+		if err == nil {
 			return socket, nil
 		}
 		if first == nil {

@@ -2,7 +2,9 @@ package queue
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -37,7 +40,7 @@ type listener struct {
 	work  func(*ticket.Ticket)
 
 	arrived signal
-	working sync.RWMutex   // each handler shares it, and stop locks it for good
+	working slow.Mutex     // each handler shares it, and stop locks it for good
 	polling sync.WaitGroup // the servers that may still take a task
 	serving sync.WaitGroup // and those that have yet to shut down
 }
@@ -73,7 +76,7 @@ func (l *listener) run(ctx context.Context) {
 }
 
 func (l *listener) start(poll time.Duration, failed signal) *asynq.Server {
-	server := asynq.NewServerFromRedisClient(l.rdb, asynq.Config{
+	server := asynq.NewServerFromRedisClient(unsubscribed{l.rdb}, asynq.Config{
 		Queues: map[string]int{l.queue: 1}, Concurrency: mostActive, TaskCheckInterval: poll, ShutdownTimeout: longestDrain,
 		Logger: errorWatch{failed}, LogLevel: asynq.ErrorLevel,
 		DelayedTaskCheckInterval: time.Hour, JanitorInterval: time.Hour, // no task is delayed, or kept once done
@@ -135,7 +138,7 @@ func (l *listener) ProcessTask(_ context.Context, task *asynq.Task) error {
 }
 
 // briefly leaves Asynq to finish alone if Redis has hung: each of its last calls would wait out a
-// timeout, and its subscription has none.
+// timeout.
 func briefly(wait func()) {
 	done := make(chan struct{})
 	go func() {
@@ -164,5 +167,20 @@ type errorWatch struct{ failed signal }
 func (errorWatch) Debug(...any)   {}
 func (errorWatch) Info(...any)    {}
 func (errorWatch) Warn(...any)    {}
-func (w errorWatch) Error(...any) { w.failed.raise() }
 func (w errorWatch) Fatal(...any) { w.failed.raise() }
+
+func (w errorWatch) Error(message ...any) {
+	if !strings.HasPrefix(fmt.Sprint(message...), "cannot subscribe") { // see unsubscribed
+		w.failed.raise()
+	}
+}
+
+// unsubscribed keeps an Asynq server from listening for cancellations, which heed does not use. One that listens
+// panics when its client is closed, and a process that is stopping cannot wait for it while Redis hangs.
+type unsubscribed struct{ redis.UniversalClient }
+
+func (u unsubscribed) Subscribe(ctx context.Context, _ ...string) *redis.PubSub {
+	closed := u.UniversalClient.Subscribe(ctx) // with no channels, it does not connect
+	_ = closed.Close()
+	return closed
+}

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -198,17 +199,17 @@ func TestTidyTakesOnlyWhatIsAbandoned(t *testing.T) {
 	want("heed-live", "mail")
 }
 
-// Asynq waits for the answer to its SUBSCRIBE with no timeout.
 func TestStopDoesNotWaitForARedisThatHangs(t *testing.T) {
 	engine, hung := miniredis.RunT(t), make(chan struct{})
+	hang := sync.OnceFunc(func() { close(hung) })
 	engine.Server().SetPreHook(func(_ *server.Peer, command string, _ ...string) bool {
-		if command == "SUBSCRIBE" {
-			close(hung)
+		if command == "EVALSHA" {
+			hang()
 			<-t.Context().Done()
 		}
 		return false
 	})
-	rdb := redis.NewClient(&redis.Options{Addr: engine.Addr()})
+	rdb := redis.NewClient(&redis.Options{Addr: engine.Addr(), ReadTimeout: -1})
 	defer func() { _ = rdb.Close() }()
 	stop := Listen(rdb, "ours", slog.Default(), func(*ticket.Ticket) {})
 	<-hung

@@ -114,21 +114,29 @@ func (k *keeper) troubled() bool {
 
 // put fails only once ctx has ended, with the store's last error. open gives the body afresh.
 func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func() io.Reader) (ref bodies.Ref, err error) {
+	err = k.insist(ctx, func() (err error) {
+		b.Reader = open()
+		ref, err = k.bodies.Put(ctx, job, b)
+		return err
+	})
+	return ref, err
+}
+
+// insist repeats a write until it works or ctx ends. The worker takes no new work meanwhile.
+func (k *keeper) insist(ctx context.Context, try func() error) (err error) {
 	var w write
 	defer func() { k.end(&w, err == nil) }()
 	hung := time.AfterFunc(slowestWrite, func() { k.stick(&w, errHung) })
-	b.Reader = open()
-	ref, err = k.bodies.Put(ctx, job, b)
+	err = try()
 	hung.Stop()
 	if err == nil || ctx.Err() != nil {
-		return ref, err
+		return err
 	}
 	k.stick(&w, err)
 	for wait := firstRewrite; err != nil && clock.Sleep(ctx, wait); wait = min(2*wait, slowestRewrite) {
-		b.Reader = open()
-		ref, err = k.bodies.Put(ctx, job, b)
+		err = try()
 	}
-	return ref, err
+	return err
 }
 
 func (k *keeper) stick(w *write, err error) {

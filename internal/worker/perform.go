@@ -2,18 +2,14 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
-	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/web/judge"
 	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 // An exchange is a request that has passed the gate, with what has come of it so far.
@@ -33,19 +29,26 @@ type exchange struct {
 	stages    []observer.Stage
 }
 
-// perform sends the request once, and notes the times. It judges only the head.
-func (s *shift) perform(x *exchange) {
-	refusal, ok := s.claim(x.request)
+// perform sends the request once, and notes the times. It judges only the head. With a Stop, nothing was sent.
+func (s *shift) perform(x *exchange) *ticket.Stop {
+	claimed, stop := s.claim(x)
+	if stop != nil {
+		return stop
+	}
 	report := x.report
 	report.Sent = s.opts.Ledger.Now()
 	report.Phases.Gated = max(report.Sent.Sub(x.ticket.SendAt), 0)
-	if !ok {
-		report.Verdict = refusal
-		return
+	if claimed.refusal != nil {
+		report.Verdict = *claimed.refusal
+		return nil
 	}
 	x.OnProgress = func(received, total int64) { s.arrivals.set(x, received, total) }
 	defer s.arrivals.remove(x)
 	s.send(s.flight, x)
+	if claimed.visit != "" {
+		s.lease.EndVisit(claimed.visit, report.Bytes, report.Duration)
+	}
+	return nil
 }
 
 func (s *shift) send(ctx context.Context, x *exchange) {
@@ -61,31 +64,6 @@ func (s *shift) send(ctx context.Context, x *exchange) {
 	report.Duration, report.Latency, report.Bytes = time.Since(began), x.response.Latency, x.response.WireBytes
 	report.Address = x.response.Address
 	report.Phases.DNS, report.Phases.Connect, report.Phases.TLS = x.response.DNS, x.response.Connect, x.response.TLS
-}
-
-// claim records in the store that a task's unrepeatable request is about to be sent. If it must
-// not be, claim gives the verdict instead.
-func (s *shift) claim(r *request) (v classify.Verdict, ok bool) {
-	t := r.ticket
-	if !r.Once || t.Kind != ticket.Page {
-		return v, true
-	}
-	err := journal.Claim(s.flight, s.opts.Store, t.Token.Job, t.Token.Task, t.Token.Attempt, len(t.Chain.Redirects()))
-	switch {
-	case errors.Is(err, store.ErrExists):
-		return classify.Verdict{
-			Class: classify.Transport, Scope: classify.ScopeRequest, Code: tasks.CodeOutcomeUnknown,
-			Reason: "the request may have been sent before a crash, and is not safe to repeat",
-		}, false
-	case err != nil:
-		v = ownFault(storeCode(err), "the request could not be recorded before sending: "+err.Error())
-	case !s.lease.Valid():
-		v = ownFault(ticket.CodeLeaseLost, "the worker's lease ran out before sending")
-	default:
-		return v, true
-	}
-	v.NotActedOn = true
-	return v, false
 }
 
 func ownFault(code, reason string) classify.Verdict {

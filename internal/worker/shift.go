@@ -33,8 +33,7 @@ func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
 	defer abort()
 	open, shut := context.WithCancel(flight)
 	defer shut()
-	closeLease := sync.OnceFunc(lease.Close)
-	defer closeLease()
+	defer lease.Close()
 
 	w.keeper.reportTo(lease.SetTrouble)
 	s := &shift{Worker: w, lease: lease, open: open, flight: flight, arrivals: arrivals{tell: lease.SetDownloads}}
@@ -49,7 +48,7 @@ func (w *Worker) serve(ctx context.Context, lease *ledger.Lease) error {
 
 	shut()
 	defer time.AfterFunc(w.opts.Grace, abort).Stop()
-	defer time.AfterFunc(w.opts.Grace+lastReports, closeLease).Stop()
+	defer time.AfterFunc(w.opts.Grace+lastReports, lease.Close).Stop()
 	_ = lease.Drain() // failing that, the end of the lease tells the scheduler
 	finish()
 	return why
@@ -86,7 +85,9 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	defer p.release()
 
 	x := &exchange{request: r, report: report, shift: s}
-	s.perform(x)
+	if stop := s.perform(x); stop != nil {
+		return stop
+	}
 	defer x.close()
 	s.restore(x)
 	d := newDownload(x, s.opts.Store)

@@ -222,11 +222,19 @@ func markDeleting(ctx context.Context, s store.Store, name string) error {
 	return nil
 }
 
-// Claim records that an unsafe request is about to be sent. It fails with store.ErrExists if
-// this hop of this attempt was claimed before, and so may have been sent.
-func Claim(ctx context.Context, s store.Store, job string, id tasks.ID, attempt, hop int) error {
+// Claim records that an unsafe request is about to be sent. It fails with store.ErrExists if this hop of
+// this attempt was claimed by another, and so may have been sent. After any other error, the same claimant may ask again.
+func Claim(ctx context.Context, s store.Store, job string, id tasks.ID, attempt, hop int, claimant string) error {
 	if err := ValidName(job); err != nil {
 		return err
 	}
-	return s.Create(ctx, fmt.Sprintf("%sclaims/%s-%d-%d", Prefix(job), id, attempt, hop), nil)
+	key := fmt.Sprintf("%sclaims/%s-%d-%d", Prefix(job), id, attempt, hop)
+	if err := s.Create(ctx, key, []byte(claimant)); !errors.Is(err, store.ErrExists) {
+		return err
+	}
+	holder, err := store.ReadAll(ctx, s, key)
+	if err == nil && string(holder) != claimant {
+		return fmt.Errorf("claim %s: %w", key, store.ErrExists)
+	}
+	return err
 }

@@ -74,9 +74,10 @@ func TestDeleteWorksOnAFullStore(t *testing.T) {
 
 func TestClaimOnce(t *testing.T) {
 	ctx, s, id := t.Context(), storetest.Folder(t), task(1).ID
-	check(t, errors.Join(Claim(ctx, s, job, id, 1, 0), Claim(ctx, s, job, id, 1, 1), Claim(ctx, s, job, id, 2, 0)))
-	if err := Claim(ctx, s, job, id, 1, 0); !errors.Is(err, store.ErrExists) {
-		t.Errorf("a second claim: %v", err)
+	claim := func(attempt, hop int, claimant string) error { return Claim(ctx, s, job, id, attempt, hop, claimant) }
+	check(t, errors.Join(claim(1, 0, "a"), claim(1, 0, "a"), claim(1, 1, "b"), claim(2, 0, "c")))
+	if err := claim(1, 0, "b"); !errors.Is(err, store.ErrExists) {
+		t.Errorf("another's claim: %v", err)
 	}
 }
 

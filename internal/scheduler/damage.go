@@ -13,16 +13,17 @@ import (
 )
 
 const (
-	checkEvery     = time.Hour   // a sound job's objects are listed this often
-	leastRecheck   = time.Minute // a damaged job is read again no sooner, in case it has been restored
-	recheckPerRead = 20          // nor so often that reading it takes more than a twentieth of the time
+	lookEvery      = 5 * time.Second // for the jobs whose check is due
+	checkEvery     = time.Hour       // a sound job's objects are listed this often
+	leastRecheck   = time.Minute     // a damaged job is read again no sooner, in case it has been restored
+	recheckPerRead = 20              // nor so often that reading it takes more than a twentieth of the time
 )
 
 // keepChecking finds the jobs that have lost an object, and takes up again those that have it back. Its first
 // round covers the finished jobs, which the term began without reading.
 func (t *term) keepChecking(ctx context.Context) {
 	var searched time.Time
-	for pause := time.Duration(0); !t.Local && clock.Sleep(ctx, pause); pause = leastRecheck {
+	for pause := time.Duration(0); !t.Local && clock.Sleep(ctx, pause); pause = lookEvery {
 		if time.Since(searched) > checkEvery {
 			searched = time.Now()
 			t.findUnlisted(ctx)

@@ -33,6 +33,21 @@ func (e *election) keep(ctx context.Context) error {
 	return nil
 }
 
+// bound returns a context that ends when the lead runs out, at once if it has.
+func (e *election) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if e.expired() {
+		cancel()
+	}
+	go func() {
+		defer cancel()
+		for !e.expired() && ctx.Err() == nil { // each renewal moves the end
+			clock.Sleep(ctx, time.Until(*e.expires.Load())+time.Nanosecond)
+		}
+	}()
+	return ctx, cancel
+}
+
 // granted counts from when Redis was asked, not from its answer, so the lead ends here before it does there.
 func (e *election) granted(asked time.Time) { e.expires.Store(new(asked.Add(ledger.TermLength))) }
 

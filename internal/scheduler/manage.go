@@ -25,13 +25,28 @@ func (s *Scheduler) Flush(ctx context.Context, name string) error {
 // Cancel excludes all of a job's tasks that have not ended. Requests in flight run their course.
 func (s *Scheduler) Cancel(ctx context.Context, name string) error {
 	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error {
-		if j.live == nil {
+		switch {
+		case j.damage != nil:
+			return t.cancelDamaged(ctx, j)
+		case j.live == nil:
 			return nil
 		}
-		record := j.record
-		record.Cancelled, record.Receiving, record.Finished = true, false, time.Time{}
-		return t.rewrite(ctx, j, record)
+		return t.rewrite(ctx, j, cancelled(j.record))
 	})
+}
+
+func cancelled(record journal.Job) journal.Job {
+	record.Cancelled, record.Receiving, record.Finished = true, false, time.Time{}
+	return record
+}
+
+// cancelDamaged keeps a job from going on once it is restored. It fails if the job's own record is what is lost.
+func (t *term) cancelDamaged(ctx context.Context, j *job) error {
+	record, err := journal.LoadListed(ctx, t.Store, j.record.Name)
+	if err != nil || !record.Finished.IsZero() && !record.Receiving {
+		return t.contain(j, err)
+	}
+	return storeError(t.saver.updateJob(ctx, cancelled(record)))
 }
 
 // Delete removes a job that has finished, been cancelled or is damaged, with all that it fetched.

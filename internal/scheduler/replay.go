@@ -2,10 +2,13 @@ package scheduler
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -34,6 +37,26 @@ func (t *term) takeOver(ctx context.Context, tickets []ticket.Token) error {
 		if r.backlog != nil {
 			t.install(t.now(), j, r, r.listed.NewWriter(t.Store))
 			t.planner.Adopt(j.live, tickets)
+		}
+	}
+	return nil
+}
+
+// findLateSaves fails with errLateSave if a journal holds more than this term knows of. An emptied Redis lets a
+// term begin while the last leader is still saving. Once it has settled, that leader's time has run out.
+func (t *term) findLateSaves(ctx context.Context) error {
+	var live []*job
+	t.look(func(time.Time) { live = slices.Collect(maps.Keys(t.live)) })
+	for _, j := range live {
+		j.admin.Lock()
+		listed, err := j.record.Open(ctx, t.Store)
+		late := err == nil && j.live != nil && listed.Job.Extent.Exceeds(j.extent())
+		j.admin.Unlock()
+		switch {
+		case late:
+			return errLateSave
+		case err != nil && !store.Damaged(err): // keepChecking sees to that
+			return err
 		}
 	}
 	return nil

@@ -6,11 +6,11 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -42,13 +42,16 @@ type saver struct {
 	store   store.Store
 	remote  bool // see store.Remote
 	log     *slog.Logger
-	expired func() bool   // another scheduler may lead by now
-	hurry   chan struct{} // wakes run
+	expired func() bool // another scheduler may lead by now
+	// bound limits a write to a job's record to the lead, since the next leader would not see it. It is nil
+	// in a local run, which has no next leader.
+	bound func(context.Context) (context.Context, context.CancelFunc)
+	hurry chan struct{} // wakes run
 
 	unsaved, saved atomic.Int64                // reports
 	stall          atomic.Pointer[status.Wait] // set while the store fails
 
-	writing sync.Mutex
+	writing slow.Mutex
 	memory  *notes.Memory
 	notes   []plan.Note // taken from the planner, and not saved yet
 }
@@ -163,8 +166,8 @@ func (s *saver) write(ctx context.Context, closing bool) (done []*job, err error
 	}
 	for j, writer := range writers {
 		failure := j.writePacks(ctx, s.store, writer.Job())
-		if failure == nil {
-			failure = writer.Append(ctx, j.unsaved)
+		if failure == nil && len(j.unsaved) > 0 {
+			failure = s.whileLeading(ctx, func(ctx context.Context) error { return writer.Append(ctx, j.unsaved) })
 		}
 		if failure != nil {
 			err = errors.Join(err, failure)
@@ -177,6 +180,26 @@ func (s *saver) write(ctx context.Context, closing bool) (done []*job, err error
 		s.saved.Add(reports)
 	}
 	return done, err
+}
+
+func (s *saver) whileLeading(ctx context.Context, write func(context.Context) error) error {
+	if s.bound == nil {
+		return write(ctx)
+	}
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
+	err := ctx.Err()
+	if err == nil {
+		err = write(ctx)
+	}
+	if err != nil && s.expired() {
+		return ErrNotLeading
+	}
+	return err
+}
+
+func (s *saver) updateJob(ctx context.Context, record journal.Job) error {
+	return s.whileLeading(ctx, func(ctx context.Context) error { return journal.UpdateJob(ctx, s.store, record) })
 }
 
 // finish takes a job out of memory, if it is still done and wholly written. The caller holds admin.
@@ -195,7 +218,7 @@ func (s *saver) finish(ctx context.Context, j *job) error {
 		return nil
 	}
 	record.Extent = j.extent()
-	if err := journal.UpdateJob(ctx, s.store, record); err != nil {
+	if err := s.updateJob(ctx, record); err != nil {
 		return err
 	}
 	s.with(func(time.Time) {
@@ -226,7 +249,7 @@ func (s *saver) markExtent(ctx context.Context, j *job) error {
 	if j.live == nil || record == j.record || s.expired() {
 		return nil
 	}
-	if err := journal.UpdateJob(ctx, s.store, record); err != nil {
+	if err := s.updateJob(ctx, record); err != nil {
 		return err
 	}
 	s.look(func(time.Time) { j.record = record })

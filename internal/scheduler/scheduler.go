@@ -110,7 +110,7 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 			return unsaved(err)
 		case s.opts.Local && errors.As(err, &unreadable):
 			return err
-		case errors.Is(err, errRegrouped):
+		case isRestart(err):
 			s.opts.Log.Info("starting a new term", "because", err)
 			pause = 0
 		case err == nil:

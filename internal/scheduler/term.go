@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/redis/ledger"
@@ -20,7 +21,20 @@ import (
 // closingTime is how long a term that has ended has to save what it knows.
 const closingTime = 10 * time.Second
 
-var errRegrouped = errors.New("the new config takes URLs from a source that is in use")
+// A restart is a reason to end a term and begin the next at once.
+type restart string
+
+func (r restart) Error() string { return string(r) }
+
+const (
+	errRegrouped restart = "the new config takes URLs from a source that is in use"
+	errLateSave  restart = "the last leader has saved more since this term began"
+)
+
+func isRestart(err error) bool {
+	_, is := errors.AsType[restart](err)
+	return is
+}
 
 // A startError is a failure to rebuild the fleet's state from the store.
 type startError struct{ error }
@@ -56,9 +70,9 @@ type term struct {
 	sender    *queue.Sender
 	life      context.Context // ends with the term
 	end       context.CancelCauseFunc
-	calls     sync.RWMutex // shared by the calls in hand; see Scheduler.inTerm
-	unsettled atomic.Bool  // workers may hold slots that Redis has forgotten
-	drained   bool         // its last exchange found the ledger as it should be
+	calls     slow.Mutex  // shared by the calls in hand; see Scheduler.inTerm
+	unsettled atomic.Bool // workers may hold slots that Redis has forgotten
+	drained   bool        // its last exchange found the ledger as it should be
 }
 
 func newTerm(o Options, lease *ledger.Term, f *follower, c *config.Config, asked time.Time) *term {
@@ -67,6 +81,9 @@ func newTerm(o Options, lease *ledger.Term, f *follower, c *config.Config, asked
 	t.documents, t.election.renew = [][]byte{c.Text()}, lease.Renew
 	t.election.granted(asked)
 	t.saver = &saver{core: t.core, store: o.Store, remote: store.Remote(o.Store), log: o.Log, expired: t.election.expired, hurry: make(chan struct{}, 1)}
+	if !o.Local {
+		t.saver.bound = t.election.bound
+	}
 	t.permits = &permits{core: t.core, ledger: o.Ledger, out: map[string]*issued{}}
 	return t
 }
@@ -150,7 +167,11 @@ func (t *term) start(ctx context.Context) error {
 
 // settle lets releases begin, once Redis knows of every request that a worker still has in hand.
 func (t *term) settle(ctx context.Context) {
-	if err := t.lease.Settle(ctx, t.unsettled.Load()); err != nil {
+	err := t.lease.Settle(ctx, t.unsettled.Load())
+	if err == nil && t.lease.First && t.unsettled.Load() {
+		err = t.findLateSaves(ctx)
+	}
+	if err != nil {
 		t.end(err)
 		return
 	}

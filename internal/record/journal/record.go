@@ -36,6 +36,9 @@ func (e *Extent) With(w *Writer, in *Input) *Extent {
 	return next
 }
 
+// Exceeds reports whether e has a batch of the journal that other lacks.
+func (e *Extent) Exceeds(other *Extent) bool { return other.checkBatches("", e.Batches) != nil }
+
 func (e *Extent) clone() *Extent {
 	next := &Extent{FirstPart: 1, Batches: map[string]int{}}
 	if e != nil {

@@ -36,10 +36,11 @@ func (t *Term) Settle(ctx context.Context, inherited bool) error {
 		return err
 	}
 	r, err := l.run(ctx, forceScript, "SETNX", ledKey, 1)
+	t.First = r.number(0) == 1
 	if err != nil || !inherited || vouched.number(0) == 1 {
 		return err
 	}
-	if first := r.number(0) == 1; first {
+	if t.First {
 		clock.Sleep(ctx, t.began.Add(LeaseLength-abortAhead).Sub(l.Now()))
 	}
 	score := func(at time.Time) string { return strconv.FormatInt(at.UnixMilli(), 10) }

@@ -36,6 +36,8 @@ type Term struct {
 	// again, and in time a report for each of the Running.
 	Running  []ticket.Token
 	Reported []ticket.Report
+	// First is set by Settle if no term had begun since Redis was last empty.
+	First bool
 
 	ledger *Ledger
 	id     string

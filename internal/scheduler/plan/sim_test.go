@@ -23,7 +23,8 @@ import (
 const latency = 20 * time.Millisecond
 
 // A sim plays the ledger, the workers and the web for a Planner, in virtual time. Its gate keeps only
-// holds, so every other limit that a test sees kept is kept by the plan alone.
+// holds, so every other limit that a test sees kept is kept by the plan alone. It is for the planner's rules:
+// faults of processes, Redis and the store are played on the real parts, in integration/simulation.
 type sim struct {
 	t      *testing.T
 	now    time.Time

@@ -1,0 +1,93 @@
+package simulation
+
+import (
+	"context"
+	"net"
+	"syscall"
+	"testing/synctest"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+)
+
+const (
+	redisAddress = "127.0.0.1:1" // is never dialled
+	replicaDB    = 1
+)
+
+// A redisServer is the embedded Redis, with a replica that can lag.
+type redisServer struct {
+	*miniredis.Miniredis
+	links  links
+	down   outage // it refuses connections
+	frozen outage // it takes commands, and runs them when it thaws
+}
+
+func newRedisServer() *redisServer {
+	r := &redisServer{Miniredis: miniredis.NewMiniRedis()}
+	r.ClockTTL(true)
+	return r
+}
+
+func (r *redisServer) close() {
+	r.links.reset()
+	r.Close()
+}
+
+// restart resets every connection, and refuses new ones for d.
+func (r *redisServer) restart(d time.Duration) {
+	r.down.begin(d)
+	r.links.reset()
+	synctest.Wait()
+}
+
+// replicate brings the replica up to date.
+func (r *redisServer) replicate() {
+	synctest.Wait() // so that no command runs meanwhile
+	r.DB(replicaDB).FlushDB()
+	for _, key := range r.Keys() {
+		_ = r.Copy(0, key, replicaDB, key) // it fails only for a missing key
+	}
+}
+
+// promote puts the replica in the server's place.
+func (r *redisServer) promote() {
+	r.SwapDB(0, replicaDB)
+	r.DB(replicaDB).FlushDB()
+}
+
+func (p *process) dialRedis(ctx context.Context, _, _ string) (net.Conn, error) {
+	r := p.world.redis
+	time.Sleep(latency)
+	switch {
+	case p.dead.Load() || r.down.on():
+		return nil, &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
+	case p.redisCut.on():
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	server, err := r.Dial()
+	if err != nil {
+		return nil, err
+	}
+	request := func() fate {
+		time.Sleep(latency)
+		p.frozen.waitOut()
+		r.frozen.waitOut()
+		if p.redisCut.on() {
+			return swallowed
+		}
+		return delivered
+	}
+	reply := func() fate {
+		p.frozen.waitOut()
+		switch {
+		case p.redisCut.on():
+			return swallowed
+		case p.redisLossy.on() && p.world.chance(4):
+			return reset
+		}
+		return delivered
+	}
+	return connect(server, request, reply, &p.links, &r.links), nil
+}

@@ -1,0 +1,150 @@
+package simulation
+
+import (
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/wire/status"
+)
+
+// These play, every time, faults that must meet within so short a moment that few seeds find it.
+
+// folder and s3 are seeds that choose the kind of store.
+const folder, s3 = 1, 4
+
+// while runs a job and audits it, once meanwhile has returned.
+func (j *job) while(meanwhile func()) {
+	j.auditing.Lock()
+	var running sync.WaitGroup
+	running.Go(j.run)
+	meanwhile()
+	j.auditing.Unlock()
+	running.Wait()
+}
+
+func (w *world) awaitRequest(url string) {
+	for giveUp := time.Now().Add(time.Minute); w.web.timesAsked(url) == 0; time.Sleep(latency) {
+		if time.Now().After(giveUp) {
+			w.t.Errorf("%s was never asked for", url)
+			return
+		}
+	}
+}
+
+func (j *job) addMany(n int, kind string) (last string) {
+	for range n {
+		last = j.add(0, kind)
+	}
+	return last
+}
+
+func TestAPostThatWaitedForTheStoreKeepsAPause(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		before := j.addMany(4, plainPage)
+		j.add(0, orderPage)
+		j.add(0, busyPage)
+		j.while(func() {
+			w.awaitRequest(before)
+			w.disk.hung.begin(4 * time.Second)
+		})
+	})
+}
+
+// The store fails as the order is first claimed. It is sent later, and the journal never hears of that.
+func TestAPostIsNotRepeatedAfterAClaimThatFailedBeforeACrash(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		j := &job{world: w, name: "job"}
+		before, order := j.addMany(4, plainPage), j.add(0, orderPage)
+		j.addMany(12, slowPage)
+		j.while(func() {
+			w.awaitRequest(before)
+			for _, p := range w.all()[schedulers:] {
+				p.storeCut.begin(400 * time.Millisecond)
+			}
+			w.awaitRequest(order)
+			w.leader().kill()
+			w.redis.restart(0)
+			w.redis.FlushAll()
+		})
+	})
+}
+
+// The order is sent, the journal never hears of it, and the store fails as it is claimed again.
+func TestAPostIsNotRepeatedAfterAClaimThatFailedAfterACrash(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		j := &job{world: w, name: "job"}
+		order := j.add(0, orderPage)
+		j.addMany(2, slowPage)
+		j.while(func() {
+			w.awaitRequest(order)
+			w.leader().kill()
+			w.redis.restart(0)
+			w.redis.FlushAll()
+			for _, p := range w.all()[schedulers:] {
+				p.storeCut.begin(15 * time.Second)
+			}
+		})
+	})
+}
+
+// The next leader cannot know that the orders went through, and says so. That must stand.
+func TestALeaderThatThawsChangesNoOutcome(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		j := &job{world: w, name: "job"}
+		orders := j.addMany(6, orderPage)
+		j.addMany(6, plainPage)
+		j.while(func() {
+			w.awaitRequest(orders)
+			leader := w.leader()
+			leader.frozen.begin(time.Minute)
+			w.redis.restart(0)
+			w.redis.FlushAll()
+			leader.frozen.waitOut()
+			time.Sleep(5 * time.Second)
+		})
+	})
+}
+
+// Here the old leader is alive, and saves what it knows while the next is already reading the store.
+func TestASlowLastSaveChangesNoOutcome(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		j := &job{world: w, name: "job"}
+		orders := j.addMany(6, orderPage)
+		j.addMany(6, plainPage)
+		j.while(func() {
+			w.awaitRequest(orders)
+			w.leader().storeSlow.begin(3 * time.Second)
+			w.redis.restart(0)
+			w.redis.FlushAll()
+		})
+	})
+}
+
+func TestAJobThatIsCancelledWhileDamagedStaysSo(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		j.addMany(12, slowPage)
+		j.submit()
+		ctx, s, part := t.Context(), w.leader().scheduler.Load(), keys(w.disk, "jobs/job/input/")[0]
+		backup, err := store.ReadAll(ctx, w.disk, part)
+		if err := errors.Join(err, w.disk.Delete(ctx, part)); err != nil {
+			t.Error(err)
+		}
+		if err := s.Flush(ctx, j.name); !errors.Is(err, scheduler.ErrDamaged) {
+			t.Errorf("without its input, the job gave %v", err)
+		}
+		if err := errors.Join(s.Cancel(ctx, j.name), w.disk.Create(ctx, part, backup)); err != nil {
+			t.Error(err)
+		}
+		// Nobody asks for it, so the leader must find by itself that it is whole again.
+		time.Sleep(70 * time.Second)
+		if said, err := s.Job(ctx, j.name); said.State != status.Cancelled || said.Excluded == 0 {
+			t.Errorf("it is %s, with %+v (%v)", said.State, said.Counts, err)
+		}
+	})
+}

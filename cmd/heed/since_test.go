@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/exit"
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/testkit"
 )
 
@@ -81,12 +82,15 @@ func (n *newspaper) refreshes(u *user, flags string) {
 	n.headlines["edited"], n.headlines["added"] = "Final", "Added"
 	delete(n.headlines, "pulled")
 	n.mu.Unlock()
-	u.run(command+" --out week2 --since week1", exit.OK, "7 of its 7 pages", "1 new, 2 changed, 4 unchanged, 1 gone")
+	u.run(command+" --out week2 --since week1", exit.OK, "7 of its 7 pages", "1 new, 1 changed, 1 gone, 2 unchanged")
+	if s, err := delivery.ReadSummary(u.path("week2")); err != nil || s.Changes == nil || s.Changes.Changed != 2 || s.Changes.Unchanged != 4 {
+		u.t.Errorf("the pages' changes are %+v, %v", s.Changes, err)
+	}
 	if err := os.RemoveAll(u.path("week1")); err != nil {
 		u.t.Fatal(err)
 	}
-	u.run(command+" --out week3 --since week2", exit.OK, "0 new, 0 changed, 7 unchanged, 0 gone")
-	u.run(command+" --out week3 --since week2", exit.OK, "Nothing was left to do", "7 unchanged")
+	u.run(command+" --out week3 --since week2", exit.OK, "0 new, 0 changed, 0 gone, 4 unchanged")
+	u.run(command+" --out week3 --since week2", exit.OK, "Nothing was left to do", "4 unchanged")
 
 	for _, out := range []string{"week2", "week3"} {
 		u.wantRecords(out, `{"headline":"Kept"}`, `{"headline":"Linked"}`, `{"headline":"Final"}`, `{"headline":"Added"}`)
@@ -112,7 +116,7 @@ func TestAFleetRefreshesACrawl(t *testing.T) {
 
 	o.run("heed submit "+site.URL+"/ --config rules.yaml --job later --since week3", exit.OK)
 	o.awaits("/v1/jobs/later", "old", `"state":"finished"`)
-	o.run("heed export later --out week4 --since week3", exit.OK, "7 unchanged")
+	o.run("heed export later --out week4 --since week3", exit.OK, "4 unchanged")
 	if r := o.results("week4")[site.URL+"/articles/linked"]; !r.Unchanged {
 		t.Errorf("got %+v", r)
 	}

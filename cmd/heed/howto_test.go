@@ -46,6 +46,7 @@ func TestTheShopExample(t *testing.T) {
 		`{"sku":"007","name":"Lantern","price":1221.99,"images":["`+site.URL+`/p/a.jpg"],"specs":{"Weight":"2 kg"}}`,
 		`{"sku":"008","name":"Wick","price":1.20}`, `{"sku":"009","name":"Paraffin","price":5}`)
 	u.wantIn("shop/records-product.csv", "id,url,category,sku,name,price,images,specs", "/p/8,Lamps,008,Wick,1.20", "/p/9,Oil,009")
+	u.run("heed recheck --config heed.yaml --out shop", exit.OK, "records-product.csv", "records-product.parquet")
 }
 
 func TestTheShopInTheREADME(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"github.com/heed/heed/internal/app/run"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/ui/progress"
 )
 
@@ -36,6 +38,7 @@ Exit codes are those of run; a dry run exits 0.`,
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` with the new rules, which replace the old ones whole")
 	deliveryFlags(cmd, &f.Out, &f.Bodies, &f.Tables)
+	cmd.Flags().Lookup("records").Usage = "the `formats` of the tables beside records.jsonl: csv, parquet, or csv,parquet (default: those that --out has)"
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "say what would change, and change nothing")
 	maxFailedFlag(cmd, &f.maxFailed)
 	strictFlag(cmd, &f.strict)
@@ -51,6 +54,9 @@ func (f recheckFlags) run(cmd *cobra.Command) (err error) {
 	f.Config, err = config.Load(f.config, config.Overrides{})
 	if err != nil {
 		return exit.Usage(err)
+	}
+	if !cmd.Flags().Changed("records") { // or fixing a selector would delete the Parquet files
+		f.Tables = tabular.FormatsOf(delivery.TablesIn(f.Out))
 	}
 	fleet, err := connect(cmd)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -34,6 +35,14 @@ func ParseFormats(text string) (Formats, error) {
 		}
 	}
 	return f, nil
+}
+
+// FormatsOf returns the formats that tables with these file names are in.
+func FormatsOf(names []string) Formats {
+	has := func(extension string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, extension) })
+	}
+	return Formats{NoCSV: has(".parquet") && !has(".csv"), Parquet: has(".parquet")}
 }
 
 // A Set is the tables of one delivery: one of all its records, and one for each kind of page.

@@ -16,6 +16,7 @@ import (
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/classify"
 )
 
 const outlookEvery = 100 * time.Millisecond
@@ -169,10 +170,10 @@ func (s *Scheduler) Redeem(_ context.Context, id, address string, r ticket.Repor
 	if err != nil {
 		return err
 	}
-	return t.permits.redeem(id, address, r)
+	return t.permits.redeem(t.life, id, address, r)
 }
 
-func (p *permits) redeem(id, address string, r ticket.Report) error {
+func (p *permits) redeem(term context.Context, id, address string, r ticket.Report) error {
 	out := p.take(id)
 	if out == nil {
 		r.Sent, r.Duration, r.Answer.FinalURL = p.ledger.Now(), 0, address
@@ -181,12 +182,42 @@ func (p *permits) redeem(id, address string, r ticket.Report) error {
 	}
 	out.expiry.Stop()
 	r.Token, r.Source, r.Sent, r.Duration = out.ticket.Token, out.ticket.Source, out.at, p.ledger.Now().Sub(out.at)
+	if r.Verdict.Class == classify.OK && r.Verdict.Wait == 0 {
+		heard := p.hearAtOnce(term, r)
+		if heard {
+			go func() { _ = out.end(&r) }() // a lease that is lost frees the slot too
+			return nil
+		}
+	}
+	defer signal(p.core.nudge)
+	return out.end(&r)
+}
+
+// hearAtOnce gives the planner a good answer's report directly, unless the term has ended. Such a report
+// stops nobody, so the program need not wait for the ledger, and the loop need not fetch the report
+// from there: the ledger's copy comes with a later exchange, and is dropped as a repeat.
+func (p *permits) hearAtOnce(term context.Context, r ticket.Report) (heard bool) {
+	p.core.look(func(now time.Time) {
+		if term.Err() != nil { // asked under the lock, so that the term's last save has all that was heard
+			return
+		}
+		planner := p.core.planner
+		planner.Hear(now, dispatch.News{Reports: []ticket.Report{r}})
+		heard = true
+		if planner.Wanting() || planner.Flying() > 0 { // there may be a ticket to release, or to revoke
+			signal(p.core.nudge)
+		}
+	})
+	return heard
+}
+
+// end gives the ledger a permit's pause, its slot and its report, and waits until it has them.
+func (out *issued) end(r *ticket.Report) error {
 	if judge.Pauses(r.Verdict) {
 		out.lease.Pause(out.ticket.Source, r.Verdict.Wait)
 	}
 	out.lease.Leave(r.Token, ledger.Neutral, r.Bytes, r.Duration)
-	defer signal(p.core.nudge)
-	return out.lease.Report(&r)
+	return out.lease.Report(r)
 }
 
 func (p *permits) join(ctx context.Context) (_ *ledger.Lease, err error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/app/local"
+	"github.com/heed/heed/internal/app/service"
 	"github.com/heed/heed/internal/testkit"
 )
 
@@ -15,6 +16,7 @@ const unlimited = "defaults: {rate: 100000/s, concurrency: 64, robots: ignore}"
 
 // onEachEngine measures a proxy on a private redis-server, and on the engine that needs nothing installed.
 func onEachEngine(b *testing.B, measure func(b *testing.B, r *rig, page string)) {
+	service.PaceCollector() // as the program does
 	for _, engine := range []local.Engine{local.Auto, local.Builtin} {
 		b.Run(string(engine), func(b *testing.B) {
 			if engine == local.Auto {

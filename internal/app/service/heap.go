@@ -23,15 +23,15 @@ func limitMemory() {
 	_, _ = memlimit.Set(memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem))) // failing that, there is no limit
 }
 
-// paceCollector sets the garbage collector's target anew after each cycle, unless the user has set
+// PaceCollector sets the garbage collector's target anew after each cycle, unless the user has set
 // GOGC. The default, to let the heap double, suits neither end: a worker's heap is small and would be
 // collected a hundred times a second, and a scheduler's is large and mostly ids, which cost nothing to scan.
-func paceCollector() {
+func PaceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	sample := []metrics.Sample{{Name: liveHeapBytes}}
 	metrics.Read(sample)
 	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(sample[0].Value.Uint64(), smallestHeap))))
-	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new([32]byte), func(struct{}) { PaceCollector() }, struct{}{})
 }

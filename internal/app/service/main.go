@@ -26,7 +26,7 @@ const echoTime = 200 * time.Millisecond
 // the command's context; a second one, after echoTime, ends the process.
 func Main(root *cobra.Command) {
 	limitMemory()
-	paceCollector()
+	PaceCollector()
 	os.Exit(int(Execute(untilSignal(), root)))
 }
 

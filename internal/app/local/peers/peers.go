@@ -11,6 +11,8 @@ package peers
 import (
 	"errors"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,9 +39,9 @@ type Gate struct {
 	shared       bool            // the records are in the folder
 	live         map[string]bool // the other members
 	sources      map[string]*source
-	held         map[string]*route // by the name of a request that has a slot
-	unsaved      map[*route]bool   // those whose records lack a change
-	sentByOthers map[string]int    // by source, since the last Exchange
+	held         map[string]route // by the name of a request that has a slot
+	unsaved      map[*place]bool  // those whose records lack a change
+	sentByOthers map[string]int   // by source, since the last Exchange
 	warned       bool
 }
 
@@ -53,7 +55,7 @@ func join(dir string, log *slog.Logger, now func() time.Time) (*Gate, error) {
 	}
 	g := &Gate{
 		folder: f, log: log, now: now, stop: make(chan struct{}),
-		sources: map[string]*source{}, held: map[string]*route{}, unsaved: map[*route]bool{},
+		sources: map[string]*source{}, held: map[string]route{}, unsaved: map[*place]bool{},
 	}
 	for deadline := time.Now().Add(handOverTime); !g.look() && time.Now().Before(deadline); {
 		time.Sleep(lookEvery / 10)
@@ -95,13 +97,13 @@ func (g *Gate) look() (allShare bool) {
 	if len(others) > 0 && !g.shared {
 		g.shared = true
 		for _, s := range g.sources {
-			for _, r := range s.routes {
-				g.unsaved[r] = true
+			for _, p := range s.places {
+				g.unsaved[p] = true
 			}
 		}
 	}
-	for r := range g.unsaved {
-		saved := g.update(r, nil)
+	for p := range g.unsaved {
+		saved := g.update(route{p}, nil)
 		if !saved {
 			return false
 		}
@@ -131,7 +133,8 @@ func (g *Gate) Exchange(o dispatch.Orders) (sentByOthers map[string]int) {
 			s = newSource(t.Source)
 			g.sources[t.Source] = s
 		}
-		s.limits = t.Limits
+		s.limits, s.groups = t.Limits, strings.Fields(t.Groups)
+		slices.Sort(s.groups)
 		if t.Spent != nil {
 			s.spent = t.Spent
 		}
@@ -158,8 +161,8 @@ func (g *Gate) pause(s *source, until time.Time) {
 		return
 	}
 	s.pausedUntil = until
-	for _, r := range s.routes {
-		g.update(r, nil)
+	for _, p := range s.places {
+		g.update(route{p}, nil)
 	}
 }
 
@@ -176,6 +179,11 @@ func (g *Gate) Acquire(name, sourceName, url string) (stop *ticket.Stop) {
 	if r == nil {
 		return nil
 	}
+	for _, name := range s.groups {
+		if group := g.sources[name]; group != nil {
+			r = append(r, group.place(name))
+		}
+	}
 	saved := g.update(r, func(records []*record) {
 		if g.shared {
 			stop = g.ask(r, records, now)
@@ -191,27 +199,26 @@ func (g *Gate) Acquire(name, sourceName, url string) (stop *ticket.Stop) {
 	return stop
 }
 
-// ask returns the stop that lasts longest among a route's records, and leaves the route in their lines.
-func (g *Gate) ask(r *route, records []*record, now time.Time) (stop *ticket.Stop) {
-	for _, rec := range records {
-		refusal := rec.refusal(g.folder.id, now)
-		if stop == nil || refusal != nil && refusal.Until.After(stop.Until) {
-			stop = refusal
+// ask returns the stop of the first record that refuses, and leaves the route in the lines up to that one.
+// So a host that must wait keeps nobody from its group's turns. And since all processes meet the records
+// in one order, no two can each be waiting for the other to go first.
+func (g *Gate) ask(r route, records []*record, now time.Time) *ticket.Stop {
+	for i, rec := range records {
+		if stop := rec.refusal(g.folder.id, now); stop != nil {
+			for _, p := range r[:i+1] {
+				p.wait(now, stop.Until)
+			}
+			return stop
 		}
 	}
-	if stop != nil {
-		for _, p := range r.places {
-			p.wait(now, stop.Until)
-		}
-	}
-	return stop
+	return nil
 }
 
-func (g *Gate) take(name string, r *route, records []*record, now time.Time) {
+func (g *Gate) take(name string, r route, records []*record, now time.Time) {
 	g.held[name] = r
 	for i, rec := range records {
 		rec.count(g.folder.id, now)
-		r.places[i].took(now, rec.Sent)
+		r[i].took(now, rec.Sent)
 	}
 }
 
@@ -238,13 +245,13 @@ func (g *Gate) Cancel(name string) {
 	}
 }
 
-func (g *Gate) free(name string) *route {
+func (g *Gate) free(name string) route {
 	r := g.held[name]
 	if r == nil {
 		return nil
 	}
 	delete(g.held, name)
-	for _, p := range r.places {
+	for _, p := range r {
 		p.busy--
 	}
 	return r
@@ -252,7 +259,7 @@ func (g *Gate) free(name string) *route {
 
 // update brings a route's records up to date with what this process knows, around a change, which may be
 // nil. If it reports false, the folder could not be had, and the next look tries again without the change.
-func (g *Gate) update(r *route, change func([]*record)) (saved bool) {
+func (g *Gate) update(r route, change func([]*record)) (saved bool) {
 	apply := func(records []*record) {
 		g.merge(r, records)
 		if change != nil {
@@ -264,13 +271,16 @@ func (g *Gate) update(r *route, change func([]*record)) (saved bool) {
 		apply(r.ownRecords())
 		return true
 	}
-	if err := g.folder.edit(r.keys(), apply); err != nil {
-		g.warn(err)
-		g.unsaved[r] = true
-		return false
+	err := g.folder.edit(r.keys(), apply)
+	g.warn(err)
+	for _, p := range r {
+		if err != nil {
+			g.unsaved[p] = true
+		} else {
+			delete(g.unsaved, p)
+		}
 	}
-	delete(g.unsaved, r)
-	return true
+	return err == nil
 }
 
 func (g *Gate) hasEnded(id string) bool {
@@ -278,18 +288,20 @@ func (g *Gate) hasEnded(id string) bool {
 }
 
 // merge writes this process's side into the records, and counts what the others have sent meanwhile.
-func (g *Gate) merge(r *route, records []*record) {
-	now, others := g.now(), 0
+func (g *Gate) merge(r route, records []*record) {
+	now, others := g.now(), map[string]int{}
 	for i, rec := range records {
-		p := r.places[i]
+		p := r[i]
 		rec.dropMembers(g.hasEnded)
-		p.writeTo(rec, g.folder.id, r.source)
-		others = max(others, p.catchUp(rec.Sent, r.source.limits, now))
+		p.writeTo(rec, g.folder.id)
+		if sent := p.catchUp(rec.Sent, now); sent > others[p.source.name] { // a source's records count the same requests
+			others[p.source.name] = sent
+		}
 	}
-	if others > 0 {
+	for name, sent := range others {
 		if g.sentByOthers == nil {
 			g.sentByOthers = map[string]int{}
 		}
-		g.sentByOthers[r.source.name] += others
+		g.sentByOthers[name] += sent
 	}
 }

@@ -170,3 +170,34 @@ func TestRunsMeetAtAHostOrAtANamedSource(t *testing.T) {
 	m.start("api", "b.shop.test", limits).want(ticket.Paced)
 	m.start("api", "unrelated.test", limits).want("")
 }
+
+// startInGroup starts a run whose one host has loose limits, and is in a group.
+func (m *machine) startInGroup(host string, group dispatch.Limits) *run {
+	r := m.start(host, host, dispatch.Limits{Rate: 1000, Slots: 8, Groups: "@platform"})
+	r.Exchange(dispatch.Orders{Tune: []dispatch.Tuning{{Source: "@platform", Limits: group}}})
+	return r
+}
+
+func TestRunsAtDifferentHostsShareTheirGroup(t *testing.T) {
+	m := newMachine(t)
+	group := dispatch.Limits{Rate: 10, Slots: 8}
+	first, second := m.startInGroup("a.test", group), m.startInGroup("b.test", group)
+	outside := m.start("c.test", "c.test", dispatch.Limits{Rate: 20, Slots: 8})
+	wantAbout(t, m.race(2*time.Second, first, second, outside), 10, 10, 40)
+	if others := first.Exchange(dispatch.Orders{}); others["@platform"] < 9 || others["a.test"] != 0 {
+		t.Errorf("the first run heard of %v", others)
+	}
+
+	m.pass(time.Second)
+	first.Exchange(dispatch.Orders{Tune: []dispatch.Tuning{{Source: "@platform", Limits: group, PausedUntil: m.now().Add(time.Minute)}}})
+	second.want(ticket.Paused)
+	outside.want("")
+}
+
+func TestAPausedHostKeepsNobodyFromItsGroup(t *testing.T) {
+	m := newMachine(t)
+	group := dispatch.Limits{Rate: 10, Slots: 8}
+	paused, other := m.startInGroup("a.test", group), m.startInGroup("b.test", group)
+	paused.Pause("a.test", time.Minute)
+	wantAbout(t, m.race(2*time.Second, paused, other), 0, 20)
+}

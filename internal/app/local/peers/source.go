@@ -2,6 +2,7 @@ package peers
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
@@ -15,34 +16,33 @@ import (
 // maxRoutes bounds the hosts that are remembered of a source that matches any number of them.
 const maxRoutes = 256
 
-// A source is what this process knows of one of its own.
+// A source is what this process knows of one of its own, or of a group.
 type source struct {
 	name        string
 	limits      dispatch.Limits
+	groups      []string // sorted
 	pausedUntil time.Time
 	spent       []ratelimit.Bucket // the volume that earlier runs used
 
-	routes map[string]*route // by host
+	routes map[string]route  // by host
 	places map[string]*place // by key
-	latest *route
+	latest route
 }
 
 func newSource(name string) *source {
-	return &source{name: name, routes: map[string]*route{}, places: map[string]*place{}}
+	return &source{name: name, routes: map[string]route{}, places: map[string]*place{}}
 }
 
 // A route is the records that a request to one host of a source must pass.
 //
 // Runs may have different configs, in which one host has different sources, and one name stands for
 // different sites. So there is a record for the host, and one for the source's name at the host's
-// registered domain. A source that is only a host has just the first.
-type route struct {
-	source *source
-	places []*place
-}
+// registered domain. A source that is only a host has just the first. After those come the records of the
+// source's groups, which go by their names.
+type route []*place
 
-// routeTo returns the latest route for what is no URL, and nil if there has been none.
-func (s *source) routeTo(url string) *route {
+// routeTo leaves out the groups. It returns the latest route for what is no URL, and nil if there has been none.
+func (s *source) routeTo(url string) route {
 	u, err := weburl.Parse(url)
 	if err != nil {
 		return s.latest
@@ -50,11 +50,11 @@ func (s *source) routeTo(url string) *route {
 	host := weburl.Host(u)
 	if s.routes[host] == nil {
 		s.forgetIdleRoutes()
-		r := &route{source: s, places: []*place{s.place(host)}}
+		r := route{s.place(host)}
 		if host != s.name {
-			r.places = append(r.places, s.place(s.name+" at "+registeredDomain(u.Hostname())))
+			r = append(r, s.place(s.name+" at "+registeredDomain(u.Hostname())))
 		}
-		s.routes[host] = r
+		s.routes[host] = slices.Clip(r) // each request appends its groups
 	}
 	s.latest = s.routes[host]
 	return s.latest
@@ -65,7 +65,7 @@ func (s *source) forgetIdleRoutes() {
 		return
 	}
 	for host, r := range s.routes {
-		if r.places[0].busy == 0 {
+		if r[0].busy == 0 {
 			delete(s.routes, host)
 			delete(s.places, host)
 		}
@@ -74,7 +74,7 @@ func (s *source) forgetIdleRoutes() {
 
 func (s *source) place(key string) *place {
 	if s.places[key] == nil {
-		s.places[key] = &place{key: key, own: &record{}}
+		s.places[key] = &place{source: s, key: key, own: &record{}}
 	}
 	return s.places[key]
 }
@@ -89,15 +89,15 @@ func registeredDomain(hostname string) string {
 	return hostname
 }
 
-func (r *route) keys() (keys []string) {
-	for _, p := range r.places {
+func (r route) keys() (keys []string) {
+	for _, p := range r {
 		keys = append(keys, p.key)
 	}
 	return keys
 }
 
-func (r *route) ownRecords() (records []*record) {
-	for _, p := range r.places {
+func (r route) ownRecords() (records []*record) {
+	for _, p := range r {
 		records = append(records, p.own)
 	}
 	return records
@@ -106,8 +106,9 @@ func (r *route) ownRecords() (records []*record) {
 // A place is this process's standing in one record. It is written there whole each time, so a change
 // that could not be saved is made good by the next.
 type place struct {
-	key string
-	own *record // the record while this process is alone; nil once that has been written out
+	source *source
+	key    string
+	own    *record // the record while this process is alone; nil once that has been written out
 
 	busy             int
 	askedAt          time.Time
@@ -130,7 +131,8 @@ func (p *place) wait(now, until time.Time) {
 	p.askedAt, p.holdTill = now, clock.Later(now, until).Add(lineGrace)
 }
 
-func (p *place) writeTo(rec *record, id string, s *source) {
+func (p *place) writeTo(rec *record, id string) {
+	s := p.source
 	if p.own != nil && p.own != rec {
 		rec.absorb(p.own)
 		p.own = nil
@@ -147,8 +149,8 @@ func (p *place) writeTo(rec *record, id string, s *source) {
 
 // catchUp returns how many requests others have sent since this process last looked. What they sent
 // while it was idle is no part of its own measure of the source, and is left out.
-func (p *place) catchUp(sent int64, limits dispatch.Limits, now time.Time) (others int) {
-	if now.Sub(p.sawAt) < idleAfter(limits.Rate) {
+func (p *place) catchUp(sent int64, now time.Time) (others int) {
+	if now.Sub(p.sawAt) < idleAfter(p.source.limits.Rate) {
 		others = int(max(sent-p.sent, 0))
 	}
 	p.sent, p.sawAt = sent, now

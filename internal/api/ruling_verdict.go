@@ -81,7 +81,8 @@ func judgeAnswer(p *config.Policy, page content.Page, r permit.Report) classify.
 	if r.Status == http.StatusSwitchingProtocols {
 		return classify.Verdict{Class: classify.OK}
 	}
-	response, err := fetch.Received(page.URL, page.Status, page.Header, r.Body, r.Partial)
+	partial := r.Partial || r.Status == http.StatusPartialContent // a range may start or end anywhere, even within gzip
+	response, err := fetch.Received(page.URL, page.Status, page.Header, r.Body, partial)
 	if err != nil {
 		return fetch.Judge(err)
 	}

@@ -10,9 +10,12 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
+	"net/textproto"
 	"net/url"
 	"strings"
 	"sync"
@@ -146,6 +149,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header()["Content-Type"] = nil // or net/http would guess one where the site gave none
 	p.relay.ServeHTTP(w, r)
+	dropForged(w.Header(), http.TrailerPrefix) // trailers go out when the handler returns
 }
 
 // keepBody reads ahead, and lets a body that ends within maxKeptBody be sent again.
@@ -180,20 +184,31 @@ func keepAsSent(r *httputil.ProxyRequest) {
 
 // send gets the final answer to a request.
 func (p *Proxy) send(req *http.Request) (*http.Response, error) {
-	resp, history, err := p.sender.Send(req)
+	resp, history, err := p.sender.Send(req.WithContext(httptrace.WithClientTrace(req.Context(), cleanInterim())))
 	if failure, ok := errors.AsType[*permits.Error](err); ok {
 		explainUnsendable(failure)
 		p.tally.add(req.URL, history, failure.Code)
 		return nil, failure
 	}
 	p.tally.add(req.URL, history, "")
-	for name := range resp.Header {
-		if strings.HasPrefix(name, "Heed-") {
-			delete(resp.Header, name)
-		}
-	}
+	dropForged(resp.Header, "")
+	dropForged(resp.Trailer, "")
 	resp.Header.Set(classHeader, string(history.Classes[len(history.Classes)-1]))
 	return resp, nil
+}
+
+// dropForged removes a site's own Heed-* fields, which a client would take for the proxy's. In h, each
+// field's name follows prefix.
+func dropForged(h http.Header, prefix string) {
+	maps.DeleteFunc(h, func(name string, _ []string) bool { return strings.HasPrefix(name, prefix+"Heed-") })
+}
+
+// cleanInterim runs on each 1xx answer, ahead of the hook by which ReverseProxy passes that on.
+func cleanInterim() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{Got1xxResponse: func(_ int, h textproto.MIMEHeader) error {
+		dropForged(http.Header(h), "")
+		return nil
+	}}
 }
 
 // isSitesOwn403 tells a 403 that is only its status from one that holds a challenge.

@@ -148,6 +148,45 @@ func TestAFieldThatFades(t *testing.T) {
 	}
 }
 
+func TestAMemberOfAFieldFades(t *testing.T) {
+	offering := func(offers string) []*Page { return edited(shop(12), 1, 12, ":10", ":"+offers) }
+	const both = `[{"size":"S","cost":1},{"size":"L","cost":2}]`
+	r := after(t, offering(both)...)
+	r.expect("coverage_fell 12 extract.price.cost", offering(`[{"size":"S"},{"size":"L"}]`)...)
+	r.expect("", offering(both)...)
+	if got := r.night(offering(`[{"size":"S"},{"size":"L","cost":2}]`)...); got.Changed != 12 {
+		t.Errorf("one offer still has a cost, but: %s", got)
+	}
+	after(t, offering(`{"net":{"eur":1,"usd":2}}`)...).expect("coverage_fell 12 extract.price.net.usd", offering(`{"net":{"eur":1}}`)...)
+}
+
+func TestANoticeInPlaceOfAPageIsNoChange(t *testing.T) {
+	byPage := func(pages []*Page) []*Page { return under(pages, func(s *journal.Shape) { s.Key = nil }) }
+	down := func(products, notices int) []*Page {
+		pages := shop(products)
+		for _, p := range pages[1 : notices+1] {
+			p.with(productShape, `{"sku":"Back soon"}`)
+		}
+		return byPage(pages)
+	}
+	r := after(t, down(20, 0)...)
+	r.expect("1 unverified; record_replaced 1", down(20, 1)...)
+	r.expect("20 unverified; record_replaced 20; coverage_fell 20 extract.price", down(20, 20)...)
+	if got := r.night(down(21, 21)...); len(got.changes) > 0 {
+		t.Errorf("a notice at a page that was not known: %s", got)
+	}
+	r.expect("", down(20, 0)...)
+
+	redesigned := byPage(edited(edited(shop(20), 1, 20, `,"price":10`, ""), 1, 1, "s1", "renamed"))
+	if got := after(t, down(20, 0)...).night(redesigned...); got.Changed != 1 || got.Unverified > 0 {
+		t.Errorf("a new name in the night of a redesign: %s", got)
+	}
+	r.accept = true
+	if got := r.night(down(20, 1)...); got.Changed != 1 || len(got.warnings) > 0 {
+		t.Errorf("accepted: %s", got)
+	}
+}
+
 func TestARedesignOfOneSiteAmongMany(t *testing.T) {
 	r := after(t, append(shop(12), shopAt("https://b.example", 100)...)...)
 	r.expect("coverage_fell 12 extract.price", append(edited(shop(12), 1, 12, `,"price":10`, ""), shopAt("https://b.example", 100)...)...)

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"bytes"
+	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -16,6 +17,39 @@ type difference struct {
 }
 
 func (d difference) lost() bool { return !isEmpty(d.before) && isEmpty(d.now) }
+
+// losses names what the field has lost: itself, or else each member that none of its objects has any
+// more, as in "offers.price".
+func (d difference) losses() (names []string) {
+	switch {
+	case d.lost():
+		return []string{d.name}
+	case !d.before.IsObject() && !d.before.IsArray():
+		return nil
+	}
+	had, has := members(d.before), members(d.now)
+	for _, name := range slices.Sorted(maps.Keys(had)) {
+		inner := difference{d.name + "." + name, had[name], has[name]}
+		names = append(names, inner.losses()...)
+	}
+	return names
+}
+
+// members gives a value for each member that an object has, or that any object in a list has.
+func members(v gjson.Result) map[string]gjson.Result {
+	found := map[string]gjson.Result{}
+	for _, object := range v.Array() { // of an object, that is itself alone
+		if !object.IsObject() {
+			continue
+		}
+		for name, value := range object.ForEach {
+			if isEmpty(found[name.Str]) {
+				found[name.Str] = value
+			}
+		}
+	}
+	return found
+}
 
 func isEmpty(v gjson.Result) bool {
 	return v.Type == gjson.Null || v.Raw == `""` || v.Raw == "[]" || v.Raw == "{}"

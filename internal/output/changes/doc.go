@@ -7,7 +7,7 @@
 // What could not be verified goes from one known file to the next, so no older run is needed.
 //
 // Whether a missing record is gone is decided in proof.go, and what edited rules still allow in rules.go.
-// [Marks] moves the watermarks.
+// notice.go tells a notice from the page whose place it has taken. [Marks] moves the watermarks.
 //
 // Memory is one sort buffer, a little for each host, and an id for each page that was lost or led to others.
 package changes
@@ -24,10 +24,11 @@ import (
 
 // Codes of the warnings that a comparison raises.
 const (
-	CodeCoverageFell = "coverage_fell"
-	CodeDuplicateKey = "duplicate_key"
-	CodeKeyMissing   = "key_missing"
-	CodeRulesChanged = "rules_changed"
+	CodeCoverageFell   = "coverage_fell"
+	CodeDuplicateKey   = "duplicate_key"
+	CodeKeyMissing     = "key_missing"
+	CodeRecordReplaced = "record_replaced"
+	CodeRulesChanged   = "rules_changed"
 )
 
 // The values of Change.Change.

@@ -39,6 +39,9 @@ func (r *reporter) reportNew(p *pair) error {
 	switch {
 	case r.tallies.fell(p.scope) && r.tallies.emptied.Has(p.now.Task):
 		return nil // the page's own record under another key, which is counted as unverified under its old one
+	case r.tallies.repeatsNotice(p):
+		r.warnings.replaced(p.kind, p.now.URL)
+		return nil
 	case r.rules.restarted[p.scope]:
 		r.counts.Unverified++
 		r.keep(p.now)
@@ -69,17 +72,33 @@ func (r *reporter) reportMissing(p *pair) error {
 	return nil
 }
 
+// withhold keeps what was known of a record whose page gave a notice.
+func (r *reporter) withhold(p *pair, differing []difference) {
+	r.warnings.replaced(p.kind, p.now.URL)
+	for _, d := range differing {
+		r.warnings.faded(p.kind, r.tallies.fadedIn(p.scope, d), p.now.URL)
+	}
+	r.counts.Unverified++
+	r.keep(p.before)
+}
+
 func (r *reporter) reportFound(p *pair) error {
+	differing := differences(p.before.Data, p.now.Data)
+	if r.tallies.isNotice(p, differing) {
+		r.withhold(p, differing)
+		return nil
+	}
 	before, now := r.rules.numbered[p.before.Rules], r.rules.numbered[p.now.Rules]
 	var (
 		kept   []difference
 		fields map[string]Values
 	)
-	for _, d := range differences(p.before.Data, p.now.Data) {
+	for _, d := range differing {
+		faded := r.tallies.fadedIn(p.scope, d)
 		switch edit := editOf(d.name, before, now); {
-		case edit != otherRule && d.lost() && r.tallies.faded(p.scope, d.name):
-			kept, p.now.Faded = append(kept, d), append(p.now.Faded, d.name)
-			r.warnings.faded(p.kind, d.name, p.now.URL)
+		case edit != otherRule && len(faded) > 0:
+			kept, p.now.Faded = append(kept, d), append(p.now.Faded, faded...)
+			r.warnings.faded(p.kind, faded, p.now.URL)
 		case edit == otherRule, edit == movedRule && r.tallies.of[p.scope].readsOtherwise(d.name):
 			r.warnings.fieldChanged(p.kind, d.name, p.now.URL)
 		default:

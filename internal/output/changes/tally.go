@@ -1,6 +1,8 @@
 package changes
 
 import (
+	"slices"
+
 	"github.com/heed/heed/internal/base/idset"
 )
 
@@ -19,7 +21,9 @@ type tally struct {
 	found    int // known records that were found again
 	vanished int
 	lacking  int            // known records that were not found, and lacked a field when they last were
-	lost     map[string]int // by field
+	replaced int            // records that were found with none of their values left (notice.go)
+	notice   []byte         // the last of those
+	lost     map[string]int // by field, or member of one
 	moved    map[string]int // values that differ, by the field whose rule looks in a new place
 }
 
@@ -86,10 +90,16 @@ func (t *tallies) add(p *pair) error {
 
 func (t *tallies) addFound(to *tally, p *pair, differing []difference) {
 	to.found++
+	if t.isReplaced(p, differing) {
+		to.replaced++
+		to.notice = p.now.Data
+	}
 	for _, d := range differing {
 		edit := editOf(d.name, t.rules.numbered[p.before.Rules], t.rules.numbered[p.now.Rules])
-		if edit != otherRule && d.lost() {
-			to.lost[d.name]++
+		if edit != otherRule {
+			for _, name := range d.losses() {
+				to.lost[name]++
+			}
 		}
 		if edit == movedRule {
 			to.moved[d.name]++
@@ -123,6 +133,11 @@ func (t *tallies) finish() {
 // fell reports whether the records that are missing from a scope are to be withheld.
 func (t *tallies) fell(s scope) bool {
 	return !t.accept && (t.of[s].fell() || t.of[scope{kind: s.kind}].fell())
+}
+
+// fadedIn names the losses of one field of a record that are to be withheld.
+func (t *tallies) fadedIn(s scope, d difference) []string {
+	return slices.DeleteFunc(d.losses(), func(name string) bool { return !t.faded(s, name) })
 }
 
 // faded reports whether the loss of a field in a scope is to be withheld.

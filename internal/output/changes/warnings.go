@@ -47,9 +47,18 @@ func (r *rules) keyName() string {
 	return cmp.Or(strings.Join(r.Key, " and "), "their page")
 }
 
-func (w *warnings) faded(kind, field, url string) {
-	w.raise(topic{CodeCoverageFell, kind, "extract." + field}, 1, url, func() string {
-		return fmt.Sprintf("many %s have lost %s at once, so it keeps its last known values. %s", recordsOf(kind), field, acceptAdvice)
+func (w *warnings) faded(kind string, fields []string, url string) {
+	for _, field := range fields {
+		w.raise(topic{CodeCoverageFell, kind, "extract." + field}, 1, url, func() string {
+			return fmt.Sprintf("many %s have lost %s at once, so it keeps its last known values. %s", recordsOf(kind), field, acceptAdvice)
+		})
+	}
+}
+
+func (w *warnings) replaced(kind, url string) {
+	w.raise(topic{CodeRecordReplaced, kind, ""}, 1, url, func() string {
+		return fmt.Sprintf("%s have none of their values left, as when a notice takes a page's place, so they were not compared. "+
+			"Mark a value that every true page has as required; if the change is real, run with --accept-changes", recordsOf(kind))
 	})
 }
 

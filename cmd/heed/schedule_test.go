@@ -69,6 +69,17 @@ func TestNightlyPricesOnAFleet(t *testing.T) {
 	if jobs := o.run("heed jobs", exit.OK); strings.Count(jobs, "prices.") != 1 || spared.Load() != 1 {
 		t.Errorf("%d requests were conditional, and the jobs are:\n%s", spared.Load(), jobs)
 	}
+
+	for _, path := range []string{"/p/1", "/p/2"} {
+		shop.change(func() {
+			shop.special[path] = func(w http.ResponseWriter, _ *http.Request) {
+				_, _ = io.WriteString(w, `<!doctype html><h1>`+path+`</h1><i class="sku">twin</i><b class="price">10</b>`)
+			}
+		})
+	}
+	o.run("heed schedule run prices", exit.OK)
+	o.awaits("/v1/schedules/prices", "old", "duplicate_key")
+	o.run("heed status prices", exit.OK, "duplicate_key") // which only the comparison finds
 	o.run("heed schedule remove prices", exit.OK)
 	o.run("heed schedule run prices", exit.BadUsage, "no such schedule")
 }

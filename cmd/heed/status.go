@@ -20,7 +20,13 @@ func statusCommand() *cobra.Command {
 		Example: "  heed status nightly\n  heed status nightly --json | jq .deferred",
 		Args:    needsJob,
 	}
-	return fleetVerb(cmd, func(c *client.Client, args []string) error { return showStatus(cmd, c, args[0]) })
+	return fleetVerb(cmd, func(c *client.Client, args []string) error {
+		name, err := jobNamed(cmd.Context(), c, args[0])
+		if err != nil {
+			return err
+		}
+		return showStatus(cmd, c, name)
+	})
 }
 
 func showStatus(cmd *cobra.Command, c *client.Client, name string) error {

@@ -53,8 +53,11 @@ func (p *Planner) Groups(now time.Time) (groups []status.Group) {
 		if s := p.sources.byName[name]; s != nil {
 			for member := range s.group.members {
 				g.Members = append(g.Members, member.name)
-				g.Limits.Backlog += member.backlog()
 			}
+		}
+		for _, name := range g.Members {
+			member, _ := p.Source(now, name)
+			g.Limits.Backlog += member.Waiting()
 		}
 		slices.Sort(g.Members)
 		groups = append(groups, g)

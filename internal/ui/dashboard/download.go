@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"context"
 	"errors"
+	"fmt"
 	"mime"
 	"net/http"
 	"os"
@@ -22,7 +23,7 @@ const (
 	downloadTime = time.Hour
 )
 
-var downloads = []string{delivery.ResultsFile, delivery.TableFile, zipFile}
+var downloads = []string{delivery.ResultsFile, delivery.TableFile, delivery.ChangesTableFile, zipFile}
 
 // download writes a job's delivery, without its bodies, into a temporary folder, and sends one file of it or all.
 func (s *server) download(w http.ResponseWriter, r *http.Request) error {
@@ -64,8 +65,13 @@ func (s *server) deliver(r *http.Request, b button, dir string) error {
 		return err
 	}
 	summary, err := delivery.Write(r.Context(), dir, s.Store, b.Job, o)
-	if err != nil || b.File != zipFile {
+	switch {
+	case err != nil:
 		return err
+	case b.File == delivery.ChangesTableFile && summary.RecordChanges == nil:
+		return fmt.Errorf("%w: the job is compared with no other, so it has no changes", errNotFound)
+	case b.File != zipFile:
+		return nil
 	}
 	return report.Write(r.Context(), dir, s.Store, summary, s.commands(r))
 }

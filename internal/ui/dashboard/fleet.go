@@ -50,8 +50,8 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
 		Sources: sources[:min(len(sources), overviewLength)], MoreSources: len(sources) > overviewLength,
 	}
 	p.addIncidents(status.Incidents(troubles, jobs, p.Now))
-	p.addJobs(jobs)
 	p.Schedules = s.schedules(ctx)
+	p.addJobs(jobs)
 	for _, source := range p.Sources {
 		if source.Wait != nil && source.Wait.Code == status.PausedByOperator {
 			p.Paused = append(p.Paused, p.wait(source.Wait, ""))
@@ -91,6 +91,7 @@ func (p *overviewPage) addJobs(jobs []status.Job) {
 			p.WaitingJobs++
 		}
 		if len(p.Jobs) < overviewLength {
+			j.Warnings = j.AllWarnings(p.Schedules...)
 			p.Jobs = append(p.Jobs, jobCard{j, p.waits(status.Job{Name: j.Name, Waits: j.Waits})})
 		}
 	}

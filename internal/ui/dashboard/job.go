@@ -39,7 +39,9 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	p := jobPage{frame: s.frame(r, job.Name), Job: job, Missing: job.Discovered - job.Completed}
-	p.Waits, p.Next, p.Scheduled = p.waits(job), p.next(job), s.scheduled(r.Context(), job.Name)
+	schedules := s.schedules(r.Context())
+	p.Scheduled, p.Warnings = job.Compared(schedules...), job.AllWarnings(schedules...)
+	p.Waits, p.Next = p.waits(job), p.next(job, p.Scheduled != nil)
 	return s.showDigest(w, r, job, "", func(f *followed) ([]byte, error) {
 		d := f.Digest()
 		var names []string
@@ -57,10 +59,7 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		}
 		p.Reading, p.All, p.Chart, p.SourceCount = !f.whole, &d.Record, view.NewChart(&d.Timeline, nil, p.Now), d.SourceCount()
 		p.Reasons, p.Ways = taskFilter{Job: job.Name}.reasons(progress.ReasonRows(d.Reasons(), d.Ended, reasonsListed)), view.Ways(&d.Record)
-		p.Warnings, p.Fields, p.LinksSkipped = job.Warnings, d.Audit.Fields(), d.Audit.LinksSkipped()
-		if p.Scheduled != nil && p.Scheduled.Finished.Equal(job.Finished) && len(p.Scheduled.Warnings) > 0 {
-			p.Warnings = p.Scheduled.Warnings // which have those of its comparison too
-		}
+		p.Fields, p.LinksSkipped = d.Audit.Fields(), d.Audit.LinksSkipped()
 		return render("job", p)
 	})
 }

@@ -20,15 +20,3 @@ func (s *server) schedules(ctx context.Context) []status.Schedule {
 	all, _ := s.Schedules(ctx, "", 0) // their keeper logs the error
 	return all
 }
-
-// scheduled returns what a job's schedule knows of it, or nil if it has none.
-func (s *server) scheduled(ctx context.Context, job string) *status.ScheduledJob {
-	for _, schedule := range s.schedules(ctx) {
-		for _, j := range schedule.Jobs {
-			if j.Name == job {
-				return &j
-			}
-		}
-	}
-	return nil
-}

@@ -27,5 +27,10 @@ func TestSchedulesAndTheirChangesAreShown(t *testing.T) {
 	if page, _ := r.ask(url, nil, http.StatusOK, "none yet", "Europe/Berlin", "7 changed", "2 ticks", "held up"); strings.Contains(page, markup) {
 		t.Error("an error is taken for markup")
 	}
-	r.ask(url+"/jobs/nightly", nil, http.StatusOK, "<b>7</b> changed", "coverage_fell")
+	r.ask(url+"/jobs/nightly", nil, http.StatusOK, "<b>7</b> changed", "coverage_fell", "changes.csv")
+	r.ask(url, nil, http.StatusOK, `<span class="pill warn">1 warning</span>`)
+	if strings.Contains(r.get("/jobs/nightly"), "changes.csv") {
+		t.Error("a job that is compared with no other offers its changes")
+	}
+	r.post("download", "job=nightly&file=changes.csv", nil, http.StatusNotFound, "has no changes")
 }

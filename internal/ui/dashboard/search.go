@@ -31,8 +31,12 @@ func (s *server) showSearch(w http.ResponseWriter, r *http.Request, query string
 	ctx := r.Context()
 	jobs, jobsErr := s.Scheduler.Jobs(ctx, "", 0)
 	names, namesErr := s.Scheduler.SourceNames(ctx)
-	if err := cmp.Or(jobsErr, namesErr); err != nil {
+	groups, groupsErr := s.Scheduler.Groups(ctx)
+	if err := cmp.Or(jobsErr, namesErr, groupsErr); err != nil {
 		return err
+	}
+	for _, g := range groups {
+		names = append(names, g.Name)
 	}
 	p := searchPage{frame: s.frame(r, "Search"), Query: strings.TrimSpace(query)}
 	q := newSourceQuery(p.Query, s.Scheduler.Config())

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -50,6 +51,9 @@ func (s *server) source(w http.ResponseWriter, r *http.Request) error {
 	} else if !errors.Is(err, scheduler.ErrNoSource) {
 		return err
 	}
+	if config.IsGroup(name) {
+		return s.group(w, r, p)
+	}
 	jobs, err := s.Scheduler.Jobs(r.Context(), "", 0)
 	if err != nil {
 		return err
@@ -63,6 +67,29 @@ func (s *server) source(w http.ResponseWriter, r *http.Request) error {
 	p.MoreJobs = max(len(p.Jobs)-pageLength, 0)
 	p.Jobs, p.Controls = p.Jobs[:len(p.Jobs)-p.MoreJobs], p.controls(name, source.Wait)
 	return show(w, "controls", p)
+}
+
+type groupPage struct {
+	sourcePage
+	Groups      []status.Group // the one
+	Members     []string
+	MoreMembers int
+}
+
+// group shows the group that a page is named after, and otherwise searches.
+func (s *server) group(w http.ResponseWriter, r *http.Request, source sourcePage) error {
+	groups, err := s.Scheduler.Groups(r.Context())
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(groups, func(g status.Group) bool { return g.Name == source.Title })
+	if i < 0 {
+		return s.showSearch(w, r, source.Title)
+	}
+	g := groups[i]
+	p := groupPage{source, []status.Group{g}, g.Members[:min(len(g.Members), pageLength)], max(len(g.Members)-pageLength, 0)}
+	p.Controls = p.controls(g.Name, g.Limits.Wait)
+	return show(w, "group", p)
 }
 
 // A sourceCache keeps lists of sources for a multiple of the time that they took to get. A few

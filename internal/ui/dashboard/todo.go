@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -35,8 +36,8 @@ func (f frame) advise(code, source, job string) todo {
 	return t
 }
 
-// next is what can be done with a job.
-func (f frame) next(j status.Job) (todos []todo) {
+// next is what can be done with a job. One that has been compared has changes to download too.
+func (f frame) next(j status.Job, compared bool) (todos []todo) {
 	if j.State == status.Damaged {
 		return []todo{{Text: j.Reason + ". " + status.Advice(status.JobDamaged), Command: f.OnFleet("delete", j.Name)}}
 	}
@@ -48,7 +49,9 @@ func (f frame) next(j status.Job) (todos []todo) {
 	}
 	var files []button
 	for _, file := range downloads {
-		files = append(files, button{Action: "download", Label: file, Job: j.Name, File: file})
+		if compared || file != delivery.ChangesTableFile {
+			files = append(files, button{Action: "download", Label: file, Job: j.Name, File: file})
+		}
 	}
 	if export := f.OnFleet("export", j.Name, "--out", j.Name); export != "" || f.CanAct {
 		todos = append(todos, todo{"Download the results as they stand. The zip has every table and the report, but no bodies.", export, f.buttons(files...)})

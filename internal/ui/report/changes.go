@@ -1,8 +1,11 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/output/delivery"
@@ -32,9 +35,24 @@ func readChanges(dir string, s delivery.Summary) (list changeList, err error) {
 	for _, c := range first {
 		row := changeRow{Change: c}
 		for _, name := range slices.Sorted(maps.Keys(c.Fields)) {
-			row.Differences = append(row.Differences, difference{name, string(c.Fields[name].Old), string(c.Fields[name].New)})
+			row.Differences = append(row.Differences, difference{name, readable(c.Fields[name].Old), readable(c.Fields[name].New)})
 		}
 		list.Rows = append(list.Rows, row)
 	}
 	return list, err
+}
+
+// readable writes a value again without the escapes, such as \u0026, that JSON allows and does not need.
+func readable(value json.RawMessage) string {
+	var (
+		decoded any
+		text    strings.Builder
+	)
+	in, out := json.NewDecoder(bytes.NewReader(value)), json.NewEncoder(&text)
+	in.UseNumber()
+	out.SetEscapeHTML(false)
+	if in.Decode(&decoded) != nil || out.Encode(decoded) != nil {
+		return string(value)
+	}
+	return strings.TrimSpace(text.String())
 }

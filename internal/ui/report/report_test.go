@@ -38,6 +38,12 @@ func written(t *testing.T, s delivery.Summary, d *history.Digest, words ...strin
 	return string(html)
 }
 
+func TestAChangedValueIsShownWithoutEscapes(t *testing.T) {
+	if got := readable([]byte(`["Salt \u0026 Caf\u00e9",9.50,null]`)); got != `["Salt & Café",9.50,null]` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAShortCrawlNeverLooksComplete(t *testing.T) {
 	counts := journal.Counts{Discovered: 9, Completed: 9}
 	written(t, delivery.Summary{

@@ -55,6 +55,26 @@ type ScheduledJob struct {
 	Warnings      []journal.Warning `json:"warnings,omitempty"` // those of its summary
 }
 
+// Compared returns what any of the schedules found when it compared a job, or nil if none has since the job last ended.
+func (j Job) Compared(by ...Schedule) *ScheduledJob {
+	for _, schedule := range by {
+		for _, compared := range schedule.Jobs {
+			if compared.Name == j.Name && compared.RecordChanges != nil && compared.Finished.Equal(j.Finished) {
+				return &compared
+			}
+		}
+	}
+	return nil
+}
+
+// AllWarnings returns a job's warnings, with those of its comparison if one of the schedules has made it.
+func (j Job) AllWarnings(schedules ...Schedule) []journal.Warning {
+	if compared := j.Compared(schedules...); compared != nil && len(compared.Warnings) > 0 {
+		return compared.Warnings
+	}
+	return j.Warnings
+}
+
 // Skipped tells of the ticks that started no job, since the one before was still running.
 type Skipped struct {
 	Ticks  int       `json:"ticks"` // in all

@@ -76,8 +76,8 @@ func TestKilledWorkerCostsNoAttempt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	f := newFleet(t, "defaults: {rate: 20/s, retry: {transport: {attempts: 1}}}").start(1)
-	pages, keyed := s.URLs("/page/", 2), s.URLs("/order/", 1)
-	s.holdAfter(0)
+	pages, keyed := s.URLs("/page/", 3), s.URLs("/order/", 1)
+	s.holdAfter(1) // a source has one slot until it has answered a page
 	f.submit("job", append(gets(pages), taskLines(keyed, `, "method": "POST", "heed": {"idempotency_key": "order-1"}`)...))
 	s.awaitHeld(3)
 	f.workers[0].restart()

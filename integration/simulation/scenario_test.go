@@ -148,3 +148,39 @@ func TestAJobThatIsCancelledWhileDamagedStaysSo(t *testing.T) {
 		}
 	})
 }
+
+// The wait is longer than the time for which a term in an emptied Redis sends nothing anyway.
+func TestAWaitOutlivesRedisAndTheLeader(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		w.web.retryAfter = time.Minute
+		j := &job{world: w, name: "job"}
+		busy := j.add(0, busyPage)
+		j.addMany(4, plainPage)
+		j.while(func() {
+			w.awaitRequest(busy)
+			time.Sleep(time.Second)
+			w.leader().kill()
+			w.redis.restart(0)
+			w.redis.FlushAll()
+		})
+	})
+}
+
+// One worker has both of a site's slots, and cannot learn that Redis has forgotten them. Another is ready at once.
+func TestASlotThatRedisForgotIsNotGivenAgain(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		holder, other := w.all()[schedulers], w.all()[schedulers+1]
+		other.kill()
+		j := &job{world: w, name: "job"}
+		j.addMany(6, plainPage)
+		second := j.addMany(2, slowPage)
+		j.addMany(4, plainPage)
+		j.while(func() {
+			w.awaitRequest(second)
+			holder.redisCut.begin(10 * time.Second)
+			w.redis.restart(0)
+			w.redis.FlushAll()
+			w.start(other.place)
+		})
+	})
+}

@@ -30,13 +30,12 @@ const (
 	leafPage    = "leaf"    // links to a page that lies too deep
 )
 
-const retryAfter = 6 * time.Second
-
 // The web is every site, on one net/http server. Each site has a watch.
 type web struct {
-	world    *world
-	server   *http.Server
-	incoming listener
+	world      *world
+	server     *http.Server
+	incoming   listener
+	retryAfter time.Duration // what a busy page asks for
 
 	mu      sync.Mutex
 	watches map[string]*watch
@@ -47,7 +46,7 @@ type web struct {
 type senderKey struct{}
 
 func newWeb(w *world) *web {
-	b := &web{world: w, incoming: make(listener), watches: map[string]*watch{}, pages: map[string]map[string]int{}}
+	b := &web{world: w, incoming: make(listener), retryAfter: 6 * time.Second, watches: map[string]*watch{}, pages: map[string]map[string]int{}}
 	b.server = &http.Server{Handler: b, ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 		return context.WithValue(ctx, senderKey{}, c.(incoming).sender)
 	}}
@@ -76,8 +75,8 @@ func (b *web) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case kind == flakyPage && times == 1:
 		w.WriteHeader(http.StatusInternalServerError)
 	case kind == busyPage && times == 1:
-		site.askToWait(sender, retryAfter)
-		w.Header().Set("Retry-After", fmt.Sprint(retryAfter.Seconds()))
+		site.askToWait(sender, b.retryAfter)
+		w.Header().Set("Retry-After", fmt.Sprint(b.retryAfter.Seconds()))
 		w.WriteHeader(http.StatusTooManyRequests)
 	case kind == gonePage:
 		w.WriteHeader(http.StatusNotFound)

@@ -5,6 +5,7 @@ package main
 import (
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -22,14 +23,16 @@ func TestRunsAtTheSameTimeKeepTheStrictestRate(t *testing.T) {
 	slow.Kill()
 
 	// Over the whole time, so that a request which the site saw late cannot look like a burst.
-	hits, first, last := site.Hits(), 0, 0
+	// Requests that wait at the shared gate together pass it in any order.
+	hits, first, last := site.Hits(), -1, 0
 	for i, hit := range hits {
-		switch hit.Path {
-		case "/fast/0":
-			first = i
-		case "/fast/19":
-			last = i
+		if !strings.HasPrefix(hit.Path, "/fast/") {
+			continue
 		}
+		if first < 0 {
+			first = i
+		}
+		last = i
 	}
 	took := hits[last].At.Sub(hits[first].At)
 	if sent := last - first; sent < 25 || float64(sent) > 10*took.Seconds()+5 {

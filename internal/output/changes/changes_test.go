@@ -187,6 +187,16 @@ func TestANoticeInPlaceOfAPageIsNoChange(t *testing.T) {
 	}
 }
 
+func TestANoticesHeadlineIsNoKey(t *testing.T) {
+	down := func() []*Page { return edited(shop(5), 1, 1, `"s1","price":10`, `"Back soon"`) }
+	r := after(t, shop(5)...)
+	r.expect("1 unverified; record_replaced 1", down()...)
+	r.expect("", shop(5)...)
+	r.expect("gone s1; new s9", edited(shop(5), 1, 1, "s1", "s9")...)
+	r.accept = true
+	r.expect("new Back soon; gone s9", down()...)
+}
+
 func TestARedesignOfOneSiteAmongMany(t *testing.T) {
 	r := after(t, append(shop(12), shopAt("https://b.example", 100)...)...)
 	r.expect("coverage_fell 12 extract.price", append(edited(shop(12), 1, 12, `,"price":10`, ""), shopAt("https://b.example", 100)...)...)

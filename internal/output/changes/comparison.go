@@ -62,6 +62,9 @@ func (c *Comparison) Add(p *Page) error {
 			c.warnings.keyMissing(by, p.URL)
 			continue
 		}
+		if by.givesOnlyKey(r.Data) {
+			c.proof.keyOnly.Add(p.ID)
+		}
 		if err := c.sort(by.Kind, key, fromThisRun, r); err != nil {
 			return err
 		}

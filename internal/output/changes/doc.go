@@ -9,7 +9,7 @@
 // Whether a missing record is gone is decided in proof.go, and what edited rules still allow in rules.go.
 // notice.go tells a notice from the page whose place it has taken. [Marks] moves the watermarks.
 //
-// Memory is one sort buffer, a little for each host, and an id for each page that was lost or led to others.
+// Memory is one sort buffer, a little for each host, and an id for each page that was lost, led to others or gave only a key.
 package changes
 
 import (

@@ -7,8 +7,13 @@ import (
 )
 
 // In an outage or a block, a site may answer 200 with a notice in place of a page. Rules find little in
-// it, but a loose one such as h1 finds its headline. A record that has a key of its own then lacks that.
-// One that is known by its page would seem to have changed, so it is told by what is left of it.
+// it, but a loose one such as h1 finds its headline. A record that is known by its page would then seem to have
+// changed, and one whose key is that headline to be gone. Both are told by how little is left of them.
+
+// givesOnlyKey reports whether a page's record has its key and none of the other values that the rules ask for.
+func (r *rules) givesOnlyKey(data []byte) bool {
+	return !r.Rows && len(r.Key) > 0 && len(r.Fields) > len(r.Key) && countValues(data) == len(r.Key)
+}
 
 // isReplaced reports whether a page's record has kept none of its values: some are lost, and the rest are other text.
 func (c *Comparison) isReplaced(p *pair, differing []difference) bool {
@@ -54,9 +59,16 @@ func (t *tallies) isNotice(p *pair, differing []difference) bool {
 	return t.manyReplaced(p.kind) || unexplained*2 >= countValues(p.before.Data)
 }
 
-// repeatsNotice reports whether a record that was not known is the notice that has replaced many others.
-func (t *tallies) repeatsNotice(p *pair) bool {
-	return !t.accept && t.manyReplaced(p.kind) && bytes.Equal(p.now.Data, t.of[scope{kind: p.kind}].notice)
+// isNewNotice reports whether a record that was not known is taken for a notice: it is a bare key in the place
+// of its page's record, or the same as what has replaced many others.
+func (t *tallies) isNewNotice(p *pair) bool {
+	if t.accept {
+		return false
+	}
+	if t.emptied.Has(p.now.Task) && t.proof.keyOnly.Has(p.now.Task) {
+		return true
+	}
+	return t.manyReplaced(p.kind) && bytes.Equal(p.now.Data, t.of[scope{kind: p.kind}].notice)
 }
 
 func (t *tallies) manyReplaced(kind string) bool {

@@ -27,6 +27,7 @@ type proof struct {
 	lost     idset.Set // tasks that were not read
 	notFound idset.Set
 	unkeyed  idset.Set // tasks that were read, and gave a record with no key or should have given one
+	keyOnly  idset.Set // tasks whose one record has nothing but its key, which may be a notice's headline
 	// blank are the pages that now give neither a link nor a record, as a notice of an outage does, and all
 	// that lay behind them. It takes a second such run to show that they are truly empty.
 	blank idset.Set
@@ -219,7 +220,7 @@ func (p *proof) absence(r *record, made *rules) absence {
 		return proven
 	case p.lost.Has(r.Task):
 		return unproven
-	case p.unkeyed.Has(r.Task):
+	case p.unkeyed.Has(r.Task), p.keyOnly.Has(r.Task):
 		return obscured
 	case !p.sawAll(r):
 		return unproven

@@ -39,7 +39,7 @@ func (r *reporter) reportNew(p *pair) error {
 	switch {
 	case r.tallies.fell(p.scope) && r.tallies.emptied.Has(p.now.Task):
 		return nil // the page's own record under another key, which is counted as unverified under its old one
-	case r.tallies.repeatsNotice(p):
+	case r.tallies.isNewNotice(p):
 		r.warnings.replaced(p.kind, p.now.URL)
 		return nil
 	case r.rules.restarted[p.scope]:

@@ -119,7 +119,7 @@ func sourceTable(sources []status.Source, now time.Time) string {
 		}
 		rows = append(rows, []string{
 			s.Name, progress.Pace(s.Pace), progress.Pace(s.Ceiling), learned, s.Circuit, progress.Pace(s.RetryBudget),
-			volume, fmt.Sprintf("%d of %d", s.InFlight, s.Concurrency), progress.Count(s.Backlog),
+			volume, fmt.Sprintf("%d of %d", s.InFlight, s.Concurrency), progress.Count(s.Waiting()),
 		})
 		if s.Wait != nil {
 			w := *s.Wait

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/testkit"
@@ -20,6 +21,12 @@ func TestStatusSaysThatAJobIsUnsealed(t *testing.T) {
 		if err != nil || strings.Contains(out.String(), "has not arrived") != receiving {
 			t.Errorf("receiving %t: got %q, %v", receiving, &out, err)
 		}
+	}
+}
+
+func TestASourcesBacklogCountsItsRetries(t *testing.T) {
+	if table := sourceTable([]status.Source{{Name: "shop", Backlog: 40, Retrying: 2}}, time.Now()); !strings.HasSuffix(table, " 42\n") {
+		t.Errorf("got:\n%s", table)
 	}
 }
 

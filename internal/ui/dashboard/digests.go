@@ -46,6 +46,8 @@ type followed struct {
 	whole bool          // the reading has reached the end
 	took  time.Duration // to read it all
 	again time.Time     // when the journal may be read once more
+	// compared says whether the job has an earlier run to be compared with. It is asked once, when the job has ended.
+	compared *bool
 }
 
 // use reads on in a job's journal, for all sources or for one, and lends the result to a function.

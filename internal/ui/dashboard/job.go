@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/history"
@@ -41,7 +42,7 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 	p := jobPage{frame: s.frame(r, job.Name), Job: job, Missing: job.Discovered - job.Completed}
 	schedules := s.schedules(r.Context())
 	p.Scheduled, p.Warnings = job.Compared(schedules...), job.AllWarnings(schedules...)
-	p.Waits, p.Next = p.waits(job), p.next(job, p.Scheduled != nil)
+	p.Waits = p.waits(job)
 	return s.showDigest(w, r, job, "", func(f *followed) ([]byte, error) {
 		d := f.Digest()
 		var names []string
@@ -60,6 +61,14 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		p.Reading, p.All, p.Chart, p.SourceCount = !f.whole, &d.Record, view.NewChart(&d.Timeline, nil, p.Now), d.SourceCount()
 		p.Reasons, p.Ways = taskFilter{Job: job.Name}.reasons(progress.ReasonRows(d.Reasons(), d.Ended, reasonsListed)), view.Ways(&d.Record)
 		p.Fields, p.LinksSkipped = d.Audit.Fields(), d.Audit.LinksSkipped()
+		if job.State != status.Running && f.compared == nil {
+			compared, err := delivery.HasBaseline(r.Context(), s.Store, job.Name)
+			if err != nil {
+				return nil, err
+			}
+			f.compared = &compared
+		}
+		p.Next = p.next(job, p.Scheduled != nil || f.compared != nil && *f.compared)
 		return render("job", p)
 	})
 }

@@ -2,14 +2,28 @@ package dashboard_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/testkit"
 	"github.com/heed/heed/internal/wire/status"
 )
+
+// withBaseline is a store in which the job nightly has a run to be compared with.
+type withBaseline struct{ store.Reader }
+
+func (s withBaseline) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+	if strings.HasPrefix(key, delivery.BaselinePrefix("nightly")) {
+		return http.NoBody, nil
+	}
+	return s.Reader.Get(ctx, key)
+}
 
 func TestSchedulesAndTheirChangesAreShown(t *testing.T) {
 	r := newRig(t, false)
@@ -33,4 +47,13 @@ func TestSchedulesAndTheirChangesAreShown(t *testing.T) {
 		t.Error("a job that is compared with no other offers its changes")
 	}
 	r.post("download", "job=nightly&file=changes.csv", nil, http.StatusNotFound, "has no changes")
+}
+
+func TestAJobOfAClientsSeriesOffersItsChanges(t *testing.T) {
+	r := newRig(t, true)
+	r.check(r.fleet.Cancel(t.Context(), "nightly"))
+	testkit.Eventually(t, "the job to end", func() bool { return r.job().State == status.Cancelled })
+	o := r.options
+	o.Store = withBaseline{o.Store}
+	r.ask(r.serve(o)+"/jobs/nightly", nil, http.StatusOK, "changes.csv")
 }

@@ -36,7 +36,7 @@ func (f frame) advise(code, source, job string) todo {
 	return t
 }
 
-// next is what can be done with a job. One that has been compared has changes to download too.
+// next is what can be done with a job. One that is compared with an earlier run has changes to download too.
 func (f frame) next(j status.Job, compared bool) (todos []todo) {
 	if j.State == status.Damaged {
 		return []todo{{Text: j.Reason + ". " + status.Advice(status.JobDamaged), Command: f.OnFleet("delete", j.Name)}}

@@ -35,7 +35,7 @@ type Settings struct {
 	Failures    int           // first attempts failing in a row that open it; 0 turns this rule off
 	Ratio       float64       // failing share of the last 64 first attempts that opens it; 0 turns this rule off
 	Successes   int           // good probes in a row that close it
-	Cooldown    time.Duration // the wait before the first probe, doubled by each failed one
+	Cooldown    time.Duration // the wait before the first probe, doubled by each failed one in a row
 	MaxCooldown time.Duration // the end of that doubling
 }
 
@@ -108,7 +108,7 @@ func (b *Breaker) Generation() uint64 { return b.circuit.Generation }
 // NextProbe returns when a probe may be sent, or zero if the circuit is closed.
 func (b *Breaker) NextProbe() time.Time { return b.circuit.NextProbe }
 
-// FailedProbes counts the probes that have failed since the circuit was last closed.
+// FailedProbes counts the probes that have failed since the circuit was last closed, or last had a good one.
 func (b *Breaker) FailedProbes() int { return b.circuit.FailedProbes }
 
 // TellingRun is how many first attempts must now fail in a row to open the circuit: more than
@@ -162,9 +162,13 @@ func (b *Breaker) recordProbe(r Result, now time.Time) (Change, bool) {
 	if r.Failed {
 		c.Generation++
 		c.FailedProbes++
+		what := fmt.Sprintf("probe %d failed", c.FailedProbes)
+		if c.GoodProbes > 0 { // the source is flaky and not down, so the cool-down starts again from the first
+			c.FailedProbes, what = 0, "a probe failed after a good one"
+		}
 		c.GoodProbes = 0
 		c.NextProbe = now.Add(b.cooldown())
-		return Change{To: Open, Reason: fmt.Sprintf("probe %d failed; the next is in %s", c.FailedProbes, b.cooldown())}, true
+		return Change{To: Open, Reason: fmt.Sprintf("%s; the next is in %s", what, b.cooldown())}, true
 	}
 	c.GoodProbes++
 	if c.GoodProbes < b.settings.Successes {

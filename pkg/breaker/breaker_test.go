@@ -134,6 +134,9 @@ func TestStateMachineFollowsItsModel(t *testing.T) {
 				if moved && result.Failed && !result.Retry {
 					m.openFor(s.Cooldown, now)
 				}
+			case result.Failed && m.good > 0:
+				m.openFor(s.Cooldown, now)
+				before.nextProbe = time.Time{}
 			case result.Failed:
 				m.openFor(min(2*m.cooldown, s.MaxCooldown), now)
 				before.nextProbe = time.Time{}

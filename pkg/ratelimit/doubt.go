@@ -108,18 +108,21 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 
 // countLone counts an incident if it was a lone throttle: one that stated no wait, was over after one
 // pause, followed a stretch at about the full pace, and came at a pace that the source has accepted before.
+// Where the source has been at the ceiling, any pace at which it was resting counts as such.
 func (p *Pace) countLone(in incident, ended cycle, now time.Time, expected bool) (lone bool) {
 	d := &p.doubt
 	accepted := float64(ended.accepted) / now.Sub(ended.begun).Seconds()
-	wasSafe := in.rate < d.best
+	resting := p.probe.units < restUnits && p.limit > 0
+	fromCeiling := d.before >= p.settings.Ceiling
+	wasSafe := in.rate < d.best || fromCeiling && resting
 	if ended.drained && ended.accepted >= fairSample {
 		d.best = max(d.best, accepted)
 	}
 	bare := in.signal == Throttle && ended.failed == 1 && p.gauge.horizon == 0
 	switch {
-	case !bare || expected && !wasSafe:
+	case !bare || expected && !wasSafe && !fromCeiling:
 		d.lone = 0
-	case ended.accepted >= loneAfter && accepted >= in.rate/2 && (!expected || p.probe.units < restUnits):
+	case ended.accepted >= loneAfter && accepted >= in.rate/2 && (!expected || wasSafe && (resting || fromCeiling)):
 		d.lone++
 		return true
 	}

@@ -106,6 +106,23 @@ func TestALearnedGroupOutlivesATakeoverUntilItIsForgotten(t *testing.T) {
 	}
 }
 
+func TestAMembersShareOfASmallGroupIsNotRememberedAsItsLimit(t *testing.T) {
+	limit := &bucket{rate: 4, burst: 1}
+	s := newSim(t, "", at(oneAddress, site(func(r request) int { return limit.status(r.at, 429) })))
+	s.submit(hosts("shop%d.test", 4, 200)...)
+	s.run(3 * time.Minute)
+	members := 0
+	for _, n := range s.notes {
+		if n.Group != "" {
+			members++
+		}
+		if n.Group != "" && n.Pace.Limit > 0 {
+			t.Errorf("%s is remembered with a limit of %.2f/s", n.Source, n.Pace.Limit)
+		}
+	}
+	wantBetween(t, "members", members, 3, 4)
+}
+
 func TestStrictHostsDoNotSlowTheirNeighbours(t *testing.T) {
 	for _, strict := range []int{1, 5} {
 		limits := map[string]*bucket{}

@@ -135,7 +135,8 @@ func lessonsOf(s *source) Lessons {
 		l.Circuit = circuit
 	}
 	if g := s.membership.learned; g != nil {
-		l.Group = g.source.name
+		// A limit that a member seems to have may be no more than its share of the group's, today.
+		l.Group, l.Pace.Limit = g.source.name, 0
 	}
 	l.Cause = causeOf(s, l)
 	return l

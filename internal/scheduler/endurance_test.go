@@ -69,6 +69,26 @@ func TestStandbyHasReadTheJobBeforeItLeads(t *testing.T) {
 	}
 }
 
+func TestAStoppedLeaderGoesOnUntilItsStandbyHasReadTheStore(t *testing.T) {
+	r, site := newRig(t), testkit.NewSite(t, nil)
+	first, stop := r.scheduler("defaults: {rate: 50/s}")
+	r.submit(first, site.URLs("/p", 100))
+	slowStore := &watched{Store: r.store}
+	slowStore.mu.Lock() // which holds up its reads
+	second := scheduler.New(scheduler.Options{Ledger: r.ledger, Store: slowStore, Memory: r.store, Config: parse(brisk), SpoolDir: t.TempDir()})
+	r.spawn(second.Run)
+	testkit.Eventually(t, "the standby to say that it is behind", func() bool { return must(r.ledger.CatchingUp(t.Context())) })
+
+	go stop()
+	site.WaitHits(min(len(site.Hits())+25, 100))
+	if _, leading := first.Leader(); !leading {
+		t.Error("the leader left while its standby could not take over")
+	}
+	slowStore.mu.Unlock()
+	stop()
+	r.finished(second, 100, 0)
+}
+
 func TestNewTermInOneProcessReplaysNothing(t *testing.T) {
 	r, site, ctx := newRig(t), testkit.NewSite(t, nil), t.Context()
 	s, reads := r.watchedScheduler(slow)

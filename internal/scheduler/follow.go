@@ -23,6 +23,7 @@ const (
 	busyFollowEvery  = 500 * time.Millisecond
 	quietFollowEvery = 5 * time.Second
 	busyFrom         = 500 // rows and steps in one look
+	quickLook        = time.Second
 
 	// rereadEvery is how often it looks at a job that had finished, or was damaged.
 	rereadEvery = time.Minute
@@ -53,12 +54,15 @@ type follower struct {
 	disk     *backlog.Disk
 	local    bool
 	replicas map[string]*replica
+	caughtUp atomic.Bool // its latest look at the store was a quick one; this may be read at any time
 }
 
 // run follows the store until ctx ends.
 func (f *follower) run(ctx context.Context, current func() *config.Config, log *slog.Logger) {
 	for pause, failing := time.Duration(0), false; clock.Sleep(ctx, pause); {
+		began := time.Now()
 		read, err := f.catchUp(ctx, current(), false)
+		f.caughtUp.Store(err != nil || read < busyFrom || time.Since(began) < quickLook) // there is no point in waiting for one that fails
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Warn("cannot follow the store, so a takeover may be slow", "error", err)
 		}

@@ -130,8 +130,13 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 	s.update(func() { s.leader, s.reachable, s.redisErr = leader, err == nil && lease == nil, err })
 	if lease == nil {
 		s.startFollowing(ctx)
+		if err == nil && !s.follower.caughtUp.Load() {
+			_ = s.opts.Ledger.MarkCatchingUp(ctx) // failing that, a leader that stops only leaves sooner
+		}
 		return err
 	}
+	ctx, cancel := s.untilHandover(ctx)
+	defer cancel()
 	s.stopFollowing()
 	t := newTerm(s.opts, lease, s.follower, s.Config(), asked)
 	defer s.update(func() { s.term, s.leader = nil, "" })

@@ -16,6 +16,7 @@ var luaFiles embed.FS
 // The ledger's own keys, beside those that ratelimit's prelude.lua lists:
 //
 //	heed:documents   hash   key -> a config, or a job's rules
+//	heed:catching_up flag   a standby is still reading the store
 //	heed:led         flag   a term has begun since Redis was last empty
 //	heed:leader      hash   the active scheduler: owner, term, address, tick
 var (

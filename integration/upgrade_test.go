@@ -1,3 +1,5 @@
+//go:build upgrade
+
 //go:build unix
 
 package integration

@@ -45,7 +45,7 @@ func TestVerbsWaitForALeader(t *testing.T) {
 	u := newUser(t)
 	var calls atomic.Int32
 	fleet := testkit.NewSite(t, func(w http.ResponseWriter, _ *http.Request) {
-		if calls.Add(1)%3 != 0 {
+		if calls.Add(1) <= 2 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			sendAs(w, "application/json", `{"code":"unavailable","message":"no scheduler is leading yet"}`)
 			return
@@ -53,5 +53,6 @@ func TestVerbsWaitForALeader(t *testing.T) {
 		sendAs(w, "application/json", `{"name":"nightly","state":"running"}`)
 	})
 	u.run("heed status nightly --server "+fleet.URL, exit.OK, "nightly is running")
+	calls.Store(0)
 	u.run("heed source resume shop --server "+fleet.URL, exit.OK, "shop is resumed")
 }

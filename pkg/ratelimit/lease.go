@@ -76,11 +76,16 @@ func (l *Lease) Valid() bool {
 	return l.ctx.Err() == nil && time.Now().Before(l.expires)
 }
 
-// Describe sets what the holder tells a fleet's scheduler of itself. It does not wait.
+// Describe sets what the holder tells a fleet's scheduler of itself. It does not wait. The first goes
+// with the next renewal, and a change brings one on.
 func (l *Lease) Describe(member []byte) {
 	l.mu.Lock()
+	first := l.description == nil
 	l.description = member
 	l.mu.Unlock()
+	if first {
+		return
+	}
 	select {
 	case l.changed <- struct{}{}:
 	default:
@@ -134,7 +139,10 @@ func (l *Lease) extend(ctx context.Context, length time.Duration, description []
 
 // keep renews the lease, and ends it ahead of Redis if it cannot.
 func (l *Lease) keep() {
-	watchdog := time.AfterFunc(LeaseLength-abortAhead, func() { l.end(errLeaseLost) })
+	l.mu.Lock()
+	left := time.Until(l.expires)
+	l.mu.Unlock()
+	watchdog := time.AfterFunc(left, func() { l.end(errLeaseLost) })
 	defer watchdog.Stop()
 	for {
 		select {

@@ -28,7 +28,11 @@ func Events(ctx context.Context, from store.Reader, job string) iter.Seq2[Event,
 	return func(yield func(Event, error) bool) {
 		var tally Tally
 		for e, err := range snapshot.Events(ctx) {
-			if (err != nil || tally.Add(e)) && !yield(e, err) {
+			counts := true
+			if err == nil {
+				counts = tally.Add(e)
+			}
+			if counts && !yield(e, err) {
 				return
 			}
 		}

@@ -71,10 +71,12 @@ func TestStandbyHasReadTheJobBeforeItLeads(t *testing.T) {
 
 func TestAStoppedLeaderGoesOnUntilItsStandbyHasReadTheStore(t *testing.T) {
 	r, site := newRig(t), testkit.NewSite(t, nil)
-	first, stop := r.scheduler("defaults: {rate: 50/s}")
+	first, stop := r.scheduler("allow_networks: [127.0.0.0/8]\ndefaults: {rate: 50/s}")
 	r.submit(first, site.URLs("/p", 100))
 	slowStore := &watched{Store: r.store}
 	slowStore.mu.Lock() // which holds up its reads
+	letRead := sync.OnceFunc(slowStore.mu.Unlock)
+	defer letRead()
 	second := scheduler.New(scheduler.Options{Ledger: r.ledger, Store: slowStore, Memory: r.store, Config: parse(brisk), SpoolDir: t.TempDir()})
 	r.spawn(second.Run)
 	testkit.Eventually(t, "the standby to say that it is behind", func() bool { return must(r.ledger.CatchingUp(t.Context())) })
@@ -84,7 +86,7 @@ func TestAStoppedLeaderGoesOnUntilItsStandbyHasReadTheStore(t *testing.T) {
 	if _, leading := first.Leader(); !leading {
 		t.Error("the leader left while its standby could not take over")
 	}
-	slowStore.mu.Unlock()
+	letRead()
 	stop()
 	r.finished(second, 100, 0)
 }

@@ -1,5 +1,4 @@
-//go:build upgrade
-//go:build unix
+//go:build unix && upgrade
 
 package integration
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
+	"github.com/heed/heed/internal/redis/builtin"
 	"github.com/heed/heed/internal/redis/redisconn"
 )
 
@@ -79,6 +80,7 @@ func startBuiltin() (redisconn.Target, func(), error) {
 				return nil
 			case now := <-ticker.C:
 				server.FastForward(now.Sub(last))
+				builtin.ForgetOldKeys(server)
 				last = now
 			}
 		}

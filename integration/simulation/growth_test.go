@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/redis/builtin"
 )
 
 // jobEvery is longer than the retention, so each job has gone when the next comes.
@@ -21,6 +22,7 @@ type footprint struct{ heapKB, goroutines, jobObjects, notesKB, redisKeys, redis
 
 func (w *world) footprint() (f footprint) {
 	synctest.Wait()
+	builtin.ForgetOldKeys(w.redis.Miniredis)
 	runtime.GC()
 	runtime.GC()
 	var memory runtime.MemStats
@@ -61,9 +63,10 @@ func TestNothingGrows(t *testing.T) {
 			if n == 0 {
 				first = now
 			}
+			// A connection in a pool takes six goroutines and 90 kB, and their number varies.
 			// Notes gather until they are merged, and Asynq keeps two counters a day for each queue.
 			days := 1 + int(time.Since(w.began).Hours()/24)
-			if now.heapKB > first.heapKB+4<<10 || now.goroutines > first.goroutines+40 || now.jobObjects > 0 || now.notesKB > 256 ||
+			if now.heapKB > first.heapKB+2<<10 || now.goroutines > first.goroutines+40 || now.jobObjects > 0 || now.notesKB > 256 ||
 				now.redisKeys > first.redisKeys+30+2*(workers+1)*days || now.redisKB > first.redisKB+16 {
 				w.t.Fatalf("it has grown from %+v; Redis holds %v", first, w.redis.Keys())
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
 )
 
 const (
@@ -18,19 +19,27 @@ const (
 // A redisServer is the embedded Redis, with a replica that can lag.
 type redisServer struct {
 	*miniredis.Miniredis
+	front  *server.Server // takes the connections, and gives their commands to an interpreter
 	links  links
 	down   outage // it refuses connections
 	frozen outage // it takes commands, and runs them when it thaws
 }
 
 func newRedisServer() *redisServer {
-	r := &redisServer{Miniredis: miniredis.NewMiniRedis()}
+	r := &redisServer{Miniredis: miniredis.NewMiniRedis(), front: server.NewServerConn()}
 	r.ClockTTL(true)
+	first, err := r.Dial() // which starts it with no socket
+	if err != nil {
+		panic(err)
+	}
+	_ = first.Close()
+	r.front.SetPreHook(newInterpreter(r.Server()).serve)
 	return r
 }
 
 func (r *redisServer) close() {
 	r.links.reset()
+	r.front.Close()
 	r.Close()
 }
 
@@ -66,10 +75,8 @@ func (p *process) dialRedis(ctx context.Context, _, _ string) (net.Conn, error) 
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	server, err := r.Dial()
-	if err != nil {
-		return nil, err
-	}
+	near, far := net.Pipe()
+	r.front.ServeConn(far)
 	request := func() fate {
 		time.Sleep(latency)
 		p.frozen.waitOut()
@@ -89,5 +96,5 @@ func (p *process) dialRedis(ctx context.Context, _, _ string) (net.Conn, error) 
 		}
 		return delivered
 	}
-	return connect(server, request, reply, &p.links, &r.links), nil
+	return connect(near, request, reply, &p.links, &r.links), nil
 }

@@ -34,17 +34,18 @@ func TestFaults(t *testing.T) {
 	var struck, requests int
 	var lived time.Duration
 	for seed := *firstSeed; struck < *faultCount; seed++ {
-		before := struck
+		chosen := false // by -run
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			chosen = true
 			simulate(t, seed, func(w *world) {
-				struck += w.playFaults()
+				struck += max(w.playFaults(), 1) // a seed that fails at once must not keep the loop going
 				requests, lived = requests+w.web.requests(), lived+time.Since(w.began)
 			})
 			if t.Failed() {
 				t.Logf("to play it again: go test ./integration/simulation -run TestFaults -seed %d -faults 1 -history", seed)
 			}
 		})
-		if struck == before {
+		if !chosen {
 			break
 		}
 	}
@@ -81,7 +82,7 @@ func (w *world) playFaults() (struck int) {
 // simulate runs play in a world of its own. Every fourth seed takes its store for S3.
 func simulate(t *testing.T, seed uint64, play func(*world)) {
 	warmUp(t)
-	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the embedded Redis makes a new Lua state for each script
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the heap is small, and all that runs makes garbage
 	var beats atomic.Int64
 	defer watchForStall(&beats)()
 	synctest.Test(t, func(t *testing.T) {

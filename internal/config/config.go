@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/heed/heed/internal/base/weburl"
 )
 
 // Config is a whole configuration.
@@ -59,6 +61,15 @@ func (c *Config) SourceOf(u *url.URL) string {
 		return source + "~unlisted"
 	}
 	return source
+}
+
+// SourceAt is [Config.SourceOf] for a URL as text. It is "" for what is no URL.
+func (c *Config) SourceAt(address string) string {
+	u, err := weburl.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return c.SourceOf(u)
 }
 
 // Policy returns a source's policy, or a group's. All sources that the file does not name

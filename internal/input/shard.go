@@ -1,13 +1,13 @@
 package input
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 )
@@ -41,11 +41,7 @@ func (s Shard) Filter(c *config.Config, rows []journal.Task) []journal.Task {
 	}
 	var kept []journal.Task
 	for _, row := range rows {
-		key := row.URL
-		if u, err := weburl.Parse(row.URL); err == nil {
-			key = c.SourceOf(u)
-		}
-		if s.holds(key) {
+		if s.holds(cmp.Or(c.SourceAt(row.URL), row.URL)) {
 			kept = append(kept, row)
 		}
 	}

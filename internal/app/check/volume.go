@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/ui/progress"
 )
@@ -29,19 +28,15 @@ func volumeWarnings(c *config.Config, sources []string) (warnings []string) {
 
 // beforeAPage counts and names the requests that a source is sent before its first page.
 func beforeAPage(c *config.Config, source string) (requests int, steps []string) {
-	own := func(address string) bool {
-		u, err := weburl.Parse(address)
-		return err == nil && c.SourceOf(u) == source
-	}
 	p := c.Policy(source)
 	if p.ObeyRobots {
 		requests, steps = 1, []string{"robots.txt"}
 	}
 	switch a := p.Auth; {
 	case a == nil:
-	case a.Login != nil && own(a.Login.URL):
+	case a.Login != nil && c.SourceAt(a.Login.URL) == source:
 		return requests + 2, append(steps, "a login") // the form, and its submission
-	case a.OAuth2 != nil && own(a.OAuth2.TokenURL):
+	case a.OAuth2 != nil && c.SourceAt(a.OAuth2.TokenURL) == source:
 		return requests + 1, append(steps, "a token")
 	}
 	return requests, steps

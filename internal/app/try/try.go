@@ -118,8 +118,8 @@ func (r *Report) inspect(c *config.Config, policy *config.Policy, page content.P
 	r.LinksSkipped = map[string]int{}
 	maps.Copy(r.LinksSkipped, found.Coverage.Skipped)
 	for _, l := range found.Links {
-		if link, source := linkOf(c, l); source == r.Source || source == c.SourceOf(page.URL) {
-			r.Links = append(r.Links, link)
+		if source := c.SourceAt(l.Task.URL); source == r.Source || source == c.SourceOf(page.URL) {
+			r.Links = append(r.Links, linkOf(c, l))
 		} else {
 			r.LinksSkipped["other_source"]++
 		}
@@ -128,15 +128,11 @@ func (r *Report) inspect(c *config.Config, policy *config.Policy, page content.P
 		r.Misses = append(r.Misses, content.Miss{Rule: "follow", Why: "every link leads to another source: list their hosts under this one"})
 	}
 	if found.Next != nil {
-		next, _ := linkOf(c, *found.Next)
-		r.Next = &next
+		r.Next = new(linkOf(c, *found.Next))
 	}
 }
 
-func linkOf(c *config.Config, l content.Link) (_ Link, source string) {
-	if u, err := weburl.Parse(l.Task.URL); err == nil {
-		source = c.SourceOf(u)
-	}
-	kind := c.Policy(source).ForPage(l.Task.URL, l.Trail.Sitemap).Kind
-	return Link{URL: weburl.Redact(l.Task.URL), Body: l.Task.Body, Kind: kind, Meta: l.Task.Meta}, source
+func linkOf(c *config.Config, l content.Link) Link {
+	kind := c.Policy(c.SourceAt(l.Task.URL)).ForPage(l.Task.URL, l.Trail.Sitemap).Kind
+	return Link{URL: weburl.Redact(l.Task.URL), Body: l.Task.Body, Kind: kind, Meta: l.Task.Meta}
 }

@@ -142,6 +142,9 @@ func Host(u *url.URL) string {
 	return strings.TrimSuffix(host, ":80")
 }
 
+// Site is Host without any "www.", since a site with and without that is one.
+func Site(u *url.URL) string { return strings.TrimPrefix(Host(u), "www.") }
+
 // Redact returns raw with its password hidden. It also works on text that
 // Parse refuses, and returns raw itself when there is nothing to hide.
 func Redact(raw string) string {

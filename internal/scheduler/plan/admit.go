@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 	"github.com/heed/heed/pkg/tasks"
@@ -17,11 +18,14 @@ func (p *Planner) Admit(now time.Time, j *Job, rows []Row) (added int, err error
 	for i := range rows {
 		r := &rows[i]
 		isNew := j.backlog.Add(r.Task, r.encoded)
-		if isNew {
-			p.origins.trustListed(r)
-			added++
-			j.progress = now
+		if !isNew {
+			continue
 		}
+		if r.Problem == "" && r.Parent == (tasks.ID{}) { // the user listed it
+			p.origins.trust(r.host)
+		}
+		added++
+		j.progress = now
 	}
 	j.failUnusable()
 	return added, j.backlog.Err()
@@ -42,7 +46,8 @@ func (p *Planner) TrustListed(host string) { p.origins.trust(host) }
 func (p *Planner) Reopen(now time.Time, j *Job, ends []*journal.End) (reopened int, err error) {
 	p.now = now
 	for _, e := range ends {
-		r := newRow(p.Config, e.Task)
+		r := e.Task
+		backlog.File(p.Config, &r)
 		if j.backlog.Round(r.ID) != e.Round || r.Problem != "" {
 			continue
 		}
@@ -53,7 +58,7 @@ func (p *Planner) Reopen(now time.Time, j *Job, ends []*journal.End) (reopened i
 		reopened++
 		j.progress = now
 	}
-	p.origins.reviveAll()
+	p.origins.each((*originState).Revive)
 	return reopened, j.backlog.Err()
 }
 

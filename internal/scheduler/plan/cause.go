@@ -20,9 +20,9 @@ type Cause struct {
 func causeOf(s *source, l Lessons) (c Cause) {
 	switch {
 	case l.Circuit.Open:
-		c.Sample = s.health.Failure()
+		c.Sample = s.health.Failure
 	case s.refusals.Blocked():
-		c.Sample = s.refusals.Sample()
+		c.Sample = s.refusals.Sample
 	case l.Pace.PausedUntil.After(s.now):
 		c = Cause{Sample: s.pace.pauseSample, PauseReason: s.pace.pauseReason, ThrottledSince: s.health.ThrottledSince()}
 	case s.noted.Cause.PauseReason != "" && !l.Pace.PausedUntil.IsZero():
@@ -37,9 +37,9 @@ func restoreCause(s *source, l Lessons) {
 	c.Sample.Evidence = c.Evidence
 	switch {
 	case l.Circuit.Open:
-		s.health.RestoreFailure(c.Sample)
+		s.health.Failure = c.Sample
 	case s.refusals.Blocked():
-		s.refusals.SetSample(c.Sample)
+		s.refusals.Sample = c.Sample
 	case l.Pace.PausedUntil.After(s.now):
 		s.pace.explainPause(c.PauseReason, c.Sample)
 		s.health.RestoreThrottle(c.ThrottledSince, c.Sample)

@@ -127,11 +127,8 @@ func (l *lane) spendTry(c *contract) {
 }
 
 // setAside counts the tasks that wait with their kind's contract.
-func (l *lane) setAside() (tasks int) {
-	for _, c := range l.contracts {
-		tasks += c.aside.len()
-	}
-	return tasks
+func (l *lane) setAside() int {
+	return sum(l.contracts, func(c *contract) int { return c.aside.len() })
 }
 
 // stoppedBy returns a contract that leaves the lane nothing to do, or nil.

@@ -27,45 +27,47 @@ func (q *fifo[T]) pop() T {
 }
 
 // An agenda is a min-heap by time: it gives out the earliest of its values first. The zero value is empty.
-type agenda[T any] struct{ entries entries[T] }
-
-func (a *agenda[T]) len() int              { return len(a.entries) }
-func (a *agenda[T]) add(at time.Time, v T) { heap.Push(&a.entries, entry[T]{at, v}) }
-func (a *agenda[T]) peek() T               { return a.entries[0].value }
-
-func (a *agenda[T]) pop() T {
-	v := a.peek()
-	heap.Pop(&a.entries)
-	return v
-}
-
-// next is the earliest time, or zero.
-func (a *agenda[T]) next() time.Time {
-	if len(a.entries) == 0 {
-		return time.Time{}
-	}
-	return a.entries[0].at
-}
-
-func (a *agenda[T]) due(by time.Time) bool { return len(a.entries) > 0 && !a.entries[0].at.After(by) }
+type agenda[T any] []entry[T]
 
 type entry[T any] struct {
 	at    time.Time
 	value T
 }
 
-type entries[T any] []entry[T]
+func (a *agenda[T]) add(at time.Time, v T) { heap.Push(a, entry[T]{at, v}) }
+func (a agenda[T]) peek() T                { return a[0].value }
+func (a agenda[T]) due(by time.Time) bool  { return len(a) > 0 && !a[0].at.After(by) }
 
-func (e entries[T]) Len() int           { return len(e) }
-func (e entries[T]) Less(i, j int) bool { return e[i].at.Before(e[j].at) }
-func (e entries[T]) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
-
-func (e *entries[T]) Push(v any) {
-	added, _ := v.(entry[T])
-	*e = append(*e, added)
+func (a *agenda[T]) pop() T {
+	v := a.peek()
+	heap.Pop(a)
+	return v
 }
 
-func (e *entries[T]) Pop() any {
-	*e = slices.Delete(*e, len(*e)-1, len(*e))
+// next is the earliest time, or zero.
+func (a agenda[T]) next() time.Time {
+	if len(a) == 0 {
+		return time.Time{}
+	}
+	return a[0].at
+}
+
+// The rest is for package heap.
+
+func (a agenda[T]) Len() int           { return len(a) }
+func (a agenda[T]) Less(i, j int) bool { return a[i].at.Before(a[j].at) }
+func (a agenda[T]) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *agenda[T]) Push(v any)        { *a = append(*a, v.(entry[T])) }
+
+func (a *agenda[T]) Pop() any {
+	*a = slices.Delete(*a, len(*a)-1, len(*a))
 	return nil
+}
+
+// sum adds up a count of each item.
+func sum[T any](items []T, count func(T) int) (n int) {
+	for _, item := range items {
+		n += count(item)
+	}
+	return n
 }

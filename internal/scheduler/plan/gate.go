@@ -61,9 +61,7 @@ func (s *source) adoptCircuit(position breaker.Snapshot) {
 	s.health.Circuit.Restore(position)
 	switch {
 	case position.Open && !wasOpen:
-		s.held.sourceIsDown(s.now)
-		s.revokeAll()
-		s.record(journal.ChangeCircuitOpen, "another program opened it: "+position.Reason, position.NextProbe)
+		s.circuitOpened("another program opened it: " + position.Reason)
 	case !position.Open && wasOpen:
 		s.record(journal.ChangeCircuitClosed, "another program's probe succeeded", time.Time{})
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/heed/heed/internal/base/weburl"
@@ -175,8 +174,7 @@ func (p *Planner) followRedirect(j *judge, u *url.URL) {
 	to := p.sources.of(u)
 	if to != from {
 		j.judgeSource() // it has done all that was asked of it
-		twins := strings.TrimPrefix(it.url.Host, "www.") == strings.TrimPrefix(u.Host, "www.")
-		if from == it.home && it.isTask() && twins {
+		if from == it.home && it.isTask() && weburl.Site(it.url) == weburl.Site(u) {
 			from.twin = to
 		}
 	}

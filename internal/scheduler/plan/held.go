@@ -60,9 +60,8 @@ func (h *held) takeRefused(route string) []*item {
 // takeProbe gives up the oldest refused task that could serve as a probe, if there is one.
 func (h *held) takeProbe() *item {
 	for route, items := range h.refused {
-		if i := slices.IndexFunc(items, (*item).canProbe); i >= 0 {
-			it := items[i]
-			h.refused[route] = slices.Delete(items, i, i+1)
+		if it := takeFirst(&items, (*item).canProbe); it != nil {
+			h.refused[route] = items
 			return it
 		}
 	}
@@ -188,13 +187,13 @@ func resolveHeld(s *source, n *network) {
 		// A redirect brought it here, and may bring more requests, which would settle it for free.
 		s.touchAt(s.now.Add(time.Second))
 		return
-	case suspicious && s.health.KnownGood() != nil:
+	case suspicious && s.health.KnownGood != nil:
 		// One probe of the known-good URL tells the pages from the source.
 		s.prober.startCheck(route)
 		return
 	case badCredential && !s.login.Accepted():
 		// No page has ever opened with this grant, so the grant is what is wrong.
-		s.login.fail(s.refusals.Sample(), "the source refuses the credential: "+it.last.reason, time.Time{})
+		s.login.fail(s.refusals.Sample, "the source refuses the credential: "+it.last.reason, time.Time{})
 		return
 	case noConnection:
 		// It may be the fleet that is offline: wait until some other site has answered since.

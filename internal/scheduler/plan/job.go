@@ -34,16 +34,12 @@ type Job struct {
 	ending      *ending // what every open task is to end with
 
 	backlog  *backlog.Backlog
-	lanes    map[*lane]struct{}
+	lanes    map[*lane]bool
 	unfiled  fifo[*lane] // those that a new config has regrouped
 	items    map[*item]struct{}
 	sessions map[tasks.ID]*route.Session // that a listing's next page must keep, by that page
 	events   []journal.Event
-	tally
-}
-
-// tally is what a job's status is made from.
-type tally struct {
+	// What its status is made from.
 	flying   int
 	probes   int // of flying
 	progress time.Time
@@ -54,7 +50,7 @@ type tally struct {
 func NewJob(name, nonce string, b *backlog.Backlog) *Job {
 	return &Job{
 		name: name, nonce: nonce, backlog: b,
-		lanes: map[*lane]struct{}{}, items: map[*item]struct{}{},
+		lanes: map[*lane]bool{}, items: map[*item]struct{}{}, sessions: map[tasks.ID]*route.Session{},
 	}
 }
 
@@ -205,9 +201,6 @@ func (p *Planner) Drop(j *Job) {
 	p.jobs = slices.DeleteFunc(p.jobs, func(other *Job) bool { return other == j })
 	p.pruned = false
 	for it := range j.items {
-		if it.state == stateInFlight {
-			it.flight.revoke()
-		}
 		it.discard()
 	}
 	for l := range j.lanes {

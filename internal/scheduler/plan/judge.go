@@ -135,9 +135,9 @@ func (j *judge) judgeHealth(probe bool) {
 	if r.Verdict.Class == classify.OK && it.kind == ticket.Page && it.canProbe() {
 		switch s {
 		case it.home:
-			s.health.SetKnownGood(&health.Page{Task: tasks.Task{URL: it.URL, Header: it.Header, Location: it.Location}, URL: it.own, Browser: it.browser})
+			s.health.KnownGood = &health.Page{Task: tasks.Task{URL: it.URL, Header: it.Header, Location: it.Location}, URL: it.own, Browser: it.browser}
 		case it.home.twin: // elsewhere, a redirect's target may be good only once
-			s.health.SetKnownGood(&health.Page{Task: tasks.Task{URL: it.url.String(), Location: it.Location}, URL: it.url, Browser: it.browser})
+			s.health.KnownGood = &health.Page{Task: tasks.Task{URL: it.url.String(), Location: it.Location}, URL: it.url, Browser: it.browser}
 		}
 	}
 	d := s.health.Record(s.now, health.Result{
@@ -152,18 +152,18 @@ func (j *judge) judgeHealth(probe bool) {
 	case d.Moved.To == breaker.Closed:
 		s.record(journal.ChangeCircuitClosed, d.Moved.Reason, time.Time{})
 	default:
-		j.circuitOpened(d.Moved.Reason)
+		s.circuitOpened(d.Moved.Reason + ": " + s.health.Failure.Reason)
 	}
 	if d.Dead {
 		j.giveUp()
 	}
 }
 
-func (j *judge) circuitOpened(reason string) {
-	s := j.source
+// circuitOpened has the source's tasks wait for the end of an outage.
+func (s *source) circuitOpened(reason string) {
 	s.held.sourceIsDown(s.now)
 	s.revokeAll()
-	s.record(journal.ChangeCircuitOpen, reason+": "+s.health.LastFailure(), s.health.Circuit.NextProbe())
+	s.record(journal.ChangeCircuitOpen, reason, s.health.Circuit.NextProbe())
 }
 
 // giveUp fails all the tasks of a source that has never answered a page, once it is sure that the network is up.
@@ -174,7 +174,7 @@ func (j *judge) giveUp() {
 		return
 	}
 	reason := s.health.GiveUp(s.now, j.report.Verdict)
-	for s.queues.retries.len() > 0 {
+	for len(s.queues.retries) > 0 {
 		s.queues.retries.pop().enqueue()
 	}
 	s.record(journal.ChangeUnreachable, reason, time.Time{})
@@ -197,7 +197,7 @@ func (j *judge) served(result refusal.Result) {
 
 func (j *judge) refused(result refusal.Result) {
 	it, s, v := j.item, j.source, result.Verdict
-	s.refusals.SetSample(s.health.Resample(s.refusals.Sample(), j.sample))
+	s.refusals.Sample = s.health.Resample(s.refusals.Sample, j.sample)
 	switch {
 	case v.Class == classify.Auth:
 		j.curable = it.home.login.renewFor(it, result.Probe)
@@ -225,7 +225,7 @@ func (j *judge) refused(result refusal.Result) {
 	case refusal.Reroute:
 		j.curable = true
 		s.revokeAll()
-		s.routing.quarantine(j.route, s.refusals.Sample(), d.Reason)
+		s.routing.quarantine(j.route, s.refusals.Sample, d.Reason)
 		s.held.retryRefused(result.Route)
 	case refusal.Blocked:
 		j.blocked(d)
@@ -260,11 +260,11 @@ func (j *judge) inconclusive() {
 	if s.refusals.Checking() && ticket.Failed(v) && len(s.held.failed) > 0 && circuit.State(s.now) == breaker.Closed {
 		s.refusals.CancelCheck()
 		circuit.Trip(s.now, "a URL that worked fails too")
-		j.circuitOpened(circuit.Reason())
+		s.circuitOpened(circuit.Reason() + ": " + s.health.Failure.Reason)
 		return
 	}
 	action := s.refusals.Inconclusive(s.now, s.policy, v)
 	if action == refusal.DropKnownGood {
-		s.health.SetKnownGood(nil)
+		s.health.KnownGood = nil
 	}
 }

@@ -30,7 +30,7 @@ func (j *Job) laneAt(s *source) *lane {
 	}
 	l := &lane{job: j, source: s, tasks: waiting}
 	s.lanes = append(s.lanes, l)
-	j.lanes[l] = struct{}{}
+	j.lanes[l] = true
 	if waiting.Unfiled() {
 		j.unfiled.push(l)
 	}
@@ -67,13 +67,8 @@ func (l *lane) load(t *backlog.Task) *item {
 	return it
 }
 
-func (l *lane) remove(it *item) {
-	delete(l.job.items, it)
-	l.closeIfEmpty()
-}
-
 func (l *lane) closeIfEmpty() {
-	if _, open := l.job.lanes[l]; open && l.tasks.Open() == 0 {
+	if l.job.lanes[l] && l.tasks.Open() == 0 {
 		l.close()
 	}
 }
@@ -90,11 +85,11 @@ func (l *lane) close() {
 func (j *Job) refile() {
 	for left := sweepAtOnce; left > 0 && j.unfiled.len() > 0; left-- {
 		l := j.unfiled.peek()
-		if _, open := j.lanes[l]; open {
+		if j.lanes[l] {
 			left -= l.tasks.Refile(left)
 			l.closeIfEmpty()
 		}
-		if _, open := j.lanes[l]; !open || !l.tasks.Unfiled() {
+		if !j.lanes[l] || !l.tasks.Unfiled() {
 			j.unfiled.pop()
 		}
 	}

@@ -17,8 +17,9 @@ func complete(it *item, r *ticket.Report, all *origins) {
 		admit := func(t journal.Task) {
 			j.record(journal.Event{Found: &t})
 			j.failUnusable()
-			if r.Next != nil && t.ID == r.Next.ID {
-				passSession(it, t)
+			isNext := r.Next != nil && t.ID == r.Next.ID
+			if isNext && t.Source == it.home.name && it.session != nil && it.session.Sticky {
+				j.sessions[t.ID] = it.session // a listing keeps to one session
 			}
 		}
 		crawled, listingEnd := frontier.Frontier{Config: j.env.Config, JobRules: j.rules, Tasks: j.backlog, Admit: admit}.Extend(frontier.Page{
@@ -28,18 +29,6 @@ func complete(it *item, r *ticket.Report, all *origins) {
 		e.crawled, e.listingEnd = crawled, cmp.Or(listingEnd, e.listingEnd)
 	}
 	it.end(e)
-}
-
-// passSession keeps a sticky session for a listing's next page.
-func passSession(it *item, next journal.Task) {
-	j := it.lane.job
-	if it.session == nil || !it.session.Sticky || next.Source != it.home.name {
-		return
-	}
-	if j.sessions == nil {
-		j.sessions = map[tasks.ID]*route.Session{}
-	}
-	j.sessions[next.ID] = it.session
 }
 
 // takeListingSession returns the session of the page before, if an item is a listing's next page.

@@ -151,7 +151,7 @@ func (l *login) renewAfterForbidden(it *item, result refusal.Result) (curable bo
 // checkRefused deals with a check's probe that met a 401: the grant has lapsed, or never worked.
 func (l *login) checkRefused(v classify.Verdict) {
 	if !l.Accepted() {
-		l.fail(l.source.refusals.Sample(), "the source refuses a new credential too: "+v.Reason, time.Time{})
+		l.fail(l.source.refusals.Sample, "the source refuses a new credential too: "+v.Reason, time.Time{})
 		return
 	}
 	l.Drop()

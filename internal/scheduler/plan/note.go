@@ -1,13 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/scheduler/plan/refusal"
 	"github.com/heed/heed/pkg/breaker"
@@ -81,10 +81,7 @@ func (p *Planner) Urgent() bool { return p.sources.notes.urgent }
 func FileNotes(now time.Time, c *config.Config, notes []Note) map[string]Note {
 	filed, pauses := map[string]Note{}, map[string]time.Time{}
 	for _, n := range notes {
-		name := n.Source
-		if u, err := weburl.Parse(n.URL); err == nil {
-			name = c.SourceOf(u)
-		}
+		name := cmp.Or(c.SourceAt(n.URL), n.Source)
 		if name == n.Source && !n.blank() {
 			filed[name] = n
 		}

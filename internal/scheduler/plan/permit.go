@@ -39,12 +39,9 @@ func (p *Planner) Ask(now time.Time, method string, u *url.URL, retry bool, tell
 func (p *Planner) Withdraw(now time.Time, permit *Permit) {
 	p.now = now
 	it := permit.item
-	if it.state == stateInFlight {
-		it.flight.revoke()
-	}
 	it.discard()
 	if s := it.home; s.isActive() {
-		s.queues.removePermit(it)
+		takeFirst(&s.queues.permits, func(other *item) bool { return other == it })
 		s.touch()
 	}
 }

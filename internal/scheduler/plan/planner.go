@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -76,11 +75,7 @@ func New(now time.Time, o Options) *Planner {
 // CanFollow reports whether a config leaves every source that is active, or has a note, all of its URLs. One
 // that does not takes a new Planner, which can be given the same backlogs.
 func (p *Planner) CanFollow(c *config.Config) bool {
-	if c.SameSources(p.Config) {
-		return true
-	}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
-	return !slices.ContainsFunc(names, c.Regroups(p.Config))
+	return c.SameSources(p.Config) || !slices.ContainsFunc(p.sources.names(), c.Regroups(p.Config))
 }
 
 // Configure puts a new config in force. It must be one that the Planner can follow.
@@ -88,10 +83,10 @@ func (p *Planner) CanFollow(c *config.Config) bool {
 func (p *Planner) Configure(now time.Time, c *config.Config) {
 	p.now = now
 	if c.UserAgent != p.Config.UserAgent || c.RobotsAgent != p.Config.RobotsAgent {
-		p.origins.expireAll()
+		p.origins.each((*originState).Expire)
 	}
 	p.Config, p.configKey, p.pruned = c, dispatch.DocumentKey(c.Text()), false
-	p.origins.reviveAll()
+	p.origins.each((*originState).Revive)
 	for _, j := range p.jobs {
 		j.backlog.Configure(c)
 	}

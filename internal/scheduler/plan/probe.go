@@ -40,7 +40,7 @@ func (p *prober) choose(hold dispatch.Hold) *item {
 		return nil
 	}
 	var it *item
-	if s.health.KnownGood() == nil || !p.prefersKnownGood(hold) {
+	if s.health.KnownGood == nil || !p.prefersKnownGood(hold) {
 		it = p.takeTask(hold)
 	}
 	if it == nil {
@@ -97,7 +97,7 @@ func (p *prober) takeTask(hold dispatch.Hold) *item {
 			return it
 		}
 	}
-	if q.retries.len() > 0 && q.retries.peek().canProbe() {
+	if len(q.retries) > 0 && q.retries.peek().canProbe() {
 		return q.retries.pop()
 	}
 	if hold == dispatch.HoldBlocked {
@@ -112,7 +112,7 @@ func (p *prober) takeTask(hold dispatch.Hold) *item {
 // shows that a host is up, though not that a refusal was the page's own.
 func (p *prober) makeErrand(hold dispatch.Hold) *item {
 	s := p.source
-	if page := s.health.KnownGood(); page != nil {
+	if page := s.health.KnownGood; page != nil {
 		it := newErrand(ticket.HealthCheck, s, page.Task, page.URL)
 		it.browser = page.Browser
 		return it

@@ -23,7 +23,7 @@ type queues struct {
 }
 
 // len counts the items that need a worker.
-func (q *queues) len() int { return q.errands.len() + q.pages.len() + q.retries.len() }
+func (q *queues) len() int { return q.errands.len() + q.pages.len() + len(q.retries) }
 
 func (q *queues) of(it *item) *fifo[*item] {
 	if it.kind == ticket.Page && !q.source.prober.is(it) {
@@ -71,7 +71,7 @@ func (q *queues) nextTask(at time.Time) *item {
 		return q.pages.pop()
 	}
 	var wake time.Time
-	if q.retries.len() > 0 {
+	if len(q.retries) > 0 {
 		wake = clock.Later(q.retries.next(), s.pace.retryDue(s.now))
 		if !wake.After(at) || q.retries.peek().ended() {
 			return q.retries.pop()
@@ -146,8 +146,4 @@ func takeFirst(items *[]*item, fits func(*item) bool) *item {
 	it := (*items)[i]
 	*items = slices.Delete(*items, i, i+1)
 	return it
-}
-
-func (q *queues) removePermit(it *item) {
-	q.permits = slices.DeleteFunc(q.permits, func(other *item) bool { return other == it })
 }

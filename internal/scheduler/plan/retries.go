@@ -14,13 +14,13 @@ const retriesInMemory = 32
 
 // balanceRetries keeps the earliest of a source's retries in memory, and few others.
 func (q *queues) balanceRetries() {
-	if q.retries.len() > 2*max(retriesInMemory, q.retriesKept) {
+	if len(q.retries) > 2*max(retriesInMemory, q.retriesKept) {
 		q.storeRetries()
 	}
-	q.retriesKept = min(q.retriesKept, q.retries.len())
+	q.retriesKept = min(q.retriesKept, len(q.retries))
 	for l := q.earliestStored(); l != nil; l = q.earliestStored() {
 		earlier := l.tasks.NextRetry().Add(backlog.RetryGrain).Before(q.retries.next())
-		if q.retries.len() >= retriesInMemory && !earlier {
+		if len(q.retries) >= retriesInMemory && !earlier {
 			return
 		}
 		t := l.tasks.TakeRetry()
@@ -44,11 +44,11 @@ func (q *queues) earliestStored() (first *lane) {
 func (q *queues) storeRetries() {
 	all := q.retries
 	q.retries = agenda[*item]{}
-	for all.len() > 0 {
+	for len(all) > 0 {
 		due, it := all.next(), all.pop()
 		switch {
 		case it.ended():
-		case q.retries.len() < retriesInMemory || !it.storable():
+		case len(q.retries) < retriesInMemory || !it.storable():
 			q.retries.add(due, it)
 		default:
 			it.store(&journal.Attempt{
@@ -58,7 +58,7 @@ func (q *queues) storeRetries() {
 			})
 		}
 	}
-	q.retriesKept = q.retries.len()
+	q.retriesKept = len(q.retries)
 }
 
 // storable reports whether a task that is backing off would lose nothing that matters by leaving memory.

@@ -189,26 +189,12 @@ func (all *origins) sitemaps(u *url.URL) []string {
 	return nil
 }
 
-func (all *origins) reviveAll() {
+// each applies a method such as Revive to every origin.
+func (all *origins) each(do func(*originState)) {
 	for _, copies := range all.byName {
 		for _, o := range copies {
-			o.Revive()
+			do(o)
 		}
-	}
-}
-
-func (all *origins) expireAll() {
-	for _, copies := range all.byName {
-		for _, o := range copies {
-			o.Expire()
-		}
-	}
-}
-
-// trustListed trusts the host of a row that the user listed.
-func (all *origins) trustListed(r *Row) {
-	if r.Problem == "" && r.Parent == (tasks.ID{}) {
-		all.trust(r.host)
 	}
 }
 

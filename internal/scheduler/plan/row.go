@@ -30,14 +30,10 @@ func NewRows(c *config.Config, tasks []journal.Task) (rows []Row, lines []byte) 
 	return rows, lines
 }
 
-func newRow(c *config.Config, t journal.Task) Row {
-	rows, _ := NewRows(c, []journal.Task{t})
-	return rows[0]
-}
-
 // Refile brings rows that were made under another config up to date with c.
 func Refile(c *config.Config, rows []Row) {
 	for i := range rows {
-		rows[i] = newRow(c, *rows[i].Task)
+		refiled, _ := NewRows(c, []journal.Task{*rows[i].Task})
+		rows[i] = refiled[0]
 	}
 }

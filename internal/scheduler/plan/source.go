@@ -136,19 +136,13 @@ func (s *source) shut() bool {
 }
 
 // backlog counts the fresh tasks that are still in lanes.
-func (s *source) backlog() (n int) {
-	for _, l := range s.lanes {
-		n += l.tasks.Fresh() + l.setAside()
-	}
-	return n
+func (s *source) backlog() int {
+	return sum(s.lanes, func(l *lane) int { return l.tasks.Fresh() + l.setAside() })
 }
 
 // storedRetries counts the retries that wait in lanes, and not in memory.
-func (s *source) storedRetries() (n int) {
-	for _, l := range s.lanes {
-		n += l.tasks.Retries()
-	}
-	return n
+func (s *source) storedRetries() int {
+	return sum(s.lanes, func(l *lane) int { return l.tasks.Retries() })
 }
 
 // waiting counts the requests that have yet to take a turn. It is 0, for unknown, while programs ask for
@@ -158,14 +152,6 @@ func (s *source) waiting() int {
 		return 0
 	}
 	return s.backlog() + s.storedRetries() + s.queues.len() + s.parked
-}
-
-// deeper counts the tasks of crawls that wait for the level before theirs to end.
-func (s *source) deeper() (n int) {
-	for _, l := range s.lanes {
-		n += l.tasks.Deeper()
-	}
-	return n
 }
 
 // busy reports whether the source has requests to come, whatever becomes of its held tasks.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -159,4 +160,9 @@ func (s *source) markReady() {
 		s.listed.ready = true
 		s.sources.ready.push(s)
 	}
+}
+
+// names lists the sources that are active or have a note.
+func (ss *sources) names() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(ss.byName)), maps.Keys(ss.notes.dormant))
 }

@@ -104,12 +104,16 @@ func (it *item) end(e ending) {
 	it.discard()
 }
 
-// discard ends an item with nothing recorded.
+// discard ends an item with nothing recorded, and takes back its ticket if one is out.
 func (it *item) discard() {
+	if it.flight != nil {
+		it.flight.revoke()
+	}
 	it.moveTo(stateEnded)
 	if it.isTask() {
 		it.at.touch()
-		it.lane.remove(it)
+		delete(it.lane.job.items, it)
+		it.lane.closeIfEmpty()
 	}
 	it.rewind()
 }

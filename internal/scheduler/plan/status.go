@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -29,7 +28,7 @@ func (p *Planner) Waits(now time.Time, j *Job) (waits []status.Wait) {
 // SourceNames lists the sources that have work, a note or a place in the config: in no order, and
 // some of them twice.
 func (p *Planner) SourceNames() []string {
-	names := slices.AppendSeq(slices.AppendSeq(p.Config.Names(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
+	names := append(p.sources.names(), p.Config.Names()...)
 	for _, j := range p.jobs {
 		names = append(names, j.backlog.Sources()...)
 	}
@@ -38,8 +37,7 @@ func (p *Planner) SourceNames() []string {
 
 // Groups describes the groups that are declared, in use or remembered, in the order of their names.
 func (p *Planner) Groups(now time.Time) (groups []status.Group) {
-	names := slices.AppendSeq(slices.AppendSeq(p.Config.GroupNames(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
-	names = slices.DeleteFunc(names, func(name string) bool { return !config.IsGroup(name) })
+	names := slices.DeleteFunc(append(p.sources.names(), p.Config.GroupNames()...), func(name string) bool { return !config.IsGroup(name) })
 	slices.Sort(names)
 	members := map[string][]string{}
 	for _, n := range p.sources.notes.dormant {
@@ -80,15 +78,14 @@ func (p *Planner) Source(now time.Time, name string) (status.Source, bool) {
 	}
 	wait := sourceWait(s, p.workers)
 	for _, l := range s.lanes {
-		if wait == nil {
-			wait = laneWait(l, p.workers)
-		}
+		wait = cmp.Or(wait, laneWait(l, p.workers))
 	}
+	deeper := sum(s.lanes, func(l *lane) int { return l.tasks.Deeper() }) // these wait for the level before theirs to end
 	pace, volume := s.pace.State(now), s.volume.limit(now)
 	return status.Source{
 		Name: name, Pace: pace.Rate, Ceiling: s.pace.maxRate(), LearnedLimit: pace.Limit, Concurrency: pace.Concurrency,
-		InFlight: inFlight(s), Backlog: open - retries + len(s.flights) - inFlight(s) + s.backlog() + s.deeper() + s.queues.pages.len() + s.parked + s.held.len(),
-		Retrying: retries + s.queues.retries.len() + s.storedRetries(),
+		InFlight: inFlight(s), Backlog: open - retries + len(s.flights) - inFlight(s) + s.backlog() + deeper + s.queues.pages.len() + s.parked + s.held.len(),
+		Retrying: retries + len(s.queues.retries) + s.storedRetries(),
 		Circuit:  string(s.health.Circuit.State(now)), RetryBudget: s.pace.retryRate(now),
 		VolumeUsed: s.volume.window.Count(now), VolumeLimit: volume, VolumeWindow: s.policy.Volume.Window,
 		VolumeLearned: s.policy.Volume.Auto && volume > 0,

@@ -28,11 +28,8 @@ func withWork(t status.Trouble, s *source, ws *workers) status.Trouble {
 	if s == nil {
 		return t
 	}
-	t.Source = s.name
-	for _, l := range s.lanes {
-		t.Queued += l.tasks.Open()
-	}
-	t.Jobs = s.jobNames()
+	t.Source, t.Jobs = s.name, s.jobNames()
+	t.Queued = sum(s.lanes, func(l *lane) int { return l.tasks.Open() })
 	for l, tasks := range s.visitors {
 		if w := laneWait(l, ws); w != nil && w.Target == s.name { // so those that have yet to be redirected wait too
 			tasks = w.Tasks

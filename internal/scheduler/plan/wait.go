@@ -29,9 +29,9 @@ func holdWait(s *source) *status.Wait {
 	case paused.After(clock.Later(s.now, until)):
 		return &status.Wait{Code: "paused", Reason: cmp.Or(s.pace.pauseReason, "the server asked for a wait"), Until: paused, Sample: s.pace.pauseSample}
 	case hold == dispatch.HoldCircuit:
-		return &status.Wait{Code: string(hold), Reason: s.health.Outage(), Until: until, Sample: s.health.Failure()}
+		return &status.Wait{Code: string(hold), Reason: s.health.Outage(), Until: until, Sample: s.health.Failure}
 	case hold == dispatch.HoldBlocked:
-		return &status.Wait{Code: string(hold), Reason: s.refusals.Block().Reason, Until: until, Sample: s.refusals.Sample()}
+		return &status.Wait{Code: string(hold), Reason: s.refusals.Block().Reason, Until: until, Sample: s.refusals.Sample}
 	case hold == dispatch.HoldChecking:
 		return &status.Wait{Code: string(hold), Reason: "one probe will show whether only some pages fail, or the whole source", Until: until}
 	}
@@ -89,14 +89,14 @@ func needWait(s *source, ws *workers) *status.Wait {
 	if q.pages.len() > 0 && q.pages.peek().browser && !ws.haveBrowser() {
 		return &status.Wait{Code: "no_browser", Reason: "no worker has Chromium; install it, or set HEED_CHROMIUM to its path"}
 	}
-	if q.retries.len() > 0 && q.pages.len()+q.errands.len()+s.backlog() == 0 {
+	if len(q.retries) > 0 && q.pages.len()+q.errands.len()+s.backlog() == 0 {
 		if due := s.pace.retryDue(s.now); due.After(clock.Later(s.now, q.retries.next())) {
 			return budgetWait(due)
 		}
 		return &status.Wait{Code: "retry_wait", Reason: cmp.Or(q.retries.peek().last.reason, "an attempt failed"), Until: q.retries.next()}
 	}
 	if len(s.held.failed) > 0 && !s.busy() {
-		return &status.Wait{Code: "no_network", Reason: "no site can be reached from here: " + s.health.LastFailure()}
+		return &status.Wait{Code: "no_network", Reason: "no site can be reached from here: " + s.health.Failure.Reason}
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (ws *workers) update(members []dispatch.Member) {
 	ws.slots = 0
 	for i, m := range members {
 		ws.slots += m.Slots
-		list[i] = &worker{}
+		list[i] = &worker{unfit: map[string]time.Time{}}
 		if at := slices.IndexFunc(ws.list, func(w *worker) bool { return w.Holder == m.Holder }); at >= 0 {
 			list[i] = ws.list[at]
 		}
@@ -151,8 +151,7 @@ func (w *worker) wait() *status.Wait {
 	case w.troubled():
 		return &status.Wait{Code: w.Trouble.Code, Reason: w.Trouble.Reason}
 	case w.resting != nil:
-		rest := *w.resting
-		return &rest
+		return new(*w.resting)
 	}
 	return nil
 }
@@ -221,9 +220,6 @@ func (w *worker) standBack(now time.Time, code, reason string) {
 }
 
 func (w *worker) cannotServe(source string, now time.Time) {
-	if w.unfit == nil {
-		w.unfit = map[string]time.Time{}
-	}
 	maps.DeleteFunc(w.unfit, func(_ string, until time.Time) bool { return now.After(until) })
 	w.unfit[source] = now.Add(unfitFor)
 }

@@ -222,8 +222,7 @@ func (d *document) linkTo(u *url.URL) tasks.Task {
 // "www.", and is no less secure.
 func (d *document) sameSite(u *url.URL) bool {
 	asked, err := weburl.Parse(d.Task.URL)
-	return err == nil && (u.Scheme == asked.Scheme || u.Scheme == "https") &&
-		strings.TrimPrefix(weburl.Host(u), "www.") == strings.TrimPrefix(weburl.Host(asked), "www.")
+	return err == nil && (u.Scheme == asked.Scheme || u.Scheme == "https") && weburl.Site(u) == weburl.Site(asked)
 }
 
 // isGet reports whether the page's task is a plain GET, as a link to it would be.

@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/net/html"
 
@@ -83,8 +82,7 @@ func LeftSource(c *config.Config, asked, answered *url.URL) bool {
 	if asked == answered || c.SourceOf(asked) == c.SourceOf(answered) {
 		return false
 	}
-	from, to := weburl.Host(asked), weburl.Host(answered)
-	return from == to || strings.TrimPrefix(from, "www.") != strings.TrimPrefix(to, "www.")
+	return weburl.Host(asked) == weburl.Host(answered) || weburl.Site(asked) != weburl.Site(answered)
 }
 
 // isOutsideCrawl reports whether a link has ended at a page that the crawl's rules are not for. Its

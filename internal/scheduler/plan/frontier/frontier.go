@@ -7,13 +7,11 @@ import (
 	"cmp"
 	"net/url"
 
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/web/content"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 // A Page is a task that has completed, with what it leads to.
@@ -74,7 +72,7 @@ func (v *visit) turnPage(next journal.Task) (end string) {
 	switch {
 	case !isTask:
 		v.admit(next)
-	case v.Tasks.WaitsDeeper(v.sourceOf(next.URL), next.ID, next.Trail.Depth):
+	case v.Tasks.WaitsDeeper(v.Config.SourceAt(next.URL), next.ID, next.Trail.Depth):
 		v.shorten(next)
 	case known.Parent == v.ID: // this page has been fetched again, as after a repair
 	case next.ID == own || other == own || v.Tasks.LastJoined(other) == own:
@@ -96,11 +94,11 @@ func (v *visit) follow() {
 		v.Answer.Tried(audit.RuleFollow, false)
 	}
 	for _, sitemap := range v.namedSitemaps() { // first, or a link to one would make it a page
-		v.consider(sitemap, v.sourceOf(sitemap.URL))
+		v.consider(sitemap, v.Config.SourceAt(sitemap.URL))
 	}
 	strays := 0
 	for _, link := range v.Links {
-		switch source := v.sourceOf(link.URL); {
+		switch source := v.Config.SourceAt(link.URL); {
 		case link.Trail.Sitemap:
 			v.consider(v.placeSitemap(link, v.siteOfChild(source)), source)
 		case source == sources[0] || source == sources[1]:
@@ -127,7 +125,7 @@ func (v *visit) sourcesInReach(isSitemap bool) [2]string {
 	own := [2]string{v.Config.SourceOf(v.Asked), v.Config.SourceOf(v.Answered)}
 	switch {
 	case v.Trail.Site != "":
-		return [2]string{v.sourceOf(v.Trail.Site), v.sourceOf(v.Trail.Site)}
+		return [2]string{v.Config.SourceAt(v.Trail.Site), v.Config.SourceAt(v.Trail.Site)}
 	case isSitemap && v.Trail.Depth == 0:
 		return v.sourcesOfListedSitemap(own)
 	}
@@ -155,7 +153,7 @@ func (v *visit) admit(t journal.Task) {
 	if v.Tasks.IsCut(t.ID) {
 		v.crawled.Uncut++
 	}
-	t.Parent, t.Meta, t.Source = v.ID, journal.JoinMeta(v.Meta, t.Meta), v.sourceOf(t.URL)
+	t.Parent, t.Meta, t.Source = v.ID, journal.JoinMeta(v.Meta, t.Meta), v.Config.SourceAt(t.URL)
 	if v.Rules.HasKinds() {
 		t.Trail.Kind = content.KindOf(v.Config, v.JobRules, &t)
 	}
@@ -167,14 +165,3 @@ func (v *visit) shorten(t journal.Task) {
 	t.Trail.Shortcut = true
 	v.admit(t)
 }
-
-// sourceOf is empty for what is no URL.
-func (f Frontier) sourceOf(address string) string {
-	u, err := weburl.Parse(address)
-	if err != nil {
-		return ""
-	}
-	return f.Config.SourceOf(u)
-}
-
-func (p Page) isListed() bool { return p.Parent == tasks.ID{} }

@@ -14,7 +14,7 @@ const CodeSitemapOtherSource = "sitemap_other_source"
 
 // namedSitemaps makes tasks of those that robots.txt names for a listed URL's origin.
 func (v *visit) namedSitemaps() (found []journal.Task) {
-	if !v.Rules.Follow.Sitemaps || !v.isListed() {
+	if !v.Rules.Follow.Sitemaps || v.Parent != (tasks.ID{}) {
 		return nil
 	}
 	for _, address := range v.Sitemaps {
@@ -50,9 +50,9 @@ func (v *visit) siteOfChild(source string) string {
 // site: two sites may share it, and neither may take the place of a task of that other source.
 func (v *visit) placeSitemap(t journal.Task, site string) journal.Task {
 	t.Trail.Site = site
-	if site != "" && v.sourceOf(site) != v.sourceOf(t.URL) {
+	if site != "" && v.Config.SourceAt(site) != v.Config.SourceAt(t.URL) {
 		t.Header, t.Trail.Foreign = nil, true
-		t.ID = tasks.Task{URL: t.URL, Location: t.Location, IdempotencyKey: "sitemap of " + v.sourceOf(site)}.ID()
+		t.ID = tasks.Task{URL: t.URL, Location: t.Location, IdempotencyKey: "sitemap of " + v.Config.SourceAt(site)}.ID()
 	}
 	return t
 }
@@ -62,7 +62,7 @@ func (v *visit) placeSitemap(t journal.Task, site string) journal.Task {
 func (v *visit) sourcesOfListedSitemap(own [2]string) [2]string {
 	pages, commonest := map[string]int{}, own[0]
 	for _, link := range v.Links {
-		source := v.sourceOf(link.URL)
+		source := v.Config.SourceAt(link.URL)
 		if source == own[0] || source == own[1] {
 			return own
 		}
@@ -78,6 +78,6 @@ func (v *visit) warnOfStraySitemap() {
 	v.Answer.Warn(journal.Warning{
 		Code: CodeSitemapOtherSource, Rule: audit.RuleSitemaps, Count: 1,
 		Reason: fmt.Sprintf("a sitemap lists only pages outside its site's source, such as at %.100s, and none was fetched. "+
-			"If that is the same site, put both hosts in one source", v.sourceOf(v.Links[0].URL)),
+			"If that is the same site, put both hosts in one source", v.Config.SourceAt(v.Links[0].URL)),
 	})
 }

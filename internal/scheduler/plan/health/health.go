@@ -29,17 +29,19 @@ const (
 // Health is what one source's answers show of it.
 type Health struct {
 	Circuit *breaker.Breaker
+	// KnownGood is the latest page that can serve as a probe, or nil.
+	KnownGood *Page
+	// Failure is the request to show of an outage.
+	Failure status.Sample
 
 	answered    bool      // ever, with any status
 	answeredAt  time.Time // when the latest request that it answered was sent
 	servedAt    time.Time // the same, for one that it served
-	knownGood   *Page
 	recollected bool
 	responsive  bool // ever, to the end of an answer for a page
 	stalls      int  // until then: the probes that stalled, and the stalls that opened the circuit
 
 	failingSince   time.Time // the first failure since it last served a request
-	failure        status.Sample
 	throttledSince time.Time // the first throttle since then
 	throttle       status.Sample
 
@@ -79,7 +81,7 @@ func New(circuit *breaker.Breaker, answered bool) Health {
 // Recollect takes in that the source served pages before this term. knownGood may be nil.
 func (h *Health) Recollect(knownGood *Page) {
 	h.recollected = h.recollected || h.servedAt.IsZero()
-	h.answered, h.responsive, h.knownGood = true, true, cmp.Or(h.knownGood, knownGood)
+	h.answered, h.responsive, h.KnownGood = true, true, cmp.Or(h.KnownGood, knownGood)
 }
 
 // Recollected reports whether it served pages before this term.
@@ -97,7 +99,7 @@ func (h *Health) Record(now time.Time, r Result) (d Decision) {
 		h.servedAt, h.failingSince = clock.Later(h.servedAt, r.Sent), time.Time{}
 	case failed:
 		h.failingSince = clock.Sooner(h.failingSince, r.Sent)
-		h.failure = h.Resample(h.failure, r.Sample)
+		h.Failure = h.Resample(h.Failure, r.Sample)
 	case !r.Probe || r.Answer.Status == 0:
 		return d // a throttle or a refusal counts only for a probe, as a sign of life
 	}
@@ -180,12 +182,6 @@ func (h *Health) MayBeOutage(failedAt time.Time, v classify.Verdict, d tasks.Dec
 	return theirs && d.Exhausted && d.Code != tasks.CodeDeadline && !h.servedAt.After(failedAt)
 }
 
-// SetKnownGood remembers a page to probe with, or forgets it if p is nil.
-func (h *Health) SetKnownGood(p *Page) { h.knownGood = p }
-
-// KnownGood is the latest page that can serve as a probe, or nil.
-func (h *Health) KnownGood() *Page { return h.knownGood }
-
 // Answered reports whether the source has ever answered, in this term or an earlier one.
 func (h *Health) Answered() bool { return h.answered }
 
@@ -198,25 +194,16 @@ func (h *Health) ServedAt() time.Time { return h.servedAt }
 // FailingSince is when the present run of failures began, or zero.
 func (h *Health) FailingSince() time.Time { return h.failingSince }
 
-// LastFailure is the reason for the latest failure, or empty.
-func (h *Health) LastFailure() string { return h.failure.Reason }
-
 // Outage says why the circuit is open, with the latest error.
 func (h *Health) Outage() string {
-	if h.failure.Reason == "" {
+	if h.Failure.Reason == "" {
 		return h.Circuit.Reason()
 	}
-	return h.Circuit.Reason() + ": " + h.failure.Reason
+	return h.Circuit.Reason() + ": " + h.Failure.Reason
 }
-
-// Failure is the request to show of an outage.
-func (h *Health) Failure() status.Sample { return h.failure }
 
 // ThrottledSince is when the present run of throttles began, or zero.
 func (h *Health) ThrottledSince() time.Time { return h.throttledSince }
-
-// RestoreFailure takes up the sample of an outage that began in an earlier term.
-func (h *Health) RestoreFailure(sample status.Sample) { h.failure = sample }
 
 // RestoreThrottle takes up a run of throttles that began in an earlier term.
 func (h *Health) RestoreThrottle(since time.Time, sample status.Sample) {
@@ -231,7 +218,7 @@ func (h *Health) Throttling() bool { return !h.throttledSince.IsZero() }
 func (h *Health) Troubles(now, pausedUntil time.Time, unexplained bool) (troubles []status.Trouble) {
 	if c := h.Circuit; c.State(now) != breaker.Closed {
 		troubles = append(troubles, status.Trouble{
-			Kind: journal.ChangeCircuitOpen, Reason: h.Outage(), Since: h.failingSince, NextProbe: c.NextProbe(), Sample: h.failure,
+			Kind: journal.ChangeCircuitOpen, Reason: h.Outage(), Since: h.failingSince, NextProbe: c.NextProbe(), Sample: h.Failure,
 		})
 	}
 	inherited := unexplained && h.servedAt.IsZero() && pausedUntil.After(now)

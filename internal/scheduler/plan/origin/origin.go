@@ -39,8 +39,7 @@ type Robots struct {
 	answered     bool
 	failures     int
 	failingSince time.Time
-	failure      string
-	sample       status.Sample
+	sample       status.Sample // of the latest failure; zero once the file is settled
 	retryAt      time.Time
 }
 
@@ -123,8 +122,7 @@ func (o *Robots) backOff(now time.Time, r *ticket.Report, p Patience) Decision {
 		o.failingSince = r.Sent
 	}
 	o.failures++
-	o.failure = r.Verdict.Reason
-	o.sample = status.Sample{At: now, URL: o.Origin + RobotsPath, Status: r.Answer.Status, Class: r.Verdict.Class, Reason: o.failure}
+	o.sample = status.Sample{At: now, URL: o.Origin + RobotsPath, Status: r.Answer.Status, Class: r.Verdict.Class, Reason: r.Verdict.Reason}
 
 	quick, circuit := p.Policy.Retry.Transport, p.Policy.Breaker
 	wait := clock.Backoff(quick.Base, o.failures-1, quick.Cap)
@@ -141,7 +139,7 @@ func (o *Robots) backOff(now time.Time, r *ticket.Report, p Patience) Decision {
 }
 
 func (o *Robots) keep(now time.Time, life time.Duration) {
-	o.fetching, o.failures, o.failure, o.expires = false, 0, "", now.Add(life)
+	o.fetching, o.failures, o.sample, o.expires = false, 0, status.Sample{}, now.Add(life)
 }
 
 // GiveUp fails the origin's requests for a while, and returns the reason.
@@ -176,10 +174,10 @@ func (o *Robots) FailingSince() time.Time { return o.failingSince }
 
 // Wait says why the file cannot be read, or returns nil.
 func (o *Robots) Wait() *status.Wait {
-	if o.failure == "" {
+	if o.sample.Reason == "" {
 		return nil
 	}
-	return &status.Wait{Code: status.RobotsUnavailable, Reason: o.Origin + RobotsPath + " cannot be read: " + o.failure, Until: o.retryAt, Sample: o.sample}
+	return &status.Wait{Code: status.RobotsUnavailable, Reason: o.Origin + RobotsPath + " cannot be read: " + o.sample.Reason, Until: o.retryAt, Sample: o.sample}
 }
 
 // Trouble is the incident of a file that has not been readable for a while.

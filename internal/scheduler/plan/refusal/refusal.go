@@ -28,12 +28,14 @@ const (
 
 // A Watch follows one source's refusals.
 type Watch struct {
+	// Sample is the refusal to show in an incident.
+	Sample status.Sample
+
 	counts   map[string]count // by route
 	check    *check
 	block    Block
 	liftedAt time.Time
 	served   int // pages since the last block
-	sample   status.Sample
 }
 
 type count struct {
@@ -226,16 +228,10 @@ func (w *Watch) Block() Block { return w.block }
 // LiftedAt is when the latest block ended.
 func (w *Watch) LiftedAt() time.Time { return w.liftedAt }
 
-// Sample is the refusal to show in an incident.
-func (w *Watch) Sample() status.Sample { return w.sample }
-
-// SetSample replaces it.
-func (w *Watch) SetSample(s status.Sample) { w.sample = s }
-
 // Troubles has the block, if there is one.
 func (w *Watch) Troubles() []status.Trouble {
 	if !w.Blocked() {
 		return nil
 	}
-	return []status.Trouble{{Kind: journal.ChangeBlocked, Reason: w.block.Reason, Since: w.block.Since, NextProbe: w.block.NextProbe, Sample: w.sample}}
+	return []status.Trouble{{Kind: journal.ChangeBlocked, Reason: w.block.Reason, Since: w.block.Since, NextProbe: w.block.NextProbe, Sample: w.Sample}}
 }

@@ -66,14 +66,14 @@ var markdownConverter = sync.OnceValue(func() *converter.Converter {
 	))
 })
 
-// markdown returns v as CommonMark with GitHub's tables. Its links and images are absolute.
-func (d *document) markdown(v value) (string, error) {
-	element, err := d.elementOf(v)
+// markdown returns the value as CommonMark with GitHub's tables. Its links and images are absolute.
+func (c conversion) markdown() (string, error) {
+	element, err := c.tree()
 	if err != nil {
 		return "", err
 	}
 	parts := []*html.Node{element}
-	switch a := d.main.value; {
+	switch a := c.page.main.value; {
 	case element.Type == html.DocumentNode:
 		parts = slices.Collect(element.ChildNodes())
 	case element == a.body && a.headline != nil:
@@ -81,22 +81,22 @@ func (d *document) markdown(v value) (string, error) {
 	}
 	root := emptyTree() // the converter changes the tree that it is given
 	for _, part := range parts {
-		root.AppendChild(d.copyWithAbsoluteLinks(part))
+		root.AppendChild(c.copyWithAbsoluteLinks(part))
 	}
 	text, err := markdownConverter().ConvertNode(root)
 	return string(text), err
 }
 
-func (d *document) copyWithAbsoluteLinks(n *html.Node) *html.Node {
+func (c conversion) copyWithAbsoluteLinks(n *html.Node) *html.Node {
 	copied := &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Attr: slices.Clone(n.Attr)}
 	for i, a := range n.Attr {
 		if (a.Key == "href" || a.Key == "src") && a.Val != "" {
-			copied.Attr[i].Val, _ = d.absolute(a.Val) // a link to a script leads nowhere
+			copied.Attr[i].Val, _ = c.page.absolute(a.Val) // a link to a script leads nowhere
 		}
 	}
 	for child := range n.ChildNodes() {
 		if !isPermalink(child) {
-			copied.AppendChild(d.copyWithAbsoluteLinks(child))
+			copied.AppendChild(c.copyWithAbsoluteLinks(child))
 		}
 	}
 	return copied
@@ -104,6 +104,5 @@ func (d *document) copyWithAbsoluteLinks(n *html.Node) *html.Node {
 
 // isPermalink finds the mark that documentation puts beside each heading, and shows only on hover.
 func isPermalink(n *html.Node) bool {
-	href, _ := attribute(n, "href")
-	return n.DataAtom == atom.A && strings.HasPrefix(href, "#") && slices.Contains([]string{"¶", "#", "§"}, textOf(n))
+	return n.DataAtom == atom.A && strings.HasPrefix(attr(n, "href"), "#") && slices.Contains([]string{"¶", "#", "§"}, textOf(n))
 }

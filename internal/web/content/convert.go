@@ -1,7 +1,6 @@
 package content
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"net/url"
@@ -22,27 +21,33 @@ var (
 	errNoURL     = errors.New("it is not a URL")
 )
 
-// convert returns v as the field asks for it. What is blank has no number or URL, and that is no error.
-func (d *document) convert(f *config.Field, v value) (value, error) {
+// A conversion turns one value of a page into the type that a field asks for.
+type conversion struct {
+	value
+	page *document
+}
+
+// to returns the value as the field asks for it. What is blank has no number or URL, and that is no error.
+func (c conversion) to(f *config.Field) (value, error) {
 	switch {
 	case f.As == "":
-		return v, nil
+		return c.value, nil
 	case f.As == config.AsText:
-		return value{found: true, text: v.text}, nil
-	case strings.HasPrefix(v.raw, "["), strings.HasPrefix(v.raw, "{"):
+		return value{found: true, text: c.text}, nil
+	case strings.HasPrefix(c.raw, "["), strings.HasPrefix(c.raw, "{"):
 		return value{}, errNotSingle
 	case f.As == config.AsHTML:
-		return textValue(d.innerHTML(v))
+		return textValue(c.innerHTML())
 	case f.As == config.AsMarkdown:
-		return textValue(d.markdown(v))
-	case f.As == config.AsURL && v.element != nil:
-		return d.urlOf(v)
-	case strings.TrimSpace(v.text) == "":
+		return textValue(c.markdown())
+	case f.As == config.AsURL && c.element != nil:
+		return c.url()
+	case strings.TrimSpace(c.text) == "":
 		return value{}, nil
 	case f.As == config.AsURL:
-		return textValue(d.absolute(v.text))
+		return textValue(c.page.absolute(c.text))
 	}
-	number, err := d.number(v, f.Decimal)
+	number, err := c.number(f.Decimal)
 	return value{found: err == nil, text: number, raw: number}, err
 }
 
@@ -50,23 +55,23 @@ func textValue(text string, err error) (value, error) {
 	return value{found: err == nil, text: text}, err
 }
 
-func (d *document) number(v value, decimal string) (string, error) {
+func (c conversion) number(decimal string) (string, error) {
 	// What JSON wrote as a number is one, and so is the same in quotes, such as "1e3".
-	isNumber := strings.IndexByte("-0123456789", v.text[0]) >= 0 && json.Valid([]byte(v.text))
+	isNumber := strings.IndexByte("-0123456789", c.text[0]) >= 0 && json.Valid([]byte(c.text))
 	switch {
-	case isNumber && (v.raw == v.text || v.forPrograms && decimal == ""):
-		return strings.TrimSpace(v.text), nil
-	case v.element != nil && hasSplitDigits(v.element):
+	case isNumber && (c.raw == c.text || c.forPrograms && decimal == ""):
+		return strings.TrimSpace(c.text), nil
+	case c.element != nil && hasSplitDigits(c.element):
 		return "", errSeveral
 	}
-	return readNumber(v.text, func() string {
+	return readNumber(c.text, func() string {
 		switch {
 		case decimal != "":
 			return decimal
-		case v.forPrograms:
+		case c.forPrograms:
 			return "."
 		}
-		return decimalMarkOf(d.language())
+		return decimalMarkOf(c.language())
 	})
 }
 
@@ -88,35 +93,31 @@ func hasSplitDigits(element *html.Node) bool {
 }
 
 // language returns the language that the page says it is in, or "".
-func (d *document) language() string {
-	if d.json() == "" {
-		for n := range d.root().ChildNodes() {
-			lang, _ := attribute(n, "lang")
-			xmlLang, _ := attribute(n, "xml:lang")
-			if name := cmp.Or(lang, xmlLang); name != "" {
+func (c conversion) language() string {
+	if c.page.json() == "" {
+		for n := range c.page.root().ChildNodes() {
+			if name := attr(n, "lang", "xml:lang"); name != "" {
 				return name
 			}
 		}
 	}
-	return d.Header.Get("Content-Language")
+	return c.page.Header.Get("Content-Language")
 }
 
-// urlOf returns the first href or src at or under an element, or else its text if that could be a URL.
-func (d *document) urlOf(v value) (value, error) {
-	for _, n := range slices.AppendSeq([]*html.Node{v.element}, v.element.Descendants()) {
-		href, _ := attribute(n, "href")
-		src, _ := attribute(n, "src")
-		if ref := cmp.Or(href, src); ref != "" {
-			return textValue(d.absolute(ref))
+// url returns the first href or src at or under an element, or else its text if that could be a URL.
+func (c conversion) url() (value, error) {
+	for _, n := range slices.AppendSeq([]*html.Node{c.element}, c.element.Descendants()) {
+		if ref := attr(n, "href", "src"); ref != "" {
+			return textValue(c.page.absolute(ref))
 		}
 	}
 	switch {
-	case v.text == "":
+	case c.text == "":
 		return value{}, nil
-	case strings.Contains(v.text, " ") || !strings.ContainsAny(v.text, "/.?"):
+	case strings.Contains(c.text, " ") || !strings.ContainsAny(c.text, "/.?"):
 		return value{}, errNoURL
 	}
-	return textValue(d.absolute(v.text))
+	return textValue(c.page.absolute(c.text))
 }
 
 // otherScheme matches a URL that is absolute, though it names no web page.
@@ -150,42 +151,34 @@ func (d *document) publicBase() *url.URL {
 	})
 }
 
-// holdsMarkup reports whether any HTML in v is in its text, as in a JSON string or a feed's description.
-func (d *document) holdsMarkup(v value) bool {
-	if v.element == nil || v.element.DataAtom == atom.Script {
-		return true
-	}
-	for n := range v.element.ChildNodes() {
-		if n.Type == html.ElementNode {
-			return false
-		}
-	}
-	return d.tree().xml
+// holdsMarkup reports whether any HTML in the value is in its text, as in a JSON string or a feed's description.
+func (c conversion) holdsMarkup() bool {
+	return c.element == nil || c.element.DataAtom == atom.Script || firstElement(c.element) == nil && c.page.tree().xml
 }
 
-// sourceOf returns the HTML that is in v's text.
-func sourceOf(v value) string {
-	if v.element != nil {
-		return strings.TrimSpace(rawText(v.element))
+// source returns the HTML that is in the value's text.
+func (c conversion) source() string {
+	if c.element != nil {
+		return strings.TrimSpace(rawText(c.element))
 	}
-	return v.text
+	return c.text
 }
 
-// elementOf returns v's element, or the HTML in its text as a tree.
-func (d *document) elementOf(v value) (*html.Node, error) {
-	if !d.holdsMarkup(v) {
-		return v.element, nil
+// tree returns the value's element, or the HTML in its text as a tree.
+func (c conversion) tree() (*html.Node, error) {
+	if !c.holdsMarkup() {
+		return c.element, nil
 	}
-	source := sourceOf(v)
+	source := c.source()
 	return parseHTML(source, rootName(source), false)
 }
 
-func (d *document) innerHTML(v value) (string, error) {
-	if d.holdsMarkup(v) {
-		return sourceOf(v), nil
+func (c conversion) innerHTML() (string, error) {
+	if c.holdsMarkup() {
+		return c.source(), nil
 	}
 	var b strings.Builder
-	for n := range v.element.ChildNodes() {
+	for n := range c.element.ChildNodes() {
 		if err := html.Render(&b, n); err != nil {
 			return "", err
 		}

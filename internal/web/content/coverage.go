@@ -28,29 +28,29 @@ func (d *document) warn(code, rule string, count int, format string, args ...any
 
 // noteFields records what was looked for on a page. An empty JSON array shows that the rule for
 // records is right, but a selector that matches nothing may be a wrong one.
-func (d *document) noteFields(fields []config.Field, records recordSet, extracted []json.RawMessage) {
-	if records.rule != nil {
-		d.coverage.Tried(audit.RuleRecords, !records.empty() || records.rule.JSON != "")
+func (s recordSet) noteFields(fields []config.Field, extracted []json.RawMessage) {
+	if s.rule != nil {
+		s.page.coverage.Tried(audit.RuleRecords, !s.empty() || s.rule.JSON != "")
 	}
-	if records.empty() {
+	if s.empty() {
 		return
 	}
 	for _, field := range fields {
-		d.coverage.Fields = append(d.coverage.Fields, field.Name)
+		s.page.coverage.Fields = append(s.page.coverage.Fields, field.Name)
 		has := func(record json.RawMessage) bool { return gjson.GetBytes(record, gjson.Escape(field.Name)).Exists() }
 		if !slices.ContainsFunc(extracted, has) {
-			d.coverage.Unfound = append(d.coverage.Unfound, field.Name)
+			s.page.coverage.Unfound = append(s.page.coverage.Unfound, field.Name)
 		}
 	}
 }
 
 // noteLinks records whether the follow of a page's own kind picked anything. The job as a whole may
 // gain pages by another kind's, and so hide one that is wrong.
-func (d *document) noteLinks(records recordSet, links []Link) {
-	if d.policy.OwnKind().Rules.Follow == nil || records.empty() {
+func (s recordSet) noteLinks(links []Link) {
+	if s.page.policy.OwnKind().Rules.Follow == nil || s.empty() {
 		return
 	}
-	if f := d.policy.Follow; f.CSS != nil || f.JSON != "" {
-		d.coverage.Tried(audit.RuleLinks, len(links) > 0)
+	if f := s.page.policy.Follow; f.CSS != nil || f.JSON != "" {
+		s.page.coverage.Tried(audit.RuleLinks, len(links) > 0)
 	}
 }

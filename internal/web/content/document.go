@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -136,25 +135,4 @@ func (d *document) visibleText() string {
 // json returns the body if it is JSON, whatever its content type says, and otherwise "".
 func (d *document) json() string {
 	return d.data.get(func() string { return readJSON(d.text()) })
-}
-
-// mediaType returns the declared type in lower case, without parameters.
-func (d *document) mediaType() string {
-	declared := d.Header.Get("Content-Type")
-	if end := strings.IndexAny(declared, ";,"); end >= 0 {
-		declared = declared[:end]
-	}
-	return strings.ToLower(strings.TrimSpace(declared))
-}
-
-// isHTML reports whether the body is declared as HTML or, declared as nothing
-// in particular, starts like it.
-func (d *document) isHTML() bool {
-	switch d.mediaType() {
-	case "text/html", "application/xhtml+xml":
-		return true
-	case "", "text/plain", "application/octet-stream":
-		return strings.HasPrefix(http.DetectContentType(d.Body), "text/html")
-	}
-	return false
 }

@@ -191,14 +191,14 @@ func saysPastTheEnd(notice string) bool {
 }
 
 // notice returns the text of a page that is short enough to be a message, and otherwise "".
-func (d *document) notice() string {
+func (p pager) notice() string {
 	const longestBody, longestText = 256 << 10, 2000
-	if d.Partial || len(d.Body) > longestBody {
+	if p.Partial || len(p.Body) > longestBody {
 		return ""
 	}
-	text := d.text()
-	if d.isHTML() {
-		text = d.visibleText()
+	text := p.text()
+	if p.isHTML() {
+		text = p.visibleText()
 	}
 	if len(text) > longestText {
 		return ""
@@ -208,7 +208,7 @@ func (d *document) notice() string {
 
 // pastLastPage returns a fault if the page is missing because its number was only a guess, made
 // from the page before. It also names the listing's end.
-func pastLastPage(p *config.Paginate, d *document, v classify.Verdict) (end string, flaw *fault) {
+func pastLastPage(p *config.Paginate, d pager, v classify.Verdict) (end string, flaw *fault) {
 	if p == nil || !guesses(p) || d.Trail.Page == 0 || d.Trail.Sitemap {
 		return "", nil
 	}
@@ -228,22 +228,17 @@ func pastLastPage(p *config.Paginate, d *document, v classify.Verdict) (end stri
 	return l.end(nil).end, failure(classify.Permanent, CodePastLastPage, "%s: %s, so the page before was the last", wayKey(p), evidence)
 }
 
-func (d *document) wasRedirected() bool {
-	answered, _, _ := strings.Cut(d.URL.String(), "#") // only it has a hash route
-	return d.Asked != nil && d.Asked.String() != answered
-}
-
 // landedEarlier reports whether a redirect led to the listing's first page, or to a lower number.
-func (d *document) landedEarlier(c counter) bool {
-	if !d.wasRedirected() || c.param == "" {
+func (p *Page) landedEarlier(c counter) bool {
+	if !p.wasRedirected() || c.param == "" {
 		return false
 	}
-	landed := d.Task
-	landed.URL = d.URL.String()
-	if landed.ID() == d.Trail.Listing {
+	landed := p.Task
+	landed.URL = p.URL.String()
+	if landed.ID() == p.Trail.Listing {
 		return true
 	}
-	asked, _ := c.read(d.Task) // heed wrote it
+	asked, _ := c.read(p.Task) // heed wrote it
 	got, err := c.read(landed)
-	return err == nil && got < asked && strings.TrimSuffix(d.URL.Path, "/") == strings.TrimSuffix(d.Asked.Path, "/")
+	return err == nil && got < asked && strings.TrimSuffix(p.URL.Path, "/") == strings.TrimSuffix(p.Asked.Path, "/")
 }

@@ -174,7 +174,7 @@ func (w *recordWriter) convert(name string, f *config.Field, v value) value {
 	if !v.found {
 		return v
 	}
-	converted, err := w.page.convert(f, v)
+	converted, err := conversion{v, w.page}.to(f)
 	if err != nil {
 		w.unread = fmt.Sprintf("%s cannot be read as a %s: %v", quote(v.text), f.As, err)
 		w.page.warn(CodeUnreadableValue, name, 1, "%s was left out, since %s", name, w.unread)
@@ -187,7 +187,7 @@ func (w *recordWriter) convert(name string, f *config.Field, v value) value {
 func (d *document) inside(v value, fields ...config.Field) record {
 	in := record{element: v.element, raw: v.raw}
 	if slices.ContainsFunc(fields, func(f config.Field) bool { return f.InMarkup() }) && isText(v) {
-		in.element, _ = d.elementOf(v)
+		in.element, _ = conversion{v, d}.tree()
 		if in.element == nil {
 			in.element = emptyTree() // it is nested too deeply, and nil would mean the whole page
 		}

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// attribute returns the value of an element's attribute, trimmed.
+// attribute returns the value of an element's attribute, trimmed, and whether it has one.
 func attribute(n *html.Node, name string) (string, bool) {
 	for _, a := range n.Attr {
 		if strings.EqualFold(a.Key, name) {
@@ -15,6 +15,26 @@ func attribute(n *html.Node, name string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// attr returns the first of some attributes that has a value, or "".
+func attr(n *html.Node, names ...string) string {
+	for _, name := range names {
+		if text, _ := attribute(n, name); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// firstElement returns the first child that is an element, or nil.
+func firstElement(parent *html.Node) *html.Node {
+	for n := range parent.ChildNodes() {
+		if n.Type == html.ElementNode {
+			return n
+		}
+	}
+	return nil
 }
 
 // textOf returns an element's text as a reader sees it: without the scripts

@@ -22,20 +22,6 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A Page is the final response to a task. Its URL must be set.
-type Page struct {
-	classify.Response
-	// Full returns the whole body. It is called at most once, and only when
-	// the response is Partial and a rule needs the rest.
-	Full  func() ([]byte, error)
-	Task  tasks.Task
-	Trail journal.Trail
-	// RuleSet is passed on in the findings' Coverage; see [RuleSet].
-	RuleSet string
-	// LeftSource says that a redirect led out of the task's source; see [LeftSource].
-	LeftSource bool
-}
-
 // Findings are what a page came to. Only a page whose verdict is OK has
 // records, links or a next page.
 type Findings struct {
@@ -92,7 +78,7 @@ func inspect(p *config.Policy, page Page) Findings {
 		found Findings
 		flaw  *fault
 	)
-	found.ListingEnd, flaw = pastLastPage(p.Paginate, d, verdict)
+	found.ListingEnd, flaw = pastLastPage(p.Paginate, pager{d}, verdict)
 	if flaw == nil && verdict.Class == classify.OK && page.Status != http.StatusNotModified {
 		found, flaw = read(&p.Rules, d)
 		if damage := d.damage(); damage != nil {
@@ -143,13 +129,13 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if flaw != nil {
 		return Findings{}, flaw
 	}
-	d.noteFields(r.Extract, records, extracted)
-	d.noteShape(r, records)
+	records.noteFields(r.Extract, extracted)
+	records.noteShape(r)
 	links, flaw := pageLinks(r.Follow, records, turned.next)
 	if flaw != nil {
 		return Findings{}, flaw
 	}
-	d.noteLinks(records, links)
+	records.noteLinks(links)
 	return Findings{
 		Records:    extracted,
 		Links:      links,

@@ -15,11 +15,11 @@ const maxLinkedDepth = 16
 
 // linkedData yields the JSON-LD objects of a type that are nearest the top. So
 // the page's own Product hides those that it only mentions.
-func (d *document) linkedData(kind string, in record) iter.Seq[value] {
+func (s search) linkedData() iter.Seq[value] {
 	return func(yield func(value) bool) {
-		level := d.linkedObjects(in)
+		level := s.linkedObjects()
 		for range maxLinkedDepth {
-			found := slices.DeleteFunc(slices.Clone(level), func(o gjson.Result) bool { return !slices.Contains(typesOf(o), shortType(kind)) })
+			found := slices.DeleteFunc(slices.Clone(level), func(o gjson.Result) bool { return !slices.Contains(typesOf(o), shortType(s.JSONLD)) })
 			for _, object := range found {
 				if !yield(jsonValue(object)) {
 					return
@@ -34,8 +34,8 @@ func (d *document) linkedData(kind string, in record) iter.Seq[value] {
 }
 
 // linkedObjects returns the objects at the top of a record's JSON-LD, or of its @graph.
-func (d *document) linkedObjects(in record) (objects []gjson.Result) {
-	for _, block := range d.linkedBlocks(in) {
+func (s search) linkedObjects() (objects []gjson.Result) {
+	for _, block := range s.linkedBlocks() {
 		for _, object := range objectsIn(gjson.Parse(block)) {
 			objects = append(append(objects, object), objectsIn(object.Get(`\@graph`))...)
 		}
@@ -43,14 +43,14 @@ func (d *document) linkedObjects(in record) (objects []gjson.Result) {
 	return objects
 }
 
-func (d *document) linkedBlocks(in record) (blocks []string) {
-	if in.element == nil && d.json() != "" {
-		return []string{d.json()}
+func (s search) linkedBlocks() (blocks []string) {
+	if s.in.element == nil && s.page.json() != "" {
+		return []string{s.page.json()}
 	}
-	for n := range d.top(in).Descendants() {
-		if isLinkedData(n) && !in.excepts(n) {
+	for n := range s.page.top(s.in).Descendants() {
+		if isLinkedData(n) && !s.in.excepts(n) {
 			text := textOf(n)
-			block := d.jsonIn(value{text: text})
+			block := s.page.jsonIn(value{text: text})
 			if block == "" {
 				block = readJSON(strings.TrimRight(linkedSlips.Replace(text), "; "))
 			}
@@ -65,11 +65,7 @@ var linkedSlips = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ", "<!--", "
 	"//<![CDATA[", "", "//]]>", "", "/*<![CDATA[*/", "", "/*]]>*/", "", "<![CDATA[", "", "]]>", "")
 
 func isLinkedData(n *html.Node) bool {
-	if n.DataAtom != atom.Script {
-		return false
-	}
-	kind, _ := attribute(n, "type")
-	return strings.HasPrefix(strings.ToLower(kind), "application/ld+json")
+	return n.DataAtom == atom.Script && strings.HasPrefix(strings.ToLower(attr(n, "type")), "application/ld+json")
 }
 
 // objectsIn returns v if it is an object, or the objects in it if it is an array.

@@ -3,7 +3,6 @@ package content
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 // pageLinks returns the links of a page, less its next page.
@@ -199,33 +197,4 @@ func (s *linkSet) add(u *url.URL, trail journal.Trail) {
 		s.seen[whole] = true
 		s.links = append(s.links, Link{s.from.linkTo(u), trail})
 	}
-}
-
-// linkTo returns a GET of u that inherits the settings and the meta of the
-// page's task. The task's headers may be secret, so they stay on its own site.
-func (d *document) linkTo(u *url.URL) tasks.Task {
-	t := d.Task
-	t.URL, t.Method, t.Body, t.IdempotencyKey, t.Header = spell(u), "", "", "", nil
-	if len(d.Task.Header) > 0 && d.sameSite(u) {
-		t.Header = d.Task.Header.Clone()
-		for _, name := range []string{"If-Modified-Since", "If-None-Match", "Range"} {
-			t.Header.Del(name)
-		}
-		if d.Task.Body != "" {
-			t.Header.Del("Content-Type")
-		}
-	}
-	return t
-}
-
-// sameSite reports whether u is on the host that the task names, give or take
-// "www.", and is no less secure.
-func (d *document) sameSite(u *url.URL) bool {
-	asked, err := weburl.Parse(d.Task.URL)
-	return err == nil && (u.Scheme == asked.Scheme || u.Scheme == "https") && weburl.Site(u) == weburl.Site(asked)
-}
-
-// isGet reports whether the page's task is a plain GET, as a link to it would be.
-func (d *document) isGet() bool {
-	return d.Task.Method == "" || strings.EqualFold(d.Task.Method, http.MethodGet)
 }

@@ -47,7 +47,7 @@ func (s step) isLast() bool { return s.end == EndLastPage || s.end == EndDoubtfu
 // A listing is one page of a listing, under its rule.
 type listing struct {
 	rule    *config.Paginate
-	page    *document
+	page    pager
 	records recordSet
 	// soFar covers the pages before this one and, after count, this one too.
 	soFar journal.Harvest
@@ -55,7 +55,7 @@ type listing struct {
 
 // turn finds what follows a page in its listing. A fault is a broken end.
 func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
-	l := listing{rule: p, page: d, records: records, soFar: d.Trail.Harvest}
+	l := listing{rule: p, page: pager{d}, records: records, soFar: d.Trail.Harvest}
 	if p == nil || l.isBlind() && l.isOrdinaryPage() {
 		return step{}, nil
 	}
@@ -200,10 +200,9 @@ func longestArray(v gjson.Result, depth int) int {
 	case v.IsArray():
 		return int(v.Get("#").Int())
 	case v.IsObject() && depth > 0:
-		v.ForEach(func(_, member gjson.Result) bool {
+		for _, member := range v.ForEach {
 			longest = max(longest, longestArray(member, depth-1))
-			return true
-		})
+		}
 	}
 	return longest
 }

@@ -33,7 +33,8 @@ func Misses(p *config.Policy, page Page, found Findings) []Miss {
 		m.follow(f, places[0], found)
 	}
 	if p.Paginate != nil && found.Next == nil {
-		m.paginate(p.Paginate)
+		m.locator("paginate.while", p.Paginate.While)
+		m.locator(wayKey(p.Paginate), new(wayOn(p.Paginate)))
 	}
 	return m.all
 }
@@ -123,20 +124,9 @@ func (m *misses) follow(f *config.Follow, first record, found Findings) {
 	}
 }
 
-func (m *misses) paginate(p *config.Paginate) {
-	for _, way := range []struct {
-		rule    string
-		locator *config.Locator
-	}{{"paginate.while", p.While}, {"paginate.next", p.Next}, {"paginate.cursor", cursorOf(p)}} {
-		if way.locator != nil && !m.page.find(*way.locator, record{}).found {
-			m.add(way.rule, m.page.whyNot(*way.locator, record{}))
-		}
+// locator reports a locator that finds nothing in the page. It may be nil or zero.
+func (m *misses) locator(rule string, l *config.Locator) {
+	if l != nil && *l != (config.Locator{}) && !m.page.find(*l, record{}).found {
+		m.add(rule, m.page.whyNot(*l, record{}))
 	}
-}
-
-func cursorOf(p *config.Paginate) *config.Locator {
-	if p.Cursor == nil {
-		return nil
-	}
-	return &p.Cursor.Locator
 }

@@ -23,19 +23,17 @@ import (
 const maxCursor = 64 << 10
 
 // nextTask returns the request for the next page, or nil if this one offers none.
-func (l *listing) nextTask() (next *tasks.Task, flaw *fault) {
-	p, d := l.rule, l.page
-	switch {
+func (l *listing) nextTask() (*tasks.Task, *fault) {
+	switch p, d := l.rule, l.page; {
 	case p.Next != nil:
-		next, flaw = nextByLink(*p.Next, d)
+		return nextByLink(*p.Next, d)
 	case p.Cursor != nil:
-		next, flaw = nextByCursor(p.Cursor, d)
+		return nextByCursor(p.Cursor, d)
 	case p.Offset != nil:
-		next, flaw = counterOf(p).advance(d, len(l.records.all))
+		return counterOf(p).advance(d, len(l.records.all))
 	default:
-		next, flaw = counterOf(p).advance(d, p.Page.Step)
+		return counterOf(p).advance(d, p.Page.Step)
 	}
-	return next, flaw
 }
 
 // wayKey is the config key of the way in which a listing goes on.
@@ -62,7 +60,7 @@ func wayOn(p *config.Paginate) config.Locator {
 	return config.Locator{}
 }
 
-func nextByLink(l config.Locator, d *document) (*tasks.Task, *fault) {
+func nextByLink(l config.Locator, d pager) (*tasks.Task, *fault) {
 	v := d.find(l, record{})
 	ref, base := strings.TrimSpace(v.text), d.URL
 	switch {
@@ -109,7 +107,7 @@ func pagerReference(v value, inBrowser bool) string {
 	return ref
 }
 
-func nextByCursor(c *config.Cursor, d *document) (*tasks.Task, *fault) {
+func nextByCursor(c *config.Cursor, d pager) (*tasks.Task, *fault) {
 	v := d.find(c.Locator, record{})
 	switch {
 	case v.text == "" || v.text == "0" || v.raw == "false" || v.raw == "[]" || v.raw == "{}":
@@ -146,7 +144,7 @@ func (c counter) read(t tasks.Task) (int, error) {
 	return strconv.Atoi(text)
 }
 
-func (c counter) advance(d *document, by int) (*tasks.Task, *fault) {
+func (c counter) advance(d pager, by int) (*tasks.Task, *fault) {
 	current := c.get(d.Task)
 	number, err := c.read(d.Task)
 	if err != nil || number > math.MaxInt-by {
@@ -166,12 +164,12 @@ func (c counter) advance(d *document, by int) (*tasks.Task, *fault) {
 // again returns the page's own request with one value changed. A listing whose
 // first page was redirected goes on from where it arrived, since a redirect
 // often drops the query.
-func (d *document) again(at slot, v value) (*tasks.Task, error) {
-	t := d.Task
-	if d.Trail.Page == 0 && d.isGet() && d.wasRedirected() && d.sameSite(d.URL) {
-		t.URL = d.URL.String()
+func (p pager) again(at slot, v value) (*tasks.Task, error) {
+	t := p.Task
+	if p.Trail.Page == 0 && p.isGet() && p.wasRedirected() && p.sameSite(p.URL) {
+		t.URL = p.URL.String()
 	}
-	if at.param != "" && !d.policy.InBrowser() {
+	if at.param != "" && !p.policy.InBrowser() {
 		t.URL, _, _ = strings.Cut(t.URL, "#")
 	}
 	return &t, at.set(&t, v)

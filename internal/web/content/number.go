@@ -1,6 +1,7 @@
 package content
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -70,10 +71,7 @@ func readNumber(text string, decimalMark func() string) (string, error) {
 	if !syntax.grouped.MatchString(whole) {
 		return "", errGrouping
 	}
-	number := strings.TrimLeft(strings.ReplaceAll(whole, "_", ""), "0")
-	if number == "" {
-		number = "0"
-	}
+	number := cmp.Or(strings.TrimLeft(strings.ReplaceAll(whole, "_", ""), "0"), "0")
 	if fraction != "" {
 		number += "." + fraction
 	}

@@ -87,6 +87,6 @@ func LeftSource(c *config.Config, asked, answered *url.URL) bool {
 
 // isOutsideCrawl reports whether a link has ended at a page that the crawl's rules are not for. Its
 // body is kept, as it may be a download from a CDN, but it gives no records or links.
-func (d *document) isOutsideCrawl(f *config.Follow) bool {
-	return isLinked(d.Trail) && (d.LeftSource || f != nil && d.wasRedirected() && matchesAny(f.Exclude, d.URL))
+func (p *Page) isOutsideCrawl(f *config.Follow) bool {
+	return isLinked(p.Trail) && (p.LeftSource || f != nil && p.wasRedirected() && matchesAny(f.Exclude, p.URL))
 }

@@ -11,12 +11,12 @@ import (
 )
 
 // noteShape records by which rules the page's records were made, and their ids if those are their keys.
-func (d *document) noteShape(r *config.Rules, records recordSet) {
+func (s recordSet) noteShape(r *config.Rules) {
 	if len(r.Extract) == 0 {
 		return
 	}
-	shape := &journal.Shape{Key: r.RecordKey, Rows: records.rule != nil}
-	shape.ByID = len(r.RecordKey) == 0 && shape.Rows && records.rule.ID != nil
+	shape := &journal.Shape{Key: r.RecordKey, Rows: s.rule != nil}
+	shape.ByID = len(r.RecordKey) == 0 && shape.Rows && s.rule.ID != nil
 	for i := range r.Extract {
 		f := &r.Extract[i]
 		var rule ruleText
@@ -25,10 +25,10 @@ func (d *document) noteShape(r *config.Rules, records recordSet) {
 			Name: f.Name, Sample: sampleOf(f), Place: crc32.ChecksumIEEE(rule.place), Form: crc32.ChecksumIEEE(rule.form),
 		})
 	}
-	d.coverage.Shape = shape
+	s.page.coverage.Shape = shape
 	if shape.ByID {
-		for _, in := range records.all {
-			d.coverage.RecordIDs = append(d.coverage.RecordIDs, d.find(*records.rule.ID, in).text)
+		for _, in := range s.all {
+			s.page.coverage.RecordIDs = append(s.page.coverage.RecordIDs, s.page.find(*s.rule.ID, in).text)
 		}
 	}
 }

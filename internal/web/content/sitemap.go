@@ -52,11 +52,7 @@ func SiteRules(c *config.Config, job *config.JobRules, trail journal.Trail) *con
 	if trail.Site == "" {
 		return nil
 	}
-	site, err := weburl.Parse(trail.Site)
-	if err != nil {
-		return nil
-	}
-	return &c.Policy(c.SourceOf(site)).With(job.For(site)).ForPage(trail.Site, true).Rules
+	return &policyAt(c, job, trail.Site, true).Rules
 }
 
 // MayBeSitemap reports whether a task was named as a sitemap, or is a listed URL that may turn out to be one.

@@ -24,18 +24,19 @@ func ListedID(c *config.Config, job *config.JobRules, t tasks.Task) tasks.ID {
 	if weburl.HashRoute(t.URL) == "" {
 		return t.ID()
 	}
-	u, err := weburl.Parse(t.URL)
-	if err != nil {
-		return t.ID()
-	}
-	return TaskID(c.Policy(c.SourceOf(u)).With(job.For(u)).ForPage(t.URL, false), t)
+	return TaskID(policyAt(c, job, t.URL, false), t)
 }
 
 // KindOf names a task's kind of page, or returns "". The job's rules may be nil.
 func KindOf(c *config.Config, job *config.JobRules, t *journal.Task) string {
-	u, err := weburl.Parse(t.URL)
+	return policyAt(c, job, t.URL, t.Trail.Sitemap).Kind
+}
+
+// policyAt returns the policy of the page at an address, under a job's rules. What is no URL has no rules.
+func policyAt(c *config.Config, job *config.JobRules, address string, sitemap bool) *config.Policy {
+	u, err := weburl.Parse(address)
 	if err != nil {
-		return ""
+		return &config.Policy{}
 	}
-	return c.Policy(c.SourceOf(u)).With(job.For(u)).ForPage(t.URL, t.Trail.Sitemap).Kind
+	return c.Policy(c.SourceOf(u)).With(job.For(u)).ForPage(address, sitemap)
 }

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/andybalholm/cascadia"
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/html"
 
@@ -44,98 +43,6 @@ type record struct {
 	raw     string
 	// except holds elements that are passed over, with all that is inside them.
 	except map[*html.Node]bool
-}
-
-// find returns the first value that l points at. A locator of another kind
-// than the record, such as a header, looks in the whole page.
-func (d *document) find(l config.Locator, in record) value {
-	switch { // most rules are this plain, and run for each field of each record
-	case l == config.Locator{JSON: l.JSON} && l.JSON != "" && in.raw != "":
-		return jsonValue(lookup(in.raw, l.JSON))
-	case l == config.Locator{CSS: l.CSS, Attr: l.Attr} && l.CSS != nil && in.except == nil:
-		n := cascadia.Query(d.top(in), l.CSS)
-		if n == nil && in.element != nil && l.CSS.Match(in.element) {
-			n = in.element
-		}
-		return elementValue(n, l.Attr)
-	}
-	return d.search(l, in)
-}
-
-func (d *document) search(l config.Locator, in record) value {
-	for start := range d.starts(l, in) {
-		for v := range d.readOn(l, start, false) {
-			return v
-		}
-		// A path or a pattern picks among the elements, as among a page's scripts. Any other
-		// later match would be about something else, such as a related product.
-		if l.JSON == "" && l.Regex == nil || l.JSONLD != "" {
-			break
-		}
-	}
-	return value{}
-}
-
-// findAll yields every value that l points at. A JSON array counts as its members.
-func (d *document) findAll(l config.Locator, in record) iter.Seq[value] {
-	return flatMap(d.starts(l, in), func(start value) iter.Seq[value] { return d.readOn(l, start, true) })
-}
-
-// starts yields what a locator finds before its path and its pattern are applied.
-func (d *document) starts(l config.Locator, in record) iter.Seq[value] {
-	switch {
-	case l.CSS != nil:
-		return flatMap(d.elements(l.CSS, in), func(n *html.Node) iter.Seq[value] { return only(elementValue(n, l.Attr)) })
-	case l.XPath != "":
-		return d.evaluate(l.XPath, l.Attr, in)
-	case l.JSONLD != "":
-		return d.linkedData(l.JSONLD, in)
-	case l.Main:
-		return only(elementValue(d.article().body, ""))
-	case l.Header != "":
-		lines := d.Header.Values(l.Header)
-		return only(value{found: len(lines) > 0, text: strings.Join(lines, ", ")})
-	case l.JSON == "" && l.Regex == nil:
-		return only(value{})
-	case in.raw != "":
-		return only(jsonValue(gjson.Parse(in.raw)))
-	case l.JSON == "" && in.element != nil:
-		return only(elementValue(in.element, ""))
-	case l.JSON != "" && d.json() != "":
-		return only(value{found: true, text: d.json(), raw: d.json()})
-	case l.Regex != nil:
-		return only(value{found: true, text: d.text()})
-	}
-	return only(value{})
-}
-
-// readOn yields what the locator's path and pattern find inside start.
-func (d *document) readOn(l config.Locator, start value, all bool) iter.Seq[value] {
-	path := func(v value) iter.Seq[value] { return d.atPath(l.JSON, v, all) }
-	pattern := func(v value) iter.Seq[value] { return matches(l.Regex, v) }
-	switch {
-	case !start.found:
-		return func(func(value) bool) {}
-	case l.JSON == "":
-		return pattern(start)
-	case l.Regex == nil:
-		return path(start)
-	case d.jsonIn(start) == "":
-		return flatMap(pattern(start), path) // the pattern cuts JSON out of a script
-	}
-	return flatMap(path(start), pattern)
-}
-
-// atPath yields the value at a path inside v or, with all, the members of the array there.
-func (d *document) atPath(path string, v value, all bool) iter.Seq[value] {
-	return func(yield func(value) bool) {
-		each := func(_, r gjson.Result) bool { return r.Type == gjson.Null || yield(jsonValue(r)) }
-		if found := lookup(d.jsonIn(v), path); all && found.IsArray() {
-			found.ForEach(each)
-		} else {
-			each(found, found)
-		}
-	}
 }
 
 // jsonIn returns the JSON that v is or that its text holds, or "".
@@ -188,33 +95,6 @@ func firstGroup(text string, match []int) string {
 		}
 	}
 	return ""
-}
-
-// elements yields the matches inside the record, or else the record itself if it matches.
-func (d *document) elements(s *config.Selector, in record) iter.Seq[*html.Node] {
-	return func(yield func(*html.Node) bool) {
-		none := true
-		for n := range d.top(in).Descendants() {
-			if n.Type != html.ElementNode || !s.Match(n) || in.excepts(n) {
-				continue
-			}
-			none = false
-			if !yield(n) {
-				return
-			}
-		}
-		if none && in.element != nil && s.Match(in.element) {
-			yield(in.element)
-		}
-	}
-}
-
-// top returns the record's element, or else the page's root.
-func (d *document) top(in record) *html.Node {
-	if in.element != nil {
-		return in.element
-	}
-	return d.root()
 }
 
 func (r record) excepts(n *html.Node) bool {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 )
@@ -33,11 +32,7 @@ func (m Marker) Apply(t *journal.Task) {
 	if !m.needed {
 		return
 	}
-	u, err := weburl.Parse(t.URL)
-	if err != nil {
-		return
-	}
-	p := m.config.Policy(m.config.SourceOf(u)).With(m.job.For(u)).ForPage(t.URL, false)
+	p := policyAt(m.config, m.job, t.URL, false)
 	rule := p.Watermark
 	if rule == nil || !p.Extracts(rule.Field) {
 		return

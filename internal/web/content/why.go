@@ -23,14 +23,14 @@ func (d *document) whyNot(l config.Locator, in record) string {
 	start := d.find(place, in)
 	switch {
 	case place == config.Locator{}:
-		for start = range d.starts(l, in) {
+		for start = range (search{l, d, in}).starts() {
 			break
 		}
 		if !start.found {
 			return "the page is not JSON: it is " + d.summary()
 		}
 	case !start.found:
-		return d.whyNoPlace(place, in)
+		return search{place, d, in}.whyNoPlace()
 	case l.Attr != "" && start.element != nil:
 		var names []string
 		for _, a := range start.element.Attr {
@@ -52,41 +52,40 @@ func (d *document) whyNot(l config.Locator, in record) string {
 	return describe(l) + " is there, but gives no value"
 }
 
-func (d *document) whyNoPlace(l config.Locator, in record) string {
+func (s search) whyNoPlace() string {
 	switch {
-	case l.Header != "":
-		return "the answer has no header " + l.Header
-	case l.JSONLD != "":
+	case s.Header != "":
+		return "the answer has no header " + s.Header
+	case s.JSONLD != "":
 		var types []string
-		for _, object := range d.linkedObjects(in) {
+		for _, object := range s.linkedObjects() {
 			types = append(types, typesOf(object)...)
 		}
-		return fmt.Sprintf("no JSON-LD object has the type %s; the types found are %s", quote(l.JSONLD), listOf(types))
-	case d.json() != "" && in.element == nil:
-		return fmt.Sprintf("there is no %s, as the page is %s: use json", describe(l), d.summary())
-	case l.Main:
-		return "no article was found in " + d.summary()
-	case in.element != nil && d.find(l, record{}).found:
-		return describe(l) + " is in the page, but not inside the record"
-	case l.CSS != nil:
-		return "nothing matches " + quote(l.CSS.Text) + d.nearMiss(l.CSS.Text, in)
+		return fmt.Sprintf("no JSON-LD object has the type %s; the types found are %s", quote(s.JSONLD), listOf(types))
+	case s.page.json() != "" && s.in.element == nil:
+		return fmt.Sprintf("there is no %s, as the page is %s: use json", describe(s.Locator), s.page.summary())
+	case s.Main:
+		return "no article was found in " + s.page.summary()
+	case s.in.element != nil && s.page.find(s.Locator, record{}).found:
+		return describe(s.Locator) + " is in the page, but not inside the record"
+	case s.CSS != nil:
+		return "nothing matches " + quote(s.CSS.Text) + s.nearMiss()
 	}
-	return "nothing matches " + describe(l)
+	return "nothing matches " + describe(s.Locator)
 }
 
 // nearMiss names the longest start of a selector that does match, or else a class that is spelled much like its own.
-func (d *document) nearMiss(selector string, in record) string {
-	for start := selector; strings.Contains(start, " "); {
+func (s search) nearMiss() string {
+	for start := s.CSS.Text; strings.Contains(start, " "); {
 		start = strings.TrimRight(start[:strings.LastIndex(start, " ")], " >+~")
-		if group, err := cascadia.ParseGroup(start); err == nil && cascadia.Query(d.top(in), group) != nil {
+		if group, err := cascadia.ParseGroup(start); err == nil && cascadia.Query(s.page.top(s.in), group) != nil {
 			return ", though " + quote(start) + " matches"
 		}
 	}
-	_, class, _ := strings.Cut(selector, ".")
+	_, class, _ := strings.Cut(s.CSS.Text, ".")
 	classes := map[string]bool{}
-	for n := range d.top(in).Descendants() {
-		names, _ := attribute(n, "class")
-		for name := range strings.FieldsSeq(names) {
+	for n := range s.page.top(s.in).Descendants() {
+		for name := range strings.FieldsSeq(attr(n, "class")) {
 			classes[name] = true
 		}
 	}

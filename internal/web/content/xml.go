@@ -38,7 +38,7 @@ func parseXML(text string) (tree, error) {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.Strict, decoder.Entity = false, xml.HTMLEntity
 
-	t := tree{root: &html.Node{Type: html.DocumentNode}, xml: true, written: map[*string]string{}}
+	t := tree{root: emptyTree(), xml: true, written: map[*string]string{}}
 	open := []*html.Node{t.root}
 	for len(open) <= maxNesting {
 		token, err := decoder.RawToken()

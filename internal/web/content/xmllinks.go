@@ -1,7 +1,6 @@
 package content
 
 import (
-	"cmp"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -31,8 +30,7 @@ func eachXMLReference(n *html.Node, yield func(string, *html.Node)) {
 		if child.Type != html.ElementNode || child.Data != "link" {
 			continue
 		}
-		rel, _ := attribute(child, "rel")
-		if ref := xmlReference(child); ref != "" && (rel == "" || rel == "alternate") {
+		if ref, rel := xmlReference(child), attr(child, "rel"); ref != "" && (rel == "" || rel == "alternate") {
 			yield(ref, child)
 		}
 	}
@@ -40,16 +38,8 @@ func eachXMLReference(n *html.Node, yield func(string, *html.Node)) {
 
 // xmlReference returns an element's href, src or url, or else its text if it holds nothing else.
 func xmlReference(n *html.Node) string {
-	href, _ := attribute(n, "href")
-	src, _ := attribute(n, "src")
-	address, _ := attribute(n, "url")
-	if ref := cmp.Or(href, src, address); ref != "" {
+	if ref := attr(n, "href", "src", "url"); ref != "" || firstElement(n) != nil {
 		return ref
-	}
-	for child := range n.ChildNodes() {
-		if child.Type == html.ElementNode {
-			return ""
-		}
 	}
 	return strings.TrimSpace(rawText(n))
 }

@@ -14,12 +14,12 @@ import (
 )
 
 // evaluate yields what an XPath expression finds in a record, which stands for the root.
-func (d *document) evaluate(expression, attr string, in record) iter.Seq[value] {
+func (s search) evaluate() iter.Seq[value] {
 	return func(yield func(value) bool) {
 		var result any
-		top := d.top(in)
-		d.guardXPath(expression, func() {
-			result = xpath.MustCompile(expression).Evaluate(&navigator{root: top, node: top, attr: -1, written: d.tree().written})
+		top := s.page.top(s.in)
+		s.guardXPath(func() {
+			result = xpath.MustCompile(s.XPath).Evaluate(&navigator{root: top, node: top, attr: -1, written: s.page.tree().written})
 		})
 		nodes, ok := result.(*xpath.NodeIterator)
 		if !ok {
@@ -28,7 +28,7 @@ func (d *document) evaluate(expression, attr string, in record) iter.Seq[value] 
 		}
 		for {
 			var at *navigator
-			d.guardXPath(expression, func() {
+			s.guardXPath(func() {
 				if nodes.MoveNext() {
 					at, _ = nodes.Current().(*navigator)
 				}
@@ -36,8 +36,8 @@ func (d *document) evaluate(expression, attr string, in record) iter.Seq[value] 
 			switch {
 			case at == nil:
 				return
-			case in.excepts(at.node), at.isBlank():
-			case !yield(at.found(attr)):
+			case s.in.excepts(at.node), at.isBlank():
+			case !yield(at.found(s.Attr)):
 				return
 			}
 		}
@@ -45,10 +45,10 @@ func (d *document) evaluate(expression, attr string, in record) iter.Seq[value] 
 }
 
 // guardXPath fails the page if the library panics, which is how it reports an argument of the wrong type.
-func (d *document) guardXPath(expression string, step func()) {
+func (s search) guardXPath(step func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			d.unreadable = failure(classify.Invalid, CodeMissingValue, "the XPath %s cannot be evaluated: %v", quote(expression), cause)
+			s.page.unreadable = failure(classify.Invalid, CodeMissingValue, "the XPath %s cannot be evaluated: %v", quote(s.XPath), cause)
 		}
 	}()
 	step()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"math"
 	"strconv"
 	"time"
 
@@ -31,7 +32,7 @@ func limitFlags(cmd *cobra.Command, o *config.Overrides) {
 	parsedFlag(cmd, &o.Rate, "rate", "the `pace` for each source, such as 5/s or 30/m; without --max-rate, also the most that it may reach", config.ParseRate)
 	parsedFlag(cmd, &o.MaxRate, "max-rate", "the highest `pace` for each source", config.ParseRate)
 	parsedFlag(cmd, &o.Concurrency, "concurrency", "the `number` of requests in flight for each source", parseCount)
-	parsedFlag(cmd, &o.MaxBody, "max-body", "the `size` of the largest body, such as 4GiB (default 32MiB)", config.ParseMaxBody)
+	parsedFlag(cmd, &o.MaxBody, "max-body", "the `size` of the largest body, such as 4GiB (default 32MiB)", config.ParseLimit)
 }
 
 func maxFailedFlag(cmd *cobra.Command, allowed *run.Tolerance) {
@@ -63,14 +64,20 @@ func deliveryFlags(cmd *cobra.Command, out *string, bodies *delivery.Bodies, tab
 	_ = cmd.RegisterFlagCompletionFunc("bodies", cobra.FixedCompletions([]string{"files", "named", "warc", "none"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func sinceFlag(cmd *cobra.Command, since *string, usage string) {
-	parsedFlag(cmd, since, "since", usage, func(dir string) (string, error) {
-		if dir == "" { // as from a variable that is not set
-			return "", errors.New("want the folder of an earlier delivery")
+// folderFlag adds a flag that names a folder, and says what it wants if it is given an empty name, as from
+// a variable that is not set.
+func folderFlag(cmd *cobra.Command, into *string, name, usage, want string) {
+	parsedFlag(cmd, into, name, usage, func(dir string) (string, error) {
+		if dir == "" {
+			return "", errors.New("want " + want)
 		}
 		return dir, nil
 	})
-	_ = cmd.MarkFlagDirname("since")
+	_ = cmd.MarkFlagDirname(name)
+}
+
+func sinceFlag(cmd *cobra.Command, since *string, usage string) {
+	folderFlag(cmd, since, "since", usage, "the folder of an earlier delivery")
 }
 
 func acceptFlag(cmd *cobra.Command, accept *bool) {
@@ -109,25 +116,26 @@ func parseCount(text string) (int, error) {
 	return n, nil
 }
 
-func needsNothing(_ *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return errors.New("want no arguments")
+// wantArgs refuses a command that has fewer arguments than least or more than most, and says what it wants.
+func wantArgs(least, most int, what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return errors.New("want " + what)
+		}
+		return nil
 	}
-	return nil
 }
+
+var (
+	needsNothing = wantArgs(0, 0, "no arguments")
+	needsLists   = wantArgs(1, math.MaxInt, "a list: a file, a URL, or - for standard input")
+)
 
 func needsJob(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return errors.New("want the name of one job")
 	}
 	return journal.ValidName(args[0])
-}
-
-func needsLists(_ *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return errors.New("want a list: a file, a URL, or - for standard input")
-	}
-	return nil
 }
 
 // loadRules reads the config that a job brings to a fleet, if it brings one.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,12 +46,7 @@ func addScheduleCommand() *cobra.Command {
 		Use:     "add NAME FILE|URL|- ...",
 		Short:   "Add a schedule, or replace the list and settings of one",
 		Example: `  heed schedule add prices urls.txt --cron "0 3 * * *" --tz Europe/Berlin --config rules.yaml --keep 30`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) < 2 {
-				return errors.New("want a name for the schedule, and then a list: a file, a URL, or - for standard input")
-			}
-			return nil
-		},
+		Args:    wantArgs(2, math.MaxInt, "a name for the schedule, and then a list: a file, a URL, or - for standard input"),
 	}
 	cmd.Flags().StringVar(&asked.Cron, "cron", "", "when to run, as a cron `line` such as \"0 3 * * *\"")
 	cmd.Flags().StringVar(&asked.TZ, "tz", "", "the time `zone` of the cron line, such as Europe/Berlin (default UTC)")

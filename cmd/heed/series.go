@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/app/run"
@@ -11,15 +9,9 @@ import (
 )
 
 func seriesFlags(cmd *cobra.Command, s *run.Series) {
-	parsedFlag(cmd, &s.Dir, "series", "make each run a new delivery in this `folder`, and report what has changed since the one before", func(dir string) (string, error) {
-		if dir == "" { // as from a variable that is not set
-			return "", errors.New("want a folder for the series")
-		}
-		return dir, nil
-	})
+	folderFlag(cmd, &s.Dir, "series", "make each run a new delivery in this `folder`, and report what has changed since the one before", "a folder for the series")
 	parsedFlag(cmd, &s.Keep, "keep", "with --series, the `number` of deliveries to keep (default all)", parseCount)
 	parsedFlag(cmd, &s.ResumeWithin, "resume-within", "with --series, resume an unfinished run that began within this `duration` (default 12h)", config.ParseDuration)
-	_ = cmd.MarkFlagDirname("series")
 }
 
 // checkSeriesFlags refuses a flag that would be ignored.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,13 +36,8 @@ next page. For each rule that found nothing, it says why. It writes nothing.
 
 Exit codes: 0 the page is good; 3 it would fail, or could not be fetched; 2 bad usage or config.`,
 		Example: "  heed try https://shop.example.com/p/7 --config heed.yaml\n  heed try https://shop.example.com/p/7 --config heed.yaml --file saved.html --json",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("want one URL; with --file, the one that the page was saved from")
-			}
-			return nil
-		},
-		RunE: f.run,
+		Args:    wantArgs(1, 1, "one URL; with --file, the one that the page was saved from"),
+		RunE:    f.run,
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "the YAML `file` with the rules")
 	cmd.Flags().StringVar(&f.File, "file", "", "read the page from this `file`, and fetch nothing")

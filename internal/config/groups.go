@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -63,22 +64,10 @@ func groupForm() form[group] {
 
 func checkGroup(n *node, g *group) {
 	given, p := g.policy, openPolicy()
-	switch {
-	case given.MaxRate != Rate{}:
-		p.MaxRate = given.MaxRate
-	case given.Rate != Rate{}:
-		p.MaxRate = given.Rate
-	}
-	p.Rate = p.MaxRate // its sources each start slowly as it is
-	if given.Rate != (Rate{}) {
-		p.Rate = given.Rate
-	}
-	if given.Concurrency > 0 {
-		p.Concurrency = given.Concurrency
-	}
-	if given.Volume != (Volume{}) {
-		p.Volume = given.Volume
-	}
+	p.MaxRate = cmp.Or(given.MaxRate, given.Rate, p.MaxRate)
+	p.Rate = cmp.Or(given.Rate, p.MaxRate) // its sources each start slowly as it is
+	p.Concurrency = cmp.Or(given.Concurrency, p.Concurrency)
+	p.Volume = cmp.Or(given.Volume, p.Volume)
 	g.policy = p
 
 	switch {
@@ -92,7 +81,6 @@ func checkGroup(n *node, g *group) {
 }
 
 func (f *file) readGroups(n *node, groupForm form[group]) {
-	f.groups = nil
 	for _, entry := range n.entries(maxGroups) {
 		if !poolName.MatchString(entry.key) || strings.Contains(entry.key, ".") || utf8.RuneCountInString(entry.key) > maxPoolName {
 			entry.fail("a group's name is a word of letters, digits, - and _")

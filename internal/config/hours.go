@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"time"
 	_ "time/tzdata" // so that zones work on Windows and in empty images
 )
@@ -19,7 +18,7 @@ type Hours struct {
 
 const hoursSyntax = `([01]?[0-9]|2[0-3]):([0-5][0-9]) ?- ?([01]?[0-9]|2[0-4]):([0-5][0-9])(?: +([A-Za-z][A-Za-z0-9_/+-]*))?`
 
-var hoursPattern = regexp.MustCompile(`^` + hoursSyntax + `$`)
+var hoursPattern = whole(hoursSyntax)
 
 // parseHours wants a zone, since the machines of a fleet may differ in theirs.
 func parseHours(text string) (*Hours, error) {

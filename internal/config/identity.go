@@ -49,7 +49,7 @@ func (p *Policy) SessionMode() SessionMode {
 	switch {
 	case p.Session.Mode != "":
 		return p.Session.Mode
-	case p.Any(func(r *Rules) bool { return r.Follow != nil }):
+	case p.Follows():
 		return Sticky
 	case p.Any(func(r *Rules) bool { return r.Paginate != nil }):
 		return PerListing

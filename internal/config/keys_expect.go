@@ -39,7 +39,7 @@ func sizeForm() form[Size] {
 	return object[Size]{
 		keys: []key[Size]{
 			field("min", size(parseSize), func(s *Size) *int64 { return &s.Min }, "The least size."),
-			field("max", size(parseLimit), func(s *Size) *int64 { return &s.Max }, "The greatest size."),
+			field("max", size(ParseLimit), func(s *Size) *int64 { return &s.Max }, "The greatest size."),
 		},
 		check: func(n *node, s *Size) {
 			if s.Max > 0 && s.Min > s.Max {

@@ -41,7 +41,7 @@ func policyKeys() []key[Policy] {
 			"Whether to obey robots.txt."),
 		field("timeout", timeoutForm(), func(p *Policy) *Timeout { return &p.Timeout },
 			"Bounds on one request."),
-		field("max_body", size(parseLimit).or("32MiB"), func(p *Policy) *int64 { return &p.MaxBody },
+		field("max_body", size(ParseLimit).or("32MiB"), func(p *Policy) *int64 { return &p.MaxBody },
 			"The largest body, after decoding."),
 		field("idempotent", boolean().or("false"), func(p *Policy) *bool { return &p.Retry.Idempotent },
 			"The source's POSTs only read, so any request may be retried."),

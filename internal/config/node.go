@@ -142,12 +142,8 @@ func (d *document) expandMapping(y *yaml.Node, n *node, depth int) {
 
 // mergedBy returns the entries that the value of a << brings in.
 func mergedBy(value *node) []*node {
-	mappings := []*node{value}
-	if value.kind == yaml.SequenceNode {
-		mappings = value.children
-	}
 	var entries []*node
-	for _, m := range mappings {
+	for _, m := range value.items() {
 		if m.kind != yaml.MappingNode {
 			m.fail("want an alias of a mapping, such as *common, or a list of them")
 			return nil

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -37,17 +38,10 @@ func (o Overrides) apply(p Policy) Policy {
 	if o.Rate != (Rate{}) || o.MaxRate != (Rate{}) {
 		p.Rate, p.MaxRate = completeRates(o.Rate, o.MaxRate)
 	}
-	if o.Concurrency > 0 {
-		p.Concurrency = o.Concurrency
-	}
-	if o.MaxBody > 0 {
-		p.MaxBody = o.MaxBody
-	}
+	p.Concurrency = cmp.Or(o.Concurrency, p.Concurrency)
+	p.MaxBody = cmp.Or(o.MaxBody, p.MaxBody)
 	return p
 }
-
-// ParseMaxBody reads a size as max_body does, such as 4GiB.
-func ParseMaxBody(text string) (int64, error) { return parseLimit(text) }
 
 // Overrides returns those that the config was parsed with.
 func (c *Config) Overrides() Overrides { return c.overrides }
@@ -117,7 +111,15 @@ var fileForm = sync.OnceValue(func() form[file] {
 
 func fileKeys() []key[file] {
 	var keys []key[file]
-	elsewhere := func(name string) string { return notInPolicy(name, names(keys)) }
+	elsewhere := func(name string) string {
+		switch {
+		case name == "hosts":
+			return hostsInDefaults
+		case slices.Contains(names(keys), name):
+			return atTheTop
+		}
+		return ""
+	}
 	policy := object[Policy]{keys: policyKeys(), check: checkPolicy, elsewhere: elsewhere}
 	defaults, oneSource, pool := policy.form(), sourceForm(policy), poolForm()
 
@@ -159,17 +161,6 @@ func fileKeys() []key[file] {
 			"Sources with settings of their own, by name."),
 	}
 	return keys
-}
-
-// notInPolicy places a key that defaults or a source has, given the keys at the top.
-func notInPolicy(name string, top []string) string {
-	switch {
-	case name == "hosts":
-		return hostsInDefaults
-	case slices.Contains(top, name):
-		return atTheTop
-	}
-	return ""
 }
 
 // What is said of a good key in the wrong place.

@@ -89,25 +89,17 @@ func (p *Policy) With(r *Rules) *Policy {
 	}
 	with := *p
 	with.Charset = cmp.Or(r.Charset, p.Charset)
-	if r.Expect != nil {
-		with.Expect = r.Expect
-	}
+	with.Expect = cmp.Or(r.Expect, p.Expect)
+	with.Follow = cmp.Or(r.Follow, p.Follow)
+	with.Paginate = cmp.Or(r.Paginate, p.Paginate)
+	with.Browser = cmp.Or(r.Browser, p.Browser)
+	with.Watermark = cmp.Or(r.Watermark, p.Watermark)
 	if r.Extract != nil {
 		with.Extract = r.Extract
-	}
-	if r.Follow != nil {
-		with.Follow = r.Follow
-	}
-	if r.Paginate != nil {
-		with.Paginate = r.Paginate
-	}
-	if r.Browser != nil {
-		with.Browser = r.Browser
 	}
 	if r.RecordKey != nil {
 		with.RecordKey = r.RecordKey
 	}
-	with.Watermark = cmp.Or(r.Watermark, p.Watermark)
 	if r.Pages != nil {
 		with.Pages = r.Pages
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -30,16 +31,10 @@ func (p Proxy) Resolve(lookup func(string) (string, bool)) (*url.URL, error) {
 		}
 		return url.User(value).String(), ok
 	}
-	credentials, err := Template(text[:at]).Expand(escaped)
-	if err != nil {
-		return nil, fmt.Errorf("proxy %s: %w", p.Name, err)
-	}
-	address, err := Template(text[at:]).Expand(lookup)
-	if err != nil {
-		return nil, fmt.Errorf("proxy %s: %w", p.Name, err)
-	}
-	u, err := parseProxyURL(credentials + address)
-	if err != nil {
+	credentials, credentialsErr := Template(text[:at]).Expand(escaped)
+	address, addressErr := Template(text[at:]).Expand(lookup)
+	u, urlErr := parseProxyURL(credentials + address)
+	if err := cmp.Or(credentialsErr, addressErr, urlErr); err != nil {
 		return nil, fmt.Errorf("proxy %s: %w", p.Name, err)
 	}
 	return u, nil

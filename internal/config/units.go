@@ -196,8 +196,8 @@ func parseSize(text string) (int64, error) {
 	return int64(math.Round(size)), nil
 }
 
-// parseLimit is parseSize without 0.
-func parseLimit(text string) (int64, error) {
+// ParseLimit reads a size above 0, such as 4GiB.
+func ParseLimit(text string) (int64, error) {
 	size, err := parseSize(text)
 	if err == nil && size == 0 {
 		return 0, fmt.Errorf("%s is out of range: want at least 1B", show(text))

@@ -89,9 +89,6 @@ func FromReader(name string, r io.Reader, o Options) *List {
 	return &List{name: name, source: r, options: o}
 }
 
-// Name returns what messages call the list.
-func (l *List) Name() string { return l.name }
-
 // Close releases the file that Open opened.
 func (l *List) Close() error {
 	if l.file == nil {

@@ -11,11 +11,7 @@ import (
 
 // readJSON reads tasks that stand one after another, as in JSON Lines, or in
 // arrays, or in the one array of an object that wraps them.
-func (p *parser) readJSON(text *bufio.Reader) error {
-	return p.scanJSON(&scanner{source: text, line: 1})
-}
-
-func (p *parser) scanJSON(s *scanner) error {
+func (p *parser) readJSON(s *scanner) error {
 	array := 0       // the line on which the open array starts
 	oneLine := false // the list has shown itself to be JSON Lines
 	for c, ok := s.start(); ok; c, ok = s.start() {
@@ -106,5 +102,5 @@ func (p *parser) unwrap(line int, text string) error {
 	array := arrays[0].value
 	before := strings.ReplaceAll(text[:array.Index], "\r\n", "\n")
 	line += strings.Count(before, "\n") + strings.Count(before, "\r")
-	return p.scanJSON(&scanner{source: bufio.NewReader(strings.NewReader(array.Raw)), line: line})
+	return p.readJSON(&scanner{source: bufio.NewReader(strings.NewReader(array.Raw)), line: line})
 }

@@ -49,7 +49,7 @@ func (p *parser) read(source io.Reader) error {
 	}
 	text := bufio.NewReaderSize(&sticky{source: decoded}, bufferSize)
 	if startsAsJSON(text) {
-		return p.readJSON(text)
+		return p.readJSON(&scanner{source: text, line: 1})
 	}
 	return p.readLines(&lineReader{source: text, repair: p.repair})
 }

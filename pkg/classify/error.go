@@ -92,8 +92,8 @@ func ownFault(err error, op *net.OpError) (Verdict, bool) {
 // resolver. A timeout does not count, since a dead domain's name servers cause
 // one too, and neither does a name that is reserved never to resolve.
 //
-// This is the one test of an error's text: package net keeps only the text of
-// the socket's error, and gives it the same flags as a SERVFAIL answer.
+// No type will do here: package net keeps only the text of the socket's error,
+// and gives it the same flags as a SERVFAIL answer.
 func resolverUnreachable(e *net.DNSError) bool {
 	if e.IsNotFound || e.IsTimeout || strings.HasSuffix(strings.TrimSuffix(e.Name, "."), ".invalid") {
 		return false

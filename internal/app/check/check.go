@@ -5,7 +5,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,10 +12,8 @@ import (
 
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/base/idset"
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/input"
-	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/web/botauth"
 	"github.com/heed/heed/internal/web/content"
@@ -101,11 +98,11 @@ func (r *Report) read(ctx context.Context, o Options) (map[string]int, error) {
 			return nil, err
 		}
 		for _, row := range batch.Shard.Filter(o.Config, slices.Concat(batch.Parts...)) {
-			switch source, problem := place(o.Config, row); {
-			case problem != "":
+			switch source := o.Config.SourceAt(row.URL); {
+			case row.Problem != "":
 				r.BadLines++
 				if r.BadLines <= shownExamples {
-					r.Problems = append(r.Problems, problem)
+					r.Problems = append(r.Problems, row.Problem)
 				}
 			case seen.Add(content.ListedID(o.Config, nil, row.Task)):
 				r.Tasks++
@@ -117,17 +114,6 @@ func (r *Report) read(ctx context.Context, o Options) (map[string]int, error) {
 		}
 	}
 	return counts, nil
-}
-
-func place(c *config.Config, row journal.Task) (source, problem string) {
-	if row.Problem != "" {
-		return "", row.Problem
-	}
-	u, err := weburl.Parse(row.URL)
-	if err != nil {
-		return "", fmt.Sprintf("line %d: %v", row.Line, err)
-	}
-	return c.SourceOf(u), ""
 }
 
 func (r *Report) forecast(o Options, counts map[string]int) {

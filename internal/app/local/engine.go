@@ -71,7 +71,7 @@ func startBuiltin() (redisconn.Target, func(), error) {
 	if err := server.StartAddr("127.0.0.1:0"); err != nil {
 		return redisconn.Target{}, nil, fmt.Errorf("start the built-in engine: %w", err)
 	}
-	expiry := spawn(func(ctx context.Context) error {
+	stopExpiry := spawn(func(ctx context.Context) error {
 		ticker := time.NewTicker(expiryTick)
 		defer ticker.Stop()
 		for last := time.Now(); ; {
@@ -86,7 +86,7 @@ func startBuiltin() (redisconn.Target, func(), error) {
 		}
 	})
 	return redisconn.Private(server.Addr(), password), func() {
-		_ = expiry.stop()
+		_ = stopExpiry()
 		server.Close()
 	}, nil
 }

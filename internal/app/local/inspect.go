@@ -51,9 +51,7 @@ func (s *State) lastConfig(notes []plan.Note) *config.Config {
 	var known []config.Known
 	for _, n := range notes {
 		source := config.Known{Name: n.Source, Limits: s.pasts[n.Source].Limits}
-		if u, err := weburl.Parse(n.URL); err == nil {
-			source.URL = u
-		}
+		source.URL, _ = weburl.Parse(n.URL) // nil if it has none
 		if source.URL != nil || source.Limits != nil {
 			known = append(known, source)
 		}

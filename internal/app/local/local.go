@@ -161,7 +161,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		err := schedule(ctx)
 		giveUp(err)
 		return err
-	}).stop)
+	}))
 	if fetching {
 		var keep bodies.Writer = bodies.NewLoose(dir)
 		if o.Packed {
@@ -175,7 +175,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 			Ledger: live, Store: record, Bodies: keep, Earlier: o.Earlier, Name: "local", Slots: fetch.Slots(slots), Tabs: tabs,
 			Overrides: o.Config.Overrides(), Grace: grace, Proxy: proxy, Trace: f.trace, Log: log,
 		})
-		f.stops = append(f.stops, spawn(w.Run).stop)
+		f.stops = append(f.stops, spawn(w.Run))
 	}
 	if err := f.Wait(leading); err != nil {
 		return nil, cmp.Or(context.Cause(leading), err)
@@ -234,23 +234,16 @@ func (f *Fleet) Stop() error {
 	return errors.Join(errs...)
 }
 
-// A part is a goroutine that runs until it is stopped.
-type part struct {
-	cancel context.CancelFunc
-	done   chan error
-}
-
-func spawn(run func(context.Context) error) part {
+// spawn runs a goroutine until stop is called, which returns its error.
+func spawn(run func(context.Context) error) (stop func() error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	p := part{cancel, make(chan error, 1)}
-	go func() { p.done <- run(ctx) }()
-	return p
-}
-
-func (p part) stop() error {
-	p.cancel()
-	if err := <-p.done; !errors.Is(err, context.Canceled) {
-		return err
+	done := make(chan error, 1)
+	go func() { done <- run(ctx) }()
+	return func() error {
+		cancel()
+		if err := <-done; !errors.Is(err, context.Canceled) {
+			return err
+		}
+		return nil
 	}
-	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"os"
 	"time"
+
+	"github.com/heed/heed/internal/base/clock"
 )
 
 // watchEvery is how often Watch reads its file.
@@ -16,15 +18,8 @@ const watchEvery = time.Second
 // row agree, so a file caught half written is never passed on. A file that cannot
 // be read is reported once.
 func Watch(ctx context.Context, path string, known []byte, changed func(text []byte, err error)) {
-	ticker := time.NewTicker(watchEvery)
-	defer ticker.Stop()
 	reported := reading{text: known}
-	for previous := reported; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for previous := reported; clock.Sleep(ctx, watchEvery); {
 		var now reading
 		now.text, now.err = os.ReadFile(path)
 		if now.same(previous) && !now.same(reported) {

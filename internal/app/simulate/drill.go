@@ -11,7 +11,6 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/wire/status"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 // DrillTime is long enough for the default settings to get over all but a block.
@@ -105,7 +104,7 @@ func play(ctx context.Context, p *config.Policy, scenarios []scenario, maxTime t
 }
 
 // fetchResults returns the results by source, and keeps no delivery.
-func fetchResults(ctx context.Context, c *config.Config, urls []string, maxTime time.Duration) (map[string][]result, error) {
+func fetchResults(ctx context.Context, c *config.Config, urls []string, maxTime time.Duration) (map[string][]delivery.Result, error) {
 	out, err := os.MkdirTemp("", "heed-drill-")
 	if err != nil {
 		return nil, err
@@ -120,20 +119,14 @@ func fetchResults(ctx context.Context, c *config.Config, urls []string, maxTime 
 	if err != nil {
 		return nil, err
 	}
-	results := map[string][]result{}
+	results := map[string][]delivery.Result{}
 	for r, err := range delivery.ReadResults(out) {
 		if err != nil {
 			return nil, err
 		}
-		results[r.Source] = append(results[r.Source], result{r.URL, r.Outcome, r.NextAt})
+		results[r.Source] = append(results[r.Source], r)
 	}
 	return results, nil
-}
-
-type result struct {
-	url     string
-	outcome tasks.Outcome
-	nextAt  time.Time
 }
 
 // An idleStopper stops a drill in which nothing more can happen before its end.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -36,7 +37,7 @@ type Score struct {
 	RecoverMS int64 `json:"recover_ms"`
 }
 
-func (s *Score) count(hits []Hit, results []result) {
+func (s *Score) count(hits []Hit, results []delivery.Result) {
 	var (
 		owed    = map[string]time.Time{} // when each page that was turned away could first have been had
 		stalled time.Time                // the same for the site, while it has served nothing since
@@ -65,17 +66,17 @@ func (s *Score) count(hits []Hit, results []result) {
 
 	waiting := false
 	for _, r := range results {
-		switch r.outcome {
+		switch r.Outcome {
 		case tasks.Completed:
 			s.Completed++
 		case tasks.Deferred:
 			s.Waiting++
-			since, waited := owed[target(r.url)]
+			since, waited := owed[target(r.URL)]
 			if !waited {
 				since = stalled
 			}
 			if !since.IsZero() {
-				waiting, longest = true, max(longest, r.nextAt.Sub(since))
+				waiting, longest = true, max(longest, r.NextAt.Sub(since))
 			}
 		default:
 			s.Lost++

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -90,11 +91,13 @@ func TestScores(t *testing.T) {
 		return Hit{At: at(second), Target: target, Served: true}
 	}
 	down := Hit{At: at(1), Target: "/a", Until: at(10)}
-	a := func(o tasks.Outcome, next time.Time) []result { return []result{{"http://example.com/a", o, next}} }
+	a := func(o tasks.Outcome, next time.Time) []delivery.Result {
+		return []delivery.Result{{URL: "http://example.com/a", Outcome: o, NextAt: next}}
+	}
 	for _, c := range []struct {
 		name    string
 		hits    []Hit
-		results []result
+		results []delivery.Result
 		want    Score
 	}{
 		{"no trouble", []Hit{served(0, "/a")}, a(tasks.Completed, time.Time{}), Score{Completed: 1, Requests: 1, Recovery: Untroubled}},

@@ -26,7 +26,7 @@ var (
 	attemptBuckets = []float64{1, 2, 3, 4, 5, 8}
 )
 
-// Counts is a observer.Observer and a prometheus.Collector. It is safe for concurrent use.
+// Counts is an observer.Observer and a prometheus.Collector. It is safe for concurrent use.
 type Counts struct {
 	attempts, retries, responses, failures, bytes, records *prometheus.CounterVec
 	tasks, exhausted, changes, logins, sessions            *prometheus.CounterVec

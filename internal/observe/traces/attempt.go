@@ -160,15 +160,10 @@ func port(u *url.URL) int {
 
 // redirected is the method of the hop that follows a status.
 func redirected(method string, status int) string {
-	switch status {
-	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+	switch {
+	case method == http.MethodHead, status == http.StatusTemporaryRedirect, status == http.StatusPermanentRedirect:
 		return method
-	case http.StatusMultipleChoices, http.StatusMovedPermanently, http.StatusFound:
-		if method != http.MethodPost {
-			return method
-		}
-	}
-	if method == http.MethodHead {
+	case method != http.MethodPost && status >= http.StatusMultipleChoices && status <= http.StatusFound:
 		return method
 	}
 	return http.MethodGet

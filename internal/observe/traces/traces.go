@@ -39,7 +39,7 @@ const (
 	flushTime = 2 * time.Second
 )
 
-// A Tracer is a observer.Observer that turns what it hears into spans.
+// A Tracer is an observer.Observer that turns what it hears into spans.
 type Tracer struct {
 	sampler  sdk.Sampler
 	exporter *countingExporter

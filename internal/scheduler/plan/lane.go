@@ -67,6 +67,11 @@ func (l *lane) load(t *backlog.Task) *item {
 	return it
 }
 
+func (l *lane) remove(it *item) {
+	delete(l.job.items, it)
+	l.closeIfEmpty()
+}
+
 func (l *lane) closeIfEmpty() {
 	if l.job.lanes[l] && l.tasks.Open() == 0 {
 		l.close()

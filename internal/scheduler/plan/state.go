@@ -112,8 +112,7 @@ func (it *item) discard() {
 	it.moveTo(stateEnded)
 	if it.isTask() {
 		it.at.touch()
-		delete(it.lane.job.items, it)
-		it.lane.closeIfEmpty()
+		it.lane.remove(it)
 	}
 	it.rewind()
 }

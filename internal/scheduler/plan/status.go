@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -37,7 +38,8 @@ func (p *Planner) SourceNames() []string {
 
 // Groups describes the groups that are declared, in use or remembered, in the order of their names.
 func (p *Planner) Groups(now time.Time) (groups []status.Group) {
-	names := slices.DeleteFunc(append(p.sources.names(), p.Config.GroupNames()...), func(name string) bool { return !config.IsGroup(name) })
+	names := slices.AppendSeq(slices.AppendSeq(p.Config.GroupNames(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
+	names = slices.DeleteFunc(names, func(name string) bool { return !config.IsGroup(name) })
 	slices.Sort(names)
 	members := map[string][]string{}
 	for _, n := range p.sources.notes.dormant {

@@ -79,9 +79,24 @@ func TestNightlyPricesOnAFleet(t *testing.T) {
 	}
 	o.run("heed schedule run prices", exit.OK)
 	o.awaits("/v1/schedules/prices", "old", "duplicate_key")
-	o.run("heed status prices", exit.OK, "duplicate_key") // which only the comparison finds
+	o.run("heed status prices", exit.OK, "duplicate_key", "The schedule prices started it", "Records: ") // only the comparison finds that warning
+	if page, err := os.ReadFile(o.path("prices/report.html")); !strings.Contains(string(page), "the schedule <b>prices") {
+		t.Errorf("the report is %q, %v", page, err)
+	}
 	o.run("heed schedule remove prices", exit.OK)
+	o.run("heed jobs --json", exit.OK, "duplicate_key", `"schedule": "prices"`, `"record_changes"`)
 	o.run("heed schedule run prices", exit.BadUsage, "no such schedule")
+}
+
+func TestAFleetWithNoWebhookComparesAClientsSeries(t *testing.T) {
+	shop, o := newNightShop(t, 2), newOperator(t)
+	shop.rules(o.user)
+	if err := os.Rename(o.path("heed.yaml"), o.path("rules.yaml")); err != nil {
+		t.Fatal(err)
+	}
+	o.write("heed.yaml", policy)
+	o.run("heed run "+shop.URL+"/ --config rules.yaml --series prices", exit.OK, "2 new")
+	o.awaits("/v1/jobs", "old", `"record_changes":{"new":2`)
 }
 
 func TestAFleetAnnouncesTheChangesOfAClientsSeries(t *testing.T) {

@@ -52,6 +52,12 @@ func showJob(cmd *cobra.Command, j status.Job) error {
 		head += ", with " + left
 	}
 	lines := []string{head + ".", progress.Sum(j.Counts), fmt.Sprintf("%s, %s in flight", progress.Plural(j.Attempts, "attempt"), progress.Count(j.InFlight))}
+	if j.Schedule != "" {
+		lines = append(lines, "The schedule "+j.Schedule+" started it.")
+	}
+	if c := j.RecordChanges; c != nil {
+		lines = append(lines, "Records: "+progress.RecordChanges(*c))
+	}
 	if j.State == status.Running && j.Receiving {
 		lines = append(lines, receivingLine(j))
 	}

@@ -38,10 +38,6 @@ func (s *server) getJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if s.Schedules != nil && job.State != status.Running {
-		schedules, _ := s.Schedules.Schedules(r.Context(), "", 0) // their keeper logs the error
-		job.Warnings = job.AllWarnings(schedules...)
-	}
 	return reply(w, http.StatusOK, job)
 }
 

@@ -564,6 +564,7 @@ components:
 
     RecordChanges:
       type: object
+      description: How the records differ from those of the run before. A job of a series has it once it has ended and been compared.
       properties:
         new: {type: integer}
         changed: {type: integer}
@@ -604,6 +605,7 @@ components:
         name: {$ref: "#/components/schemas/JobName"}
         state: {type: string, enum: [running, finished, cancelled, damaged]}
         reason: {type: string, description: Why it is damaged. It names the object in the store.}
+        schedule: {type: string, description: "The schedule that started it, if one did."}
         priority: {type: integer}
         created: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
@@ -631,6 +633,7 @@ components:
           type: array
           description: What the job may have missed so far, as in summary.json.
           items: {$ref: "#/components/schemas/Warning"}
+        record_changes: {$ref: "#/components/schemas/RecordChanges"}
 
     Warning:
       type: object
@@ -755,6 +758,7 @@ components:
         reason: {type: string}
         until: {$ref: "#/components/schemas/Time"}
         rate: {type: number}
+        group: {type: string}
 
     Request:
       type: object

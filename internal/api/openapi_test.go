@@ -75,7 +75,7 @@ func TestEveryFieldIsDescribed(t *testing.T) {
 		"Request": fieldsOf(t, permit.Request{}), "Ask": fieldsOf(t, permit.Ask{}), "Grant": fieldsOf(t, permit.Grant{}),
 		"NoTurn": fieldsOf(t, permit.NoTurn{}), "Report": fieldsOf(t, permit.Report{}), "Ruling": fieldsOf(t, permit.Ruling{}),
 		"NewSchedule": fieldsOf(t, NewSchedule{}), "Schedule": fieldsOf(t, status.Schedule{}), "Skipped": fieldsOf(t, status.Skipped{}),
-		"ScheduledJob": fieldsOf(t, status.ScheduledJob{}), "RecordChanges": fieldsOf(t, status.RecordChanges{}),
+		"ScheduledJob": fieldsOf(t, status.ScheduledJob{}), "RecordChanges": fieldsOf(t, journal.RecordChanges{}),
 		"Change": fieldsOf(t, journal.Change{}), "Task": fieldsOf(t, journal.Task{}.Task), "Result": fieldsOf(t, delivery.Result{}),
 	} {
 		if described := slices.Sorted(maps.Keys(schemas[name].Value.Properties)); !slices.Equal(fields, described) {

@@ -2,7 +2,9 @@ package api
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"iter"
 	"net/http"
@@ -10,18 +12,33 @@ import (
 
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/wire/status"
 )
+
+// A Recorder is the part of a scheduler that [Current] needs.
+type Recorder interface {
+	Flush(ctx context.Context, job string) error
+	Waits(ctx context.Context, job string) ([]status.Wait, error)
+}
+
+// Current brings a job's record up to date, and returns the options that give its results as they stand.
+func Current(ctx context.Context, s Recorder, job string) (delivery.Options, error) {
+	// A store that is full still has the record so far.
+	if err := s.Flush(ctx, job); err != nil && !errors.Is(err, scheduler.ErrFull) {
+		return delivery.Options{}, err
+	}
+	waits, err := s.Waits(ctx, job)
+	return delivery.Options{Wait: delivery.WaitsBySource(waits)}, err
+}
 
 func (s *server) streamResults(w http.ResponseWriter, r *http.Request) error {
 	ctx, job := r.Context(), r.PathValue("job")
-	if err := s.Scheduler.Flush(ctx, job); err != nil {
-		return err
-	}
-	waits, err := s.Scheduler.Waits(ctx, job)
+	o, err := Current(ctx, s.Scheduler, job)
 	if err != nil {
 		return err
 	}
-	return stream(s, w, r, delivery.Results(ctx, s.Store, job, delivery.Options{Wait: delivery.WaitsBySource(waits)}))
+	return stream(s, w, r, delivery.Results(ctx, s.Store, job, o))
 }
 
 func (s *server) listObjects(w http.ResponseWriter, r *http.Request) error {
@@ -76,7 +93,8 @@ func stream[T any](s *server, w http.ResponseWriter, r *http.Request, items iter
 		if err != nil && !started {
 			return err
 		}
-		if started = true; err == nil {
+		started = true
+		if err == nil {
 			err = encoder.Encode(item)
 		}
 		if err != nil {

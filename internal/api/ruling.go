@@ -53,7 +53,8 @@ func checkReport(r permit.Report, asked *url.URL) (final *url.URL, err error) {
 	case r.FinalURL == "":
 		return asked, nil
 	}
-	if final, err = weburl.Parse(r.FinalURL); err != nil {
+	final, err = weburl.Parse(r.FinalURL)
+	if err != nil {
 		return nil, fmt.Errorf("final_url: %w", err)
 	}
 	return final, nil

@@ -32,9 +32,9 @@ type NewSchedule struct {
 	Rows []json.RawMessage `json:"rows,omitempty"`
 }
 
-// scheduling is led for a route that needs Options.Schedules.
+// scheduling makes a handler the leader's, and refuses its requests if there is no Options.Schedules.
 func (s *server) scheduling(handle handler) handler {
-	return s.led(func(w http.ResponseWriter, r *http.Request) error {
+	return s.onLeader(func(w http.ResponseWriter, r *http.Request) error {
 		if s.Schedules == nil {
 			return problem(scheduler.ErrNoSchedule, "this scheduler keeps no schedules")
 		}

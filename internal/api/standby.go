@@ -24,8 +24,8 @@ var toLeader = &http.Transport{
 	MaxIdleConnsPerHost:   16,
 }
 
-// led makes a handler the leader's: a standby passes its requests on.
-func (s *server) led(handle handler) handler {
+// onLeader makes a handler the leader's: a standby passes its requests on.
+func (s *server) onLeader(handle handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if leader, self := s.Scheduler.Leader(); !self {
 			return Forward(w, r, leader, s.Log)
@@ -53,7 +53,8 @@ func Forward(w http.ResponseWriter, r *http.Request, address string, log *slog.L
 			p.Out.Header.Set(forwardedHeader, "1")
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
-			if err = invalid(cause); !errors.Is(err, errTooLarge) {
+			err = invalid(cause)
+			if !errors.Is(err, errTooLarge) {
 				err = problem(scheduler.ErrNotLeading, "%v: the last leader does not answer: %v", scheduler.ErrNotLeading, cause)
 			}
 		},

@@ -119,6 +119,37 @@ func (c *Config) GroupsOf(u *url.URL, address netip.Addr) (names []string) {
 	return names
 }
 
+// GroupMembers lists, by declared group, the sources that their hosts alone put in it: those that the group
+// or the file names, and any of known. It sends nothing, so it leaves out a host that only its address puts there.
+func (c *Config) GroupMembers(known []string) map[string][]string {
+	members := map[string][]string{}
+	add := func(p hostPattern) {
+		u := p.example()
+		for _, name := range c.GroupsOf(u, netip.Addr{}) {
+			members[name] = append(members[name], c.SourceOf(u))
+		}
+	}
+	for _, g := range c.groups {
+		for _, p := range g.hosts {
+			// A wildcard stands for any number of sources, unless the file gives them all to one.
+			if p.exact() || c.Named(c.SourceOf(p.example())) {
+				add(p)
+			}
+		}
+	}
+	for _, entries := range c.hosts {
+		for _, e := range entries {
+			add(e.hostPattern)
+		}
+	}
+	for _, source := range known {
+		if len(c.groups) > 0 && !c.Named(source) { // so its name is its host
+			add(patternOf(&url.URL{Host: source}))
+		}
+	}
+	return members
+}
+
 func (c *Config) groupPolicy(name string) *Policy {
 	for _, g := range c.groups {
 		if g.name == name {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"net"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -79,6 +80,18 @@ func parseHostPattern(text string) (hostPattern, error) {
 // patternOf matches u, and all that is below it.
 func patternOf(u *url.URL) hostPattern {
 	return hostPattern{host: asciiHost(u.Hostname()), port: u.Port(), path: strings.TrimRight(u.Path, "/")}
+}
+
+// exact reports whether p is one host and one port.
+func (p hostPattern) exact() bool { return !strings.HasPrefix(p.host, ".") && p.port != "*" }
+
+// example returns a URL that p matches.
+func (p hostPattern) example() *url.URL {
+	host, port := p.host, strings.TrimPrefix(p.port, "*")
+	if strings.HasPrefix(host, ".") {
+		host = "any" + host
+	}
+	return &url.URL{Scheme: "https", Host: net.JoinHostPort(host, cmp.Or(port, "443")), Path: p.path}
 }
 
 var errNoHost = errors.New("want a host such as shop.example.com, *.example.com or api.example.com:8443/search")

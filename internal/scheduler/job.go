@@ -51,7 +51,7 @@ func (t *term) status(now time.Time, j *job) status.Job {
 	r := j.record
 	s := status.Job{
 		Name: r.Name, State: status.Finished, Created: r.Created, Finished: r.Finished, Deadline: r.Deadline,
-		Priority: r.Priority, Receiving: r.Receiving, Counts: r.Counts, Attempts: r.Attempts, LastProgress: r.Finished,
+		Schedule: r.Schedule, Priority: r.Priority, Receiving: r.Receiving, Counts: r.Counts, Attempts: r.Attempts, LastProgress: r.Finished,
 	}
 	if r.Warnings != nil {
 		s.Warnings = *r.Warnings
@@ -68,6 +68,9 @@ func (t *term) status(now time.Time, j *job) status.Job {
 		}
 	case r.Cancelled:
 		s.State = status.Cancelled
+	}
+	if c := r.Comparison; c != nil && j.live == nil && c.Finished.Equal(r.Finished) {
+		s.RecordChanges, s.Warnings = &c.RecordChanges, c.Warnings
 	}
 	return s
 }

@@ -76,6 +76,18 @@ func (t *term) forget(j *job) {
 	t.look(func(time.Time) { delete(t.jobs, j.record.Name) })
 }
 
+// SaveComparison adds to a job's record how it differs from the run before, which its status then shows.
+func (s *Scheduler) SaveComparison(ctx context.Context, name string, c journal.Comparison) error {
+	return s.administer(ctx, name, func(ctx context.Context, t *term, j *job) error {
+		if j.damage != nil {
+			return j.damaged()
+		}
+		record := j.record
+		record.Comparison = &c
+		return t.rewrite(ctx, j, record)
+	})
+}
+
 // A Filter narrows which failed tasks are retried. A zero field matches all.
 type Filter struct {
 	Source string

@@ -28,8 +28,16 @@ func (s *Scheduler) Sources(ctx context.Context, after string, limit int) ([]sta
 }
 
 // Groups lists the groups of sources that are declared, in use or remembered.
-func (s *Scheduler) Groups(context.Context) ([]status.Group, error) {
-	return query(s, func(t *term, now time.Time) ([]status.Group, error) { return t.planner.Groups(now), nil })
+func (s *Scheduler) Groups(ctx context.Context) ([]status.Group, error) {
+	var declared map[string][]string
+	if c := s.Config(); len(c.GroupNames()) > 0 {
+		names, err := s.SourceNames(ctx)
+		if err != nil {
+			return nil, err
+		}
+		declared = c.GroupMembers(names) // outside the planner's lock, as there may be a million
+	}
+	return query(s, func(t *term, now time.Time) ([]status.Group, error) { return t.planner.Groups(now, declared), nil })
 }
 
 // Foremost ranks every source, and lists those that an operator would look at first.

@@ -17,6 +17,7 @@ type Spec struct {
 	Name     string
 	Rules    string // the text of a config that holds only what a job may bring
 	Since    string // see journal.Job
+	Schedule string // that starts it
 	Deadline time.Time
 	Priority *int
 }
@@ -51,6 +52,7 @@ func (s *Scheduler) Open(ctx context.Context, spec Spec) (_ status.Job, created 
 func (spec Spec) apply(record *journal.Job) {
 	record.Receiving = true
 	record.Rules, record.Since = cmp.Or(spec.Rules, record.Rules), cmp.Or(spec.Since, record.Since)
+	record.Schedule = cmp.Or(spec.Schedule, record.Schedule)
 	if !spec.Deadline.IsZero() {
 		record.Deadline = spec.Deadline
 	}

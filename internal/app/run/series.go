@@ -111,7 +111,7 @@ func (r *runner) setBaseline() (err error) {
 	return err
 }
 
-// A baselineKeeper is a Fleet that compares a job's records itself, for its alerts.
+// A baselineKeeper is a Fleet that compares a job's records itself, for its status and its alerts.
 type baselineKeeper interface {
 	PutBaseline(ctx context.Context, job, object string, content io.Reader, size int64) error
 }
@@ -128,6 +128,6 @@ func (r *runner) sendBaseline(ctx context.Context, baseline delivery.Baseline) {
 		})
 	})
 	if err != nil {
-		r.Watcher.Notice("The fleet's alerts will not tell of this job's changes: " + err.Error())
+		r.Watcher.Notice("The fleet's dashboard and alerts will not tell of this job's changes: " + err.Error())
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/observe/alert"
+	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -28,7 +29,7 @@ const (
 // announcedKey holds the time of the job's end that was last announced.
 func announcedKey(job string) string { return journal.Prefix(job) + "announced" }
 
-// An announcer tells the webhook of jobs that have ended.
+// An announcer makes known how jobs have ended: in their status, and to the webhook.
 type announcer struct {
 	Options
 	outbox *alert.Outbox
@@ -37,11 +38,21 @@ type announcer struct {
 	scheduled func(ctx context.Context, job string) (bool, error)
 }
 
-// announce puts a job's alerts into the outbox, if it has any.
-func (a *announcer) announce(ctx context.Context, job status.Job, schedule string, s delivery.Summary) error {
+// announce saves the comparison that a job's summary holds, if any, and with alerts set puts the job's
+// alerts into the outbox.
+func (a *announcer) announce(ctx context.Context, job status.Job, s delivery.Summary, alerts bool) error {
+	if s.RecordChanges != nil {
+		found := journal.Comparison{Finished: job.Finished, RecordChanges: *s.RecordChanges, Warnings: s.Warnings}
+		if err := a.Scheduler.SaveComparison(ctx, job.Name, found); err != nil {
+			return err
+		}
+	}
+	if !alerts {
+		return nil
+	}
 	c := a.Scheduler.Config()
 	ending := alert.Ending{
-		Job: job.Name, Schedule: schedule, State: job.State, Counts: s.Counts, Records: s.Records, Warnings: s.Warnings, RecordChanges: s.RecordChanges,
+		Job: job.Name, Schedule: job.Schedule, State: job.State, Counts: s.Counts, Records: s.Records, Warnings: s.Warnings, RecordChanges: s.RecordChanges,
 	}
 	if err := a.outbox.Add(ctx, c, ending.Alerts(c, job.Created, job.Finished)...); err != nil {
 		return err
@@ -79,14 +90,14 @@ func (a *announcer) watch(ctx context.Context) {
 		err := a.look(ctx, &w)
 		pause = max(jobsEvery, time.Duration(len(w.dealt))*perJob)
 		if err != nil && ctx.Err() == nil && !errors.Is(err, scheduler.ErrNotLeading) {
-			a.Log.Warn("the alerts of jobs that have ended wait", "error", err)
+			a.Log.Warn("jobs that have ended wait to be compared and announced", "error", err)
 			pause = retryAfter
 		}
 	}
 }
 
 func (a *announcer) look(ctx context.Context, w *watch) error {
-	if err := a.followConfig(ctx, w); err != nil || w.since.IsZero() {
+	if err := a.followConfig(ctx, w); err != nil {
 		return err
 	}
 	jobs, err := a.Scheduler.Jobs(ctx, "", 0)
@@ -96,11 +107,12 @@ func (a *announcer) look(ctx context.Context, w *watch) error {
 	dealt := make(map[string]time.Time, len(jobs))
 	var errs []error
 	for _, job := range jobs {
-		if !hasEnded(job) || job.Finished.Before(w.since) {
+		if !hasEnded(job) {
 			continue
 		}
 		if !w.dealt[job.Name].Equal(job.Finished) {
-			if done, err := a.announceOnce(ctx, job); !done {
+			alerts := !w.since.IsZero() && !job.Finished.Before(w.since)
+			if done, err := a.announceOnce(ctx, job, alerts); !done {
 				errs = append(errs, err)
 				continue
 			}
@@ -129,29 +141,43 @@ func (a *announcer) followConfig(ctx context.Context, w *watch) (err error) {
 	return err
 }
 
-// announceOnce reports whether the job needs nothing more.
-func (a *announcer) announceOnce(ctx context.Context, job status.Job) (done bool, err error) {
+// announceOnce reports whether the job needs nothing more. alerts says whether the webhook is to hear of it.
+func (a *announcer) announceOnce(ctx context.Context, job status.Job, alerts bool) (done bool, err error) {
 	// In this order: a schedule marks its job as announced before it moves on to the next.
 	if scheduled, err := a.scheduled(ctx, job.Name); scheduled || err != nil {
 		return false, err
 	}
-	if announced, err := a.getTime(ctx, announcedKey(job.Name)); announced.Equal(job.Finished) || err != nil {
-		return err == nil, err
+	if alerts {
+		announced, err := a.getTime(ctx, announcedKey(job.Name))
+		if err != nil {
+			return false, err
+		}
+		alerts = !announced.Equal(job.Finished)
 	}
-	switch compared, err := delivery.HasBaseline(ctx, a.Store, job.Name); {
+	if !alerts && job.RecordChanges != nil {
+		return true, nil
+	}
+	switch inSeries, err := delivery.HasBaseline(ctx, a.Store, job.Name); {
 	case err != nil:
 		return false, err
-	case !compared && !a.Scheduler.Config().OnFinish: // it can have no alert, so its journal need not be read
+	case inSeries, alerts && a.Scheduler.Config().OnFinish:
+	case alerts: // it can have no alert, so its journal need not be read
 		err = a.putTime(ctx, announcedKey(job.Name), job.Finished)
 		return err == nil, err
+	default:
+		return true, nil
 	}
 	err = a.inScratch(func(dir string) error {
 		summary, err := delivery.Summarize(ctx, dir, a.Store, job.Name)
 		if err != nil {
 			return err
 		}
-		return a.announce(ctx, job, "", summary)
+		return a.announce(ctx, job, summary, alerts)
 	})
+	if store.Damaged(err) || errors.Is(err, changes.ErrDamaged) { // reading it again would not help
+		a.Log.Error("a job cannot be compared or announced", "job", job.Name, "error", err)
+		return true, nil
+	}
 	return err == nil, err
 }
 

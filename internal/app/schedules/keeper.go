@@ -1,5 +1,5 @@
-// Package schedules runs a fleet's series, and tells the webhook of each job that ends. It works beside
-// the scheduler that leads, through the same calls as any client.
+// Package schedules runs a fleet's series, compares each job that ends with the run before it, and tells the
+// webhook. It works beside the scheduler that leads, through that scheduler's own calls.
 //
 // A schedule is one object in the store (record.go). A tick first writes there the name of its job and the
 // time of the next tick, and only then starts the job, by steps that are safe to repeat (start.go). So a
@@ -41,6 +41,7 @@ type Scheduler interface {
 	Open(ctx context.Context, spec scheduler.Spec) (job status.Job, created bool, err error)
 	Add(ctx context.Context, name, list string, parts ...[]journal.Task) error
 	Seal(ctx context.Context, name string) error
+	SaveComparison(ctx context.Context, name string, c journal.Comparison) error
 	Delete(ctx context.Context, name string) error
 }
 

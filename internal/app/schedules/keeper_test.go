@@ -200,12 +200,26 @@ func (n *node) Job(_ context.Context, name string) (job status.Job, err error) {
 	return job, err
 }
 
-func (n *node) Jobs(context.Context, string, int) ([]status.Job, error) { return nil, nil }
+func (n *node) Jobs(context.Context, string, int) (jobs []status.Job, _ error) {
+	n.set(func() {
+		for _, j := range n.jobs {
+			jobs = append(jobs, j.Job)
+		}
+	})
+	return jobs, nil
+}
+
+func (n *node) SaveComparison(_ context.Context, name string, c journal.Comparison) error {
+	return n.act(func() error {
+		n.jobs[name].RecordChanges = &c.RecordChanges
+		return nil
+	})
+}
 
 func (n *node) Open(ctx context.Context, spec scheduler.Spec) (status.Job, bool, error) {
 	return status.Job{}, false, n.act(func() error {
 		if n.jobs[spec.Name] == nil {
-			n.jobs[spec.Name] = &fakeJob{Job: status.Job{Name: spec.Name, State: status.Running, Receiving: true}}
+			n.jobs[spec.Name] = &fakeJob{Job: status.Job{Name: spec.Name, Schedule: spec.Schedule, State: status.Running, Receiving: true}}
 			n.created = append(n.created, spec.Name)
 		}
 		return journal.SaveJob(ctx, n.store, journal.Job{Name: spec.Name})
@@ -284,8 +298,11 @@ func TestATakeoverAfterAnyStepLosesAndRepeatsNothing(t *testing.T) {
 			f.runUntil("01-01 00:07")
 			f.wantJobs("01-01T0002 01-01T0004 01-01T0006")
 			latest := f.schedule().Latest()
-			if latest.RecordChanges == nil || *latest.RecordChanges != (status.RecordChanges{Changed: 1}) || len(f.jobs) != 1 {
+			if latest.RecordChanges == nil || *latest.RecordChanges != (journal.RecordChanges{Changed: 1}) || len(f.jobs) != 1 {
 				f.Errorf("after step %d: the latest job is %+v, of %v", steps, latest, slices.Collect(maps.Keys(f.jobs)))
+			}
+			if job := f.jobs[latest.Name]; job.Schedule != "prices" || job.RecordChanges == nil {
+				f.Errorf("after step %d: its status is %+v", steps, job.Job)
 			}
 			if !died && steps < 10 {
 				f.Errorf("a job takes only %d steps", steps)
@@ -312,7 +329,7 @@ func TestATickThatFindsTheLastJobRunningIsSkipped(t *testing.T) {
 
 func TestAddingAgainKeepsWhatIsKnownAndRemovingDoesNot(t *testing.T) {
 	inFleet(t, func(f *fleet) {
-		for i, want := range []status.RecordChanges{{New: 1}, {Changed: 1}, {New: 1}} {
+		for i, want := range []journal.RecordChanges{{New: 1}, {Changed: 1}, {New: 1}} {
 			if i == 2 {
 				f.check(f.leading().Remove(f.Context(), "prices"))
 			}

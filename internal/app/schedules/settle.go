@@ -29,7 +29,7 @@ func (k *Keeper) settle(ctx context.Context, r *record, job status.Job) error {
 	case err != nil:
 		return fmt.Errorf("compare job %s: %w", job.Name, err)
 	default:
-		if err := k.announcer.announce(ctx, job, r.Name, summary); err != nil {
+		if err := k.announcer.announce(ctx, job, summary, true); err != nil {
 			return err
 		}
 	}

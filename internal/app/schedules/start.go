@@ -42,7 +42,7 @@ func (k *Keeper) begin(ctx context.Context, r *record, tick time.Time, accept bo
 // start gives the latest job all that it needs. Each step is safe to repeat.
 func (k *Keeper) start(ctx context.Context, r *record) error {
 	job := r.Latest().Name
-	switch err := k.fill(ctx, r, scheduler.Spec{Name: job, Rules: r.Rules}); {
+	switch err := k.fill(ctx, r, scheduler.Spec{Name: job, Schedule: r.Name, Rules: r.Rules}); {
 	case errors.Is(err, scheduler.ErrConflict): // an operator has cancelled it meanwhile
 	case err != nil:
 		return fmt.Errorf("start job %s: %w", job, err)

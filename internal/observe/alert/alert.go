@@ -85,7 +85,7 @@ func (a *Alert) describe(t status.Trouble, now time.Time) {
 }
 
 func newSample(s status.Sample, traceURL string, locate func(key string) string) Sample {
-	sample := Sample{URL: weburl.Scrub(s.URL), Status: s.Status, TraceID: s.TraceID, TraceURL: s.TraceLink(traceURL)}
+	sample := Sample{URL: weburl.Scrub(s.URL), Status: s.Status, TraceID: s.TraceID, TraceURL: status.TraceLink(traceURL, s.TraceID)}
 	switch place, err := s.Evidence.Place(s.Job); {
 	case err != nil:
 	case place.Key == "":

@@ -18,7 +18,6 @@ import (
 	"strings"
 
 	"github.com/heed/heed/internal/record/journal"
-	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -55,7 +54,7 @@ type Values struct {
 }
 
 // Counts counts records by what became of them.
-type Counts = status.RecordChanges
+type Counts = journal.RecordChanges
 
 // A Fate is what became of a task, as far as that bears on its records.
 type Fate int

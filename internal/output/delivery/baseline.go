@@ -58,6 +58,18 @@ func (b Baseline) Set(from string) error {
 	})
 }
 
+// CopyTo gives the delivery in dir the same baseline, if there is one.
+func (b Baseline) CopyTo(dir string) error {
+	if !b.Exists() {
+		return nil
+	}
+	twin := BaselineOf(dir)
+	if err := twin.fill(func(draft string) error { return CopyMemory(draft, b.dir) }); err != nil || !exists(b.path(AcceptFile)) {
+		return err
+	}
+	return twin.Accept()
+}
+
 // fill sets the baseline to the files that write puts into an empty folder.
 func (b Baseline) fill(write func(dir string) error) error {
 	draft := b.dir + "-draft"

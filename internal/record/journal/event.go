@@ -127,6 +127,7 @@ const (
 	ChangeQuarantine    = "route_quarantined"
 	ChangeRouteRestored = "route_restored"
 	ChangeGroup         = "group"              // it has joined a learned one
+	ChangeMember        = "member"             // the job's requests to it pass the limits of Group
 	ChangeTogether      = "throttled_together" // with sources that have nothing else in common
 	ChangeOperator      = "operator"
 )
@@ -138,5 +139,6 @@ type Change struct {
 	Kind   string    `json:"kind"`
 	Reason string    `json:"reason,omitzero"`
 	Until  time.Time `json:"until,omitzero"`
-	Rate   float64   `json:"rate,omitzero"` // per second
+	Rate   float64   `json:"rate,omitzero"`  // per second
+	Group  string    `json:"group,omitzero"` // for ChangeMember
 }

@@ -55,14 +55,33 @@ type Job struct {
 	Finished  time.Time `json:"finished,omitzero"`
 	Rules     string    `json:"rules,omitzero"`
 	Since     string    `json:"since,omitzero"`     // names the earlier delivery that it refreshes; see package earlier
+	Schedule  string    `json:"schedule,omitzero"`  // that started it, if one did
 	Priority  int       `json:"priority,omitzero"`  // at a source that jobs share, the higher goes first
 	Receiving bool      `json:"receiving,omitzero"` // more input is on its way
 	Cancelled bool      `json:"cancelled,omitzero"`
 	Counts    Counts    `json:"counts"` // as of the last save
 	Attempts  int       `json:"attempts,omitzero"`
 	// Warnings are as of when it finished. The pointer keeps a Job comparable.
-	Warnings *[]Warning `json:"warnings,omitempty"`
-	Extent   *Extent    `json:"extent,omitzero"` // as of the last save
+	Warnings   *[]Warning  `json:"warnings,omitempty"`
+	Comparison *Comparison `json:"comparison,omitzero"` // the latest
+	Extent     *Extent     `json:"extent,omitzero"`     // as of the last save
+}
+
+// A Comparison is what was found when a job that had ended was compared with the run before it.
+type Comparison struct {
+	// Finished is that of the job at the time. A retry makes the job end again, and its comparison out of date.
+	Finished      time.Time     `json:"finished"`
+	RecordChanges RecordChanges `json:"record_changes"`
+	Warnings      []Warning     `json:"warnings,omitempty"` // the job's own, and those that only comparing can find
+}
+
+// RecordChanges counts a run's records by what became of them since the run before.
+type RecordChanges struct {
+	New        int `json:"new"`
+	Changed    int `json:"changed"`
+	Gone       int `json:"gone"`
+	Unchanged  int `json:"unchanged"`
+	Unverified int `json:"unverified"`
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`)

@@ -89,6 +89,9 @@ func (g *group) launch(f *flight) {
 	s.pace.Take(f.sendAt, 1, 0)
 	s.flights = append(s.flights, f)
 	s.touch()
+	if it := f.item; it.isTask() && it.lane.source == f.source { // and not redirected to another
+		it.lane.recordGroup(s.name)
+	}
 }
 
 func (g *group) land(f *flight) {

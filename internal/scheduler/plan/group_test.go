@@ -82,7 +82,7 @@ func TestHostsThatShareALimitArePacedAsOne(t *testing.T) {
 			t.Logf("%d refusals in %s", len(s.requests(""))-3000, s.now.Sub(began))
 			wantBetween(t, "refusals", len(s.requests(""))-3000, 1, c.hosts+60)
 			wantBetween(t, "seconds, where 60 is the best", int(s.now.Sub(began).Seconds()), 59, 70)
-			if groups := s.planner.Groups(s.now); len(groups) != 1 || groups[0].Name != c.group || !groups[0].Learned {
+			if groups := s.planner.Groups(s.now, nil); len(groups) != 1 || groups[0].Name != c.group || !groups[0].Learned {
 				t.Errorf("groups are %+v, want the learned %s", groups, c.group)
 			}
 		})
@@ -163,7 +163,7 @@ func TestHostsWithNothingInCommonAreOnlyPointedOut(t *testing.T) {
 	s := newSim(t, "", site(func(r request) int { return limit.status(r.at, 429) }))
 	j := s.submit(hosts("shop%d.test", 100, 2)...)
 	s.run(5 * time.Second)
-	if groups := s.planner.Groups(s.now); len(groups) > 0 || j.changes(journal.ChangeTogether) < 50 {
+	if groups := s.planner.Groups(s.now, nil); len(groups) > 0 || j.changes(journal.ChangeTogether) < 50 {
 		t.Errorf("groups are %+v, and %d sources were pointed out", groups, j.changes(journal.ChangeTogether))
 	}
 }

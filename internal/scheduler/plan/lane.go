@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/scheduler/plan/health"
 	"github.com/heed/heed/pkg/tasks"
@@ -15,6 +16,7 @@ type lane struct {
 	source    *source
 	tasks     *backlog.Lane
 	contracts []*contract // of the kinds of page that have lately broken theirs
+	groups    []string    // those of the source's that the job's journal has been told of
 }
 
 // laneAt returns the job's lane at a source, and opens it if need be. It is nil if the job has no open task there.
@@ -65,6 +67,17 @@ func (l *lane) load(t *backlog.Task) *item {
 	}
 	l.job.items[it] = struct{}{}
 	return it
+}
+
+// recordGroup tells the job's journal, once, that its requests to the source pass a group's limits.
+func (l *lane) recordGroup(name string) {
+	if slices.Contains(l.groups, name) {
+		return
+	}
+	l.groups = append(l.groups, name)
+	l.job.record(journal.Event{Change: &journal.Change{
+		At: l.source.now, Source: l.source.name, Kind: journal.ChangeMember, Group: name, Reason: "it shares the limits of the group " + name,
+	}})
 }
 
 func (l *lane) remove(it *item) {

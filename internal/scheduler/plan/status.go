@@ -36,8 +36,9 @@ func (p *Planner) SourceNames() []string {
 	return slices.DeleteFunc(names, config.IsGroup)
 }
 
-// Groups describes the groups that are declared, in use or remembered, in the order of their names.
-func (p *Planner) Groups(now time.Time) (groups []status.Group) {
+// Groups describes the groups that are declared, in use or remembered, in the order of their names. A source
+// joins a declared group only as it sends, so declared gives the members that the config shows beforehand.
+func (p *Planner) Groups(now time.Time, declared map[string][]string) (groups []status.Group) {
 	names := slices.AppendSeq(slices.AppendSeq(p.Config.GroupNames(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
 	names = slices.DeleteFunc(names, func(name string) bool { return !config.IsGroup(name) })
 	slices.Sort(names)
@@ -48,21 +49,31 @@ func (p *Planner) Groups(now time.Time) (groups []status.Group) {
 		}
 	}
 	for _, name := range slices.Compact(names) {
-		g := status.Group{Name: name, Learned: config.IsLearnedGroup(name), Members: members[name]}
+		g := status.Group{Name: name, Learned: config.IsLearnedGroup(name), Members: slices.Concat(members[name], declared[name])}
 		g.Limits, _ = p.Source(now, name)
 		if s := p.sources.byName[name]; s != nil {
 			for member := range s.group.members {
 				g.Members = append(g.Members, member.name)
 			}
 		}
-		for _, name := range g.Members {
-			member, _ := p.Source(now, name)
-			g.Limits.Backlog += member.Waiting()
-		}
 		slices.Sort(g.Members)
+		g.Members = slices.Compact(g.Members)
+		for _, member := range g.Members {
+			g.Limits.Backlog += p.waitingAt(now, member)
+		}
 		groups = append(groups, g)
 	}
 	return groups
+}
+
+// waitingAt counts the tasks that wait at a source, cheaply if it is dormant.
+func (p *Planner) waitingAt(now time.Time, name string) int {
+	if p.sources.byName[name] == nil {
+		open, _ := p.sources.dormantTasks(name)
+		return open
+	}
+	s, _ := p.Source(now, name)
+	return s.Waiting()
 }
 
 // Source describes one source, and reports whether anything is known of it. It activates none.

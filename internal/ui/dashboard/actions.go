@@ -106,6 +106,7 @@ func (s *server) act(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	s.sources.clear()
+	s.groups.clear()
 	http.Redirect(w, r, b.page()+url.Values{"done": {b.Action}, "n": {strconv.Itoa(n)}}.Encode(), http.StatusSeeOther)
 	return nil
 }

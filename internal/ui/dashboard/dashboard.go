@@ -32,7 +32,6 @@ type Scheduler interface {
 	Config() *config.Config
 	Job(ctx context.Context, name string) (status.Job, error)
 	Jobs(ctx context.Context, after string, limit int) ([]status.Job, error)
-	Waits(ctx context.Context, job string) ([]status.Wait, error)
 	Source(ctx context.Context, name string) (status.Source, error)
 	Sources(ctx context.Context, after string, limit int) ([]status.Source, error)
 	Groups(ctx context.Context) ([]status.Group, error)
@@ -42,7 +41,7 @@ type Scheduler interface {
 	Foremost(ctx context.Context, limit int) ([]status.Source, error)
 	RedisError() error
 
-	Flush(ctx context.Context, job string) error
+	api.Recorder
 	Retry(ctx context.Context, job string, f scheduler.Filter) (int, error)
 	Cancel(ctx context.Context, job string) error
 	Command(ctx context.Context, source string, c scheduler.Command) error
@@ -87,7 +86,8 @@ var errNotFound = errors.New("there is no such page")
 type server struct {
 	Options
 	digests digests
-	sources sourceCache
+	sources listCache[status.Source]
+	groups  listCache[status.Group]
 	usage   usage
 	turn    chan struct{} // its one place is held while a whole journal is read
 }
@@ -105,6 +105,7 @@ func New(o Options) http.Handler {
 		"GET /jobs/{job}/task":     s.task,
 		"GET /jobs/{job}/evidence": s.evidence,
 		"GET /jobs/{job}/tasks":    s.taskList,
+		"GET /jobs/{job}/changes":  s.changes,
 		"GET /search":              s.search,
 		"POST /actions/{action}":   s.act,
 		"POST /actions/download":   s.download,

@@ -46,7 +46,7 @@ type followed struct {
 	whole bool          // the reading has reached the end
 	took  time.Duration // to read it all
 	again time.Time     // when the journal may be read once more
-	// compared says whether the job has an earlier run to be compared with. It is asked once, when the job has ended.
+	// compared is the answer of isCompared, once that cannot change.
 	compared *bool
 }
 

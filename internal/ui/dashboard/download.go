@@ -3,8 +3,6 @@ package dashboard
 import (
 	"archive/zip"
 	"context"
-	"errors"
-	"fmt"
 	"mime"
 	"net/http"
 	"os"
@@ -12,8 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/output/delivery"
-	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/ui/report"
 )
 
@@ -35,28 +33,32 @@ func (s *server) download(w http.ResponseWriter, r *http.Request) error {
 		return errNotFound
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(downloadTime)) // a server with no deadline needs none
-	dir, err := os.MkdirTemp("", "heed-download-")
-	if err != nil {
+	return s.inScratch(func(dir string) error {
+		err := s.inTurn(r.Context(), func() error { return s.deliver(r, b, dir) })
+		s.logAction(r, b, err)
+		if err == nil {
+			sendFile(w, r, b, dir)
+		}
 		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	err = s.inTurn(r.Context(), func() error { return s.deliver(r, b, dir) })
-	s.logAction(r, b, err)
-	if err != nil {
-		return err
-	}
+	})
+}
 
+func downloadButton(job, file string) button {
+	return button{Action: "download", Label: file, Job: job, File: file}
+}
+
+// sendFile sends the file that a button asks for, from the delivery in dir.
+func sendFile(w http.ResponseWriter, r *http.Request, b button, dir string) {
 	protect(w.Header(), "application/octet-stream", inertPolicy)
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": b.Job + "-" + b.File}))
 	if b.File != zipFile {
 		http.ServeFile(w, r, filepath.Join(dir, b.File))
-		return nil
+		return
 	}
 	archive := zip.NewWriter(w)
 	if archive.AddFS(os.DirFS(dir)) != nil || archive.Close() != nil {
 		panic(http.ErrAbortHandler) // so that part of it cannot pass for the whole
 	}
-	return nil
 }
 
 func (s *server) deliver(r *http.Request, b button, dir string) error {
@@ -69,21 +71,21 @@ func (s *server) deliver(r *http.Request, b button, dir string) error {
 	case err != nil:
 		return err
 	case b.File == delivery.ChangesTableFile && summary.RecordChanges == nil:
-		return fmt.Errorf("%w: the job is compared with no other, so it has no changes", errNotFound)
+		return errNotCompared
 	case b.File != zipFile:
 		return nil
+	}
+	if err := os.RemoveAll(filepath.Join(dir, delivery.StoreFolder)); err != nil { // the baseline is no part of the download
+		return err
 	}
 	return report.Write(r.Context(), dir, s.Store, summary, s.commands(r))
 }
 
 // current brings a job's record up to date, and returns the options that give its results as they stand.
 func (s *server) current(ctx context.Context, job string) (delivery.Options, error) {
-	// A store that is full still has the record so far.
-	if err := s.Scheduler.Flush(ctx, job); err != nil && !errors.Is(err, scheduler.ErrFull) {
-		return delivery.Options{}, err
-	}
-	waits, err := s.Scheduler.Waits(ctx, job)
-	return delivery.Options{Bodies: delivery.None, BodiesIn: s.Dir, Wait: delivery.WaitsBySource(waits)}, err
+	o, err := api.Current(ctx, s.Scheduler, job)
+	o.Bodies, o.BodiesIn = delivery.None, s.Dir
+	return o, err
 }
 
 // inTurn runs a reading of a whole journal. They take turns, so that they leave the scheduler its processor.

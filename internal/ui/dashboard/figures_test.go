@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,11 +38,16 @@ func recordJob(t *testing.T, s store.Store, name string, seed uint64, sources, s
 	var events []journal.Event
 	var rows []byte
 	for i := range size {
-		source := fmt.Sprintf("%s%d.example", name, random.IntN(sources))
+		host := random.IntN(sources)
+		source := fmt.Sprintf("%s%d.example", name, host)
 		task := journal.Task{Source: source, Task: tasks.Task{URL: fmt.Sprintf("https://%s/%c/%d", source, 'a'+random.IntN(3), i)}}
 		task.ID = task.Task.ID()
 		rows = task.AppendLine(rows)
 		end := journal.End{Task: task, Outcome: tasks.Excluded, Code: "robots_disallowed", Reason: "robots.txt forbids it"}
+		end.Answer.Kind = []string{"", "listing", "product"}[i%3]
+		if host%2 == 0 {
+			events = append(events, journal.Event{Change: &journal.Change{Source: source, Kind: journal.ChangeMember, Group: "@even"}})
+		}
 		for more := random.IntN(20) > 0; more; more = end.Outcome == tasks.Failed && end.Attempts < 3 && random.IntN(2) == 0 {
 			status := 400 + random.IntN(16)
 			v := []classify.Verdict{
@@ -185,7 +191,7 @@ func (p page) checkTotals(all truth) {
 	for _, r := range keep(all.results, func(r delivery.Result) bool { return r.Outcome == tasks.Failed }) {
 		trouble[r.Source]++
 	}
-	worst, rows := slices.Sorted(maps.Values(trouble)), p.all(".lines tbody tr")
+	worst, rows := slices.Sorted(maps.Values(trouble)), p.all(".lines:not(.groups) tbody tr")
 	if slices.Reverse(worst); len(rows) != min(len(worst), 50) {
 		p.t.Fatalf("%d sources are listed, of %d", len(rows), len(worst))
 	}
@@ -197,6 +203,25 @@ func (p page) checkTotals(all truth) {
 			p.t.Errorf("source %d is %s, with %d failures and not %d", i, name, trouble[name], worst[i])
 		}
 	}
+}
+
+func (p page) checkKinds(all truth) {
+	var want []any
+	for _, kind := range []string{"listing", "product", ""} {
+		own := truth{results: keep(all.results, func(r delivery.Result) bool { return r.Kind == kind })}
+		want = append(want, own.ended(tasks.Completed), own.ended(tasks.Failed), own.ended(tasks.Excluded))
+	}
+	p.starts(".kinds td", want...)
+}
+
+// checkGroup wants the sums of the sources whose number is even.
+func (p page) checkGroup(all truth) {
+	even := regexp.MustCompile(`[02468]\.example/`)
+	own := truth{
+		keep(all.results, func(r delivery.Result) bool { return even.MatchString(r.URL) }),
+		keep(all.attempts, func(a delivery.Attempt) bool { return even.MatchString(a.URL) }),
+	}
+	p.starts(".groups td", own.ended(tasks.Completed), own.ended(tasks.Failed), len(own.attempts), own.ok())
 }
 
 // checkReasons wants each row to be true of as many tasks as it says, and the rows to add up.
@@ -249,6 +274,8 @@ func TestEveryFigureIsTheDeliverys(t *testing.T) {
 		written, live := parse(t, string(text)), parse(t, r.whole("/jobs/"+name))
 		for _, p := range []page{written, live} {
 			p.checkTotals(all)
+			p.checkKinds(all)
+			p.checkGroup(all)
 			p.checkReasons(all)
 		}
 		for _, card := range written.all("section[id^=source-]") {

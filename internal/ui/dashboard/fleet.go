@@ -91,7 +91,6 @@ func (p *overviewPage) addJobs(jobs []status.Job) {
 			p.WaitingJobs++
 		}
 		if len(p.Jobs) < overviewLength {
-			j.Warnings = j.AllWarnings(p.Schedules...)
 			p.Jobs = append(p.Jobs, jobCard{j, p.waits(status.Job{Name: j.Name, Waits: j.Waits})})
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/history"
@@ -18,7 +17,7 @@ const sourcesListed, reasonsListed = 50, 20
 type jobPage struct {
 	frame
 	Job          status.Job
-	Scheduled    *status.ScheduledJob
+	Compared     bool // with the run before it
 	Missing      int
 	Waits        []*wait
 	Next         []todo
@@ -29,7 +28,8 @@ type jobPage struct {
 	SourceCount  int
 	Reasons      []view.Reason
 	Ways         []view.Table
-	Warnings     []journal.Warning
+	Groups       view.Groups
+	Kinds        map[string]journal.Counts
 	Fields       map[string]audit.Fields
 	LinksSkipped map[string]int
 }
@@ -40,8 +40,6 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	p := jobPage{frame: s.frame(r, job.Name), Job: job, Missing: job.Discovered - job.Completed}
-	schedules := s.schedules(r.Context())
-	p.Scheduled, p.Warnings = job.Compared(schedules...), job.AllWarnings(schedules...)
 	p.Waits = p.waits(job)
 	return s.showDigest(w, r, job, "", func(f *followed) ([]byte, error) {
 		d := f.Digest()
@@ -61,14 +59,12 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 		p.Reading, p.All, p.Chart, p.SourceCount = !f.whole, &d.Record, view.NewChart(&d.Timeline, nil, p.Now), d.SourceCount()
 		p.Reasons, p.Ways = taskFilter{Job: job.Name}.reasons(progress.ReasonRows(d.Reasons(), d.Ended, reasonsListed)), view.Ways(&d.Record)
 		p.Fields, p.LinksSkipped = d.Audit.Fields(), d.Audit.LinksSkipped()
-		if job.State != status.Running && f.compared == nil {
-			compared, err := delivery.HasBaseline(r.Context(), s.Store, job.Name)
-			if err != nil {
-				return nil, err
-			}
-			f.compared = &compared
+		p.Kinds, p.Groups = view.Kinds(d), view.NewGroups(d, sourceHref)
+		p.Compared, err = s.isCompared(r.Context(), job, f)
+		if err != nil {
+			return nil, err
 		}
-		p.Next = p.next(job, p.Scheduled != nil || f.compared != nil && *f.compared)
+		p.Next = p.next(job, p.Compared)
 		return render("job", p)
 	})
 }

@@ -11,10 +11,13 @@ function nameServer(main) {
   }
 }
 
-function inUse() {
+function selecting() {
   const selection = getSelection();
-  const selecting = !selection.isCollapsed && document.querySelector("main").contains(selection.anchorNode);
-  return document.hidden || selecting || document.querySelector("main:active");
+  return !selection.isCollapsed && document.querySelector("main").contains(selection.anchorNode);
+}
+
+function inUse() {
+  return document.hidden || selecting() || document.querySelector("main:active");
 }
 
 function replace(main, fresh) {
@@ -41,7 +44,7 @@ async function refresh() {
   // Not location.href, which fetch refuses if it holds the password.
   const answer = !inUse() && await fetch(location.origin + location.pathname + location.search, {signal: AbortSignal.timeout(30000)});
   if (!answer || inUse()) {
-    live.textContent = "held while text is selected";
+    if (selecting()) live.textContent = "held while text is selected";
     return true;
   }
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -89,9 +90,10 @@ func newRig(t *testing.T, packed bool) *rig {
 func (r *rig) start(yaml string, packed bool) {
 	policy, err := config.Parse("test", []byte(yaml), config.Overrides{})
 	r.check(err)
-	r.fleet, err = local.Start(r.t.Context(), r.dir, local.Options{Config: policy, StateDir: r.t.TempDir(), Engine: local.Builtin, Isolated: true, Packed: packed})
+	fleet, err := local.Start(r.t.Context(), r.dir, local.Options{Config: policy, StateDir: filepath.Join(r.dir, "state"), Engine: local.Builtin, Isolated: true, Packed: packed})
 	r.check(err)
-	r.t.Cleanup(func() { _ = r.fleet.Stop() })
+	r.t.Cleanup(func() { _ = fleet.Stop() })
+	r.fleet = fleet
 
 	tokens := &api.Tokens{}
 	r.check(tokens.Set("older," + token))

@@ -31,7 +31,7 @@ func (s *server) showSearch(w http.ResponseWriter, r *http.Request, query string
 	ctx := r.Context()
 	jobs, jobsErr := s.Scheduler.Jobs(ctx, "", 0)
 	names, namesErr := s.Scheduler.SourceNames(ctx)
-	groups, groupsErr := s.Scheduler.Groups(ctx)
+	groups, groupsErr := s.allGroups(ctx)
 	if err := cmp.Or(jobsErr, namesErr, groupsErr); err != nil {
 		return err
 	}

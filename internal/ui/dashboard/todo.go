@@ -50,7 +50,7 @@ func (f frame) next(j status.Job, compared bool) (todos []todo) {
 	var files []button
 	for _, file := range downloads {
 		if compared || file != delivery.ChangesTableFile {
-			files = append(files, button{Action: "download", Label: file, Job: j.Name, File: file})
+			files = append(files, downloadButton(j.Name, file))
 		}
 	}
 	if export := f.OnFleet("export", j.Name, "--out", j.Name); export != "" || f.CanAct {
@@ -84,7 +84,9 @@ type example struct {
 	Trace string
 }
 
-func (f frame) example(s status.Sample) example { return example{s, s.TraceLink(f.traceURL)} }
+func (f frame) example(s status.Sample) example {
+	return example{s, status.TraceLink(f.traceURL, s.TraceID)}
+}
 
 func (f frame) wait(w *status.Wait, job string) *wait {
 	if w == nil {

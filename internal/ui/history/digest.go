@@ -7,7 +7,7 @@
 package history
 
 import (
-	"hash/maphash"
+	"strings"
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/audit"
@@ -21,8 +21,11 @@ import (
 type Digest struct {
 	Record
 	Audit audit.Audit
+	// Kinds counts the tasks that have ended by their kind of page, which is "" for those that have none.
+	Kinds map[string]journal.Counts
 
 	top      topSources
+	groups   groups
 	sessions recent
 	failing  map[tasks.ID]lastFailure // tasks that have not ended, and whose last attempt failed
 }
@@ -72,6 +75,7 @@ func (d *Digest) Add(e journal.Event) {
 		delete(d.failing, e.End.Task.ID)
 		d.end(e.End, last)
 		d.Audit.Add(e.End)
+		d.countKind(e.End)
 		var one journal.Counts
 		one.Add(e.End.Outcome, 1)
 		if s := d.top.add(e.End.Task.Source, Totals{Completed: one.Completed, Failed: one.Failed, Excluded: one.Excluded}); s != nil {
@@ -79,11 +83,29 @@ func (d *Digest) Add(e journal.Event) {
 		}
 	case e.Change != nil:
 		d.change(e.Change)
-		if config.IsGroup(e.Change.Source) {
-			break
-		}
-		if s := d.top.add(e.Change.Source, Totals{}); s != nil {
-			s.change(e.Change)
+		d.fileChange(e.Change)
+	}
+}
+
+func (d *Digest) countKind(e *journal.End) {
+	if d.Kinds == nil {
+		d.Kinds = map[string]journal.Counts{}
+	}
+	counts := d.Kinds[e.Answer.Kind]
+	counts.Add(e.Outcome, 1)
+	d.Kinds[strings.Clone(e.Answer.Kind)] = counts
+}
+
+// fileChange gives a change to the group or the source that it is about.
+func (d *Digest) fileChange(c *journal.Change) {
+	switch {
+	case c.Kind == journal.ChangeMember:
+		d.groups.named(c.Group).join(c.Source)
+	case config.IsGroup(c.Source):
+		d.groups.named(c.Source).Latest = *c
+	default:
+		if s := d.top.add(c.Source, Totals{}); s != nil {
+			s.change(c)
 		}
 	}
 }
@@ -127,7 +149,7 @@ func (d *Digest) Lacks(name string) bool {
 	if s := d.Source(name); s != nil {
 		return s.Partial
 	}
-	_, seen := d.top.totals[maphash.String(nameSeed, name)]
+	_, seen := d.top.totals[nameKey(name)]
 	return seen
 }
 

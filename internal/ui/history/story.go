@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -33,9 +33,7 @@ type Story struct {
 
 // Link sets Trace from a config's trace_url, if the task has a trace.
 func (s *Story) Link(traceURL string) {
-	if s.Result.TraceID != "" {
-		s.Trace = strings.ReplaceAll(traceURL, "{id}", s.Result.TraceID)
-	}
+	s.Trace = status.TraceLink(traceURL, s.Result.TraceID)
 }
 
 // Await gives a deferred task the wait of its source, which says more than its last attempt does.

@@ -29,19 +29,28 @@ func (p packedTotals) unpack() Totals {
 	return Totals{int(p[0]), int(p[1]), int(p[2]), int(p[3]), int(p[4])}
 }
 
+func (p *packedTotals) add(more Totals) {
+	for i, n := range [...]int{more.Attempts, more.OK, more.Completed, more.Failed, more.Excluded} {
+		p[i] += uint32(n)
+	}
+}
+
 // topSources counts every source, and keeps the history of those that rank highest. A source's rank
 // only rises, so the first MaxSources/2 are always among them, if perhaps not from their first event.
 type topSources struct {
 	only    []string // the sources to take in; nil for all
 	sources map[string]*Source
-	totals  map[uint64]packedTotals // by the hash of the name
+	totals  map[uint64]packedTotals // by nameKey
 	floor   *Totals                 // the best that was dropped, which a source must beat to come in
 }
 
 var nameSeed = maphash.MakeSeed()
 
+// nameKey stands for a source's name in less room.
+func nameKey(name string) uint64 { return maphash.String(nameSeed, name) }
+
 func (t *topSources) totalsOf(name string) Totals {
-	return t.totals[maphash.String(nameSeed, name)].unpack()
+	return t.totals[nameKey(name)].unpack()
 }
 
 // add adds to a source's totals, and returns its history if that is kept.
@@ -52,11 +61,9 @@ func (t *topSources) add(name string, more Totals) *Source {
 	if t.sources == nil {
 		t.sources, t.totals = map[string]*Source{}, map[uint64]packedTotals{}
 	}
-	key := maphash.String(nameSeed, name)
+	key := nameKey(name)
 	totals, seen := t.totals[key]
-	for i, n := range [...]int{more.Attempts, more.OK, more.Completed, more.Failed, more.Excluded} {
-		totals[i] += uint32(n)
-	}
+	totals.add(more)
 	t.totals[key] = totals
 	if t.sources[name] == nil && (t.floor == nil || totals.unpack().compare(*t.floor) < 0) {
 		t.makeRoom()

@@ -27,8 +27,7 @@ func Reconciliation(s delivery.Summary, dir string) string {
 		line("%s", text)
 	}
 	if c := s.RecordChanges; HasRecordChanges(s) {
-		line("Records: %s new, %s changed, %s gone, %s unchanged, %s unverified: see %s",
-			Count(c.New), Count(c.Changed), Count(c.Gone), Count(c.Unchanged), Count(c.Unverified), filepath.Join(dir, delivery.ChangesTableFile))
+		line("Records: %s: see %s", RecordChanges(*c), filepath.Join(dir, delivery.ChangesTableFile))
 	} else if c := s.Changes; c != nil {
 		line("Since the earlier delivery: %s new, %s changed, %s unchanged, %s gone.", Count(c.New), Count(c.Changed), Count(c.Unchanged), Count(c.Gone))
 	}
@@ -40,6 +39,11 @@ func Reconciliation(s delivery.Summary, dir string) string {
 	}
 	line("Results: %s", filepath.Join(dir, delivery.ResultsFile))
 	return b.String()
+}
+
+// RecordChanges counts records by what became of them since the run before.
+func RecordChanges(c changes.Counts) string {
+	return fmt.Sprintf("%s new, %s changed, %s gone, %s unchanged, %s unverified", Count(c.New), Count(c.Changed), Count(c.Gone), Count(c.Unchanged), Count(c.Unverified))
 }
 
 // HasRecordChanges reports whether any records were compared. Their counts then stand in for those of

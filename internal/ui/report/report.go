@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/heed/heed/internal/base/version"
 	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
@@ -43,16 +45,29 @@ var templates = view.Templates(files, "*.html", template.FuncMap{"ending": endin
 // Write puts the report into the delivery in dir, which summary describes. An older report stays
 // until the new one is whole. commands says where the reader will find the job.
 func Write(ctx context.Context, dir string, from store.Reader, summary delivery.Summary, commands view.Commands) error {
-	digest, err := read(ctx, from, summary)
+	p, err := gather(ctx, dir, from, summary, commands)
 	if err == nil {
-		p := newPage(commands, summary, digest, time.Now())
-		p.Changed, err = readChanges(dir, summary)
-		err = cmp.Or(err, write(filepath.Join(dir, File), p))
+		err = write(filepath.Join(dir, File), p)
 	}
 	if err != nil {
 		return fmt.Errorf("write the report in %s: %w", dir, err)
 	}
 	return nil
+}
+
+func gather(ctx context.Context, dir string, from store.Reader, summary delivery.Summary, commands view.Commands) (page, error) {
+	digest, err := read(ctx, from, summary)
+	if err != nil {
+		return page{}, err
+	}
+	job, err := journal.LoadJob(ctx, from, summary.Job)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return page{}, err
+	}
+	p := newPage(commands, summary, digest, time.Now())
+	p.Schedule = job.Schedule
+	p.Changed, err = view.ReadChanges(dir, summary)
+	return p, err
 }
 
 // read digests the job, with the whole history of each source that the report lists.
@@ -84,6 +99,7 @@ func write(path string, p page) error {
 type page struct {
 	delivery.Summary
 	Title, Version, Policy string
+	Schedule               string // that started the job, if one did
 	Now                    time.Time
 
 	All      *history.Record
@@ -94,7 +110,9 @@ type page struct {
 	ListLeft string // the command that lists them
 	Ways     []view.Table
 	Named    []delivery.Listing
-	Changed  changeList
+	Changed  view.ChangeList
+	Kinds    map[string]journal.Counts
+	Groups   view.Groups
 
 	Lines       []view.Line
 	Sources     []view.Source
@@ -105,6 +123,7 @@ func newPage(commands view.Commands, s delivery.Summary, d *history.Digest, now 
 	p := page{
 		Summary: s, Title: s.Job, Version: version.String(), Policy: view.Policy + "; form-action 'none'", Now: now,
 		All: &d.Record, Named: s.Listings.Items[:min(len(s.Listings.Items), listingsShown)], Left: s.Discovered - s.Completed,
+		Kinds: view.Kinds(d), Groups: view.NewGroups(d, nil),
 		ListLeft: `jq -r 'select(.outcome != "completed") | [.url, .outcome, .code, .reason] | @tsv' ` + view.Quote(commands.Path(delivery.ResultsFile)),
 	}
 	if commands.Dir != "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/record/store/storetest"
@@ -38,12 +39,6 @@ func written(t *testing.T, s delivery.Summary, d *history.Digest, words ...strin
 	return string(html)
 }
 
-func TestAChangedValueIsShownWithoutEscapes(t *testing.T) {
-	if got := readable([]byte(`["Salt \u0026 Caf\u00e9",9.50,null]`)); got != `["Salt & Café",9.50,null]` {
-		t.Errorf("got %s", got)
-	}
-}
-
 func TestAShortCrawlNeverLooksComplete(t *testing.T) {
 	counts := journal.Counts{Discovered: 9, Completed: 9}
 	written(t, delivery.Summary{
@@ -54,6 +49,11 @@ func TestAShortCrawlNeverLooksComplete(t *testing.T) {
 			{URL: "https://shop.example/c", End: "last_page", Ended: true},
 		}},
 	}, &history.Digest{}, "1,200 links cut off", "<b>1</b> of 3 reached their end", "cut off by max_pages", "a page is failed", "b?page=4", "<b>77</b> gone", "<th>shop.example")
+}
+
+func TestPartOfAListNeverLooksComplete(t *testing.T) {
+	s := delivery.Summary{Counts: journal.Counts{Discovered: 6, Completed: 6}, Receiving: true, Warnings: []journal.Warning{audit.ListIncomplete()}}
+	written(t, s, &history.Digest{}, "6 of 6 tasks completed, but the list is not whole", audit.CodeListIncomplete)
 }
 
 func TestPoolsSessionsAndLocationsAreCompared(t *testing.T) {

@@ -3,6 +3,7 @@ package view
 import (
 	"time"
 
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/history"
 	"github.com/heed/heed/internal/ui/progress"
 )
@@ -42,6 +43,40 @@ func NewLine(name string, d *history.Digest) Line {
 		l.Median, l.Findings = s.Latency.Median(), history.Diagnose(s)
 	}
 	return l
+}
+
+// Groups are the first few of the groups that a job's sources were in.
+type Groups struct {
+	Rows  []GroupRow
+	Total int
+}
+
+// A GroupRow is one of them. An empty Href is no link.
+type GroupRow struct {
+	history.Group
+	Href string
+}
+
+// NewGroups lays out a digest's groups. href, unless nil, gives the link to each.
+func NewGroups(d *history.Digest, href func(name string) string) Groups {
+	all := d.Groups()
+	shown := Groups{Total: len(all)}
+	for _, g := range all[:min(len(all), rowsShown)] {
+		row := GroupRow{Group: g}
+		if href != nil {
+			row.Href = href(g.Name)
+		}
+		shown.Rows = append(shown.Rows, row)
+	}
+	return shown
+}
+
+// Kinds counts a digest's ended tasks by kind of page. It is nil for a job that has met no kind.
+func Kinds(d *history.Digest) map[string]journal.Counts {
+	if _, unnamed := d.Kinds[""]; unnamed && len(d.Kinds) == 1 {
+		return nil
+	}
+	return d.Kinds
 }
 
 // A Reason is a group of tasks that did not complete. If they are set, List leads to them all, and Href to the first.

@@ -42,3 +42,9 @@ func TestAChartIsToScale(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestAChangedValueIsShownWithoutEscapes(t *testing.T) {
+	if got := readable([]byte(`["Salt \u0026 Caf\u00e9",9.50,null]`)); got != `["Salt & Café",9.50,null]` {
+		t.Errorf("got %s", got)
+	}
+}

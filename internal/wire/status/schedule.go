@@ -6,15 +6,6 @@ import (
 	"github.com/heed/heed/internal/record/journal"
 )
 
-// RecordChanges counts a run's records by what became of them since the run before.
-type RecordChanges struct {
-	New        int `json:"new"`
-	Changed    int `json:"changed"`
-	Gone       int `json:"gone"`
-	Unchanged  int `json:"unchanged"`
-	Unverified int `json:"unverified"`
-}
-
 // A ScheduleSpec says when and how a fleet runs a list as a series.
 type ScheduleSpec struct {
 	Name  string `json:"name"`
@@ -50,29 +41,9 @@ type ScheduledJob struct {
 	Name string    `json:"name"`
 	Tick time.Time `json:"tick"` // at which it was due, or asked for
 	// These are set once it has ended and been compared.
-	Finished      time.Time         `json:"finished,omitzero"`
-	RecordChanges *RecordChanges    `json:"record_changes,omitzero"`
-	Warnings      []journal.Warning `json:"warnings,omitempty"` // those of its summary
-}
-
-// Compared returns what any of the schedules found when it compared a job, or nil if none has since the job last ended.
-func (j Job) Compared(by ...Schedule) *ScheduledJob {
-	for _, schedule := range by {
-		for _, compared := range schedule.Jobs {
-			if compared.Name == j.Name && compared.RecordChanges != nil && compared.Finished.Equal(j.Finished) {
-				return &compared
-			}
-		}
-	}
-	return nil
-}
-
-// AllWarnings returns a job's warnings, with those of its comparison if one of the schedules has made it.
-func (j Job) AllWarnings(schedules ...Schedule) []journal.Warning {
-	if compared := j.Compared(schedules...); compared != nil && len(compared.Warnings) > 0 {
-		return compared.Warnings
-	}
-	return j.Warnings
+	Finished      time.Time              `json:"finished,omitzero"`
+	RecordChanges *journal.RecordChanges `json:"record_changes,omitzero"`
+	Warnings      []journal.Warning      `json:"warnings,omitempty"` // those of its summary
 }
 
 // Skipped tells of the ticks that started no job, since the one before was still running.

@@ -49,7 +49,8 @@ func (w Wait) Cause() string { return cmp.Or(w.Target, w.Source) }
 type Job struct {
 	Name     string    `json:"name"`
 	State    State     `json:"state"`
-	Reason   string    `json:"reason,omitzero"` // why it is Damaged; it names the object
+	Reason   string    `json:"reason,omitzero"`   // why it is Damaged; it names the object
+	Schedule string    `json:"schedule,omitzero"` // that started it, if one did
 	Priority int       `json:"priority,omitzero"`
 	Created  time.Time `json:"created,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
@@ -76,6 +77,8 @@ type Job struct {
 	Waits []Wait `json:"waits,omitempty"`
 	// Warnings say what the job may have missed so far, as its summary does.
 	Warnings []journal.Warning `json:"warnings,omitempty"`
+	// RecordChanges is set once a job of a series has ended and been compared with the run before it.
+	RecordChanges *journal.RecordChanges `json:"record_changes,omitzero"`
 	// Stalled is set when the whole fleet can fetch nothing.
 	Stalled *Wait `json:"stalled,omitzero"`
 }

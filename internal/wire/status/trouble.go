@@ -37,12 +37,12 @@ type Sample struct {
 	TraceID  string         `json:"trace_id,omitzero"`
 }
 
-// TraceLink fills in a config's trace_url. It is empty if the request has no trace.
-func (s Sample) TraceLink(traceURL string) string {
-	if s.TraceID == "" {
+// TraceLink fills in a config's trace_url. It is empty if there is no trace.
+func TraceLink(traceURL, traceID string) string {
+	if traceID == "" {
 		return ""
 	}
-	return strings.ReplaceAll(traceURL, "{id}", s.TraceID)
+	return strings.ReplaceAll(traceURL, "{id}", traceID)
 }
 
 // Incidents adds the jobs that are at risk to the sources' troubles, and puts first those that hold up most tasks.

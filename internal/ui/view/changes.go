@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"bytes"
@@ -13,8 +13,8 @@ import (
 
 const changesShown = 50
 
-// A changeList is the first few of a delivery's changed records.
-type changeList struct {
+// A ChangeList is the first few of a delivery's changed records.
+type ChangeList struct {
 	Rows  []changeRow
 	Total int
 }
@@ -26,7 +26,8 @@ type changeRow struct {
 
 type difference struct{ Name, Old, New string }
 
-func readChanges(dir string, s delivery.Summary) (list changeList, err error) {
+// ReadChanges reads the changes of the delivery in dir, which s describes.
+func ReadChanges(dir string, s delivery.Summary) (list ChangeList, err error) {
 	if s.RecordChanges == nil {
 		return list, nil
 	}

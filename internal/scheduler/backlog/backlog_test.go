@@ -237,10 +237,47 @@ func TestMemoryDoesNotFollowTheJob(t *testing.T) {
 	const n = 60_000
 	b, before := newBacklog(t, 1000), heap()
 	for i := range n {
-		add(b, page(i/2, i))
+		task := page(i/2, i)
+		task.Priority, task.Trail.Depth = i%2, i%3
+		add(b, task)
 	}
 	if grown := heap() - before; grown > 2<<20 || b.Dormant() != n/2 {
 		t.Errorf("%d tasks on %d hosts take %d kB; %v", n, b.Dormant(), grown>>10, b.Err())
+	}
+}
+
+// Two backlogs get the same steps, and only one has room for all its lanes.
+func TestALaneComesBackFromDiskAsItWas(t *testing.T) {
+	play := func(lanes int) (order []string) {
+		b, random := newBacklog(t, lanes), rand.New(rand.NewPCG(1, 2))
+		for n := range 8000 {
+			task := page(random.IntN(1+random.IntN(40)), n) // the first hosts outgrow their records, and then their annexes
+			task.Priority, task.Trail.Depth = random.IntN(1+n/10), random.IntN(4)
+			add(b, task)
+			if n%5 == 0 {
+				b.Apply(journal.Step{ID: task.ID, Attempt: 1, Waiting: &journal.Attempt{NextAt: time.Unix(int64(1e9+random.IntN(100)), 0)}})
+			}
+		}
+		if inMemory := len(b.lanes.bySource); lanes < 40 && inMemory > 20 {
+			t.Errorf("%d lanes are in memory", inMemory)
+		}
+		for host := range 40 {
+			l := b.Attach(fmt.Sprintf("h%d.example", host))
+			for l != nil && l.Open() > 0 {
+				order = append(order, fmt.Sprint(l.Fresh(), l.Deeper(), l.Retries()))
+				take := l.Take
+				if l.Fresh() == 0 {
+					take = l.TakeRetry
+				}
+				task := take()
+				order = append(order, task.URL)
+				b.Apply(journal.Step{ID: task.ID, Outcome: tasks.Failed})
+			}
+		}
+		return order
+	}
+	if want := play(100); len(want) != 2*8000 || !slices.Equal(play(4), want) {
+		t.Errorf("the tasks came out in another order, or not all of them: %d", len(want)/2)
 	}
 }
 

@@ -160,9 +160,13 @@ func (f *foreignSitemaps) add(c *config.Config, t *journal.Task) {
 // remove returns the source that the sitemap held back, or "" if the task is none of them.
 func (f *foreignSitemaps) remove(id tasks.ID) (source string) {
 	source, found := f.site[id]
-	if found {
-		delete(f.site, id)
-		f.open[source]--
+	if !found {
+		return ""
+	}
+	delete(f.site, id)
+	f.open[source]--
+	if f.open[source] == 0 {
+		delete(f.open, source)
 	}
 	return source
 }

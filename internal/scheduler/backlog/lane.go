@@ -14,6 +14,7 @@ type Lane struct {
 	backlog *Backlog
 	source  string // empty for the lines that are no task
 	ref     ref
+	annex   ref // see writeBack
 	waiting waiting
 
 	open      int         // tasks that have not ended, waiting or taken

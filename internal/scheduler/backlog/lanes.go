@@ -2,8 +2,6 @@ package backlog
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
-	"slices"
 	"strings"
 
 	"github.com/heed/heed/pkg/tasks"
@@ -11,9 +9,6 @@ import (
 
 // lanesInMemory bounds those of one job that no planner is using. Tests lower it.
 var lanesInMemory = 1 << 17
-
-// laneWords is how many words of a lane's record come before its name.
-const laneWords = 13
 
 // lanes finds a job's lanes by source. Each has a record in the spool, which the table points to, and those
 // in memory are written back there to make room.
@@ -48,49 +43,21 @@ func (ls *lanes) of(source string) *Lane {
 	}
 	b := ls.backlog
 	l := &Lane{backlog: b, source: strings.Clone(source), filed: len(b.regroupings)}
-	l.ref = b.spool.add(append(make([]byte, 8*laneWords), source...))
+	l.ref = b.spool.add(append(make([]byte, nameAt), source...))
 	b.table.put(laneID(source), entry{ref: l.ref})
 	ls.bySource[l.source] = l
 	return l
 }
 
 func (ls *lanes) load(r ref, source string) *Lane {
-	var w [laneWords]int
-	body := ls.backlog.spool.read(r).body
-	for i := range min(laneWords, len(body)/8) {
-		w[i] = int(binary.LittleEndian.Uint64(body[8*i:]))
-	}
-	l := &Lane{
-		backlog: ls.backlog, source: strings.Clone(source), ref: r,
-		open: w[0], pages: w[1], filed: w[2], completed: w[3], knownGood: ref(w[4]),
-		waiting: waiting{fresh: queueOf(w[5:9]), retries: queueOf(w[9:])},
-	}
+	l := &Lane{backlog: ls.backlog, source: strings.Clone(source), ref: r}
+	l.readBack()
 	ls.bySource[l.source] = l
 	return l
 }
 
-func (ls *lanes) store(l *Lane) {
-	own := []int64{int64(l.open), int64(l.pages), int64(l.filed), int64(l.completed), int64(l.knownGood)}
-	ls.backlog.spool.set(l.ref, headerSize, slices.Concat(own, wordsOf(l.waiting.fresh), wordsOf(l.waiting.retries))...)
-	delete(ls.bySource, l.source)
-}
-
-func wordsOf(q queue) []int64 {
-	if q.len == 0 {
-		return make([]int64, 4)
-	}
-	return []int64{int64(q.len), int64(q.root.priority), int64(q.root.first), int64(q.root.last)}
-}
-
-func queueOf(w []int) queue {
-	if w[0] == 0 {
-		return queue{}
-	}
-	return queue{len: w[0], root: &level{priority: w[1], first: ref(w[2]), last: ref(w[3])}}
-}
-
-// evict writes back a sixteenth of the lanes, at random, once there are too many. A lane whose tasks differ
-// in priority or depth does not fit its record, and stays. Any *Lane that is not attached is invalid afterwards.
+// evict writes back a sixteenth of the lanes, at random, once there are too many. Any *Lane that is not
+// attached is invalid afterwards.
 func (ls *lanes) evict() {
 	if len(ls.bySource) <= lanesInMemory+ls.pinned {
 		return
@@ -100,8 +67,8 @@ func (ls *lanes) evict() {
 		if len(ls.bySource) <= aim {
 			break
 		}
-		if !l.attached && l.unfiled == nil && len(l.openAt) == 0 && l.waiting.fresh.flat() && l.waiting.retries.flat() {
-			ls.store(l)
+		if !l.attached && l.writeBack() {
+			delete(ls.bySource, l.source)
 		}
 	}
 	ls.pinned = len(ls.bySource) - aim
@@ -134,7 +101,7 @@ func (b *Backlog) NextDormant() (source string, ok bool) {
 	if b.Err() != nil {
 		return "", false
 	}
-	return string(body[8*laneWords:]), true
+	return string(body[nameAt:]), true
 }
 
 // Sources lists those that have open tasks, in no order. Of a job with over 100,000 it leaves out some that

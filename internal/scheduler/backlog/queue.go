@@ -69,9 +69,6 @@ func (q *queue) lowest() *level {
 	return l
 }
 
-// flat reports whether all the queue's records have one priority.
-func (q *queue) flat() bool { return q.root == nil || q.root.lower == nil && q.root.higher == nil }
-
 // find returns the link to a priority's level, which is nil if there is none.
 func (q *queue) find(priority int) **level {
 	link := &q.root

@@ -38,35 +38,18 @@ func extraction(l *lab) error {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = w.Write(page)
 	}}
-	c := course{pages: shelves, hosts: 100, n: l.size(10_000, 100), inFlight: 100}
-	var s standings
-	err := l.race(3, entry{heedExtracting, c, &s.heed}, entry{collyExtracting, c, &s.colly}, entry{scrapyExtracting, c.forScrapy(), &s.scrapy})
+	s, err := l.raceAll(course{pages: shelves, hosts: 100, n: l.size(10_000, 100), inFlight: 100, extract: true})
 	if err != nil {
 		return err
 	}
-	l.noteLap("heed", c, s.heed)
-	l.noteLap("Colly with goquery", c, s.colly)
-	l.noteLap("Scrapy with its selectors", c.forScrapy(), s.scrapy)
+	l.compare("heed against Scrapy", s.heed.pace, s.scrapy.pace, 4)
 	return nil
-}
-
-// heedExtracting delivers no bodies, as the peers keep none. It still stores them.
-func heedExtracting(l *lab, s *site, c course) (lap, error) {
-	f, err := l.startFleet(fleetOptions{policy: fullSpeed + ", " + productRules})
-	if err != nil {
-		return lap{}, err
-	}
-	p, err := f.fetch(s, c.n, "none")
-	if err != nil {
-		return lap{}, err
-	}
-	return c.lapOf(p), checkProducts(l.path(filepath.Join(outDir, "records.jsonl")), c.n)
 }
 
 // peerRecords is the file that a peer writes its records to.
 const peerRecords = "records.jsonl"
 
-func collyExtracting(l *lab, _ *site, c course) (lap, error) {
+func collyExtracting(l *lab, c course) (lap, error) {
 	p, err := l.run(filepath.Join(l.peers, "colly"), "-parallel", "8", "-list", listFile, "-records", peerRecords)
 	if err != nil {
 		return lap{}, err
@@ -74,7 +57,7 @@ func collyExtracting(l *lab, _ *site, c course) (lap, error) {
 	return c.lapOf(p), checkProducts(l.path(peerRecords), c.n)
 }
 
-func scrapyExtracting(l *lab, _ *site, c course) (lap, error) {
+func scrapyExtracting(l *lab, c course) (lap, error) {
 	spider, err := filepath.Abs("peers/scrapy/products.py")
 	if err != nil {
 		return lap{}, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -105,6 +106,15 @@ func (f *fleet) fetch(s *site, pages int, bodies string) (*process, error) {
 		return nil, err
 	}
 	return p, checkDelivery(f.lab.path(outDir), s, pages)
+}
+
+// cpu is the time that the fleet's processes have used so far.
+func (f *fleet) cpu() (used costs, err error) {
+	var errs [3]error
+	used.scheduler, errs[0] = cpu(f.scheduler)
+	used.worker, errs[1] = cpu(f.workers...)
+	used.redis, errs[2] = cpu(f.redis)
+	return used, errors.Join(errs[:]...)
 }
 
 // submit hands the lab's list to the fleet, and checks that all of it was admitted.

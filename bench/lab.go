@@ -11,15 +11,22 @@ import (
 	"time"
 )
 
+// Settings are what the flags say of every benchmark.
+type settings struct {
+	scale  float64
+	rounds int      // of each race
+	who    []string // takes part in a race
+}
+
 // A lab owns a folder, and the processes and listeners that were started in it.
 type lab struct {
 	ctx        context.Context
 	name       string
 	bin, peers string // where heed's binaries and the peers' are
 	dir        string
-	scale      float64
-	env        []string // added to each process's environment
-	cleanups   []func()
+	settings
+	env      []string // added to each process's environment
+	cleanups []func()
 }
 
 // within runs f in a lab of its own, of which nothing is left afterwards.

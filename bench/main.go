@@ -1,7 +1,7 @@
 // Command bench measures the real binaries, and their peers, against sites on
 // loopback, and prints a Markdown table of figures and targets:
 //
-//	go run -C bench . [-list] [-bin DIR] [-scale F] [NAME...]
+//	go run -C bench . [-list] [-bin DIR] [-scale F] [-rounds N] [-who LIST] [NAME...]
 //
 // It needs Linux, with redis-server and scrapy on PATH, and an otherwise idle
 // machine. A run that does not deliver its pages gives an error and no figure.
@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -51,6 +52,8 @@ func main() {
 	list := flag.Bool("list", false, "list the benchmarks")
 	bin := flag.String("bin", "", "take heed, scheduler and worker from this `folder`, absolute or relative to bench/ (default: build them)")
 	scale := flag.Float64("scale", 1, "multiply sizes by this `factor`; the targets are meant for 1")
+	rounds := flag.Int("rounds", 3, "run each race this many times, and give the median")
+	who := flag.String("who", "heed,local,colly,scrapy,bare", "race only these")
 	flag.Parse()
 	if *list {
 		for _, b := range benchmarks {
@@ -62,11 +65,14 @@ func main() {
 	if err == nil && !(*scale > 0 && *scale <= 10) {
 		err = errors.New("-scale must be above 0, and at most 10")
 	}
+	if err == nil && *rounds < 1 {
+		err = errors.New("-rounds must be 1 or more")
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
-	if err := runAll(chosen, *bin, *scale); err != nil {
+	if err := runAll(chosen, *bin, settings{*scale, *rounds, strings.Split(*who, ",")}); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -87,7 +93,7 @@ func choose(names []string) ([]benchmark, error) {
 	return chosen, nil
 }
 
-func runAll(chosen []benchmark, bin string, scale float64) error {
+func runAll(chosen []benchmark, bin string, set settings) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
 	root, err := os.MkdirTemp("", "heed-bench-")
@@ -109,7 +115,7 @@ func runAll(chosen []benchmark, bin string, scale float64) error {
 		return err
 	}
 
-	fmt.Printf("%d cores, %s, scale %g\n\n", runtime.NumCPU(), runtime.Version(), scale)
+	fmt.Printf("%d cores, %s, scale %g\n\n", runtime.NumCPU(), runtime.Version(), set.scale)
 	fmt.Println("| benchmark | measure | figure | target | |\n|---|---|---|---|---|")
 	var failures []error
 	for _, b := range chosen {
@@ -117,7 +123,7 @@ func runAll(chosen []benchmark, bin string, scale float64) error {
 			return errors.Join(append(failures, context.Cause(ctx))...)
 		}
 		limited, cancel := context.WithTimeout(ctx, timeLimit)
-		l := &lab{ctx: limited, name: b.name, bin: bin, peers: root, dir: root, scale: scale}
+		l := &lab{ctx: limited, name: b.name, bin: bin, peers: root, dir: root, settings: set}
 		if err := l.within(b.run); err != nil {
 			l.row("the run broke", "", "", "**error**")
 			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))

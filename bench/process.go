@@ -20,6 +20,7 @@ type process struct {
 	began     time.Time
 	done      chan struct{}
 	took      time.Duration // set before done is closed, as err is
+	labCPU    time.Duration // what this program, and so its sites, used meanwhile; likewise
 	err       error
 
 	// The peaks are sampled: the one in a child's rusage can be its parent's.
@@ -42,12 +43,14 @@ func (l *lab) start(program string, args ...string) (*process, error) {
 	}, l.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	p := &process{name: name, log: log.Name(), cmd: cmd, began: time.Now(), done: make(chan struct{})}
+	before := ownCPU()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	go func() {
 		p.err = cmd.Wait()
 		p.took = time.Since(p.began)
+		p.labCPU = ownCPU() - before
 		close(p.done)
 	}()
 	go p.watch()
@@ -110,6 +113,17 @@ func (p *process) watch() {
 }
 
 func (p *process) memory() int { return int(p.peakRSS.Load()) }
+
+// usedCPU is the user and system time of a process that has ended.
+func (p *process) usedCPU() time.Duration {
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
+
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
 
 // cpu is the user and system time that running processes have used in all.
 func cpu(processes ...*process) (time.Duration, error) {

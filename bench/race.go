@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -14,15 +15,28 @@ import (
 type course struct {
 	pages
 	hosts, n int
-	inFlight int // in all, for the bare loop and Scrapy
+	inFlight int  // in all, for the bare loop and Scrapy
+	extract  bool // the products on each page are wanted, and not the page
 }
 
 // A lap is one contestant's run of a course.
 type lap struct {
 	pace     float64 // pages a second, from the site's first request to its last
 	overall  float64 // the same over the whole command, with its start-up and its delivery
-	redisCPU time.Duration
+	cpu      costs
 	redisRTT time.Duration
+}
+
+// Costs are the CPU time that each process took for one page, over the whole command.
+type costs struct{ site, command, scheduler, worker, redis time.Duration }
+
+func (c costs) String() string {
+	text := fmt.Sprintf("%d µs: the site %d, the command %d",
+		(c.site + c.command + c.scheduler + c.worker + c.redis).Microseconds(), c.site.Microseconds(), c.command.Microseconds())
+	if c.worker > 0 {
+		text += fmt.Sprintf(", scheduler %d, worker %d, Redis %d", c.scheduler.Microseconds(), c.worker.Microseconds(), c.redis.Microseconds())
+	}
+	return text
 }
 
 // A contestant fetches the lab's list, and checks what it got. It leaves the pace to its caller.
@@ -36,25 +50,14 @@ type entry struct {
 }
 
 // race runs the entries in turn, round after round, so that a slow spell of the machine is shared.
-func (l *lab) race(rounds int, entries ...entry) error {
+func (l *lab) race(entries ...entry) error {
 	laps := make([][]lap, len(entries))
-	for range rounds {
+	for range l.rounds {
 		for i, e := range entries {
 			err := l.within(func(l *lab) error {
-				s, err := l.startListed(e.course.pages, e.course.hosts, e.course.n)
-				if err != nil {
-					return err
-				}
-				result, err := e.contestant(l, s, e.course)
-				if err != nil {
-					return err
-				}
-				if asked := len(s.log()); asked < e.course.n {
-					return fmt.Errorf("the site was asked for %d of %d pages", asked, e.course.n)
-				}
-				result.pace = pace(s.log()) * float64(e.course.n) / float64(len(s.log())) // a retry is no page
+				result, err := l.runLap(e)
 				laps[i] = append(laps[i], result)
-				return nil
+				return err
 			})
 			if err != nil {
 				return err
@@ -63,13 +66,32 @@ func (l *lab) race(rounds int, entries ...entry) error {
 	}
 	for i, e := range entries {
 		slices.SortFunc(laps[i], func(a, b lap) int { return cmp.Compare(a.pace, b.pace) })
-		*e.result = laps[i][rounds/2]
+		*e.result = laps[i][l.rounds/2]
 	}
 	return nil
 }
 
+func (l *lab) runLap(e entry) (lap, error) {
+	n := e.course.n
+	s, err := l.startListed(e.course.pages, e.course.hosts, n)
+	if err != nil {
+		return lap{}, err
+	}
+	syscall.Sync() // so that no lap pays for writing out the one before
+	result, err := e.contestant(l, s, e.course)
+	if err != nil {
+		return lap{}, err
+	}
+	if asked := len(s.log()); asked < n {
+		return lap{}, fmt.Errorf("the site was asked for %d of %d pages", asked, n)
+	}
+	result.pace = pace(s.log()) * float64(n) / float64(len(s.log())) // a retry is no page
+	return result, nil
+}
+
 func (l *lab) noteLap(who string, c course, r lap) {
 	l.note(fmt.Sprintf("%s, %s pages", who, count(c.n)), fmt.Sprintf("%s/s (%s/s over the whole command)", count(r.pace), count(r.overall)))
+	l.note(who+", CPU for a page", r.cpu.String())
 }
 
 func (c course) of(n int) course {
@@ -77,12 +99,41 @@ func (c course) of(n int) course {
 	return c
 }
 
-func (c course) lapOf(p *process) lap { return lap{overall: float64(c.n) / p.took.Seconds()} }
+func (c course) lapOf(p *process) lap {
+	n := time.Duration(c.n)
+	return lap{overall: float64(c.n) / p.took.Seconds(), cpu: costs{site: p.labCPU / n, command: p.usedCPU() / n}}
+}
 
-// heedFleet delivers a file for each page, as the peers do.
+// policy is the defaults of heed's config.
+func (c course) policy() string {
+	if c.extract {
+		return fullSpeed + ", " + productRules
+	}
+	return fullSpeed
+}
+
+// bodies has heed deliver what the peers keep: a file for each page, or else only the records. It stores
+// the pages either way.
+func (c course) bodies() string {
+	if c.extract {
+		return "none"
+	}
+	return "files"
+}
+
+// checkHeed fails unless heed's delivery has what the course asks for.
+func (c course) checkHeed(l *lab) error {
+	if c.extract {
+		return checkProducts(l.path(filepath.Join(outDir, "records.jsonl")), c.n)
+	}
+	h, err := haulOfDelivery(l.path(outDir), c.size)
+	return cmp.Or(err, h.whole(c.n))
+}
+
+// heedFleet is a scheduler and a worker, with delay added to each round trip to Redis.
 func heedFleet(delay time.Duration) contestant {
 	return func(l *lab, s *site, c course) (lap, error) {
-		f, err := l.startFleet(fleetOptions{policy: fullSpeed, delay: delay})
+		f, err := l.startFleet(fleetOptions{policy: c.policy(), delay: delay})
 		if err != nil {
 			return lap{}, err
 		}
@@ -90,23 +141,38 @@ func heedFleet(delay time.Duration) contestant {
 		if err != nil {
 			return lap{}, err
 		}
-		before, err := cpu(f.redis)
+		before, err := f.cpu()
 		if err != nil {
 			return lap{}, err
 		}
-		p, err := f.fetch(s, c.n, "files")
+		p, err := f.fetch(s, c.n, c.bodies())
 		if err != nil {
 			return lap{}, err
 		}
-		after, err := cpu(f.redis)
+		after, err := f.cpu()
 		if err != nil {
 			return lap{}, err
 		}
-		h, err := haulOfDelivery(l.path(outDir), c.size)
-		result := c.lapOf(p)
-		result.redisCPU, result.redisRTT = (after-before)/time.Duration(len(s.log())), trip
-		return result, cmp.Or(err, h.whole(c.n))
+		result, n := c.lapOf(p), time.Duration(c.n)
+		result.cpu.scheduler = (after.scheduler - before.scheduler) / n
+		result.cpu.worker = (after.worker - before.worker) / n
+		result.cpu.redis = (after.redis - before.redis) / n
+		result.redisRTT = trip
+		return result, c.checkHeed(l)
 	}
+}
+
+// heedLocal is a local run as it is with nothing installed: on the built-in engine.
+func heedLocal(l *lab, s *site, c course) (lap, error) {
+	if err := l.writeConfig(c.policy()); err != nil {
+		return lap{}, err
+	}
+	l.env = append(l.env, "HEED_ENGINE=builtin")
+	p, err := l.run(l.heed(), "run", listFile, "--config", "heed.yaml", "--out", outDir, "--bodies", c.bodies())
+	if err != nil {
+		return lap{}, err
+	}
+	return c.lapOf(p), cmp.Or(checkDelivery(l.path(outDir), s, c.n), c.checkHeed(l))
 }
 
 func bareLoop(l *lab, _ *site, c course) (lap, error) {
@@ -118,6 +184,9 @@ func bareLoop(l *lab, _ *site, c course) (lap, error) {
 }
 
 func colly(l *lab, _ *site, c course) (lap, error) {
+	if c.extract {
+		return collyExtracting(l, c)
+	}
 	p, h, err := l.runColly(c.size, "-parallel", "8")
 	if err != nil {
 		return lap{}, err
@@ -126,6 +195,9 @@ func colly(l *lab, _ *site, c course) (lap, error) {
 }
 
 func scrapy(l *lab, _ *site, c course) (lap, error) {
+	if c.extract {
+		return scrapyExtracting(l, c)
+	}
 	p, h, err := l.runScrapy(c.size, "CONCURRENT_REQUESTS="+strconv.Itoa(c.inFlight), "CONCURRENT_REQUESTS_PER_DOMAIN=8")
 	if err != nil {
 		return lap{}, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -12,33 +13,56 @@ func (l *lab) tinyCourse() course {
 // forScrapy is a shorter course, which still takes Scrapy longer than the others take over theirs.
 func (c course) forScrapy() course { return c.of(max(100, c.n/8)) }
 
-// standings are the laps of heed and its peers on one course.
-type standings struct{ heed, bare, colly, scrapy lap }
+// standings are the laps of heed and its peers on one course. One that was left out is zero.
+type standings struct{ heed, local, bare, colly, scrapy lap }
 
-func (l *lab) raceAll(rounds int, c course) (standings, error) {
+// raceAll prints the laps of all who take part, and how heed's compare.
+func (l *lab) raceAll(c course) (standings, error) {
 	var s standings
-	err := l.race(rounds,
-		entry{heedFleet(0), c, &s.heed}, entry{bareLoop, c, &s.bare}, entry{colly, c, &s.colly}, entry{scrapy, c.forScrapy(), &s.scrapy})
-	if err != nil {
+	field := []struct {
+		key, name string
+		entry
+	}{
+		{"heed", "heed", entry{heedFleet(0), c, &s.heed}},
+		{"local", "heed as a local run", entry{heedLocal, c, &s.local}},
+		{"colly", "Colly", entry{colly, c, &s.colly}},
+		{"scrapy", "Scrapy", entry{scrapy, c.forScrapy(), &s.scrapy}},
+		{"bare", "a bare loop that stores nothing", entry{bareLoop, c, &s.bare}},
+	}
+	var entries []entry
+	for _, who := range field {
+		if slices.Contains(l.who, who.key) && (who.key != "bare" || !c.extract) {
+			entries = append(entries, who.entry)
+		}
+	}
+	if err := l.race(entries...); err != nil {
 		return s, err
 	}
-	l.noteLap("heed", c, s.heed)
-	l.noteLap("a bare loop that stores nothing", c, s.bare)
-	l.noteLap("Colly", c, s.colly)
-	l.noteLap("Scrapy", c.forScrapy(), s.scrapy)
+	for _, who := range field {
+		if who.result.pace > 0 {
+			l.noteLap(who.name, who.course, *who.result)
+		}
+	}
+	l.compare("heed against Colly", s.heed.pace, s.colly.pace, 1)
+	l.compare("the same, over the whole command", s.heed.overall, s.colly.overall, 0.9)
+	l.compare("a local run against the fleet", s.local.pace, s.heed.pace, 0.8)
+	l.compare("the same, over the whole command", s.local.overall, s.heed.overall, 0.8)
 	return s, nil
 }
 
+// compare judges one pace as a share of another, if both were measured.
+func (l *lab) compare(measure string, pace, against, target float64) {
+	if pace > 0 && against > 0 {
+		l.judge(measure, percent(pace/against), percent(target)+" or more", pace >= target*against)
+	}
+}
+
 func tiny(l *lab) error {
-	s, err := l.raceAll(3, l.tinyCourse())
+	s, err := l.raceAll(l.tinyCourse())
 	if err != nil {
 		return err
 	}
-	heed := s.heed.pace
-	l.judge("heed against Scrapy", fmt.Sprintf("%.1f×", heed/s.scrapy.pace), "10× or more", heed >= 10*s.scrapy.pace)
-	l.judge("heed against Colly", percent(heed/s.colly.pace), "50% or more", heed >= 0.5*s.colly.pace)
-	l.judge("heed against the bare loop", percent(heed/s.bare.pace), "15% or more", heed >= 0.15*s.bare.pace)
-	l.judge("Redis CPU for one attempt", fmt.Sprintf("%d µs", s.heed.redisCPU.Microseconds()), "150 µs or less", s.heed.redisCPU <= 150*time.Microsecond)
+	l.compare("heed against Scrapy", s.heed.pace, s.scrapy.pace, 10)
 	return nil
 }
 
@@ -48,14 +72,14 @@ func realistic(l *lab) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.raceAll(1, course{pages: p, hosts: hosts, n: l.size(12_000, 100), inFlight: 8 * hosts})
+	_, err = l.raceAll(course{pages: p, hosts: hosts, n: l.size(12_000, 100), inFlight: 8 * hosts})
 	return err
 }
 
 func latency(l *lab) error {
 	c := l.tinyCourse()
 	var near, far lap
-	if err := l.race(3, entry{heedFleet(0), c, &near}, entry{heedFleet(time.Millisecond), c, &far}); err != nil {
+	if err := l.race(entry{heedFleet(0), c, &near}, entry{heedFleet(time.Millisecond), c, &far}); err != nil {
 		return err
 	}
 	for _, r := range []lap{near, far} {
@@ -67,10 +91,6 @@ func latency(l *lab) error {
 
 func builtin(l *lab) error {
 	c := l.tinyCourse()
-	var peer lap
-	if err := l.race(1, entry{scrapy, c.forScrapy(), &peer}); err != nil {
-		return err
-	}
 	after, window := l.size(100_000, 1000), l.size(15_000, 150)
 	n := after + window + window/3 // the last pages, as the backlog runs out, are in neither window
 	s, err := l.startListed(tinyPages, c.hosts, n)
@@ -88,8 +108,7 @@ func builtin(l *lab) error {
 		return err
 	}
 	early, late := pace(s.log()[:window]), pace(s.log()[after:after+window])
-	l.noteLap("Scrapy", c.forScrapy(), peer)
-	l.judge("the first "+count(window)+" pages", count(early)+"/s", "as fast as Scrapy", early >= peer.pace)
+	l.note("the first "+count(window)+" pages", count(early)+"/s")
 	l.judge("as many after "+count(after), fmt.Sprintf("%s/s (%s)", count(late), percent(late/early)), "no slower, within 5%", late >= 0.95*early)
 	return nil
 }

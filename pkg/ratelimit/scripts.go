@@ -20,8 +20,8 @@ var luaFiles embed.FS
 const callTimeout = 3 * time.Second
 
 var (
-	stepsScript = NewScript(bucketFunction() + lua("bucket") + lua("volume") + lua("acquire") + lua("release") + lua("steps"))
-	leaseScript = NewScript(lua("release") + lua("lease"))
+	stepsScript = NewScript(bucketFunction() + lua("batch") + lua("bucket") + lua("volume") + lua("acquire") + lua("release") + lua("steps"))
+	leaseScript = NewScript(lua("lease"))
 )
 
 func lua(name string) string {

@@ -1,8 +1,10 @@
 package ratelimit
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -167,11 +169,13 @@ func (l *Lease) run(steps []*step) (again []*step) {
 		args = append(args, s.args[:]...)
 	}
 	reply, failure := l.limiter.Run(l.ctx, stepsScript, args...)
+	stops := make([]error, len(steps))
+	for stop := range slices.Chunk(reply, 3) {
+		stops[stop[0].(int64)] = stopFor(Cause(stop[1].(string)), stop[2].(int64))
+	}
 	for i, s := range steps {
-		err := failure
-		if failure == nil {
-			err = outcome(Cause(reply[2*i].(string)), reply[2*i+1].(int64))
-		} else if s.insist {
+		err := cmp.Or(failure, stops[i])
+		if failure != nil && s.insist {
 			again = append(again, s)
 		}
 		if errors.Is(err, errLeaseLost) {
@@ -185,10 +189,8 @@ func (l *Lease) run(steps []*step) (again []*step) {
 	return again
 }
 
-func outcome(cause Cause, due int64) error {
+func stopFor(cause Cause, due int64) error {
 	switch {
-	case cause == "":
-		return nil
 	case cause == unleased:
 		return errLeaseLost
 	case due == 0:

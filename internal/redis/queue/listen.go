@@ -38,6 +38,7 @@ type listener struct {
 	queue string
 	log   *slog.Logger
 	work  func(*ticket.Ticket)
+	pool  pool
 
 	arrived signal
 	working slow.Mutex     // each handler shares it, and stop locks it for good
@@ -49,7 +50,7 @@ type listener struct {
 // active until work has returned for all of its tickets. stop waits for those calls, and at most a
 // second more. None begins afterwards.
 func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, work func(*ticket.Ticket)) (stop func()) {
-	l := &listener{rdb: rdb, queue: queueOf(holder), log: log, work: work, arrived: make(signal, 1)}
+	l := &listener{rdb: rdb, queue: queueOf(holder), log: log, work: work, pool: make(pool), arrived: make(signal, 1)}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { l.run(ctx) })
@@ -58,6 +59,7 @@ func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, work fun
 		running.Wait()
 		briefly(l.polling.Wait)
 		l.working.Lock()
+		close(l.pool)
 		briefly(l.serving.Wait)
 	})
 }
@@ -130,8 +132,12 @@ func (l *listener) ProcessTask(_ context.Context, task *asynq.Task) error {
 		l.log.Error("tickets refused", "error", err)
 	}
 	var inHand sync.WaitGroup
+	inHand.Add(len(tickets))
 	for i := range tickets {
-		inHand.Go(func() { l.work(&tickets[i]) })
+		l.pool.start(func() {
+			defer inHand.Done()
+			l.work(&tickets[i])
+		})
 	}
 	inHand.Wait()
 	return nil

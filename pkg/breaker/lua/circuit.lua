@@ -13,9 +13,7 @@ local BRAKE = 1000 -- long enough for a scheduler to read the reports and decide
 local function is_open(state) return state == 'open' or state == 'half_open' end
 
 -- Returns what stops a request and until when, or else nil, nil and whether it tests an open circuit.
-local function check_circuit(gate, probe)
-  local state, next_probe, brake = unpack(redis.call('HMGET', gate, 'circuit', 'next_probe', 'brake'))
-  next_probe, brake = tonumber(next_probe) or 0, tonumber(brake) or 0
+local function check_circuit(state, next_probe, brake, probe)
   if is_open(state) then
     if not probe then return 'hold' end
     if next_probe > now then return 'hold', next_probe end

@@ -22,7 +22,8 @@ end
 local steps = {read = function() end}
 
 function steps.allow(length)
-  local cause, due, testing = check_circuit(gate, is_open((read())))
+  local state, next_probe, brake = unpack(redis.call('HMGET', gate, 'circuit', 'next_probe', 'brake'))
+  local cause, due, testing = check_circuit(state, tonumber(next_probe) or 0, tonumber(brake) or 0, is_open(state))
   if cause then return 'stopped', due end
   if testing then return lease_probe(tonumber(length)) end
 end

@@ -10,7 +10,14 @@ local function free_lapsed()
   for _, lapsed in ipairs(redis.call('ZRANGEBYSCORE', 'heed:leases', '-inf', now)) do
     local key = 'heed:running:' .. lapsed
     local running = redis.call('HGETALL', key)
-    for i = 1, #running, 2 do release(key, running[i], '', 0, 0) end
+    for i = 1, #running, 2 do
+      free_slot(running[i + 1])
+      if is_visit(running[i]) then
+        redis.call('HDEL', key, running[i])
+      else
+        redis.call('HSET', key, running[i], '')
+      end
+    end
     if redis.call('EXISTS', key) + redis.call('HEXISTS', 'heed:members', lapsed) == 0 then
       redis.call('ZREM', 'heed:leases', lapsed)
     end

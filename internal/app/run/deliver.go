@@ -3,13 +3,10 @@ package run
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/ui/report"
-	"github.com/heed/heed/internal/ui/view"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -35,7 +32,7 @@ func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, erro
 	if err := r.setBaseline(); err != nil {
 		return delivery.Summary{}, err
 	}
-	return r.deliver(ctx, r.began, delivery.Wait{})
+	return r.deliver(ctx, r.newDrafter(r.began), delivery.Wait{})
 }
 
 func (r *runner) status(ctx context.Context) (job status.Job, err error) {
@@ -48,7 +45,7 @@ func (r *runner) status(ctx context.Context) (job status.Job, err error) {
 
 // deliver writes all that the store holds of the job. What a scheduler cannot add to that, for
 // lack of Redis or of room, is delivered as deferred.
-func (r *runner) deliver(ctx context.Context, since time.Time, why delivery.Wait) (summary delivery.Summary, err error) {
+func (r *runner) deliver(ctx context.Context, d *drafter, why delivery.Wait) (summary delivery.Summary, err error) {
 	var waits []status.Wait
 	err = r.persist(ctx, lastPatience, func() (err error) {
 		if waits, err = r.fleet.Waits(ctx, r.Spec.Name); err != nil {
@@ -61,23 +58,16 @@ func (r *runner) deliver(ctx context.Context, since time.Time, why delivery.Wait
 			return summary, err
 		}
 	}
-	o := delivery.Options{Bodies: r.Bodies, Tables: r.Tables, Since: since, Earlier: r.baseline(), Wait: delivery.WaitsBySource(waits), Default: why}
 	patience := lastPatience
 	if why.Code == "" { // the job has ended, so its delivery is worth waiting for
 		patience = r.patience()
 	}
-	err = r.persist(ctx, patience, func() error {
-		base, err := r.fleet.StoreURL(ctx)
-		if err != nil {
-			return err
-		}
-		o.URL = func(key string) string { return base + key }
-		summary, err = delivery.Write(ctx, r.Out, r.fleet, r.Spec.Name, o)
+	err = r.persist(ctx, patience, func() (err error) {
+		summary, err = d.finish(ctx, delivery.WaitsBySource(waits), why)
 		return err
 	})
 	if err != nil {
 		return summary, err
 	}
-	commands := view.Commands{Server: r.fleet.Server(), Dir: r.Out}
-	return summary, r.persist(ctx, patience, func() error { return report.Write(ctx, r.Out, r.fleet, summary, commands) })
+	return summary, r.persist(ctx, patience, func() error { return d.report(ctx, summary) })
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/heed/heed/internal/app/local"
@@ -93,6 +94,8 @@ type runner struct {
 	began   time.Time
 	fed     bool // the feed has been read from, and cannot give those rows again
 	sealed  bool // the job has had all of the feed
+	// uncounted gives notice that the delivery in Since cannot be read.
+	uncounted sync.Once
 	// halt ends the fetching, where that is ours to end.
 	halt func() error
 }
@@ -201,15 +204,18 @@ func (r *runner) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := r.watch(ctx)
-	if err != nil {
-		return Result{}, err
-	}
 	since := r.began
 	if before.Name == "" {
 		since = time.Time{} // all is this run's, whatever the fleet's clock says
 	}
-	result.Summary, err = r.deliver(context.WithoutCancel(ctx), since, result.Stopped.wait())
+	drafter := r.newDrafter(since)
+	drafter.follow(ctx)
+	defer drafter.close()
+	result, err := r.watch(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	result.Summary, err = r.deliver(context.WithoutCancel(ctx), drafter, result.Stopped.wait())
 	if err != nil {
 		return Result{}, err
 	}

@@ -80,13 +80,13 @@ func (r *runner) putEarlier(ctx context.Context) error {
 	return nil
 }
 
-// baseline is the delivery to count changes against. Losing it during a run costs only those counts.
+// baseline is the delivery to count changes against. Losing it before it is read costs only those counts.
 func (r *runner) baseline() string {
 	if r.Since == "" {
 		return ""
 	}
 	if _, err := delivery.ReadSummary(r.Since); err != nil {
-		r.Watcher.Notice("Changes are not counted: " + err.Error())
+		r.uncounted.Do(func() { r.Watcher.Notice("Changes are not counted: " + err.Error()) })
 		return ""
 	}
 	return r.Since

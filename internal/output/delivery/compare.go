@@ -14,6 +14,7 @@ import (
 	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/record/audit"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/pkg/classify"
@@ -37,7 +38,7 @@ func newTracker(ctx context.Context, out *folder, from store.Reader, job string,
 	if err := t.baseline.adopt(ctx, from, job); err != nil || !t.baseline.Exists() {
 		return t, err
 	}
-	pages, records := out.scratch(), out.scratch()
+	pages, records := out.scratch().draft, out.scratch().draft
 	t.comparison = changes.Start(changes.Options{PageScratch: pages, RecordScratch: records, Accept: exists(t.baseline.path(AcceptFile))})
 	return t, out.err
 }
@@ -142,7 +143,7 @@ func (t *tracker) compare(s *Summary) error {
 // Summarize returns the summary of a job, without the URLs of its listings. Of its delivery it writes only
 // the changes and the memory files, into dir.
 func Summarize(ctx context.Context, dir string, from store.Reader, job string) (Summary, error) {
-	r, err := openRecord(ctx, from, job, Options{})
+	record, err := journal.Open(ctx, from, job)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -156,16 +157,14 @@ func Summarize(ctx context.Context, dir string, from store.Reader, job string) (
 	if err != nil {
 		return Summary{}, err
 	}
-	for e, err := range r.entries(ctx) {
-		if err == nil {
-			summarizer.add(e)
-			err = tracker.add(e.page())
-		}
-		if err != nil {
-			return Summary{}, err
-		}
+	err = newWalk(nil).finish(ctx, record, waits{}, func(e entry) error {
+		summarizer.add(e)
+		return tracker.add(e.page())
+	})
+	if err != nil {
+		return Summary{}, err
 	}
-	summarizer.Receiving = r.job.Receiving
+	summarizer.Receiving = record.Job.Receiving
 	summary := summarizer.finish()
 	if err := tracker.finish(&summary); err != nil {
 		return Summary{}, err

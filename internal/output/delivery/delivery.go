@@ -2,7 +2,7 @@
 //
 // A delivery streams from a store, in time linear in the job and with little more than an id
 // in memory for each task. It can be written while the job runs, and always accounts for every
-// task: one that has not ended is deferred.
+// task: one that has not ended is deferred. A [Draft] does most of the work as the job goes.
 //
 // WARC records are written by hand, and the tests read them with gowarc. Its writer copies each
 // body to a buffer or a temporary file first, and does not promise the same bytes in every version,
@@ -10,15 +10,11 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/output/tabular"
-	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/wire/status"
@@ -100,158 +96,23 @@ type Options struct {
 	// explained by that, or else by its last attempt, or else by Default.
 	Wait    func(source string) (Wait, bool)
 	Default Wait
+	// Observer, unless nil, is shown the journal as it is read, and so need not read it again.
+	Observer Observer
 }
 
-// Write writes the delivery of a job into dir, which nobody else may be delivering to.
-//
-// Bodies come first, then every other file is written in full, and only then does each replace
-// its predecessor, the summary last. So a failure, such as a full disk, spoils nothing.
-// A delivery in a newer format is refused with a *store.FormatError and left untouched.
+// An Observer is shown each event of a journal once, in order and without repeats.
+type Observer interface {
+	Add(journal.Event)
+	// Supersede takes the place of Add for the ending of a task that is reopened later.
+	Supersede(*journal.End)
+}
+
+// Write writes the delivery of a job as it stands, in one step. See [Draft].
 func Write(ctx context.Context, dir string, from store.Reader, job string, o Options) (Summary, error) {
-	summary, err := write(ctx, dir, from, job, o)
-	if err != nil {
-		return Summary{}, fmt.Errorf("write the delivery in %s: %w", dir, err)
-	}
-	return summary, nil
-}
-
-func write(ctx context.Context, dir string, from store.Reader, job string, o Options) (Summary, error) {
-	if err := CheckFormat(dir); err != nil {
-		return Summary{}, err
-	}
-	r, err := openRecord(ctx, from, job, o)
+	d, err := Begin(ctx, dir, from, job, o)
 	if err != nil {
 		return Summary{}, err
 	}
-	summarizer, err := newSummarizer(job, o)
-	if err != nil {
-		return Summary{}, err
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return Summary{}, err
-	}
-	store.SweepDrafts(dir)
-	out := &folder{dir: dir}
-	defer out.discard()
-	tracker, err := newTracker(ctx, out, from, job, o)
-	if err != nil {
-		return Summary{}, err
-	}
-	w := &writer{
-		tables:   tabular.NewSet(o.Tables),
-		tracker:  tracker,
-		out:      out,
-		results:  out.create(ResultsFile),
-		attempts: out.create(AttemptsFile),
-		records:  out.create(RecordsFile),
-		summary:  summarizer,
-		placer:   newPlacer(out, bodies.Reader{Store: from, Dir: cmp.Or(o.BodiesIn, dir)}, job, o),
-	}
-
-	duplicates := out.create(DuplicatesFile)
-	for d, err := range r.duplicates(ctx) {
-		if err != nil {
-			return Summary{}, err
-		}
-		duplicates.add(d)
-		w.summary.Duplicates++
-	}
-	for e, err := range r.entries(ctx) {
-		if err == nil {
-			err = w.add(ctx, e)
-		}
-		if err != nil {
-			return Summary{}, err
-		}
-	}
-	if err := w.flush(ctx); err != nil {
-		return Summary{}, err
-	}
-	if err := w.writeTables(); err != nil {
-		return Summary{}, err
-	}
-
-	w.summary.Receiving = r.job.Receiving
-	summary := w.summary.finish()
-	if err := r.job.CheckCounts(summary.Counts); err != nil {
-		return Summary{}, err
-	}
-	if err := tracker.finish(&summary); err != nil {
-		return Summary{}, err
-	}
-	if err := findURLs(summary.Listings.Items, w.results); err != nil {
-		return Summary{}, err
-	}
-	if err := summary.write(out.create(SummaryFile)); err != nil {
-		return Summary{}, err
-	}
-	before := TablesIn(dir)
-	if err := out.commit(); err != nil {
-		return Summary{}, err
-	}
-	for _, name := range before {
-		if !slices.Contains(summary.Tables, name) {
-			_ = os.Remove(out.path(name)) // it would show the records as they were, and no longer belongs to the delivery
-		}
-	}
-	return summary, nil
-}
-
-// A batch of entries has its bodies fetched together. These bound what it holds in memory.
-const (
-	batchEntries = 4096
-	batchBytes   = 32 << 20
-)
-
-// A writer deals entries out to the files of a delivery.
-type writer struct {
-	out                        *folder
-	results, attempts, records *file
-	tables                     *tabular.Set
-	tracker                    *tracker
-	summary                    *summarizer
-	placer                     *placer
-
-	batch []entry
-	bytes int64
-}
-
-func (w *writer) add(ctx context.Context, e entry) error {
-	w.batch = append(w.batch, e)
-	if e.result != nil {
-		w.bytes += min(e.result.Size, bodies.Large)
-	}
-	if len(w.batch) < batchEntries && w.bytes < batchBytes {
-		return nil
-	}
-	return w.flush(ctx)
-}
-
-func (w *writer) flush(ctx context.Context) error {
-	if err := w.placer.place(ctx, w.batch); err != nil {
-		return err
-	}
-	for _, e := range w.batch {
-		w.summary.add(e)
-		switch {
-		case e.attempt != nil:
-			w.attempts.add(e.attempt)
-		case e.result != nil:
-			w.results.add(e.result)
-			if err := w.addRecords(e); err != nil {
-				return err
-			}
-		}
-	}
-	w.batch, w.bytes = w.batch[:0], 0
-	return w.out.err
-}
-
-// An entry is one thing to deliver. One of its first three fields is set.
-type entry struct {
-	attempt   *Attempt
-	result    *Result
-	volumeCap *journal.Change
-
-	end *journal.End // that result was made from, unless the task is deferred
+	defer d.Discard()
+	return d.Finish(ctx, o.Wait, o.Default)
 }

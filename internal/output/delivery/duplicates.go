@@ -13,13 +13,13 @@ import (
 
 // duplicates yields the rows that repeat an id within their own list. One that several lists
 // have in common, as when a list is edited and run again, comes only as often as in any one of them.
-func (r *record) duplicates(ctx context.Context) iter.Seq2[Duplicate, error] {
+func duplicates(ctx context.Context, lists []journal.List) iter.Seq2[Duplicate, error] {
 	return func(yield func(Duplicate, error) bool) {
 		yielded := map[fingerprint]int{}
-		for _, list := range r.lists {
+		for _, list := range lists {
 			inList := map[fingerprint]int{}
 			for d, err := range duplicatesIn(ctx, list) {
-				if err == nil && len(r.lists) > 1 {
+				if err == nil && len(lists) > 1 {
 					f := d.fingerprint()
 					inList[f]++
 					if inList[f] <= yielded[f] {

@@ -31,6 +31,24 @@ type file struct {
 
 // create starts the file with a slash-separated name.
 func (f *folder) create(name string) *file {
+	created := f.newFile(name)
+	if created.draft != nil {
+		f.files = append(f.files, created)
+	}
+	return created
+}
+
+// scratch starts a file that is never delivered.
+func (f *folder) scratch() *file {
+	created := f.newFile("scratch")
+	if created.draft != nil {
+		f.spare = append(f.spare, created.draft)
+	}
+	return created
+}
+
+// newFile leaves any error with the folder.
+func (f *folder) newFile(name string) *file {
 	created := &file{folder: f}
 	created.encoder = json.NewEncoder(created)
 	created.encoder.SetEscapeHTML(false)
@@ -40,17 +58,7 @@ func (f *folder) create(name string) *file {
 		return created
 	}
 	created.draft, created.buffer = draft, bufio.NewWriterSize(draft, 64<<10)
-	f.files = append(f.files, created)
 	return created
-}
-
-// scratch returns an empty file that is never delivered. If it cannot, the folder has the error.
-func (f *folder) scratch() *store.Draft {
-	draft, err := store.NewDraft(f.path("scratch"))
-	if f.fail(err) == nil {
-		f.spare = append(f.spare, draft)
-	}
-	return draft
 }
 
 // createFirst is create for a file that the others name, and so must be in place before them.

@@ -58,35 +58,41 @@ func newLinker(from store.Reader, job string, o Options) linker {
 
 func (l linker) link(e entry) error {
 	for a := range e.attachments {
-		switch p, err := a.ref.Place(l.job); {
-		case err != nil:
+		place, err := a.ref.Place(l.job)
+		if err != nil {
 			return err
-		case p.Key == "":
-			*a.field = p.Path
-		case a.of != nil:
-			*a.field, a.of.BodyOffset, a.of.BodyLength = l.url(p.Key), new(p.Offset), new(p.Size)
-		default:
-			*a.field = fmt.Sprintf("%s#offset=%d&length=%d", l.url(p.Key), p.Offset, p.Size)
 		}
+		l.point(a, place)
 	}
 	return nil
+}
+
+func (l linker) point(a attachment, p bodies.Place) {
+	switch {
+	case p.Key == "":
+		*a.field = p.Path
+	case a.of != nil:
+		*a.field, a.of.BodyOffset, a.of.BodyLength = l.url(p.Key), new(p.Offset), new(p.Size)
+	default:
+		*a.field = fmt.Sprintf("%s#offset=%d&length=%d", l.url(p.Key), p.Offset, p.Size)
+	}
 }
 
 // A placer brings bodies into a delivery, and notes in each entry where its own is.
 type placer struct {
 	linker
-	mode    Bodies
-	out     *folder
-	from    bodies.Reader
-	archive archive
-	namer   namer
-	packs   *bodies.Listing
+	mode     Bodies
+	out      *folder
+	from     bodies.Reader
+	archive  archive
+	namer    namer
+	manifest *manifest
 }
 
 func newPlacer(out *folder, from bodies.Reader, job string, o Options) *placer {
 	return &placer{
 		linker: newLinker(from.Store, job, o), mode: o.Bodies, out: out, from: from, archive: archive{out: out, from: from},
-		packs: bodies.NewListing(from.Store, job),
+		manifest: &manifest{lines: out.scratch(), from: from, job: job},
 	}
 }
 
@@ -98,19 +104,14 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 		wanted  = map[string]bool{} // a failed task and its last attempt share their evidence
 	)
 	for _, e := range batch {
-		if err := p.check(ctx, e); err != nil {
-			return err
-		}
-		if p.mode == None {
-			if err := p.link(e); err != nil {
+		for a := range e.attachments {
+			place, err := a.ref.Place(p.job)
+			if err != nil {
 				return err
 			}
-			continue
-		}
-		for a := range e.attachments {
-			switch place, err := a.ref.Place(p.job); {
-			case err != nil:
-				return err
+			switch {
+			case p.mode == None:
+				p.point(a, place)
 			case p.mode == WARC && a.of != nil:
 				members = append(members, member{result: a.of, place: place})
 			case p.mode == Named && a.of != nil:
@@ -125,6 +126,7 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 					missing, targets = append(missing, place), append(targets, place.Path)
 				}
 			}
+			p.note(a, place)
 		}
 	}
 	err := p.from.Each(ctx, missing, func(i int, body io.Reader) error {
@@ -136,22 +138,19 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 	return p.archive.add(ctx, members)
 }
 
-// check makes sure of the bodies that the delivery names and does not copy, so that a lost one is noticed.
-func (p *placer) check(ctx context.Context, e entry) error {
-	for a := range e.attachments {
-		place, err := a.ref.Place(p.job)
-		switch {
-		case err != nil:
-		case place.Key == "" && a.of != nil: // evidence is the user's to delete
-			err = p.from.Check(ctx, place)
-		case place.Key != "" && p.mode == None:
-			err = p.packs.Check(ctx, place)
-		}
-		if err != nil {
-			return err
-		}
+// note puts into the manifest what an attachment's line relies on. Evidence in a file is the user's to delete.
+func (p *placer) note(a attachment, place bodies.Place) {
+	packed, isBody := place.Key != "", a.of != nil
+	if packed && p.mode == None {
+		p.manifest.addPack(place.Key)
 	}
-	return nil
+	if !packed && isBody {
+		p.manifest.add(looseBody, place.Path, place.Size)
+	}
+	copied := p.mode == Named || packed && p.mode != None && p.mode != WARC
+	if copied && isBody {
+		p.manifest.add(copiedBody, *a.field, place.Size)
+	}
 }
 
 // holds reports whether an earlier delivery brought the body. Its name has its digest,

@@ -18,72 +18,72 @@ import (
 // given as under None. Ended tasks come first, in the order they ended. An error ends it.
 func Results(ctx context.Context, from store.Reader, job string, o Options) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
-		r, err := openRecord(ctx, from, job, o)
-		if err != nil {
-			yield(Result{}, err)
-			return
-		}
 		links := newLinker(from, job, o)
-		for e, err := range r.entries(ctx) {
-			if err == nil && e.result != nil {
-				err = links.link(e)
+		emit := func(e entry) error {
+			if e.result == nil {
+				return nil
 			}
-			if err != nil {
-				yield(Result{}, err)
-				return
+			if err := links.link(e); err != nil {
+				return err
 			}
-			if e.result != nil && !yield(*e.result, nil) {
-				return
+			if !yield(*e.result, nil) {
+				return errStopped
 			}
+			return nil
+		}
+		record, err := journal.Open(ctx, from, job)
+		if err == nil {
+			err = newWalk(nil).finish(ctx, record, waits{o.Wait, o.Default}, emit)
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Result{}, err)
 		}
 	}
 }
 
-// A record is a job's journal and input at one moment.
-type record struct {
-	job     journal.Job
-	journal *journal.Snapshot
-	input   journal.List
-	lists   []journal.List
-	options Options
+var (
+	// errStopped unwinds a walk whose caller has seen enough.
+	errStopped = errors.New("stopped")
+	// errOvertaken ends a walk that would now give something else for what it has passed.
+	errOvertaken = errors.New("the journal has changed what was read of it")
+)
+
+// An entry is one thing to deliver. One of its first three fields is set.
+type entry struct {
+	attempt   *Attempt
+	result    *Result
+	volumeCap *journal.Change
+
+	end *journal.End // that result was made from, unless the task is deferred
 }
 
-func openRecord(ctx context.Context, from store.Reader, job string, o Options) (*record, error) {
-	stored, err := journal.Open(ctx, from, job)
-	if err != nil {
-		return nil, err
-	}
-	return &record{job: stored.Job, journal: stored.Journal, input: stored.Input, lists: stored.Lists, options: o}, nil
-}
-
-// errStopped unwinds a walk whose caller has seen enough.
-var errStopped = errors.New("stopped")
-
-// entries yields the journal in order, with one result for each task: its End in its latest
-// round. Then it yields the tasks that have none, as deferred.
-func (r *record) entries(ctx context.Context) iter.Seq2[entry, error] {
-	return func(yield func(entry, error) bool) {
-		w := &walk{record: r, yield: yield, tried: map[tasks.ID]lastAttempt{}}
-		for _, step := range []func(context.Context) error{w.events, w.deferListed, w.deferFound} {
-			if err := step(ctx); err != nil {
-				if !errors.Is(err, errStopped) {
-					yield(entry{}, err)
-				}
-				return
-			}
-		}
-	}
-}
-
-// A walk is one pass over a record.
+// A walk is one pass over a job's record, in any number of steps. It emits the journal in order, with one
+// result for each task: its End in its latest round. At last it emits the tasks that have none, as deferred.
 type walk struct {
-	*record
-	yield func(entry, error) bool
+	observer Observer
+	emit     func(entry) error // of the present step
 
+	cursor   journal.Cursor
+	rounds   map[tasks.ID]int // as of the first step
 	tally    journal.Tally
 	tried    map[tasks.ID]lastAttempt // of tasks without a result so far
 	found    idset.Set                // found tasks without a result so far
 	deferred idset.Set
+}
+
+type unobserved struct{}
+
+func (unobserved) Add(journal.Event)      {}
+func (unobserved) Supersede(*journal.End) {}
+
+func newWalk(o Observer) *walk {
+	return &walk{observer: cmp.Or(o, Observer(unobserved{})), tried: map[tasks.ID]lastAttempt{}}
+}
+
+// waits are Options.Wait and Options.Default.
+type waits struct {
+	ofSource  func(source string) (Wait, bool)
+	otherwise Wait
 }
 
 // A lastAttempt is what a result needs of its task's latest attempt.
@@ -95,55 +95,72 @@ type lastAttempt struct {
 	wait           Wait // empty if a new round has begun since
 }
 
-func (w *walk) emit(e entry) error {
-	if !w.yield(e, nil) {
-		return errStopped
+// events takes a step, to the end of a snapshot.
+func (w *walk) events(ctx context.Context, snapshot *journal.Snapshot, emit func(entry) error) (err error) {
+	w.emit = emit
+	if !snapshot.Continues(&w.cursor) {
+		return errOvertaken
 	}
-	return nil
-}
-
-func (w *walk) events(ctx context.Context) error {
-	rounds, err := w.journal.Rounds(ctx)
-	if err != nil {
-		return err
-	}
-	for e, err := range w.journal.Events(ctx) {
+	if w.rounds == nil {
+		w.rounds, err = snapshot.Rounds(ctx)
 		if err != nil {
 			return err
 		}
-		isNew := w.tally.Add(e)
-		if !isNew {
-			continue
+	}
+	for events, err := range snapshot.Unread(ctx, &w.cursor) {
+		for i := 0; i < len(events) && err == nil; i++ {
+			err = w.event(events[i])
 		}
-		if err := w.event(e, rounds); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *walk) event(e journal.Event, rounds map[tasks.ID]int) error {
+// finish takes the last step.
+func (w *walk) finish(ctx context.Context, r *journal.Record, why waits, emit func(entry) error) error {
+	if err := w.events(ctx, r.Journal, emit); err != nil {
+		return err
+	}
+	if err := w.deferListed(ctx, r.Input, why); err != nil {
+		return err
+	}
+	return w.deferFound(ctx, r.Journal, why)
+}
+
+func (w *walk) event(e journal.Event) error {
+	isNew := w.tally.Add(e)
+	switch {
+	case !isNew:
+		return nil
+	case e.Reopen != nil && e.Reopen.Round > w.rounds[e.Reopen.ID]:
+		return errOvertaken
+	case e.End != nil && e.End.Round != w.rounds[e.End.Task.ID]:
+		w.found.Add(e.End.Task.ID) // it is reopened later, and may have been found without an event of its own
+		w.observer.Supersede(e.End)
+		return nil
+	}
+	w.observer.Add(e)
 	switch {
 	case e.Attempt != nil:
 		a := AttemptOf(e.Attempt)
 		last := lastAttempt{number: a.Attempt, status: a.Status, at: a.At, class: a.Class, traceID: e.Attempt.TraceID}
-		if e.Attempt.Round == rounds[a.ID] {
+		if e.Attempt.Round == w.rounds[a.ID] {
 			last.wait = Wait{Code: a.Code, Reason: a.Reason, Until: a.NextAt}
 		}
 		w.tried[a.ID] = last
 		return w.emit(entry{attempt: &a})
-	case e.End != nil && e.End.Round == rounds[e.End.Task.ID]:
+	case e.End != nil:
 		r := ResultOf(e.End)
 		r.triedAt = w.tried[r.ID].at
 		delete(w.tried, r.ID)
 		w.found.Remove(r.ID)
 		return w.emit(entry{result: &r, end: e.End})
-	case e.End != nil: // it is reopened later, and may have been found without an event of its own
-		w.found.Add(e.End.Task.ID)
 	case e.Change != nil && e.Change.Kind == journal.ChangeVolume:
 		return w.emit(entry{volumeCap: e.Change})
 	case e.Found != nil:
-		if id := e.Found.ID; rounds[id] > 0 || !w.tally.Ended(id) {
+		if id := e.Found.ID; w.rounds[id] > 0 || !w.tally.Ended(id) {
 			w.found.Add(id)
 		}
 	}
@@ -153,8 +170,8 @@ func (w *walk) event(e journal.Event, rounds map[tasks.ID]int) error {
 // needsResult reports whether a task has neither ended nor been yielded as deferred.
 func (w *walk) needsResult(id tasks.ID) bool { return !w.tally.Ended(id) && !w.deferred.Has(id) }
 
-func (w *walk) deferListed(ctx context.Context) error {
-	for row, err := range w.input.Rows(ctx) {
+func (w *walk) deferListed(ctx context.Context, input journal.List, why waits) error {
+	for row, err := range input.Rows(ctx) {
 		if err != nil {
 			return err
 		}
@@ -163,7 +180,7 @@ func (w *walk) deferListed(ctx context.Context) error {
 		}
 		t, err := journal.DecodeTask(row.Raw)
 		if err == nil {
-			err = w.deferTask(t)
+			err = w.deferTask(t, why)
 		}
 		if err != nil {
 			return err
@@ -173,17 +190,17 @@ func (w *walk) deferListed(ctx context.Context) error {
 }
 
 // deferFound reads the journal again, rather than keep a crawl's whole frontier in memory.
-func (w *walk) deferFound(ctx context.Context) error {
+func (w *walk) deferFound(ctx context.Context, snapshot *journal.Snapshot, why waits) error {
 	if w.found.Len() == 0 {
 		return nil
 	}
-	for e, err := range w.journal.Events(ctx) {
+	for e, err := range snapshot.Events(ctx) {
 		t := e.Found
 		if e.End != nil {
 			t = &e.End.Task
 		}
 		if t != nil && w.needsResult(t.ID) {
-			err = w.deferTask(*t)
+			err = w.deferTask(*t, why)
 		}
 		if err != nil || w.found.Len() == 0 {
 			return err
@@ -192,21 +209,21 @@ func (w *walk) deferFound(ctx context.Context) error {
 	return nil
 }
 
-func (w *walk) deferTask(t journal.Task) error {
+func (w *walk) deferTask(t journal.Task, why waits) error {
 	w.found.Remove(t.ID)
 	w.deferred.Add(t.ID)
 	last := w.tried[t.ID]
 	var source Wait
-	if w.options.Wait != nil {
-		if wait, waiting := w.options.Wait(t.Source); waiting {
+	if why.ofSource != nil {
+		if wait, waiting := why.ofSource(t.Source); waiting {
 			source = wait
 		}
 	}
 	r := Pending(t)
 	r.Class, r.Status, r.Attempts, r.TraceID, r.triedAt = last.class, last.status, last.number, last.traceID, last.at
-	for _, why := range []Wait{source, last.wait, w.options.Default} {
-		if why.Code != "" {
-			r.Code, r.Reason, r.NextAt = why.Code, cmp.Or(why.Reason, why.Code), why.Until.UTC()
+	for _, wait := range []Wait{source, last.wait, why.otherwise} {
+		if wait.Code != "" {
+			r.Code, r.Reason, r.NextAt = wait.Code, cmp.Or(wait.Reason, wait.Code), wait.Until.UTC()
 			break
 		}
 	}

@@ -10,30 +10,30 @@ import (
 )
 
 // addRecords deals a result's records out to records.jsonl, the tables and the tracker.
-func (w *writer) addRecords(e entry) error {
+func (d *Draft) addRecords(e entry) error {
 	r, page := e.result, e.page()
 	if page == nil {
 		return nil
 	}
 	if page.Shape != nil {
-		w.tables.Declare(r.Kind, page.Shape.Fields)
+		d.tables.Declare(r.Kind, page.Shape.Fields)
 	}
 	for i, data := range r.Records {
-		w.records.add(Record{ID: r.ID, URL: r.URL, Kind: r.Kind, Key: page.Key(i), Meta: r.Meta, Data: data})
-		w.tables.Note(r.Kind, r.Meta, data)
+		d.records.add(Record{ID: r.ID, URL: r.URL, Kind: r.Kind, Key: page.Key(i), Meta: r.Meta, Data: data})
+		d.tables.Note(r.Kind, r.Meta, data)
 	}
-	return w.tracker.add(page)
+	return d.tracker.add(page)
 }
 
 // writeTables writes the tables from records.jsonl, now that all their columns are known.
-func (w *writer) writeTables() error {
-	records, err := w.records.written()
+func (d *Draft) writeTables() error {
+	records, err := d.records.written()
 	if err != nil {
 		return err
 	}
-	return w.tables.Write(records, func(name string) io.Writer {
-		w.summary.Tables = append(w.summary.Tables, name)
-		return w.out.create(name)
+	return d.tables.Write(records, func(name string) io.Writer {
+		d.summary.Tables = append(d.summary.Tables, name)
+		return d.out.create(name)
 	})
 }
 

@@ -20,7 +20,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/heed/heed/internal/record/bodies"
-	"github.com/heed/heed/internal/record/store"
 )
 
 // warcSize is where a WARC file ends, as the standard advises.
@@ -92,9 +91,6 @@ func (a *archive) stream(ctx context.Context, m *member) error {
 
 // startFile begins the next file with its warcinfo record.
 func (a *archive) startFile(first *Result) error {
-	if a.files == 0 {
-		store.SweepDrafts(a.out.path(bodies.Folder))
-	}
 	a.name = fmt.Sprintf("%s/%05d.warc.gz", bodies.Folder, a.files)
 	a.current = a.out.createFirst(a.name)
 	a.files++

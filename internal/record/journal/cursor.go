@@ -54,6 +54,20 @@ func (c *Cursor) unread(segments []segment) (unread []segment) {
 	return unread
 }
 
+// Continues reports whether the snapshot starts with all that the cursor has passed, so that reading on gives
+// the events in the order of reading afresh. A deposed writer's last batch can land behind a reader's back.
+func (s *Snapshot) Continues(c *Cursor) bool {
+	behind := false // some batch so far is unread
+	for _, g := range s.segments {
+		read := c.batches[g.writerKey()]
+		if behind && read >= g.first {
+			return false
+		}
+		behind = behind || read < g.last
+	}
+	return extentOf(nil, s.segments).checkBatches(s.job, c.batches) == nil
+}
+
 // Unread yields the events past the cursor, repeats included, a segment at a time, and moves the
 // cursor past each segment that it yields. It loads no segment that is wholly read. An error ends it.
 func (s *Snapshot) Unread(ctx context.Context, c *Cursor) iter.Seq2[[]Event, error] {

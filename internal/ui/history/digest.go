@@ -110,6 +110,9 @@ func (d *Digest) fileChange(c *journal.Change) {
 	}
 }
 
+// Supersede takes the place of Add for the ending of a task that is reopened later.
+func (d *Digest) Supersede(e *journal.End) { delete(d.failing, e.Task.ID) }
+
 // place sets an attempt after its task's last one.
 func (d *Digest) place(from *journal.Attempt) attempt {
 	a := attempt{Attempt: from, after: d.failing[from.ID]}

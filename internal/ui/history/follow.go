@@ -102,14 +102,21 @@ func (f *Follower) read(ctx context.Context, snapshot *journal.Snapshot, until t
 // Complete reads the journal again for those of the named sources whose history the digest lacks. It does
 // nothing unless the last CatchUp reached the end.
 func (f *Follower) Complete(ctx context.Context, names []string) error {
-	d := f.Digest()
+	if f.pass.whole == nil {
+		return nil
+	}
+	return f.Digest().Complete(ctx, f.pass.whole, names)
+}
+
+// Complete reads a journal for those of the named sources whose history the digest lacks.
+func (d *Digest) Complete(ctx context.Context, from *journal.Snapshot, names []string) error {
 	lacking := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !d.Lacks(name) })
-	if len(lacking) == 0 || f.pass.whole == nil {
+	if len(lacking) == 0 {
 		return nil
 	}
 	again := &Follower{sources: lacking}
 	again.restart()
-	if _, err := again.read(ctx, f.pass.whole, time.Time{}); err != nil {
+	if _, err := again.read(ctx, from, time.Time{}); err != nil {
 		return err
 	}
 	for _, name := range lacking {
@@ -136,7 +143,7 @@ func (f *Follower) concerns(e journal.Event) bool {
 
 func (p *pass) take(e journal.Event) {
 	if e.End != nil && e.End.Round != p.rounds[e.End.Task.ID] {
-		delete(p.digest.failing, e.End.Task.ID)
+		p.digest.Supersede(e.End)
 		return
 	}
 	p.digest.Add(e)

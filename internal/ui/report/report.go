@@ -45,7 +45,16 @@ var templates = view.Templates(files, "*.html", template.FuncMap{"ending": endin
 // Write puts the report into the delivery in dir, which summary describes. An older report stays
 // until the new one is whole. commands says where the reader will find the job.
 func Write(ctx context.Context, dir string, from store.Reader, summary delivery.Summary, commands view.Commands) error {
-	p, err := gather(ctx, dir, from, summary, commands)
+	digest, err := history.Read(ctx, from, summary.Job, "")
+	if err != nil {
+		return fmt.Errorf("write the report in %s: %w", dir, err)
+	}
+	return WriteDigest(ctx, dir, from, digest, summary, commands)
+}
+
+// WriteDigest is Write for a caller who has digested the job's journal already.
+func WriteDigest(ctx context.Context, dir string, from store.Reader, digest *history.Digest, summary delivery.Summary, commands view.Commands) error {
+	p, err := gather(ctx, dir, from, digest, summary, commands)
 	if err == nil {
 		err = write(filepath.Join(dir, File), p)
 	}
@@ -55,9 +64,8 @@ func Write(ctx context.Context, dir string, from store.Reader, summary delivery.
 	return nil
 }
 
-func gather(ctx context.Context, dir string, from store.Reader, summary delivery.Summary, commands view.Commands) (page, error) {
-	digest, err := read(ctx, from, summary)
-	if err != nil {
+func gather(ctx context.Context, dir string, from store.Reader, digest *history.Digest, summary delivery.Summary, commands view.Commands) (page, error) {
+	if err := complete(ctx, from, digest, summary); err != nil {
 		return page{}, err
 	}
 	job, err := journal.LoadJob(ctx, from, summary.Job)
@@ -70,14 +78,14 @@ func gather(ctx context.Context, dir string, from store.Reader, summary delivery
 	return p, err
 }
 
-// read digests the job, with the whole history of each source that the report lists.
-func read(ctx context.Context, from store.Reader, summary delivery.Summary) (*history.Digest, error) {
-	follower := history.NewFollower(from, summary.Job, "")
-	if _, err := follower.CatchUp(ctx, time.Time{}); err != nil {
-		return nil, err
+// complete gives the digest the whole history of each source that the report lists.
+func complete(ctx context.Context, from store.Reader, digest *history.Digest, summary delivery.Summary) error {
+	snapshot, err := journal.TakeSnapshot(ctx, from, summary.Job)
+	if err != nil {
+		return err
 	}
-	names, _ := foremost(summary, follower.Digest())
-	return follower.Digest(), follower.Complete(ctx, names)
+	names, _ := foremost(summary, digest)
+	return digest.Complete(ctx, snapshot, names)
 }
 
 func write(path string, p page) error {

@@ -1,0 +1,203 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/heed/heed/internal/output/tabular"
+	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+)
+
+// A batch of entries has its bodies fetched together. These bound what it holds in memory.
+const (
+	batchEntries = 4096
+	batchBytes   = 32 << 20
+)
+
+// A Draft is a delivery in the making. It follows a running job's journal, so that little is left to do
+// when the job ends. However many steps it takes, it delivers the same bytes.
+//
+// Bodies go straight to their places. Every other file is written in full under a hidden name, and only
+// then does each replace its predecessor, the summary last. So a kill or a full disk spoils nothing.
+//
+// After an error a draft is good only for Discard. A new one may well succeed: it is an error, for one,
+// when a task whose result is written gets another round. It is not safe for concurrent use.
+type Draft struct {
+	from store.Reader
+	job  string
+	walk *walk
+
+	out                                    *folder
+	results, attempts, records, duplicates *file
+	tables                                 *tabular.Set
+	tracker                                *tracker
+	summary                                *summarizer
+	placer                                 *placer
+
+	batch []entry
+	bytes int64
+}
+
+// Begin starts the delivery of a job into dir, which nobody else may be delivering to. Of o it leaves Wait and
+// Default to Finish. A delivery in a newer format is refused with a *store.FormatError and left untouched.
+// Defer Discard.
+func Begin(ctx context.Context, dir string, from store.Reader, job string, o Options) (*Draft, error) {
+	d := &Draft{from: from, job: job, walk: newWalk(o.Observer), out: &folder{dir: dir}, tables: tabular.NewSet(o.Tables)}
+	if err := d.begin(ctx, o); err != nil {
+		d.Discard()
+		return nil, d.explain(err)
+	}
+	return d, nil
+}
+
+func (d *Draft) begin(ctx context.Context, o Options) (err error) {
+	if err := CheckFormat(d.out.dir); err != nil {
+		return err
+	}
+	if _, err := journal.LoadListed(ctx, d.from, d.job); err != nil {
+		return err
+	}
+	d.summary, err = newSummarizer(d.job, o)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(d.out.dir, 0o777); err != nil {
+		return err
+	}
+	store.SweepDrafts(d.out.dir)
+	store.SweepDrafts(d.out.path(bodies.Folder))
+	d.tracker, err = newTracker(ctx, d.out, d.from, d.job, o)
+	if err != nil {
+		return err
+	}
+	d.results, d.attempts = d.out.create(ResultsFile), d.out.create(AttemptsFile)
+	d.records, d.duplicates = d.out.create(RecordsFile), d.out.create(DuplicatesFile)
+	d.placer = newPlacer(d.out, bodies.Reader{Store: d.from, Dir: cmp.Or(o.BodiesIn, d.out.dir)}, d.job, o)
+	return d.out.err
+}
+
+// Advance takes in what a snapshot of the job's journal has that the draft lacks.
+func (d *Draft) Advance(ctx context.Context, snapshot *journal.Snapshot) error {
+	err := d.walk.events(ctx, snapshot, func(e entry) error { return d.add(ctx, e) })
+	if err == nil {
+		err = d.flush(ctx)
+	}
+	return d.explain(err)
+}
+
+// Finish takes in the rest of the job as it stands now, and puts the delivery in place. wait and
+// otherwise are Options.Wait and Options.Default.
+func (d *Draft) Finish(ctx context.Context, wait func(source string) (Wait, bool), otherwise Wait) (Summary, error) {
+	record, err := journal.Open(ctx, d.from, d.job)
+	if err == nil {
+		err = d.addRest(ctx, record, waits{wait, otherwise})
+	}
+	if err != nil {
+		return Summary{}, d.explain(err)
+	}
+	summary, err := d.summarize(record.Job)
+	if err == nil {
+		err = d.commit(summary)
+	}
+	if err != nil {
+		return Summary{}, d.explain(err)
+	}
+	return summary, nil
+}
+
+// Discard removes what Finish has not put in place, but for bodies, which a later draft will find.
+func (d *Draft) Discard() { d.out.discard() }
+
+func (d *Draft) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("write the delivery in %s: %w", d.out.dir, err)
+}
+
+// addRest brings every file up to date that does not depend on the summary.
+func (d *Draft) addRest(ctx context.Context, record *journal.Record, why waits) error {
+	for duplicate, err := range duplicates(ctx, record.Lists) {
+		if err != nil {
+			return err
+		}
+		d.duplicates.add(duplicate)
+		d.summary.Duplicates++
+	}
+	if err := d.walk.finish(ctx, record, why, func(e entry) error { return d.add(ctx, e) }); err != nil {
+		return err
+	}
+	if err := d.flush(ctx); err != nil {
+		return err
+	}
+	if err := d.placer.manifest.check(ctx); err != nil {
+		return err
+	}
+	return d.writeTables()
+}
+
+func (d *Draft) summarize(job journal.Job) (Summary, error) {
+	d.summary.Receiving = job.Receiving
+	summary := d.summary.finish()
+	if err := job.CheckCounts(summary.Counts); err != nil {
+		return summary, err
+	}
+	if err := d.tracker.finish(&summary); err != nil {
+		return summary, err
+	}
+	return summary, findURLs(summary.Listings.Items, d.results)
+}
+
+func (d *Draft) commit(summary Summary) error {
+	if err := summary.write(d.out.create(SummaryFile)); err != nil {
+		return err
+	}
+	before := TablesIn(d.out.dir)
+	if err := d.out.commit(); err != nil {
+		return err
+	}
+	for _, name := range before {
+		if !slices.Contains(summary.Tables, name) {
+			_ = os.Remove(d.out.path(name)) // it would show the records as they were, and no longer belongs to the delivery
+		}
+	}
+	return nil
+}
+
+func (d *Draft) add(ctx context.Context, e entry) error {
+	d.batch = append(d.batch, e)
+	if e.result != nil {
+		d.bytes += min(e.result.Size, bodies.Large)
+	}
+	if len(d.batch) < batchEntries && d.bytes < batchBytes {
+		return nil
+	}
+	return d.flush(ctx)
+}
+
+// flush places the batch's bodies, and deals its entries out to the files.
+func (d *Draft) flush(ctx context.Context) error {
+	if err := d.placer.place(ctx, d.batch); err != nil {
+		return err
+	}
+	for _, e := range d.batch {
+		d.summary.add(e)
+		switch {
+		case e.attempt != nil:
+			d.attempts.add(e.attempt)
+		case e.result != nil:
+			d.results.add(e.result)
+			if err := d.addRecords(e); err != nil {
+				return err
+			}
+		}
+	}
+	clear(d.batch)
+	d.batch, d.bytes = d.batch[:0], 0
+	return d.out.err
+}

@@ -84,14 +84,16 @@ func (s *Snapshot) readCheckpoint(ctx context.Context, r stretch) []byte {
 // those that it yields. An error ends it.
 func (s *Snapshot) Steps(ctx context.Context, c *Cursor) iter.Seq2[[]Step, error] {
 	unread := func() []stretch { return s.stretches(ctx, c.unread(s.segments)) }
-	return follow(ctx, unread, s.loadSteps, func(r stretch) {
+	load := func(ctx context.Context, r stretch) ([]Step, error) { return s.loadSteps(ctx, r, nil) }
+	return follow(ctx, unread, load, func(r stretch) {
 		last := r.segments[len(r.segments)-1]
 		c.pass(last.writerKey(), last.last)
 	})
 }
 
-func (s *Snapshot) loadSteps(ctx context.Context, r stretch) ([]Step, error) {
-	if steps, ok := decodeSteps(s.readCheckpoint(ctx, r)); ok {
+// loadSteps sieves only a checkpoint, since the events that make one step stand on several lines.
+func (s *Snapshot) loadSteps(ctx context.Context, r stretch, wanted sieve) ([]Step, error) {
+	if steps, ok := decodeSteps(s.readCheckpoint(ctx, r), wanted); ok {
 		return steps, nil
 	}
 	var steps []Step
@@ -105,13 +107,19 @@ func (s *Snapshot) loadSteps(ctx context.Context, r stretch) ([]Step, error) {
 	return steps, nil
 }
 
-func decodeSteps(lines []byte) (steps []Step, ok bool) {
+func decodeSteps(lines []byte, wanted sieve) (steps []Step, ok bool) {
+	if !wanted.keeps(lines) {
+		return nil, len(lines) > 0
+	}
 	steps = make([]Step, 0, bytes.Count(lines, []byte("\n")))
 	for line := range bytes.Lines(lines) {
+		if !wanted.keeps(line) {
+			continue
+		}
 		steps = append(steps, Step{})
 		if json.Unmarshal(line, &steps[len(steps)-1]) != nil {
 			return nil, false
 		}
 	}
-	return steps, len(steps) > 0
+	return steps, len(lines) > 0
 }

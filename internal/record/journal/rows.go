@@ -93,16 +93,16 @@ func decodeRow(raw []byte) (Row, error) {
 	return Row{raw, t}, err
 }
 
-// readPart decodes the rows of a part that hold a clue.
-func readPart[T any](ctx context.Context, from store.Reader, p part, clues Clues, decode func([]byte) (T, error)) ([]T, error) {
+// readPart decodes the rows of a part that a sieve keeps.
+func readPart[T any](ctx context.Context, from store.Reader, p part, wanted sieve, decode func([]byte) (T, error)) ([]T, error) {
 	lines, err := getLines(ctx, from, p.key)
-	if err != nil || !clues.in(lines) {
+	if err != nil || !wanted.keeps(lines) {
 		return nil, err
 	}
 	rows, number := make([]T, 0, bytes.Count(lines, []byte("\n"))), 0
 	for line := range bytes.Lines(lines) {
 		number++
-		if !clues.in(line) {
+		if !wanted.keeps(line) {
 			continue
 		}
 		row, err := decode(slices.Clip(bytes.TrimSuffix(line, []byte("\n"))))

@@ -34,6 +34,31 @@ func (c Clues) in(text []byte) bool {
 	return len(c) == 0 || slices.ContainsFunc(c, func(clue []byte) bool { return bytes.Contains(text, clue) })
 }
 
+// A URLTest picks stored lines by the URLs in them, with no decoding. It is called concurrently. A line with a
+// URL that JSON has escaped is always picked, so a search's caller must check what it gets.
+type URLTest func(url []byte) bool
+
+var urlKeyEnd = []byte(`url":"`) // of "url" and "final_url"
+
+func (test URLTest) in(text []byte) bool {
+	for {
+		_, rest, found := bytes.Cut(text, urlKeyEnd)
+		if !found {
+			return false
+		}
+		end := max(bytes.IndexByte(rest, '"'), 0)
+		if url := rest[:end]; bytes.IndexByte(url, '\\') >= 0 || test(url) {
+			return true
+		}
+		text = rest[end:]
+	}
+}
+
+// A sieve says whether some stored lines are worth decoding. The nil sieve keeps all.
+type sieve func(lines []byte) bool
+
+func (s sieve) keeps(lines []byte) bool { return s == nil || s(lines) }
+
 // Search yields in order the events that hold a clue, repeats included. It passes over the segments of a
 // checkpoint that holds none. An error ends it.
 func (s *Snapshot) Search(ctx context.Context, clues Clues) iter.Seq2[Event, error] {
@@ -55,6 +80,20 @@ func (s *Snapshot) Search(ctx context.Context, clues Clues) iter.Seq2[Event, err
 // Search yields in order the list's rows that hold a clue. An error ends it.
 func (l List) Search(ctx context.Context, clues Clues) iter.Seq2[Row, error] {
 	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]Row, error) {
-		return readPart(ctx, l.from, p, clues, decodeRow)
+		return readPart(ctx, l.from, p, clues.in, decodeRow)
+	})
+}
+
+// SearchURLs yields in order the list's rows that a test picks. An error ends it.
+func (l List) SearchURLs(ctx context.Context, test URLTest) iter.Seq2[Row, error] {
+	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]Row, error) {
+		return readPart(ctx, l.from, p, test.in, decodeRow)
+	})
+}
+
+// SearchURLs yields in order the steps that a test picks, and all that are in no checkpoint. An error ends it.
+func (s *Snapshot) SearchURLs(ctx context.Context, test URLTest) iter.Seq2[Step, error] {
+	return loadEach(ctx, s.stretches(ctx, s.segments), func(ctx context.Context, r stretch) ([]Step, error) {
+		return s.loadSteps(ctx, r, test.in)
 	})
 }

@@ -1,7 +1,9 @@
 package history
 
 import (
+	"bytes"
 	"context"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,8 +15,8 @@ import (
 )
 
 // Find tells the story of the task with an id, or of those with a URL. If no task has the URL as it
-// is written, it takes those that have it in another spelling, or that were redirected to it. Only that
-// decodes the whole list. A task that has not ended is deferred, for the reason of its last attempt.
+// is written, it takes those that have it in another spelling, or that were redirected to it. A
+// task that has not ended is deferred, for the reason of its last attempt.
 func Find(ctx context.Context, from store.Reader, job, query string) ([]*Story, error) {
 	snapshot, err := journal.TakeSnapshot(ctx, from, job)
 	if err != nil {
@@ -36,7 +38,7 @@ func Find(ctx context.Context, from store.Reader, job, query string) ([]*Story, 
 		return exact.list, err
 	}
 
-	similar := similarTasks{url: Loose(query)}
+	similar := newSimilarTasks(query)
 	if err := similar.read(ctx, input, snapshot); err != nil || len(similar.ids) == 0 {
 		return nil, err
 	}
@@ -60,28 +62,59 @@ func asWritten(url string) string {
 
 // similarTasks gathers the first tasks that have a URL in any spelling.
 type similarTasks struct {
-	url string // as Loose gives it
-	ids []tasks.ID
+	url    string   // as Loose gives it
+	pieces [][]byte // of that, which each plain spelling of it has too
+	ids    []tasks.ID
+}
+
+func newSimilarTasks(query string) *similarTasks {
+	s := &similarTasks{url: Loose(query)}
+	address, parameters, _ := strings.Cut(s.url, "?")
+	host, path, _ := strings.Cut(address, "/")
+	name, _, _ := strings.Cut(host, ":")
+	if _, err := netip.ParseAddr(name); err == nil || strings.HasPrefix(name, "[") {
+		name = "" // an address has many spellings
+	}
+	s.pieces = [][]byte{[]byte(path), []byte(parameters), []byte(name)}
+	return s
+}
+
+// matches rules out most URLs without parsing them. A plain one is printable ASCII, with no escapes.
+func (s *similarTasks) matches(url []byte) bool {
+	var room [256]byte
+	lower, plain := append(room[:0], url...), true
+	for i, c := range lower {
+		switch {
+		case 'A' <= c && c <= 'Z':
+			lower[i] = c - 'A' + 'a'
+		case c == '%' || c <= ' ' || c > '~':
+			plain = false
+		}
+	}
+	for _, piece := range s.pieces {
+		if plain && !bytes.Contains(lower, piece) {
+			return false
+		}
+	}
+	return Loose(string(url)) == s.url
 }
 
 // read considers each URL that a task has or was redirected to.
 func (s *similarTasks) read(ctx context.Context, input journal.List, snapshot *journal.Snapshot) error {
-	for row, err := range input.Search(ctx, nil) {
+	for row, err := range input.SearchURLs(ctx, s.matches) {
 		if err != nil {
 			return err
 		}
 		s.consider(row.ID, row.URL)
 	}
-	for steps, err := range snapshot.Steps(ctx, &journal.Cursor{}) {
+	for step, err := range snapshot.SearchURLs(ctx, s.matches) {
 		if err != nil {
 			return err
 		}
-		for _, step := range steps {
-			if step.Found != nil {
-				s.consider(step.ID, step.Found.URL)
-			}
-			s.consider(step.ID, step.FinalURL)
+		if step.Found != nil {
+			s.consider(step.ID, step.Found.URL)
 		}
+		s.consider(step.ID, step.FinalURL)
 	}
 	return nil
 }

@@ -92,6 +92,9 @@ func (t *term) check(ctx context.Context, j *job) error {
 func (t *term) restore(ctx context.Context, j *job) error {
 	began := time.Now()
 	record, err := journal.LoadListed(ctx, t.Store, j.record.Name)
+	if err == nil && !record.Finished.IsZero() {
+		err = journal.Verify(ctx, t.Store, record.Name) // loading passes over the packs, and whatever a checkpoint covers
+	}
 	if err == nil {
 		t.look(func(time.Time) { j.record = record })
 		err = t.load(ctx, j) // the saver unloads it again if it has finished

@@ -140,6 +140,29 @@ func TestDamageStaysWithItsJob(t *testing.T) {
 	}
 }
 
+func TestAFinishedJobIsReadThrough(t *testing.T) {
+	r, site, ctx := newRig(t), testkit.NewSite(t, nil), t.Context()
+	s, stop := r.scheduler(brisk)
+	r.submit(s, site.URLs("/p", 3))
+	r.finished(s, 3, 0)
+	for _, folder := range []string{"input/", "journal/", "packs/"} {
+		stop()
+		key := r.keys(journal.Prefix("job") + folder)[0]
+		data := must(store.ReadAll(ctx, r.store, key))
+		check(t, store.PutBytes(ctx, r.store, key, data[:len(data)/2]))
+		if folder == "packs/" {
+			check(t, r.store.Delete(ctx, key))
+		}
+		s, stop = r.scheduler(brisk)
+		reason := r.until(s, "the damage to show", func(j status.Job) bool { return j.State == status.Damaged }).Reason
+		if err := s.Flush(ctx, "job"); !strings.HasPrefix(reason, key) || !errors.Is(err, scheduler.ErrDamaged) {
+			t.Errorf("with %s spoilt, the reason is %q, and a second look gives %v", key, reason, err)
+		}
+		check(t, errors.Join(store.PutBytes(ctx, r.store, key, data), s.Flush(ctx, "job")))
+		r.finished(s, 3, 0)
+	}
+}
+
 func TestLossUnderARunningJobStopsIt(t *testing.T) {
 	r, site, ctx := newRig(t), testkit.NewSite(t, nil), t.Context()
 	s, _ := r.scheduler(slow)

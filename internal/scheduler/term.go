@@ -104,6 +104,7 @@ func (t *term) serve(parent context.Context, begun func()) error {
 		helpers.Go(func() { t.saver.run(ctx, t.Local) })
 		helpers.Go(func() { t.keepTidy(ctx) })
 		helpers.Go(func() { t.keepChecking(ctx) })
+		helpers.Go(func() { t.keepScrubbing(ctx) })
 		err = t.loop(ctx)
 	} else if ctx.Err() == nil {
 		err = &startError{err}

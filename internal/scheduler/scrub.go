@@ -1,0 +1,84 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
+)
+
+const (
+	scrubRest    = 50 * time.Millisecond // before each object
+	scrubPerRead = 400                   // a large job is read again after so many times as long as that took
+)
+
+// A scrubber reads the finished jobs through, now and then. Nothing else reads them before their export, and a
+// listing does not show an object that is cut or altered.
+type scrubber struct {
+	term  *term
+	began time.Time
+	due   map[*job]time.Time
+}
+
+func (t *term) keepScrubbing(ctx context.Context) {
+	s := scrubber{term: t, began: t.now(), due: map[*job]time.Time{}}
+	for pause := time.Duration(0); !t.Local && clock.Sleep(ctx, pause); pause = time.Minute {
+		for _, f := range s.dueJobs() {
+			s.scrub(ctx, f)
+		}
+	}
+}
+
+type finishedJob struct {
+	job    *job
+	record journal.Job
+}
+
+// dueJobs lists the smallest first. A job that finished in this term has only just been written, and waits its turn.
+func (s *scrubber) dueJobs() (due []finishedJob) {
+	s.term.look(func(now time.Time) {
+		maps.DeleteFunc(s.due, func(j *job, _ time.Time) bool { return s.term.jobs[j.record.Name] != j })
+		for _, j := range s.term.jobs {
+			finished := j.record.Finished
+			justWritten := finished.After(s.began) && now.Sub(finished) < checkEvery
+			if !finished.IsZero() && j.live == nil && j.damage == nil && !justWritten && time.Now().After(s.due[j]) {
+				due = append(due, finishedJob{j, j.record})
+			}
+		}
+	})
+	slices.SortFunc(due, func(a, b finishedJob) int { return cmp.Compare(a.record.Counts.Discovered, b.record.Counts.Discovered) })
+	return due
+}
+
+// scrub holds no lock while it reads, so the job can be deleted or retried meanwhile.
+func (s *scrubber) scrub(ctx context.Context, f finishedJob) {
+	t, began := s.term, time.Now()
+	found := journal.Verify(ctx, unhurried{t.Store}, f.record.Name)
+	s.due[f.job] = time.Now().Add(max(checkEvery, scrubPerRead*time.Since(began)))
+	if !store.Damaged(found) { // a store that is down shows in the saver
+		return
+	}
+	delete(s.due, f.job)
+	_ = t.administer(f.record.Name, func(j *job) error { // the job's state shows the damage
+		if j != f.job {
+			return nil
+		}
+		return t.contain(j, found)
+	})
+}
+
+// An unhurried reader leaves the store and the processor to the running jobs.
+type unhurried struct{ store.Reader }
+
+func (u unhurried) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+	if !clock.Sleep(ctx, scrubRest) {
+		return nil, ctx.Err()
+	}
+	return u.Reader.Get(ctx, key)
+}

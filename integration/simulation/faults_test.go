@@ -154,6 +154,14 @@ func (b *bout) replace(p *process, d time.Duration, moment <-chan struct{}) {
 	})
 }
 
+// crash kills a process outside any bout. Another takes its place in a second.
+func (w *world) crash(p *process) {
+	b := &bout{world: w}
+	b.silence(p, time.Second)
+	p.kill()
+	b.replace(p, time.Second, nil)
+}
+
 // silence notes that p may be unable to tell the fleet of a wait.
 func (b *bout) silence(p *process, d time.Duration) {
 	p.cannotPublish.begin(d)
@@ -180,10 +188,17 @@ func (b *bout) reload() {
 	if len(b.config.Names()) == 0 {
 		text += "sources: {unused: {hosts: [unused.test]}}"
 	}
-	c := b.parse(text)
-	b.config = c
 	b.mu.Unlock()
-	for _, p := range b.all() {
+	b.configure(text)
+}
+
+// configure gives a config to the schedulers that run, and to those that start later.
+func (w *world) configure(yaml string) {
+	c := w.parse(yaml)
+	w.mu.Lock()
+	w.config = c
+	w.mu.Unlock()
+	for _, p := range w.all() {
 		if s := p.scheduler.Load(); s != nil {
 			s.Reload(c, nil)
 		}

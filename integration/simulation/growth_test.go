@@ -49,12 +49,7 @@ func TestNothingGrows(t *testing.T) {
 		for n := 0; time.Since(w.began) < *span && !t.Failed(); n++ {
 			next := time.Now().Add(jobEvery)
 			victim := w.all()[n%(schedulers+workers)]
-			time.AfterFunc(3*time.Second, func() {
-				b := &bout{world: w}
-				b.silence(victim, time.Second)
-				victim.kill()
-				b.replace(victim, time.Second, nil)
-			})
+			time.AfterFunc(3*time.Second, func() { w.crash(victim) })
 			w.newJob(fmt.Sprint("job-", n), draw, n%8*sites).run()
 			time.Sleep(time.Until(next))
 			w.checkIdle()

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -125,6 +126,55 @@ func TestASlowLastSaveChangesNoOutcome(t *testing.T) {
 	})
 }
 
+// The job's record has not been told of those segments yet, so it is as if they were never written.
+func TestLosingTheJournalsEndWithItsWriterRepeatsNoPost(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		afterSeal := j.addMany(12, plainPage)
+		j.addMany(6, orderPage)
+		page := j.add(0, plainPage)
+		j.addMany(8, slowPage)
+		j.while(func() {
+			w.awaitRequest(afterSeal)
+			older := len(keys(w.disk, "jobs/job/journal/"))
+			w.awaitRequest(page)
+			time.Sleep(2 * time.Second)
+			for _, p := range w.all()[:schedulers] {
+				p.kill()
+			}
+			time.Sleep(time.Second)
+			newer := keys(w.disk, "jobs/job/journal/")[older:]
+			for _, key := range newer {
+				_ = w.disk.Delete(t.Context(), key)
+			}
+			w.start(0)
+			if len(newer) == 0 || !eventually(time.Minute, func() bool { return w.web.timesAsked(page) == 2 }) {
+				t.Errorf("without %v, a page whose ending was lost is not fetched again", newer)
+			}
+		})
+	})
+}
+
+func TestAFinishedJobsCutSegmentIsFoundUnasked(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		j.addMany(4, plainPage)
+		j.run()
+		ctx, s := t.Context(), w.leader().scheduler.Load()
+		w.configure(strings.Replace(settings, "retention: 10m", "retention: 2h", 1))
+		for _, p := range w.all()[schedulers:] {
+			p.kill() // idle workers would only take time
+		}
+		if err := store.PutBytes(ctx, w.disk, keys(w.disk, "jobs/job/journal/")[0], []byte("cut")); err != nil {
+			t.Error(err)
+		}
+		time.Sleep(62 * time.Minute)
+		if said, err := s.Job(ctx, j.name); said.State != status.Damaged {
+			t.Errorf("after an hour it is %s (%v)", said.State, err)
+		}
+	})
+}
+
 func TestAJobThatIsCancelledWhileDamagedStaysSo(t *testing.T) {
 	simulate(t, folder, func(w *world) {
 		j := &job{world: w, name: "job"}
@@ -146,23 +196,6 @@ func TestAJobThatIsCancelledWhileDamagedStaysSo(t *testing.T) {
 		if said, err := s.Job(ctx, j.name); said.State != status.Cancelled || said.Excluded == 0 {
 			t.Errorf("it is %s, with %+v (%v)", said.State, said.Counts, err)
 		}
-	})
-}
-
-// The wait is longer than the time for which a term in an emptied Redis sends nothing anyway.
-func TestAWaitOutlivesRedisAndTheLeader(t *testing.T) {
-	simulate(t, folder, func(w *world) {
-		w.web.retryAfter = time.Minute
-		j := &job{world: w, name: "job"}
-		busy := j.add(0, busyPage)
-		j.addMany(4, plainPage)
-		j.while(func() {
-			w.awaitRequest(busy)
-			time.Sleep(time.Second)
-			w.leader().kill()
-			w.redis.restart(0)
-			w.redis.FlushAll()
-		})
 	})
 }
 

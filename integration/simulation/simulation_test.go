@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -99,11 +100,15 @@ func simulate(t *testing.T, seed uint64, play func(*world)) {
 
 // warmUp sees that nothing global belongs to a bubble of synctest, since no other could use it. The
 // journal's compressor makes its channels when first used, and go-redis keeps timers in a sync.Pool.
+// Each of the compressor's two encoders also takes 2 MB for its first large segment, which would look like growth.
 func warmUp(t *testing.T) {
 	ctx, scratch := t.Context(), storetest.Folder(t)
 	writer, err := journal.NewWriter(ctx, scratch, "job")
-	if err == nil {
-		err = writer.Append(ctx, []journal.Event{{Change: &journal.Change{}}})
+	large := slices.Repeat([]journal.Event{{Change: &journal.Change{}}}, 20_000)
+	for range 2 {
+		if err == nil {
+			err = writer.Append(ctx, large)
+		}
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -32,10 +33,14 @@ const (
 
 // The web is every site, on one net/http server. Each site has a watch.
 type web struct {
-	world      *world
-	server     *http.Server
-	incoming   listener
+	world    *world
+	server   *http.Server
+	incoming listener
+
+	// A scenario may set these before its job.
 	retryAfter time.Duration // what a busy page asks for
+	busyRobots bool          // the first request of all gets that answer too
+	deadly     []string      // URLs that kill the worker which asks for them
 
 	mu      sync.Mutex
 	watches map[string]*watch
@@ -62,11 +67,18 @@ func (b *web) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	site, times := b.count(r.Host, job, url)
 	b.world.note("%s: %s %s", sender.name, r.Method, url)
 	defer site.arrive(sender, url)()
+	if slices.Contains(b.deadly, url) {
+		b.world.crash(sender)
+	}
 	if !clock.Sleep(r.Context(), b.delay(url, kind)) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html")
 	switch {
+	case kind == busyPage && times == 1, b.busyRobots && b.requests() == 1:
+		site.askToWait(sender, b.retryAfter)
+		w.Header().Set("Retry-After", fmt.Sprint(b.retryAfter.Seconds()))
+		w.WriteHeader(http.StatusTooManyRequests)
 	case r.URL.Path == "/robots.txt":
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = fmt.Fprintf(w, "User-agent: *\nDisallow: /*/%s/\n", privatePage)
@@ -74,10 +86,6 @@ func (b *web) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, withKind(url, plainPage), http.StatusFound)
 	case kind == flakyPage && times == 1:
 		w.WriteHeader(http.StatusInternalServerError)
-	case kind == busyPage && times == 1:
-		site.askToWait(sender, b.retryAfter)
-		w.Header().Set("Retry-After", fmt.Sprint(b.retryAfter.Seconds()))
-		w.WriteHeader(http.StatusTooManyRequests)
 	case kind == gonePage:
 		w.WriteHeader(http.StatusNotFound)
 	case kind == refusedPage:

@@ -13,7 +13,6 @@ import (
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/breaker"
 	"github.com/heed/heed/pkg/classify"
-	"github.com/heed/heed/pkg/tasks"
 )
 
 // from gives status to the nth request for a page and all that follow it for a while.
@@ -188,23 +187,6 @@ func TestRunOfContractBreaksHoldsUntilFixed(t *testing.T) {
 	wantBetween(t, "reopened", n, failed, failed)
 	s.run(10 * time.Second)
 	s.want(j, 100, 0, 0, 0)
-}
-
-func TestLostRequests(t *testing.T) {
-	s := newSim(t, brisk, func(r request) ticket.Report {
-		if r.Kind == ticket.Page {
-			return ticket.Report{Lost: true}
-		}
-		return site(healthy)(r)
-	})
-	j := s.submit(tasks.Task{URL: "http://a.test/order", Method: http.MethodPost}, tasks.Task{URL: "http://a.test/poison"})
-	s.run(time.Minute)
-	s.want(j, 0, 2, 0, 0)
-	wantBetween(t, "POSTs", len(s.requests("order")), 1, 1)
-	wantBetween(t, "GETs", len(s.requests("poison")), 3, 3)
-	if code := j.ends()[0].Code; code != tasks.CodeOutcomeUnknown {
-		t.Errorf("the POST failed with %s", code)
-	}
 }
 
 func TestProxyThatFailsOneSourceStillServesTheOthers(t *testing.T) {

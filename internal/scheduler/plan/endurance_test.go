@@ -75,38 +75,6 @@ func TestHostThatServedPagesIsWaitedForThoughItStalls(t *testing.T) {
 	s.want(j, 100, 0, 0, 0)
 }
 
-func TestLostLeasesAreCountedAcrossTakeovers(t *testing.T) {
-	s := newSim(t, "defaults: {robots: ignore}", func(request) ticket.Report { return ticket.Report{Lost: true} })
-	j := s.submit(pages("a.test/", 1)...)
-	for range 100 {
-		for before := len(j.events); len(j.events) == before && j.Counts().Deferred > 0; {
-			s.run(10 * time.Millisecond)
-		}
-		s.restart()
-	}
-	s.want(j, 0, 1, 0, 0)
-	wantBetween(t, "requests", len(s.sent), 3, 3)
-}
-
-func TestWaitInAnErrandsAnswerOutlivesItsTerm(t *testing.T) {
-	s := newSim(t, brisk, func(request) ticket.Report { return answer(http.StatusTooManyRequests, "Retry-After", "3600") })
-	s.submit(pages("a.test/", 3)...)
-	for len(s.sent) == 0 {
-		s.run(10 * time.Millisecond)
-	}
-	s.restart() // with robots.txt still out
-	s.planner.Plan(s.now, false)
-	s.now = s.now.Add(latency)
-	s.run(time.Second)
-	sent := len(s.sent)
-	s.restart()
-	if got := s.notes["a.test"].Pace.PausedUntil; got.Before(s.sent[0].at.Add(time.Hour)) {
-		t.Errorf("the note has a pause until %s", got)
-	}
-	s.run(50 * time.Minute)
-	wantBetween(t, "requests", len(s.sent), sent, sent)
-}
-
 func TestWaitingRetriesLeaveMemoryAndKeepTheirPlace(t *testing.T) {
 	const yaml = "defaults: {rate: 1000/s, robots: ignore, retry: {server: {attempts: 2, base: 30m, cap: 30m}}}"
 	tries := map[string]int{}

@@ -41,31 +41,6 @@ func TestJobsShareASourceAndPriorityOrdersEach(t *testing.T) {
 	}
 }
 
-func TestServersWaitOutlivesRestartAndRegrouping(t *testing.T) {
-	var s *sim
-	s = newSim(t, brisk, func(r request) ticket.Report {
-		if len(s.sent) == 20 {
-			return answer(http.StatusTooManyRequests, "Retry-After", "3600")
-		}
-		return site(healthy)(r)
-	})
-	j := s.submit(pages("a.test/", 100)...)
-	s.run(time.Minute)
-	s.wantWait(j, "paused")
-	s.wantTroubles("throttled")
-	before := len(s.sent)
-
-	s.config = parse(t, brisk+"sources: {renamed: {hosts: [a.test]}}")
-	s.restart()
-	s.planner.Command(s.now, "renamed", plan.Forget)
-	s.run(58 * time.Minute)
-	wantBetween(t, "requests during the wait", len(s.sent)-before, 0, 0)
-	s.wantTroubles("throttled")
-	s.run(time.Hour)
-	s.want(j, 100, 0, 0, 0)
-	s.wantTroubles()
-}
-
 func TestRetriesKeepToTheirBudget(t *testing.T) {
 	s := newSim(t, brisk, site(func(r request) int {
 		if strings.HasSuffix(r.url.Path, "0") || strings.HasSuffix(r.url.Path, "5") {
@@ -169,20 +144,6 @@ func TestRedirectPassesItsOwnSourcesGate(t *testing.T) {
 	s.want(j, 20, 0, 0, 0)
 	wantBetween(t, "hops in 5 s", busiest(s.requests("slow"), 5*time.Second), 5, 6)
 	wantBetween(t, "attempts", j.Attempts(), 20, 20)
-}
-
-func TestOperatorPauseOutlivesARestart(t *testing.T) {
-	s := newSim(t, brisk, site(healthy))
-	s.planner.Command(s.now, "a.test", plan.Pause)
-	j := s.submit(pages("a.test/", 10)...)
-	s.run(time.Hour)
-	s.restart()
-	s.run(time.Hour)
-	s.wantWait(j, "paused_by_operator")
-	wantBetween(t, "requests", len(s.sent), 0, 0)
-	s.planner.Command(s.now, "a.test", plan.Resume)
-	s.run(time.Minute)
-	s.want(j, 10, 0, 0, 0)
 }
 
 func TestCancelAndDeadlineEndEveryTask(t *testing.T) {

@@ -1,0 +1,147 @@
+package simulation
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/wire/status"
+	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/tasks"
+)
+
+// These check what a leader must pass on to the next through the store alone.
+
+const firstSite = "127.1.0.1"
+
+// loseAllButTheStore excuses no wait.
+func (w *world) loseAllButTheStore() {
+	leader := w.leader()
+	leader.kill()
+	w.redis.restart(0)
+	w.redis.FlushAll()
+	w.start(leader.place)
+}
+
+func (j *job) command(source string, c scheduler.Command) {
+	j.call(string(c), func(ctx context.Context, s *scheduler.Scheduler) error { return s.Command(ctx, source, c) })
+}
+
+func (j *job) wantWait(code string) {
+	j.call("", func(ctx context.Context, s *scheduler.Scheduler) error {
+		waits, err := s.Waits(ctx, j.name)
+		if err == nil && (len(waits) != 1 || waits[0].Code != code) {
+			j.t.Errorf("the waits are %+v, want %s", waits, code)
+		}
+		return err
+	})
+}
+
+func (j *job) troubles() (all []status.Trouble) {
+	j.call("", func(ctx context.Context, s *scheduler.Scheduler) (err error) {
+		all, err = s.Troubles(ctx)
+		return err
+	})
+	return all
+}
+
+// The wait is longer than the time for which a term in an emptied Redis sends nothing anyway.
+func TestAWaitOutlivesRedisTheLeaderAndItsSourcesName(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		w.web.retryAfter = 3 * time.Minute
+		j := &job{world: w, name: "job"}
+		busy := j.add(0, busyPage)
+		j.addMany(4, plainPage)
+		wantThrottled := func() {
+			time.Sleep(40 * time.Second)
+			j.wantWait("paused")
+			if all := j.troubles(); len(all) != 1 || all[0].Kind != "throttled" {
+				t.Errorf("the troubles are %+v", all)
+			}
+		}
+		j.while(func() {
+			w.awaitRequest(busy)
+			time.Sleep(time.Second)
+			w.loseAllButTheStore()
+			wantThrottled()
+			w.configure(settings + "sources: {renamed: {hosts: [" + firstSite + "]}}")
+			time.Sleep(5 * time.Second)
+			j.command("renamed", scheduler.Forget)
+			wantThrottled()
+		})
+		if all := j.troubles(); len(all) > 0 {
+			t.Errorf("at the end, the troubles are %+v", all)
+		}
+	})
+}
+
+// The leader that hears the answer is not the one that sent for it.
+func TestAWaitInTheAnswerForRobotsOutlivesRedis(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		w.web.retryAfter, w.web.busyRobots = 3*time.Minute, true
+		j := &job{world: w, name: "job"}
+		j.addMany(3, plainPage)
+		j.while(func() {
+			for w.web.requests() == 0 {
+				time.Sleep(time.Millisecond)
+			}
+			leader := w.leader()
+			leader.kill()
+			time.Sleep(10 * time.Second)
+			w.start(leader.place)
+			w.loseAllButTheStore()
+			time.Sleep(2 * time.Minute)
+			if asked := w.web.requests(); asked != 1 {
+				t.Errorf("%d requests have come", asked)
+			}
+		})
+	})
+}
+
+func TestAnOperatorsPauseOutlivesRedisAndTheLeader(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		first := j.add(0, plainPage)
+		j.addMany(10, plainPage)
+		j.while(func() {
+			w.awaitRequest(first)
+			j.command(firstSite, scheduler.Pause)
+			time.Sleep(publishing)
+			before := w.web.requests()
+			time.Sleep(time.Minute)
+			w.loseAllButTheStore()
+			time.Sleep(time.Minute)
+			j.wantWait("paused_by_operator")
+			if during := w.web.requests() - before; during > 0 {
+				t.Errorf("%d requests came during the pause", during)
+			}
+			j.command(firstSite, scheduler.Resume)
+		})
+	})
+}
+
+func TestLostLeasesAreCountedAcrossTakeovers(t *testing.T) {
+	for kind, want := range map[string]struct {
+		requests int
+		code     string
+	}{plainPage: {3, ticket.CodeLeaseLost}, orderPage: {1, tasks.CodeOutcomeUnknown}} {
+		simulate(t, folder, func(w *world) {
+			j := &job{world: w, name: "job"}
+			url := j.add(0, kind)
+			w.web.deadly = []string{url}
+			defer w.web.track(j.name)()
+			j.submit()
+			for n := range want.requests {
+				eventually(time.Minute, func() bool { return w.web.timesAsked(url) > n })
+				time.Sleep(2 * time.Second) // for the loss before this one to be saved
+				w.crash(w.leader())
+			}
+			j.await()
+			results, err := j.results()
+			if end := results[url]; err != nil || end == nil || end.Code != want.code || w.web.timesAsked(url) != want.requests {
+				t.Errorf("after %d requests, %s ended with %+v (%v)", w.web.timesAsked(url), url, end, err)
+			}
+		})
+	}
+}

@@ -57,3 +57,46 @@ func BenchmarkWrite(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkDeferred delivers a job of which nothing has been fetched.
+func BenchmarkDeferred(b *testing.B) {
+	const n, part = 1_000_000, 10_000
+	r := newRun(b)
+	for first := 0; first < n; first += part {
+		listed := make([]journal.Task, part)
+		for i := range listed {
+			listed[i] = task(first + i)
+			listed[i].Line = first + i + 1
+		}
+		r.list("list", listed...)
+	}
+	for b.Loop() {
+		r.deliver(Options{Default: Wait{Code: "max_time", Reason: "the run reached --max-time"}})
+	}
+	b.ReportMetric(float64(b.N*n)/b.Elapsed().Seconds(), "tasks/s")
+}
+
+// BenchmarkFinish times what is left for the end of a job whose pages have twenty records each.
+func BenchmarkFinish(b *testing.B) {
+	const n = 10_000
+	r := newRun(b)
+	for first := 0; first < n; first += 100 {
+		var ends []*journal.End
+		for i := first; i < first+100; i++ {
+			e := ended(task(i), tasks.Completed)
+			for j := range 20 {
+				e.Answer.Records = append(e.Answer.Records, fmt.Appendf(nil, `{"name":"Item %d-%d","price":%d.5,"link":"https://shop.example/item-%[2]d"}`, i, j, i))
+			}
+			ends = append(ends, e)
+		}
+		r.end(ends...)
+	}
+	for b.Loop() {
+		b.StopTimer()
+		d := r.begin(Options{})
+		check(b, r.advance(d))
+		b.StartTimer()
+		_, err := d.Finish(b.Context(), nil, Wait{})
+		check(b, err)
+	}
+}

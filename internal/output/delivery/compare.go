@@ -54,6 +54,11 @@ func (t *tracker) add(p *changes.Page) error {
 	return t.comparison.Add(p)
 }
 
+// wantsDeferred reports whether add would do anything with a deferred task.
+func (t *tracker) wantsDeferred(r *Result) bool {
+	return t.comparison != nil || r.Trail.Watermark.Field != ""
+}
+
 // page returns the entry as a comparison takes it, or nil if it is no result of a request.
 func (e entry) page() *changes.Page {
 	r := e.result

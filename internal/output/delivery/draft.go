@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
@@ -15,8 +17,8 @@ import (
 
 // A batch of entries has its bodies fetched together. These bound what it holds in memory.
 const (
-	batchEntries = 4096
-	batchBytes   = 32 << 20
+	batchEntries = 2048
+	batchBytes   = 16 << 20
 )
 
 // A Draft is a delivery in the making. It follows a running job's journal, so that little is left to do
@@ -39,8 +41,10 @@ type Draft struct {
 	summary                                *summarizer
 	placer                                 *placer
 
-	batch []entry
-	bytes int64
+	// One batch gathers while another goroutine writes the one before.
+	batch   []entry
+	bytes   int64
+	writing errgroup.Group
 }
 
 // Begin starts the delivery of a job into dir, which nobody else may be delivering to. Of o it leaves Wait and
@@ -84,10 +88,7 @@ func (d *Draft) begin(ctx context.Context, o Options) (err error) {
 // Advance takes in what a snapshot of the job's journal has that the draft lacks.
 func (d *Draft) Advance(ctx context.Context, snapshot *journal.Snapshot) error {
 	err := d.walk.events(ctx, snapshot, func(e entry) error { return d.add(ctx, e) })
-	if err == nil {
-		err = d.flush(ctx)
-	}
-	return d.explain(err)
+	return d.explain(d.drain(ctx, err))
 }
 
 // Finish takes in the rest of the job as it stands now, and puts the delivery in place. wait and
@@ -122,18 +123,17 @@ func (d *Draft) explain(err error) error {
 
 // addRest brings every file up to date that does not depend on the summary.
 func (d *Draft) addRest(ctx context.Context, record *journal.Record, why waits) error {
+	err := d.walk.finish(ctx, record, why, func(e entry) error { return d.add(ctx, e) })
+	if err := d.drain(ctx, err); err != nil {
+		return err
+	}
+	d.walk = nil // its ids make room for those of the lists
 	for duplicate, err := range duplicates(ctx, record.Lists) {
 		if err != nil {
 			return err
 		}
 		d.duplicates.add(duplicate)
 		d.summary.Duplicates++
-	}
-	if err := d.walk.finish(ctx, record, why, func(e entry) error { return d.add(ctx, e) }); err != nil {
-		return err
-	}
-	if err := d.flush(ctx); err != nil {
-		return err
 	}
 	if err := d.placer.manifest.check(ctx); err != nil {
 		return err
@@ -180,24 +180,42 @@ func (d *Draft) add(ctx context.Context, e entry) error {
 	return d.flush(ctx)
 }
 
-// flush places the batch's bodies, and deals its entries out to the files.
+// flush starts to write the batch, once the one before is written.
 func (d *Draft) flush(ctx context.Context) error {
-	if err := d.placer.place(ctx, d.batch); err != nil {
+	if err := d.writing.Wait(); err != nil {
 		return err
 	}
-	for _, e := range d.batch {
+	batch := d.batch
+	d.batch, d.bytes = make([]entry, 0, len(batch)), 0
+	d.writing.Go(func() error { return d.write(ctx, batch) })
+	return nil
+}
+
+// drain ends a step of the walk, which may have failed. It returns once nothing is being written.
+func (d *Draft) drain(ctx context.Context, walkErr error) error {
+	err := walkErr
+	if err == nil {
+		err = d.flush(ctx)
+	}
+	return cmp.Or(d.writing.Wait(), err)
+}
+
+// write places a batch's bodies, and deals its entries out to the files.
+func (d *Draft) write(ctx context.Context, batch []entry) error {
+	if err := d.placer.place(ctx, batch); err != nil {
+		return err
+	}
+	for _, e := range batch {
 		d.summary.add(e)
 		switch {
 		case e.attempt != nil:
 			d.attempts.add(e.attempt)
 		case e.result != nil:
-			d.results.add(e.result)
+			d.results.addResult(e.result)
 			if err := d.addRecords(e); err != nil {
 				return err
 			}
 		}
 	}
-	clear(d.batch)
-	d.batch, d.bytes = d.batch[:0], 0
 	return d.out.err
 }

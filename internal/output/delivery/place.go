@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/store"
@@ -87,12 +88,15 @@ type placer struct {
 	archive  archive
 	namer    namer
 	manifest *manifest
+	// resumed says that an earlier delivery may have brought some of the bodies.
+	resumed bool
 }
 
 func newPlacer(out *folder, from bodies.Reader, job string, o Options) *placer {
 	return &placer{
 		linker: newLinker(from.Store, job, o), mode: o.Bodies, out: out, from: from, archive: archive{out: out, from: from},
 		manifest: &manifest{lines: out.scratch(), from: from, job: job},
+		resumed:  exists(out.path(bodies.Folder)) || exists(out.path(bodies.EvidenceFolder)),
 	}
 }
 
@@ -116,7 +120,7 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 				members = append(members, member{result: a.of, place: place})
 			case p.mode == Named && a.of != nil:
 				*a.field = p.namer.name(a.of, place.Path)
-				if !hasDigest(p.out.path(*a.field), a.of.SHA256) {
+				if !p.resumed || !hasDigest(p.out.path(*a.field), a.of.SHA256) {
 					missing, targets = append(missing, place), append(targets, *a.field)
 				}
 			default:
@@ -156,18 +160,23 @@ func (p *placer) note(a attachment, place bodies.Place) {
 // holds reports whether an earlier delivery brought the body. Its name has its digest,
 // and its size shows whether the copy was finished.
 func (p *placer) holds(place bodies.Place) bool {
+	if !p.resumed {
+		return false
+	}
 	info, err := os.Stat(p.out.path(place.Path))
 	return err == nil && info.Size() == place.Size
 }
 
 // writeBody needs no draft: no line names the file yet, and the store can give it again.
 func writeBody(path string, body io.Reader) error {
-	f, err := os.Create(path)
+	// O_NONBLOCK means nothing for a file, but spares Go four system calls to set it and take it back.
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC | syscall.O_NONBLOCK
+	f, err := os.OpenFile(path, flags, 0o666)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		f, err = os.Create(path)
+		f, err = os.OpenFile(path, flags, 0o666)
 	}
 	if err != nil {
 		return err

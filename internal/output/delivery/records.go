@@ -11,6 +11,9 @@ import (
 
 // addRecords deals a result's records out to records.jsonl, the tables and the tracker.
 func (d *Draft) addRecords(e entry) error {
+	if e.end == nil && !d.tracker.wantsDeferred(e.result) {
+		return nil
+	}
 	r, page := e.result, e.page()
 	if page == nil {
 		return nil

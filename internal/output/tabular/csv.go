@@ -5,6 +5,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -129,8 +131,16 @@ var (
 
 // inert keeps a spreadsheet from running text as a formula, by putting an apostrophe before it.
 func inert(text string) string {
+	if startsHarmlessly(text) && !strings.ContainsAny(text, ";\t\r\n") { // as nearly all do, and patterns are slow
+		return text
+	}
 	if !strings.ContainsAny(text, "-=+@＝＋－＠") || number.MatchString(text) {
 		return text
 	}
 	return formula.ReplaceAllString(text, "$1'$2")
+}
+
+func startsHarmlessly(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	return unicode.IsLetter(first) || unicode.IsDigit(first) || strings.ContainsRune("/[{", first)
 }

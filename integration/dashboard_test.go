@@ -67,11 +67,13 @@ func TestAnOperatorActsInABrowser(t *testing.T) {
 		b.Await("Not allowed")
 
 		b.Open(withPassword(home, apiToken))
-		b.Await("A source is paused")
+		b.Await("paused.example is paused")
 		f.redis.Kill()
 		b.Await("Nothing can be fetched", "Redis", "down; trying again")
+		b.Open(withPassword(home, apiToken))
+		b.Await("Nothing can be fetched", "Redis", "down; trying again")
 		f.startRedis()
-		b.Await("A source is paused", "live")
+		b.Await("paused.example is paused", "live")
 	})
 	t.Run("on S3, through a TLS proxy and a standby", func(t *testing.T) {
 		t.Parallel()

@@ -107,7 +107,7 @@ func explainFleet(ctx context.Context, c *client.Client, job string) (explained,
 	fleet, err := c.Fleet(ctx)
 	return explained{store: c, job: job, traceURL: fleet.TraceURL, wait: func(source string) (*status.Wait, error) {
 		for _, w := range waits {
-			if w.Source == source {
+			if w.Source == source || w.Target == source {
 				return &w, nil
 			}
 		}

@@ -48,6 +48,9 @@ With no --server, the change is made in the state folder, for the local runs tha
 		if err := c.Command(cmd.Context(), source, chosen.command); err != nil {
 			return err
 		}
+		if now, err := c.Source(cmd.Context(), source); err == nil && chosen.command == scheduler.Resume && now.Wait != nil && now.Wait.Group != "" {
+			progress.New(cmd.ErrOrStderr()).Notice(fmt.Sprintf("Warning: nothing is sent to %s yet, since %s.", source, now.Wait.Reason))
+		}
 		if _, offline := c.(*local.State); offline {
 			progress.New(cmd.ErrOrStderr()).Notice("No fleet is named, so this applies only to the local runs that start from now on. For a fleet, give --server.")
 		}

@@ -650,6 +650,7 @@ components:
         until: {$ref: "#/components/schemas/Time"}
         tasks: {type: integer}
         target: {type: string, description: "The source that holds the tasks up, if they were redirected to it."}
+        group: {type: string, description: "The group that holds the tasks up, if the wait is a group's."}
         sample: {$ref: "#/components/schemas/Sample"}
 
     Incident:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
 )
@@ -78,6 +79,49 @@ func TestAWaitBehindARedirectIsTheJobs(t *testing.T) {
 	}
 	if !paused || !answered {
 		t.Errorf("the journal has the pause: %v, and the attempt: %v", paused, answered)
+	}
+}
+
+func TestAPausedSourceGivesNoForecast(t *testing.T) {
+	s := newSim(t, "", site(healthy))
+	j := s.submit(pages("a.test/", 200)...)
+	s.run(5 * time.Second)
+	s.planner.Command(s.now, "a.test", plan.Pause)
+	s.run(5 * time.Second)
+	if job := s.progress(j); job.Forecast != 0 || job.Waits[0].Code != status.PausedByOperator {
+		t.Errorf("got %+v", job)
+	}
+}
+
+func TestACircuitThatKeepsOpeningGivesNoForecast(t *testing.T) {
+	s := newSim(t, "defaults: {robots: ignore, rate: 5/s}", func(r request) ticket.Report {
+		if r.at.Second()%20 >= 12 {
+			return answer(http.StatusBadGateway)
+		}
+		return answer(http.StatusOK)
+	})
+	j := s.submit(pages("a.test/", 1000)...)
+	s.run(20 * time.Second)
+	for range 120 {
+		s.run(500 * time.Millisecond)
+		if job := s.progress(j); job.Forecast != 0 || job.AtLeast == 0 {
+			t.Fatalf("got %+v", job)
+		}
+	}
+}
+
+func TestAGroupsWaitNamesTheGroup(t *testing.T) {
+	s := newSim(t, `{defaults: {robots: ignore}, groups: {platform: {hosts: ["*.test"], rate: 1/s}}}`, func(request) ticket.Report {
+		return answer(http.StatusTooManyRequests, "Retry-After", "3600")
+	})
+	j := s.submit(hosts("shop%d.test", 5, 10)...)
+	for range 2 {
+		s.run(10 * time.Second)
+		s.wantTroubles(status.Throttled) // of the one source that was asked
+		if waits := s.progress(j).Waits; len(waits) != 5 || waits[4].Cause() != "@platform" {
+			t.Errorf("the waits are %+v", waits)
+		}
+		s.restart()
 	}
 }
 

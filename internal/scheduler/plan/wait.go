@@ -24,6 +24,8 @@ func holdWait(s *source) *status.Wait {
 	hold, until := s.hold()
 	paused := s.pace.pausedUntil(s.now)
 	switch {
+	case hold == dispatch.HoldOperator && s.group != nil:
+		return &status.Wait{Code: status.PausedByOperator, Reason: "an operator paused the group"}
 	case hold == dispatch.HoldOperator:
 		return &status.Wait{Code: status.PausedByOperator, Reason: "an operator paused the source"}
 	case paused.After(clock.Later(s.now, until)):
@@ -59,7 +61,7 @@ func limitWait(s *source) *status.Wait {
 func groupWait(s *source) *status.Wait {
 	for _, g := range s.membership.groups {
 		if w := cmp.Or(holdWait(g.source), limitWait(g.source)); w != nil {
-			w.Reason = "its group " + g.source.name + " waits: " + w.Reason
+			w.Group, w.Reason = g.source.name, "its group "+g.source.name+" waits: "+w.Reason
 			return w
 		}
 	}

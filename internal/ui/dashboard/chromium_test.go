@@ -36,6 +36,9 @@ func (b browser) inspect(address string, words ...string) {
 		if b.Text("document.documentElement.scrollWidth > innerWidth") != "false" {
 			b.t.Errorf("%s is wider than %d pixels", address, width)
 		}
+		if cut := b.Text(`[...document.querySelectorAll(".scroll")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)`); cut != "" {
+			b.t.Errorf("at %d pixels, %s hides part of the table %s", width, address, cut)
+		}
 		if b.Text(faintest+" < 4.5") != "false" {
 			b.t.Errorf("%s has text that is too faint in the %s theme", address, theme)
 		}
@@ -78,6 +81,8 @@ func TestInChromium(t *testing.T) {
 	home := strings.Replace(r.url, "//", "//anyone:"+token+"@", 1)
 	b.inspect(home, "1 incident", "Resume")
 	b.inspect(home+"/sources", "fence", "shop")
+	b.inspect(home+"/jobs", "nightly")
+	b.inspect(home+"/source?name=fence", "Resume")
 	b.inspect(home+"/jobs/nightly", markup)
 	b.inspect(home+"/jobs/nightly/tasks", markup, "22 missing pages")
 	b.inspect(home+"/jobs/nightly/task?q="+url.QueryEscape(r.gone()), markup, "permanent")

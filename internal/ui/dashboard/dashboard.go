@@ -145,8 +145,10 @@ type frame struct {
 	InJob  string // the job that the page is about, and that its search looks in
 	Notice string // what the action before it did
 	CanAct bool
-	Still  bool // it does not refresh itself
-	Down   bool // the fleet cannot say how it stands
+	// NeedsToken says that a command from the page works only with a token.
+	NeedsToken bool
+	Still      bool // it does not refresh itself
+	Down       bool // the fleet cannot say how it stands
 
 	traceURL string
 }
@@ -154,7 +156,7 @@ type frame struct {
 func (s *server) frame(r *http.Request, title string) frame {
 	return frame{
 		Commands: s.commands(r), Title: title, Now: time.Now(), InJob: r.PathValue("job"), Notice: notice(r),
-		CanAct: s.access(r) == api.FullAccess, traceURL: s.Scheduler.Config().TraceURL,
+		CanAct: s.access(r) == api.FullAccess, NeedsToken: s.Dir == "" && !s.Tokens.Empty(), traceURL: s.Scheduler.Config().TraceURL,
 	}
 }
 

@@ -308,7 +308,7 @@ func TestAPausedSourceIsOnTheOverviewAmongThousands(t *testing.T) {
 	}
 	r.start(policy, true)
 	r.check(r.fleet.Command(t.Context(), "z.example", scheduler.Pause))
-	r.get("/", "A source is paused", "heed source resume z.example --server "+r.url)
+	r.get("/", "z.example is paused", "heed source resume z.example --server "+r.url)
 }
 
 // checkMissing pages through the list, and follows each reason to its own.

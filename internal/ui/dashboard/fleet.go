@@ -27,7 +27,7 @@ type overviewPage struct {
 	status.Fleet
 	Stalled                            *wait
 	Incidents                          []incident
-	Paused                             []*wait // by an operator
+	Paused                             []*wait // by an operator: sources and groups
 	Jobs                               []jobCard
 	Schedules                          []status.Schedule
 	Sources                            []status.Source
@@ -42,7 +42,8 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
 	troubles, troublesErr := s.Scheduler.Troubles(ctx)
 	jobs, jobsErr := s.Scheduler.Jobs(ctx, "", 0)
 	sources, sourcesErr := s.sources.get("foremost", func() ([]status.Source, error) { return s.Scheduler.Foremost(ctx, overviewLength+1) })
-	if err := cmp.Or(fleetErr, troublesErr, jobsErr, sourcesErr); err != nil {
+	groups, groupsErr := s.allGroups(ctx)
+	if err := cmp.Or(fleetErr, troublesErr, jobsErr, sourcesErr, groupsErr); err != nil {
 		return err
 	}
 	p := overviewPage{
@@ -52,12 +53,20 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
 	p.addIncidents(status.Incidents(troubles, jobs, p.Now))
 	p.Schedules = s.schedules(ctx)
 	p.addJobs(jobs)
+	for _, g := range groups {
+		p.addIfPaused(g.Limits)
+	}
 	for _, source := range p.Sources {
-		if source.Wait != nil && source.Wait.Code == status.PausedByOperator {
-			p.Paused = append(p.Paused, p.wait(source.Wait, ""))
-		}
+		p.addIfPaused(source)
 	}
 	return show(w, "overview", p)
+}
+
+// addIfPaused leaves out a source that waits only because its group, or where it redirects to, is paused.
+func (p *overviewPage) addIfPaused(s status.Source) {
+	if w := s.Wait; w != nil && w.Code == status.PausedByOperator && w.Cause() == s.Name {
+		p.Paused = append(p.Paused, p.wait(w, ""))
+	}
 }
 
 func (p *overviewPage) addIncidents(troubles []status.Trouble) {

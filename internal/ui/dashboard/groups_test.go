@@ -28,11 +28,29 @@ func TestAGroupIsFoundAndCountsItsSourcesWork(t *testing.T) {
 	})
 	r.check(r.fleet.Flush(t.Context(), "nightly"))
 	for range 2 { // after the restart, the source waits and so joins nothing
-		r.get("/search?q=PLAT", "<h1>@platform", "/source?name=shop", "<td>3</td>", "paused", "Pause")
+		r.get("/search?q=PLAT", "<h1>@platform", "/source?name=shop", `"Backlog">3<`, "paused", "Pause")
 		r.get("/source?name=shop", "/source?name=%40platform")
 		parse(t, r.whole("/jobs/nightly")).starts(".groups tbody th, .groups td.wide p", "@platform declared", "shop")
 		r.check(r.fleet.Stop())
 		r.start(policy, true)
 	}
 	r.ask(r.url+"/source?name=@none", nil, http.StatusNotFound, "Nothing matches")
+}
+
+func TestAPausedGroupIsWhatItsSourcesOfferToResume(t *testing.T) {
+	t.Parallel()
+	r := &rig{t: t, dir: t.TempDir(), site: testkit.NewSite(t, testkit.Page)}
+	r.start("defaults: {robots: ignore}\ngroups: {rack: {networks: [127.0.0.0/8]}}", true)
+	r.post("pause", "source=@rack", nil, http.StatusOK)
+	_, _, err := r.fleet.Open(t.Context(), scheduler.Spec{Name: "nightly"})
+	r.check(err)
+	r.add("first", r.site.URL)
+	testkit.Eventually(t, "the job to wait", func() bool { return len(r.job().Waits) == 1 })
+
+	for _, path := range []string{"/", "/jobs/nightly", "/source?name=" + r.job().Waits[0].Source} {
+		page := r.get(path, `name="source" value="@rack"><button>Resume`, "heed source resume @rack --server")
+		if strings.Count(page, "<button>Resume") != 1 {
+			t.Errorf("%s also offers to resume the source, which would change nothing:\n%s", path, page)
+		}
+	}
 }

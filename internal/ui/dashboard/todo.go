@@ -43,7 +43,7 @@ func (f frame) next(j status.Job, compared bool) (todos []todo) {
 	}
 	if j.Failed > 0 && j.State != status.Cancelled {
 		todos = append(todos, todo{
-			"Once their cause is fixed, try the failed tasks again.", f.OnFleet("retry", j.Name),
+			"Once you have fixed what made them fail, try the failed tasks again.", f.OnFleet("retry", j.Name),
 			f.buttons(button{Action: "retry", Label: "Retry the failed tasks", Job: j.Name}),
 		})
 	}
@@ -65,7 +65,7 @@ func (f frame) next(j status.Job, compared bool) (todos []todo) {
 // controls is what can be done with a source.
 func (f frame) controls(source string, waits *status.Wait) todo {
 	buttons := []button{{Action: "pause", Label: "Pause", Source: source}, {Action: "forget", Label: "Forget what was learned…", Source: source}}
-	if waits != nil && waits.Code == status.PausedByOperator { // its card has the button that resumes it
+	if waits != nil && waits.Code == status.PausedByOperator && waits.Cause() == source { // its card has the button that resumes it
 		buttons = buttons[1:]
 	}
 	return todo{Buttons: f.buttons(buttons...)}

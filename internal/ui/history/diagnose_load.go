@@ -63,7 +63,7 @@ func explainRefusals(s *Source, l Load) Finding {
 	if s.Throttled > s.Refused { // the source has named the cause itself, if not the limit
 		return Finding{
 			Pattern: RateLimit, Tentative: true, Title: "A rate limit, of unknown size",
-			Evidence: fmt.Sprintf("%s requests were throttled, too few or at too even a pace to measure the limit.", of(s.Throttled, s.Attempts)),
+			Evidence: fmt.Sprintf("It throttled %s requests: too few, or at too even a pace, to measure the limit.", of(s.Throttled, s.Attempts)),
 			Advice:   "heed waits and slows down by itself. If the throttles go on, set max_rate to half the pace and compare.",
 		}
 	}

@@ -72,7 +72,7 @@ func TestPoolsSessionsAndLocationsAreCompared(t *testing.T) {
 		d.Add(journal.Event{Change: &journal.Change{At: epoch, Until: epoch.Add(time.Second), Source: "shop", Kind: kind}})
 	}
 	written(t, delivery.Summary{BySource: map[string]journal.Counts{"shop": {}}}, &d,
-		"This route: office/b:3128", "<th>office<", "<th>sticky", "<th>de/berlin", "<th>/item", "<b>10.00</b> in proxy costs", "<b>1</b> login ok",
+		"This route: office/b:3128", `"Pool">office<`, `"Session mode">sticky`, `"Location">de/berlin`, `"Endpoint">/item`, "<b>10.00</b> in proxy costs", "<b>1</b> login ok",
 		`<path class="pause"`, `<path class="circuit_open"`, "heed explain --source shop --out &#39;/data/my shop&#39;")
 }
 

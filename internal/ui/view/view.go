@@ -46,7 +46,7 @@ func Templates(pages fs.FS, pattern string, own template.FuncMap) *template.Temp
 		"count":   progress.Count,
 		"plural":  progress.Plural,
 		"span":    progress.Span,
-		"limit":   progress.Limit,
+		"limit":   limit,
 		"pace":    progress.Pace,
 		"percent": Percent,
 		"latency": Latency,
@@ -56,8 +56,15 @@ func Templates(pages fs.FS, pattern string, own template.FuncMap) *template.Temp
 		"clock":   func(t time.Time) string { return t.Local().Format(time.DateTime) },
 		"zone":    func(t time.Time) string { return t.Local().Format("MST (-07:00)") },
 		"shares":  shares,
+		"figure":  func(label string, n int) figure { return figure{label, n} },
 	})
 	return template.Must(template.Must(shared.Parse(parts)).ParseFS(pages, pattern))
+}
+
+// A figure is a count with the name of its column.
+type figure struct {
+	Label string
+	N     int
 }
 
 // None stands for a figure that there is nothing to work out from.
@@ -74,6 +81,9 @@ func Percent(part, whole int) string {
 		return fmt.Sprintf("%.1f%%", min(max(share, 0.1), 99.9))
 	}
 }
+
+// limit writes a rate that may be unknown or unlimited.
+func limit(perSecond float64) string { return strings.Replace(progress.Limit(perSecond), "-", None, 1) }
 
 // Latency writes a short time.
 func Latency(d time.Duration) string {

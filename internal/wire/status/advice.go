@@ -25,7 +25,7 @@ type meaning struct {
 }
 
 var meanings = map[string]meaning{
-	journal.ChangeCircuitOpen: {"keeps failing, so its requests are stopped (circuit open)", "heed probes it, and goes on by itself once it recovers.", true},
+	journal.ChangeCircuitOpen: {"keeps failing, so its requests are stopped", "Its circuit is open: heed probes it now and then, and goes on by itself once it recovers.", true},
 	journal.ChangeBlocked:     {"is blocking requests", "It is probed after each cooldown. If you have fixed the cause, resume it to probe now.", true},
 	journal.ChangeContract:    {"serves pages that fail expect", "Read the evidence. If the site has changed, change the source's expect.", true},
 	journal.ChangeAuthFailed:  {"has no working credential", "Fix the credential, then resume the source.", true},

@@ -38,11 +38,13 @@ type Wait struct {
 	Tasks  int       `json:"tasks,omitzero"`
 	// Target is set if the tasks were redirected, and it is that source which holds them up.
 	Target string `json:"target,omitzero"`
+	// Group is set if the wait is that of one of the source's groups, or of the target's.
+	Group  string `json:"group,omitzero"`
 	Sample Sample `json:"sample,omitzero"` // a failed request that led to the wait
 }
 
-// Cause is the source that holds the tasks up.
-func (w Wait) Cause() string { return cmp.Or(w.Target, w.Source) }
+// Cause is the source or the group that holds the tasks up, and so the one to act on.
+func (w Wait) Cause() string { return cmp.Or(w.Group, w.Target, w.Source) }
 
 // A Job is the progress of one list. Its Deferred count is every task that has
 // not ended, in flight or not.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
@@ -152,6 +153,25 @@ func TestLosingTheJournalsEndWithItsWriterRepeatsNoPost(t *testing.T) {
 				t.Errorf("without %v, a page whose ending was lost is not fetched again", newer)
 			}
 		})
+	})
+}
+
+func TestALostOrderToRetryIsNoticed(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		j.add(0, gonePage)
+		j.run()
+		ctx, leader, before := t.Context(), w.leader(), keys(w.disk, "jobs/job/journal/")
+		if n, err := leader.scheduler.Load().Retry(ctx, j.name, scheduler.Filter{}); n != 1 || err != nil {
+			t.Errorf("%d are retried: %v", n, err)
+		}
+		leader.kill()
+		for _, key := range keys(w.disk, "jobs/job/journal/")[len(before):] {
+			_ = w.disk.Delete(ctx, key)
+		}
+		if _, err := journal.Open(ctx, w.disk, j.name); !store.Damaged(err) {
+			t.Errorf("the record opens with %v", err)
+		}
 	})
 }
 

@@ -114,7 +114,10 @@ func (s *Scheduler) Retry(ctx context.Context, name string, f Filter) (n int, er
 			return storeError(err)
 		}
 		n, err = t.retry(ctx, j, f)
-		return t.contain(j, err)
+		if err != nil {
+			return t.contain(j, err)
+		}
+		return storeError(t.saver.markExtent(ctx, j)) // a lost ending is made again, but a lost order to retry is not
 	})
 	return n, err
 }

@@ -76,7 +76,7 @@ func TestAWaitOutlivesRedisTheLeaderAndItsSourcesName(t *testing.T) {
 	})
 }
 
-// The leader that hears the answer is not the one that sent for it.
+// The leader that hears the answer is not the one that sent for it. It has no worker to learn of the wait at the gate.
 func TestAWaitInTheAnswerForRobotsOutlivesRedis(t *testing.T) {
 	simulate(t, folder, func(w *world) {
 		w.web.retryAfter, w.web.busyRobots = 3*time.Minute, true
@@ -88,9 +88,14 @@ func TestAWaitInTheAnswerForRobotsOutlivesRedis(t *testing.T) {
 			}
 			leader := w.leader()
 			leader.kill()
+			time.Sleep(time.Second)
+			for _, p := range w.all()[schedulers:] {
+				p.kill()
+			}
 			time.Sleep(10 * time.Second)
 			w.start(leader.place)
 			w.loseAllButTheStore()
+			w.start(schedulers)
 			time.Sleep(2 * time.Minute)
 			if asked := w.web.requests(); asked != 1 {
 				t.Errorf("%d requests have come", asked)

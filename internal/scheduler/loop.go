@@ -11,7 +11,7 @@ import (
 
 // How long the loop rests between exchanges. A longer rest makes larger batches, which cost less.
 const (
-	busyRest    = 5 * time.Millisecond  // while reports are coming
+	busyRest    = 10 * time.Millisecond // while reports are coming
 	flyingRest  = 15 * time.Millisecond // while tickets are out
 	wantingRest = 50 * time.Millisecond // while work waits for a worker
 	idleRest    = time.Second

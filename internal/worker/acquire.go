@@ -11,7 +11,8 @@ import (
 // and one of the worker's slots.
 type pass struct {
 	shift     *shift
-	turnstile *turnstile // nil once left
+	turnstile *turnstile    // nil once left
+	place     chan struct{} // the worker's slots, or later its places for storing
 }
 
 // leaveTurnstile lets the source's next ticket ask at the gate. The ledger must have been told first
@@ -23,10 +24,21 @@ func (p *pass) leaveTurnstile() {
 	}
 }
 
+// leaveSlot lets another request go while this one's body is stored, if there is a place for that.
+// A slow store fills those places and then the slots, and so holds fetching back.
+func (p *pass) leaveSlot() {
+	select {
+	case p.shift.storing <- struct{}{}:
+		<-p.place
+		p.place = p.shift.storing
+	default:
+	}
+}
+
 // release gives up all that is still held.
 func (p *pass) release() {
 	p.leaveTurnstile()
-	<-p.shift.slots
+	<-p.place
 }
 
 // acquire waits until t must be sent, or says why it goes back.
@@ -42,7 +54,7 @@ func (s *shift) acquire(t *ticket.Ticket) (pass, *ticket.Stop) {
 		s.turnstiles.leave(turnstile)
 		return pass{}, stop
 	}
-	return pass{s, turnstile}, nil
+	return pass{s, turnstile, s.slots}, nil
 }
 
 // tryAcquire returns nil holding one of the worker's slots. A ticket that waits for its source holds none.

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/redis/queue"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -102,6 +103,9 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	if t.Browser {
 		s.render(x)
 		s.endStage(x, "render")
+	}
+	if x.response != nil && x.response.Body.Size() <= bodies.Large { // a larger one holds a file open
+		p.leaveSlot()
 	}
 	if d.next != nil {
 		d.keepPart(s.flight)

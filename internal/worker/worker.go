@@ -68,6 +68,7 @@ type Worker struct {
 	opts      Options
 	client    *fetch.Client
 	slots     chan struct{} // holds an item for each slot that is taken
+	storing   chan struct{} // and one for each body that waits for the store outside its slot
 	documents *documents
 	keeper    *keeper
 	budget    *budget
@@ -97,6 +98,7 @@ func New(o Options) *Worker {
 		budget:    budget,
 		browser:   chromium,
 		slots:     make(chan struct{}, slots),
+		storing:   make(chan struct{}, slots),
 		documents: newDocuments(o.Ledger, o.Overrides),
 		earlier:   previous.NewLibrary(o.Store, o.Earlier),
 		keeper:    &keeper{bodies: o.Bodies, log: o.Log},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -152,6 +153,7 @@ func (l *Lease) batch() {
 				return
 			}
 		}
+		runtime.Gosched() // requests that are ready to run may have steps too
 		for len(l.steps) > 0 && len(steps) < stepsAtOnce {
 			steps = append(steps, <-l.steps)
 		}

@@ -1,6 +1,7 @@
 package bodies
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -21,10 +22,12 @@ const (
 	packTimeout = 2 * time.Minute
 
 	// An object costs far more than a small body in it, so a pack waits this long for more, unless
-	// it has enough: each body that waits holds one of the worker's slots.
+	// it has enough: a worker has room for only so many bodies that wait.
 	packWait   = 20 * time.Millisecond
 	packEnough = 96
 )
+
+var packBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // A Packer is a fleet's Writer. Bodies gather in a pack for a moment, and for as long as the store
 // is busy with the ones before, so a busy worker writes few objects.
@@ -43,8 +46,8 @@ type line struct {
 
 type pack struct {
 	name   string
-	bodies [][]byte
-	size   int64
+	data   *bytes.Buffer
+	bodies int
 	taken  bool // by a writer, though more may join it until it is due
 
 	due  *time.Timer // fires when it has waited enough
@@ -66,11 +69,10 @@ func (p *Packer) Put(ctx context.Context, job string, b Body) (Ref, error) {
 		}
 		return packedRef(b, name, 0), nil
 	}
-	data := make([]byte, b.Size)
-	if _, err := io.ReadFull(b.Reader, data); err != nil {
+	pack, offset, err := p.add(ctx, job, b)
+	if err != nil {
 		return "", fmt.Errorf("read the body of task %s: %w", b.ID, err)
 	}
-	pack, offset := p.add(context.WithoutCancel(ctx), job, data)
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()
@@ -82,8 +84,8 @@ func (p *Packer) Put(ctx context.Context, job string, b Body) (Ref, error) {
 	return packedRef(b, pack.name, offset), nil
 }
 
-// add puts data in the job's newest pack, and sees that someone will write it.
-func (p *Packer) add(ctx context.Context, job string, data []byte) (to *pack, offset int64) {
+// add copies a body into the job's newest pack, and sees that someone will write it.
+func (p *Packer) add(ctx context.Context, job string, b Body) (to *pack, offset int64, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	l := p.jobs[job]
@@ -91,29 +93,34 @@ func (p *Packer) add(ctx context.Context, job string, data []byte) (to *pack, of
 		l = &line{}
 		p.jobs[job] = l
 	}
-	if len(l.packs) == 0 || l.packs[len(l.packs)-1].size >= packSize {
-		l.packs = append(l.packs, &pack{name: packName(), due: time.NewTimer(packWait), done: make(chan struct{})})
+	if len(l.packs) == 0 || l.packs[len(l.packs)-1].data.Len() >= packSize {
+		data, _ := packBuffers.Get().(*bytes.Buffer)
+		data.Reset()
+		l.packs = append(l.packs, &pack{name: packName(), data: data, due: time.NewTimer(packWait), done: make(chan struct{})})
 		if l.writers < packWrites {
 			l.writers++
-			go p.write(ctx, job)
+			go p.write(context.WithoutCancel(ctx), job)
 		}
 	}
 	to = l.packs[len(l.packs)-1]
-	offset = to.size
-	to.bodies = append(to.bodies, data)
-	to.size += int64(len(data))
-	if len(to.bodies) == packEnough || to.size >= packSize {
+	offset = int64(to.data.Len())
+	_, err = io.CopyN(to.data, b.Reader, b.Size)
+	to.bodies++
+	if to.bodies == packEnough || to.data.Len() >= packSize {
 		to.due.Reset(0)
 	}
-	return to, offset
+	return to, offset, err
 }
 
 // write stores a job's packs until none is waiting.
 func (p *Packer) write(ctx context.Context, job string) {
 	for pack := p.take(job); pack != nil; pack = p.take(job) {
 		ctx, cancel := context.WithTimeout(ctx, packTimeout)
-		pack.err = store.PutBytes(ctx, p.store, packKey(job, pack.name), slices.Concat(pack.bodies...))
+		pack.err = store.PutBytes(ctx, p.store, packKey(job, pack.name), pack.data.Bytes())
 		cancel()
+		if pack.err == nil { // a write that failed may still be reading
+			packBuffers.Put(pack.data)
+		}
 		close(pack.done)
 	}
 }

@@ -105,24 +105,35 @@ var tenfoldSteps = [...]string{
 	"report: an export with no bodies",
 }
 
+var tenfoldParts = [...]string{"the scheduler", "the worker", "`heed run`"}
+
+// A growth is what one size of job takes.
+type growth struct {
+	took   [len(tenfoldSteps)]time.Duration
+	memory [len(tenfoldParts)]int // during the run
+}
+
 func tenfold(l *lab) error {
 	n := l.size(100_000, 200)
-	var small, large [len(tenfoldSteps)]time.Duration
-	if err := l.within(func(l *lab) error { return timeSteps(l, n, small[:]) }); err != nil {
+	var small, large growth
+	if err := l.within(func(l *lab) error { return small.measure(l, n) }); err != nil {
 		return err
 	}
-	if err := l.within(func(l *lab) error { return timeSteps(l, 10*n, large[:]) }); err != nil {
+	if err := l.within(func(l *lab) error { return large.measure(l, 10*n) }); err != nil {
 		return err
 	}
 	for i, step := range tenfoldSteps {
-		ratio := float64(large[i]) / float64(small[i])
-		l.judge(step, fmt.Sprintf("%s for %s pages, %s for %s: %.1f×", seconds(small[i]), count(n), seconds(large[i]), count(10*n), ratio), "12× or less", ratio <= 12)
+		a, b := small.took[i], large.took[i]
+		l.judge(step, fmt.Sprintf("%s for %s pages, %s for %s: %.1f×", seconds(a), count(n), seconds(b), count(10*n), float64(b)/float64(a)), "11× or less", b <= 11*a)
+	}
+	for i, who := range tenfoldParts {
+		a, b := small.memory[i], large.memory[i]
+		l.judge("peak RSS of "+who, megabytes(a)+", then "+megabytes(b), "the same, within 20%", float64(b) <= 1.2*float64(a))
 	}
 	return nil
 }
 
-// timeSteps fills took with the time of each of tenfoldSteps.
-func timeSteps(l *lab, n int, took []time.Duration) error {
+func (g *growth) measure(l *lab, n int) error {
 	s, err := l.startListed(tinyPages, 100, n)
 	if err != nil {
 		return err
@@ -135,7 +146,8 @@ func timeSteps(l *lab, n int, took []time.Duration) error {
 	if err != nil {
 		return err
 	}
-	took[0] = p.took
+	g.took[0] = p.took
+	g.memory = [...]int{f.scheduler.memory(), f.workers[0].memory(), p.memory()}
 
 	asked := len(s.log())
 	if err := errors.Join(f.scheduler.cmd.Process.Signal(syscall.SIGTERM), f.scheduler.wait()); err != nil {
@@ -149,7 +161,7 @@ func timeSteps(l *lab, n int, took []time.Duration) error {
 	if p, err = f.fetch(s, n, "none"); err != nil {
 		return err
 	}
-	took[1] = p.began.Sub(began) + p.took
+	g.took[1] = p.began.Sub(began) + p.took
 	if again := len(s.log()) - asked; again > 0 {
 		return fmt.Errorf("resuming a finished job fetched %d pages", again)
 	}
@@ -162,7 +174,7 @@ func timeSteps(l *lab, n int, took []time.Duration) error {
 		if err := errors.Join(checkDelivery(out, s, n), os.RemoveAll(out)); err != nil {
 			return err
 		}
-		took[2+i] = p.took
+		g.took[2+i] = p.took
 	}
 	return nil
 }

@@ -3,7 +3,7 @@
 //
 //	go run -C bench . [-list] [-bin DIR] [-scale F] [-rounds N] [-who LIST] [NAME...]
 //
-// It needs Linux, with redis-server and scrapy on PATH, and an otherwise idle
+// It needs Linux, with redis-server, scrapy and npm on PATH, and an otherwise idle
 // machine. A run that does not deliver its pages gives an error and no figure.
 // The exit code is 1 after such an error; a missed target does not change it.
 package main
@@ -33,7 +33,7 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
-	{"tiny", "tiny pages on real Redis, beside a bare loop, Colly and Scrapy", tiny},
+	{"tiny", "tiny pages on real Redis, and as a local run, beside the peers", tiny},
 	{"latency", "tiny pages with 1 ms between the services and Redis", latency},
 	{"builtin", "the built-in engine, at the start and after 100,000 pages", builtin},
 	{"admit", "admitting 10 million URLs on 100,000 hosts, and a takeover of that job", admit},
@@ -42,7 +42,7 @@ var benchmarks = []benchmark{
 	{"tenfold", "100,000 against a million pages: run, resume, export and report", tenfold},
 	{"idle", "an idle fleet holding a million tasks", idle},
 	{"realistic", "100 kB of gzipped HTML over TLS, 100 ms away, beside the peers", realistic},
-	{"extract", "three values from each of 20 products on a page, beside Colly with goquery and Scrapy's selectors", extraction},
+	{"extract", "three values from each of 20 products on a page, beside the peers", extraction},
 	{"workers", "1, 2, 4 and 8 workers on slow pages, within each source's limits", workers},
 	{"polite", "a hidden limit, an outage and challenge pages, beside the peers", polite},
 	{"huge", "admitting 100 million URLs on a million hosts, and a takeover; runs only if named", huge},
@@ -53,7 +53,7 @@ func main() {
 	bin := flag.String("bin", "", "take heed, scheduler and worker from this `folder`, absolute or relative to bench/ (default: build them)")
 	scale := flag.Float64("scale", 1, "multiply sizes by this `factor`; the targets are meant for 1")
 	rounds := flag.Int("rounds", 3, "run each race this many times, and give the median")
-	who := flag.String("who", "heed,local,colly,scrapy,bare", "race only these")
+	who := flag.String("who", "heed,local,colly,scrapy,crawlee,bare", "race only these")
 	flag.Parse()
 	if *list {
 		for _, b := range benchmarks {

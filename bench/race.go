@@ -15,7 +15,7 @@ import (
 type course struct {
 	pages
 	hosts, n int
-	inFlight int  // in all, for the bare loop and Scrapy
+	inFlight int  // in all, for the peers that have no limit for each host
 	extract  bool // the products on each page are wanted, and not the page
 }
 

@@ -10,11 +10,11 @@ func (l *lab) tinyCourse() course {
 	return course{pages: tinyPages, hosts: 100, n: l.size(30_000, 200), inFlight: 100}
 }
 
-// forScrapy is a shorter course, which still takes Scrapy longer than the others take over theirs.
-func (c course) forScrapy() course { return c.of(max(100, c.n/8)) }
+// short is for Scrapy and Crawlee, and still takes them longer than the others take over the whole.
+func (c course) short() course { return c.of(max(100, c.n/8)) }
 
 // standings are the laps of heed and its peers on one course. One that was left out is zero.
-type standings struct{ heed, local, bare, colly, scrapy lap }
+type standings struct{ heed, local, bare, colly, scrapy, crawlee lap }
 
 // raceAll prints the laps of all who take part, and how heed's compare.
 func (l *lab) raceAll(c course) (standings, error) {
@@ -26,7 +26,8 @@ func (l *lab) raceAll(c course) (standings, error) {
 		{"heed", "heed", entry{heedFleet(0), c, &s.heed}},
 		{"local", "heed as a local run", entry{heedLocal, c, &s.local}},
 		{"colly", "Colly", entry{colly, c, &s.colly}},
-		{"scrapy", "Scrapy", entry{scrapy, c.forScrapy(), &s.scrapy}},
+		{"scrapy", "Scrapy", entry{scrapy, c.short(), &s.scrapy}},
+		{"crawlee", "Crawlee", entry{crawlee, c.short(), &s.crawlee}},
 		{"bare", "a bare loop that stores nothing", entry{bareLoop, c, &s.bare}},
 	}
 	var entries []entry

@@ -101,6 +101,11 @@ func numberOf(r *http.Request) int {
 
 // startListed starts a site, and writes the lab's list: n pages, with the hosts in turn.
 func (l *lab) startListed(p pages, hosts, n int) (*site, error) {
+	return l.startListedBy(p, n, func(page int) int { return page % hosts })
+}
+
+// startListedBy is startListed for a list in which hostOf gives each page's host.
+func (l *lab) startListedBy(p pages, n int, hostOf func(page int) int) (*site, error) {
 	s, err := l.startSite(p)
 	if err != nil {
 		return nil, err
@@ -115,7 +120,7 @@ func (l *lab) startListed(p pages, hosts, n int) (*site, error) {
 	}
 	w := bufio.NewWriter(file)
 	for i := range n {
-		_, _ = w.WriteString(scheme + netip.AddrPortFrom(hostAddr(i%hosts), s.port).String() + pathOf(i) + "\n") // Flush reports it
+		_, _ = w.WriteString(scheme + netip.AddrPortFrom(hostAddr(hostOf(i)), s.port).String() + pathOf(i) + "\n") // Flush reports it
 	}
 	return s, errors.Join(w.Flush(), file.Close())
 }

@@ -8,10 +8,16 @@ import (
 	"time"
 )
 
-// huge needs about 45 GB of disk: the list, the store, and a backlog for each scheduler.
+// huge needs about 45 GB of disk: the list, the store, and a backlog for each scheduler. The list names each
+// host ten times in a row. The worker has few slots, to leave the cores to admission.
 func huge(l *lab) error {
-	n, hosts := l.size(100_000_000, 20_000), l.size(1_000_000, 200)
-	s, f, standby, err := l.startWithStandby(hosts, n, "")
+	n := l.size(100_000_000, 20_000)
+	hosts := min(1_000_000, n/10)
+	s, err := l.startListedBy(tinyPages, n, func(page int) int { return page / 10 % hosts })
+	if err != nil {
+		return err
+	}
+	f, standby, err := l.startWithStandby(fleetOptions{slots: 4})
 	if err != nil {
 		return err
 	}
@@ -28,7 +34,11 @@ func huge(l *lab) error {
 // late slows the job down near its end, so that there is time for each interruption.
 func late(l *lab) error {
 	n := l.size(1_000_000, 60_000)
-	s, f, standby, err := l.startWithStandby(100, n, fullSpeed)
+	s, err := l.startListed(tinyPages, 100, n)
+	if err != nil {
+		return err
+	}
+	f, standby, err := l.startWithStandby(fleetOptions{policy: fullSpeed})
 	if err != nil {
 		return err
 	}
@@ -75,17 +85,13 @@ func (f *fleet) startStandby() (standby, error) {
 	return standby{p, server}, err
 }
 
-func (l *lab) startWithStandby(hosts, n int, policy string) (*site, *fleet, standby, error) {
-	s, err := l.startListed(tinyPages, hosts, n)
+func (l *lab) startWithStandby(o fleetOptions) (*fleet, standby, error) {
+	f, err := l.startFleet(o)
 	if err != nil {
-		return nil, nil, standby{}, err
-	}
-	f, err := l.startFleet(fleetOptions{policy: policy})
-	if err != nil {
-		return nil, nil, standby{}, err
+		return nil, standby{}, err
 	}
 	second, err := f.startStandby()
-	return s, f, second, err
+	return f, second, err
 }
 
 // kill has a standby take over from a leader that dies, once the standby has caught up.

@@ -73,7 +73,9 @@ func (s *server) getObject(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer func() { _ = object.Close() }()
 	w.Header().Set("Content-Type", "application/octet-stream")
-	if _, err := io.Copy(w, object); err != nil {
+	// A pack has megabytes, and io.Copy's own buffer would take two system calls for each 32 KiB.
+	buffer := make([]byte, min(length+1, 256<<10))
+	if _, err := io.CopyBuffer(w, object, buffer); err != nil {
 		s.abort(r, err)
 	}
 	return nil

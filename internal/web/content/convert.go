@@ -126,7 +126,7 @@ var otherScheme = regexp.MustCompile(`^(?i:mailto|tel|sms|ftps?|geo|magnet|urn|d
 // absolute returns a reference as a whole URL, with its fragment.
 func (d *document) absolute(ref string) (string, error) {
 	ref = strings.TrimSpace(ref)
-	if otherScheme.MatchString(ref) {
+	if strings.Contains(ref, ":") && otherScheme.MatchString(ref) {
 		return ref, nil
 	}
 	u, err := weburl.Resolve(d.publicBase(), d.encodeQuery(ref))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/pkg/classify"
@@ -217,6 +218,10 @@ func appendValue(data []byte, v value) []byte {
 }
 
 func appendString(data []byte, text string) []byte {
+	needsEscape := func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
+	if !strings.ContainsFunc(text, needsEscape) { // most names and values
+		return append(append(append(data, '"'), text...), '"')
+	}
 	b := bytes.NewBuffer(data)
 	encoder := json.NewEncoder(b)
 	encoder.SetEscapeHTML(false)

@@ -48,6 +48,7 @@ func readNumber(text string, decimalMark func() string) (string, error) {
 	syntax := numberSyntax()
 	text = strings.TrimSpace(strings.Map(plainRune, width.Fold.String(text)))
 	at := syntax.figure.FindAllStringIndex(text, 2)
+	signed := strings.ContainsAny(text, "-(") // few are, and the patterns for a sign are slow
 	switch {
 	case len(at) == 0:
 		return "", errNoNumber
@@ -55,7 +56,7 @@ func readNumber(text string, decimalMark func() string) (string, error) {
 		return "", errSeveral
 	case syntax.scaled.MatchString(text[at[0][1]:]):
 		return "", errScaled
-	case syntax.debit.MatchString(text):
+	case signed && syntax.debit.MatchString(text):
 		return "", errSign
 	}
 	before, figure := text[:at[0][0]], text[at[0][0]:at[0][1]]
@@ -75,7 +76,7 @@ func readNumber(text string, decimalMark func() string) (string, error) {
 	if fraction != "" {
 		number += "." + fraction
 	}
-	if syntax.negative.MatchString(before) {
+	if signed && syntax.negative.MatchString(before) {
 		number = "-" + number
 	}
 	return number, nil

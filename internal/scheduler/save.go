@@ -27,6 +27,8 @@ const (
 	// Where each request costs money, a few reports wait longer for more.
 	remoteSaveEvery = 10 * time.Second
 	fewReports      = 500
+	// manyReports are saved at once, so that a delivery which follows the journal is never far behind.
+	manyReports = 2000
 	// markEvery is how often a job's record is told how far its journal goes. If a scheduler is killed and
 	// segments newer than that are then lost, it looks as if they were never written, and their tasks are redone.
 	markEvery = 30 * time.Second
@@ -89,8 +91,9 @@ func (s *saver) run(ctx context.Context, local bool) {
 
 // heard counts reports that the planner has just taken in. The caller still holds the core's lock.
 func (s *saver) heard(reports int) {
-	s.unsaved.Add(int64(reports))
-	urgent := s.planner.Urgent() || s.congested()
+	unsaved := s.unsaved.Add(int64(reports))
+	passedMany := unsaved >= manyReports && unsaved-int64(reports) < manyReports
+	urgent := s.planner.Urgent() || s.congested() || passedMany
 	for j := range s.live {
 		urgent = urgent || j.done()
 	}

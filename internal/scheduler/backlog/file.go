@@ -4,12 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync/atomic"
 )
 
 const (
 	// chunkSize is how much gathers in memory before it is written. A small job never touches the disk.
 	chunkSize = 256 << 10
+	// pieceSize is how much is written in one call. Linux caches a file in units as large as the writes that
+	// made it, and each small write later takes time in proportion to its unit.
+	pieceSize = 16 << 10
 	// tableMemory is how much of all the jobs' tables stays in memory: about two million tasks' worth.
 	tableMemory = 64 << 20
 )
@@ -79,7 +83,10 @@ func (f *file) flush() {
 	if f.os == nil && f.err == nil {
 		f.create()
 	}
-	f.write(at, chunk)
+	for piece := range slices.Chunk(chunk, pieceSize) {
+		f.write(at, piece)
+		at += int64(len(piece))
+	}
 	f.tail = chunk[:0]
 }
 

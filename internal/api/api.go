@@ -140,6 +140,30 @@ func readJSON[T any](r *http.Request, needs string) (value T, err error) {
 	return value, nil
 }
 
+// respond is reply for the result of a call that may have failed.
+func respond[T any](w http.ResponseWriter, code int, value T, err error) error {
+	if err != nil {
+		return err
+	}
+	return reply(w, code, value)
+}
+
+// acknowledge answers that something is done, unless it failed with err.
+func acknowledge(w http.ResponseWriter, err error) error {
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+// statusOf is the status of a request that creates something, or finds it there already.
+func statusOf(created bool) int {
+	if created {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}
+
 // reply sends value as JSON. It returns nil, as a handler that has answered must.
 func reply[T any](w http.ResponseWriter, code int, value T) error {
 	w.Header().Set("Content-Type", "application/json")

@@ -45,12 +45,9 @@ func (s *server) putObject(w http.ResponseWriter, r *http.Request, key string, c
 	if _, err := s.Scheduler.Job(r.Context(), r.PathValue("job")); err != nil {
 		return err
 	}
-	switch err := s.Store.Put(r.Context(), key, content, size); {
-	case store.Full(err):
+	err := s.Store.Put(r.Context(), key, content, size)
+	if store.Full(err) {
 		return problem(scheduler.ErrFull, "the store has no room for the earlier delivery: %v", err)
-	case err != nil:
-		return err
 	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return acknowledge(w, err)
 }

@@ -28,7 +28,6 @@ func (s *server) addInput(w http.ResponseWriter, r *http.Request) error {
 			}
 		},
 	})
-	defer func() { _ = list.Close() }()
 	return s.add(w, r, list.Rows(), &added)
 }
 
@@ -50,10 +49,8 @@ func (s *server) add(w http.ResponseWriter, r *http.Request, rows iter.Seq2[jour
 	added.Rows, err = input.Stream(r.Context(), s.Scheduler, job, batch, rows)
 	if bad, ok := errors.AsType[input.ListError](err); ok {
 		return invalid(bad)
-	} else if err != nil {
-		return err
 	}
-	return reply(w, http.StatusOK, added)
+	return respond(w, http.StatusOK, added, err)
 }
 
 func decodeRows(from io.Reader) iter.Seq2[journal.Task, error] {

@@ -24,31 +24,18 @@ func (s *server) openJob(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	job, created, err := s.Scheduler.Open(r.Context(), scheduler.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline, Priority: spec.Priority})
-	switch {
-	case err != nil:
-		return err
-	case created:
-		return reply(w, http.StatusCreated, job)
-	}
-	return reply(w, http.StatusOK, job)
+	return respond(w, statusOf(created), job, err)
 }
 
 func (s *server) getJob(w http.ResponseWriter, r *http.Request) error {
 	job, err := s.Scheduler.Job(r.Context(), r.PathValue("job"))
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, job)
+	return respond(w, http.StatusOK, job, err)
 }
 
 // act serves something that is done to a job, and has no answer.
 func (s *server) act(do func(ctx context.Context, job string) error) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := do(r.Context(), r.PathValue("job")); err != nil {
-			return err
-		}
-		w.WriteHeader(http.StatusNoContent)
-		return nil
+		return acknowledge(w, do(r.Context(), r.PathValue("job")))
 	}
 }
 
@@ -58,16 +45,10 @@ func (s *server) retry(w http.ResponseWriter, r *http.Request) error {
 		return invalid(fmt.Errorf("%.40q is no class: want one of %v", f.Class, classify.Classes()))
 	}
 	n, err := s.Scheduler.Retry(r.Context(), r.PathValue("job"), f)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, Retried{n})
+	return respond(w, http.StatusOK, Retried{n}, err)
 }
 
 func (s *server) listWaits(w http.ResponseWriter, r *http.Request) error {
 	waits, err := s.Scheduler.Waits(r.Context(), r.PathValue("job"))
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, Page[status.Wait]{Items: append([]status.Wait{}, waits...)})
+	return respond(w, http.StatusOK, Page[status.Wait]{Items: append([]status.Wait{}, waits...)}, err)
 }

@@ -48,10 +48,7 @@ func (s *server) askPermit(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Retry-After", strconv.FormatInt((wait.RetryAfterMS+999)/1000, 10))
 		return reply(w, http.StatusTooManyRequests, wait)
 	}
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusCreated, grant)
+	return respond(w, http.StatusCreated, grant, err)
 }
 
 func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
@@ -60,10 +57,7 @@ func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	result, err := Permits{Scheduler: s.Scheduler}.report(r.Context(), r.PathValue("permit"), report)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, result)
+	return respond(w, http.StatusOK, result, err)
 }
 
 // Permits is what stands behind /v1/permits. A program with a scheduler in its own process uses it

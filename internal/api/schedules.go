@@ -56,18 +56,10 @@ func (s *server) addSchedule(w http.ResponseWriter, r *http.Request) error {
 	case (asked.List == "") == (len(asked.Rows) == 0):
 		return invalid(errors.New("a schedule needs one of list and rows"))
 	case asked.List != "":
-		list := input.FromReader("the list", strings.NewReader(asked.List), input.Options{})
-		defer func() { _ = list.Close() }()
-		rows = list.Rows()
+		rows = input.FromReader("the list", strings.NewReader(asked.List), input.Options{}).Rows()
 	}
 	schedule, created, err := s.Schedules.Add(r.Context(), asked.ScheduleSpec, rows)
-	switch {
-	case err != nil:
-		return err
-	case created:
-		return reply(w, http.StatusCreated, schedule)
-	}
-	return reply(w, http.StatusOK, schedule)
+	return respond(w, statusOf(created), schedule, err)
 }
 
 func (n NewSchedule) rows(yield func(journal.Task, error) bool) {
@@ -84,18 +76,11 @@ func (n NewSchedule) rows(yield func(journal.Task, error) bool) {
 
 func (s *server) getSchedule(w http.ResponseWriter, r *http.Request) error {
 	schedule, err := s.Schedules.Schedule(r.Context(), r.PathValue("schedule"))
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, schedule)
+	return respond(w, http.StatusOK, schedule, err)
 }
 
 func (s *server) removeSchedule(w http.ResponseWriter, r *http.Request) error {
-	if err := s.Schedules.Remove(r.Context(), r.PathValue("schedule")); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return acknowledge(w, s.Schedules.Remove(r.Context(), r.PathValue("schedule")))
 }
 
 func (s *server) runSchedule(w http.ResponseWriter, r *http.Request) error {
@@ -105,10 +90,7 @@ func (s *server) runSchedule(w http.ResponseWriter, r *http.Request) error {
 		return invalid(errors.New("accept_changes must be true or false"))
 	}
 	job, err := s.Schedules.RunNow(r.Context(), r.PathValue("schedule"), accept)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusCreated, job)
+	return respond(w, http.StatusCreated, job, err)
 }
 
 // checkJobName keeps a job from taking a schedule's name, which stands for that schedule's latest job.
@@ -116,10 +98,10 @@ func (s *server) checkJobName(ctx context.Context, name string) error {
 	if s.Schedules == nil {
 		return nil
 	}
-	if _, err := s.Schedules.Schedule(ctx, name); err != nil {
-		if errors.Is(err, scheduler.ErrNoSchedule) {
-			return nil
-		}
+	switch _, err := s.Schedules.Schedule(ctx, name); {
+	case errors.Is(err, scheduler.ErrNoSchedule):
+		return nil
+	case err != nil:
 		return err
 	}
 	return problem(scheduler.ErrConflict, "%s is the name of a schedule, so choose another for the job", name)

@@ -15,43 +15,27 @@ func (s *server) listSources(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) listGroups(w http.ResponseWriter, r *http.Request) error {
 	groups, err := s.Scheduler.Groups(r.Context())
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, Page[status.Group]{Items: append([]status.Group{}, groups...)})
+	return respond(w, http.StatusOK, Page[status.Group]{Items: append([]status.Group{}, groups...)}, err)
 }
 
 func (s *server) getSource(w http.ResponseWriter, r *http.Request) error {
 	source, err := s.Scheduler.Source(r.Context(), r.PathValue("source"))
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, source)
+	return respond(w, http.StatusOK, source, err)
 }
 
 func (s *server) command(c scheduler.Command) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := s.Scheduler.Command(r.Context(), r.PathValue("source"), c); err != nil {
-			return err
-		}
-		w.WriteHeader(http.StatusNoContent)
-		return nil
+		return acknowledge(w, s.Scheduler.Command(r.Context(), r.PathValue("source"), c))
 	}
 }
 
 func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) error {
 	troubles, troublesErr := s.Scheduler.Troubles(r.Context())
 	jobs, jobsErr := s.Scheduler.Jobs(r.Context(), "", 0)
-	if err := cmp.Or(troublesErr, jobsErr); err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, Page[status.Trouble]{Items: status.Incidents(troubles, jobs, time.Now())})
+	return respond(w, http.StatusOK, Page[status.Trouble]{Items: status.Incidents(troubles, jobs, time.Now())}, cmp.Or(troublesErr, jobsErr))
 }
 
 func (s *server) getFleet(w http.ResponseWriter, r *http.Request) error {
 	fleet, err := s.Scheduler.Fleet(r.Context())
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, fleet)
+	return respond(w, http.StatusOK, fleet, err)
 }

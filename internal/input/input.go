@@ -84,7 +84,7 @@ func namesURL(arg string) bool {
 	return likenessOf(arg) == bareDomain && !slices.Contains(extensions, filepath.Ext(arg))
 }
 
-// FromReader returns the list that r holds. Closing the list leaves r open.
+// FromReader returns the list that r holds. It needs no Close, and leaves r open.
 func FromReader(name string, r io.Reader, o Options) *List {
 	return &List{name: name, source: r, options: o}
 }

@@ -29,7 +29,7 @@ func (s *shift) trace(x *exchange) {
 	taken := s.opts.Trace(observer.Work{
 		Request: observer.Request{
 			URL: x.target.Redacted(), Source: t.Source, Worker: report.Worker, Status: report.Answer.Status,
-			Released: t.Released, SendAt: t.SendAt, Sent: report.Sent, Phases: report.Phases, Latency: report.Latency, Duration: report.Duration,
+			Released: t.Released, Sent: report.Sent, Phases: report.Phases, Latency: report.Latency, Duration: report.Duration,
 		},
 		Traceparent: t.Traceparent, Method: x.Method, Resends: t.Token.Attempt - 1 + len(t.Chain.Redirects()),
 		Verdict: report.Verdict, Stages: x.stages,

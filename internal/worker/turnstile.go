@@ -49,7 +49,8 @@ func (ts *turnstiles) join(ctx context.Context, source string, width int, patien
 func (ts *turnstiles) queue(source string, width int) (t *turnstile, turn chan struct{}) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if t = ts.bySource[source]; t == nil {
+	t = ts.bySource[source]
+	if t == nil {
 		if ts.bySource == nil {
 			ts.bySource = map[string]*turnstile{}
 		}

@@ -98,19 +98,22 @@ func (r *Report) read(ctx context.Context, o Options) (map[string]int, error) {
 			return nil, err
 		}
 		for _, row := range batch.Shard.Filter(o.Config, slices.Concat(batch.Parts...)) {
-			switch source := o.Config.SourceAt(row.URL); {
-			case row.Problem != "":
+			if row.Problem != "" {
 				r.BadLines++
 				if r.BadLines <= shownExamples {
 					r.Problems = append(r.Problems, row.Problem)
 				}
-			case seen.Add(content.ListedID(o.Config, nil, row.Task)):
-				r.Tasks++
-				counts[source]++
-				r.countKind(o.Config, source, row.URL)
-			default:
-				r.Duplicates++
+				continue
 			}
+			isNew := seen.Add(content.ListedID(o.Config, nil, row.Task))
+			if !isNew {
+				r.Duplicates++
+				continue
+			}
+			source := o.Config.SourceAt(row.URL)
+			r.Tasks++
+			counts[source]++
+			r.countKind(o.Config, source, row.URL)
 		}
 	}
 	return counts, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/redis/builtin"
 	"github.com/heed/heed/internal/redis/redisconn"
 )
@@ -72,18 +73,13 @@ func startBuiltin() (redisconn.Target, func(), error) {
 		return redisconn.Target{}, nil, fmt.Errorf("start the built-in engine: %w", err)
 	}
 	stopExpiry := spawn(func(ctx context.Context) error {
-		ticker := time.NewTicker(expiryTick)
-		defer ticker.Stop()
-		for last := time.Now(); ; {
-			select {
-			case <-ctx.Done():
-				return nil
-			case now := <-ticker.C:
-				server.FastForward(now.Sub(last))
-				builtin.ForgetOldKeys(server)
-				last = now
-			}
+		for last := time.Now(); clock.Sleep(ctx, expiryTick); {
+			now := time.Now()
+			server.FastForward(now.Sub(last))
+			builtin.ForgetOldKeys(server)
+			last = now
 		}
+		return nil
 	})
 	return redisconn.Private(server.Addr(), password), func() {
 		_ = stopExpiry()

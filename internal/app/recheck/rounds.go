@@ -75,7 +75,8 @@ func batches(ctx context.Context, snapshot *journal.Snapshot) iter.Seq2[[]*page,
 				yield(nil, err)
 				return
 			}
-			if tally.Add(e) && e.End != nil && e.End.Round == rounds[e.End.Task.ID] && judgeable(e.End) {
+			counts := tally.Add(e)
+			if counts && e.End != nil && e.End.Round == rounds[e.End.Task.ID] && judgeable(e.End) {
 				pages = append(pages, &page{End: *e.End})
 			}
 			if len(pages) == batchPages {

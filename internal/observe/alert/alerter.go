@@ -40,7 +40,7 @@ type Options struct {
 	Log   *slog.Logger
 }
 
-// An Alerter is a observer.Observer, and must be among its scheduler's. It does nothing until Run.
+// An Alerter is an observer.Observer, and must be among its scheduler's. It does nothing until Run.
 type Alerter struct {
 	recoveries
 	pending, delivered, failed atomic.Int64

@@ -11,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/base/version"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/pkg/classify"
@@ -70,7 +71,7 @@ func isFinal(err error) bool {
 
 // retryWait is how long to leave the hook alone after err, which follows so many other failures in a row.
 func retryWait(failures int, err error) time.Duration {
-	wait := min(firstRetry<<min(failures, 10), lastRetry)
+	wait := clock.Backoff(firstRetry, failures, lastRetry)
 	if r, refused := errors.AsType[*refusal](err); refused {
 		return max(wait, r.wait)
 	}

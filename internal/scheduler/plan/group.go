@@ -7,6 +7,7 @@ import (
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/ratelimit"
 )
@@ -123,8 +124,7 @@ func (g *group) record(member *source, r *ticket.Report, signal ratelimit.Signal
 		g.addVictim(member)
 		o.Wait = g.recordWait(r)
 	}
-	before, until := s.pace.record(s.now, r, o)
-	notePace(s, r, before, until)
+	s.learnPace(r, o, status.Sample{})
 	return pushesBack(signal)
 }
 

@@ -143,7 +143,7 @@ func (p *Planner) hearAnswer(f *flight, r *ticket.Report) {
 	if len(p.Observers) > 0 && it.isTask() {
 		it.requests = append(it.requests, observer.Request{
 			URL: it.url.Redacted(), Source: f.source.name, Worker: r.Worker, Status: r.Answer.Status, Released: f.released,
-			SendAt: f.sendAt, Sent: r.Sent, Phases: r.Phases, Latency: r.Latency, Duration: r.Duration,
+			Sent: r.Sent, Phases: r.Phases, Latency: r.Latency, Duration: r.Duration,
 		})
 	}
 	if r.Redirect != nil && !it.ended() {

@@ -85,27 +85,31 @@ func (j *judge) judgePace() {
 	if j.shared || static {
 		signal = ratelimit.Neutral
 	}
-	before, until := s.pace.record(s.now, r, ratelimit.Observation{
+	paused := s.learnPace(r, ratelimit.Observation{
 		Sent: r.Sent, Received: r.Answered(), Latency: r.Latency, Signal: signal, Wait: v.Wait, Quota: v.Quota,
-	})
-	if until.After(before) {
-		s.pace.explainPause(v.Reason, j.sample)
+	}, j.sample)
+	if paused {
 		j.item.leaveSample()
 	}
-	notePace(s, r, before, until)
 }
 
-// notePace journals what a report has done to a pace, and takes back the tickets that a new pause would stop.
-func notePace(s *source, r *ticket.Report, pausedUntil, until time.Time) {
-	if until.After(pausedUntil) {
+// learnPace tells the source's pace of a request, and journals what that does. A pause that grows longer is
+// explained by the request, and takes back the tickets that it would stop.
+func (s *source) learnPace(r *ticket.Report, o ratelimit.Observation, sample status.Sample) (paused bool) {
+	before := s.pace.State(s.now).PausedUntil
+	s.pace.record(r, o)
+	until := s.pace.State(s.now).PausedUntil
+	if until.After(before) {
+		s.pace.explainPause(r.Verdict.Reason, sample)
 		s.revokeAll()
-		if pausedUntil.IsZero() || until.Sub(pausedUntil) > time.Second {
+		if before.IsZero() || until.Sub(before) > time.Second {
 			s.record(journal.ChangePause, r.Verdict.Reason, until)
 		}
 	}
 	for _, c := range s.pace.Changes() {
 		s.record(journal.ChangePace, c.Reason, time.Time{})
 	}
+	return until.After(before)
 }
 
 // judgeSource tells the source's health and its watch for blocks how a page or a probe ended.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -181,10 +182,7 @@ func (m *membership) placesOf(u *url.URL) []string {
 	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil && !address.IsValid() {
 		m.places = append(m.places, domain)
 	}
-	if m.address.IsValid() {
-		address = m.address
-	}
-	if address.IsValid() {
+	if address := cmp.Or(m.address, address); address.IsValid() {
 		m.places = append(m.places, address.Unmap().String())
 	}
 	m.places = append(m.places, anywhere)

@@ -44,7 +44,7 @@ func (p *Planner) Progress(now time.Time, j *Job, s *status.Job) {
 	}
 	s.InFlight = max(j.flying-o.early, min(j.flying, j.probes+1)) // an old outlook must not hide that there is work in flight
 	s.Downloading = p.workers.downloading(j.name)
-	if j.Counts().Deferred == 0 {
+	if s.Deferred == 0 {
 		return
 	}
 	s.Waits, s.NextTry, s.Stalled = o.waits, o.nextTry, p.workers.stalled()

@@ -106,8 +106,8 @@ func (p *pacer) nextTurn(now time.Time) time.Time {
 	return clock.Later(p.Next(now), clock.Later(p.stop.Until, p.gatePause))
 }
 
-// record learns from a request, and returns the end of the source's pause before it and after it.
-func (p *pacer) record(now time.Time, r *ticket.Report, o ratelimit.Observation) (before, after time.Time) {
+// record learns from a request.
+func (p *pacer) record(r *ticket.Report, o ratelimit.Observation) {
 	switch {
 	case r.Answer.Status == 0:
 	case p.duration == 0:
@@ -115,13 +115,7 @@ func (p *pacer) record(now time.Time, r *ticket.Report, o ratelimit.Observation)
 	default:
 		p.duration += (r.Duration - p.duration) / 8
 	}
-	before = p.State(now).PausedUntil
 	p.Observe(o)
-	after = p.State(now).PausedUntil
-	if after.After(before) {
-		p.pauseReason = r.Verdict.Reason
-	}
-	return before, after
 }
 
 func signalOf(r *ticket.Report) ratelimit.Signal {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -39,8 +38,7 @@ func (p *Planner) SourceNames() []string {
 // Groups describes the groups that are declared, in use or remembered, in the order of their names. A source
 // joins a declared group only as it sends, so declared gives the members that the config shows beforehand.
 func (p *Planner) Groups(now time.Time, declared map[string][]string) (groups []status.Group) {
-	names := slices.AppendSeq(slices.AppendSeq(p.Config.GroupNames(), maps.Keys(p.sources.byName)), maps.Keys(p.sources.notes.dormant))
-	names = slices.DeleteFunc(names, func(name string) bool { return !config.IsGroup(name) })
+	names := slices.DeleteFunc(append(p.sources.names(), p.Config.GroupNames()...), func(name string) bool { return !config.IsGroup(name) })
 	slices.Sort(names)
 	members := map[string][]string{}
 	for _, n := range p.sources.notes.dormant {

@@ -110,7 +110,7 @@ func newSourceQuery(text string, c *config.Config) sourceQuery {
 	q := sourceQuery{part: strings.ToLower(text)}
 	q.hosting = c.SourcesWithHost(q.part)
 	if u, err := weburl.Parse(history.WithScheme(text)); err == nil {
-		q.host, q.owner = strings.TrimPrefix(weburl.Host(u), "www."), c.SourceOf(u)
+		q.host, q.owner = weburl.Site(u), c.SourceOf(u)
 		q.page = strings.Contains(text, "/") || u.RawQuery != ""
 	}
 	return q

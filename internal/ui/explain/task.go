@@ -35,7 +35,8 @@ func Tasks(stories []*history.Story, dir string, now time.Time) string {
 	var t text
 	stored := false
 	path := func(inside string) string {
-		if stored = stored || inside != ""; inside == "" || dir == "" {
+		stored = stored || inside != ""
+		if inside == "" || dir == "" {
 			return inside
 		}
 		return filepath.Join(dir, filepath.FromSlash(inside))

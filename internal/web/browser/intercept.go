@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -100,17 +101,10 @@ func (t *Tab) fulfil(id fetch.RequestID, r *Response) error {
 	if header == nil {
 		header = []byte("Connection: close\x00") // Chromium wants at least one
 	}
+	phrase := cmp.Or(http.StatusText(r.Status), "Unknown") // with none, Chromium refuses a status that it does not know
 	return tell(t.open, t.cdp, fetch.FulfillRequest, fetch.FulfillRequestParams{
-		RequestID: id, ResponseCode: int64(r.Status), ResponsePhrase: phrase(r.Status), BinaryResponseHeaders: header, Body: r.Body,
+		RequestID: id, ResponseCode: int64(r.Status), ResponsePhrase: phrase, BinaryResponseHeaders: header, Body: r.Body,
 	})
-}
-
-// phrase is never empty, or Chromium would refuse a status that it does not know.
-func phrase(status int) string {
-	if text := http.StatusText(status); text != "" {
-		return text
-	}
-	return "Unknown"
 }
 
 func headerOf(r *network.Request) http.Header {

@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/pkg/classify"
 )
 
@@ -74,15 +75,8 @@ func (t *Tab) navigate() error {
 }
 
 func (t *Tab) settle() error {
-	tick := time.NewTicker(lookEvery)
-	defer tick.Stop()
 	var spent time.Duration
-	for before := time.Now(); ; {
-		select {
-		case <-tick.C:
-		case <-t.loading.Done():
-			return t.loading.Err()
-		}
+	for before := time.Now(); clock.Sleep(t.loading, lookEvery); {
 		state := unloaded
 		if t.traffic.quiet() >= idleAfter {
 			state = t.look()
@@ -106,6 +100,7 @@ func (t *Tab) settle() error {
 			return neverIdle("it was still loading after timeout.total, %s", t.page.Limit)
 		}
 	}
+	return t.loading.Err()
 }
 
 // look gets no answer from a page that is busy, or between two documents.

@@ -10,6 +10,8 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/chromedp"
+
+	"github.com/heed/heed/internal/base/clock"
 )
 
 const (
@@ -87,10 +89,7 @@ func (p *process) watch() {
 		if !alive {
 			return
 		}
-		select {
-		case <-time.After(pingEvery):
-		case <-p.ctx.Done():
-		}
+		clock.Sleep(p.ctx, pingEvery)
 	}
 }
 

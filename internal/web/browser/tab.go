@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/chromedp/cdproto/browser"
@@ -169,7 +170,7 @@ func (t *Tab) dispose() {
 // Close frees the tab.
 func (t *Tab) Close() {
 	t.shut(context.Canceled)
-	for i := len(t.release) - 1; i >= 0; i-- {
-		t.release[i]()
+	for _, release := range slices.Backward(t.release) {
+		release()
 	}
 }

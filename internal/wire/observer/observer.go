@@ -28,9 +28,9 @@ type Attempted struct {
 
 // A Request is the course of one ticket that was used.
 type Request struct {
-	URL, Source, Worker    string
-	Status                 int
-	Released, SendAt, Sent time.Time
+	URL, Source, Worker string
+	Status              int
+	Released, Sent      time.Time
 	ticket.Phases
 	Latency, Duration time.Duration
 }

@@ -9,6 +9,7 @@
 package peers
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"slices"
@@ -32,7 +33,7 @@ type Gate struct {
 	folder *folder
 	log    *slog.Logger
 	now    func() time.Time
-	stop   chan struct{}
+	stop   context.CancelFunc
 	done   sync.WaitGroup
 
 	mu           sync.Mutex
@@ -53,35 +54,27 @@ func join(dir string, log *slog.Logger, now func() time.Time) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, stop := context.WithCancel(context.Background())
 	g := &Gate{
-		folder: f, log: log, now: now, stop: make(chan struct{}),
+		folder: f, log: log, now: now, stop: stop,
 		sources: map[string]*source{}, held: map[string]route{}, unsaved: map[*place]bool{},
 	}
 	for deadline := time.Now().Add(handOverTime); !g.look() && time.Now().Before(deadline); {
 		time.Sleep(lookEvery / 10)
 	}
-	g.done.Go(g.watch)
+	g.done.Go(func() {
+		for clock.Sleep(ctx, lookEvery) {
+			g.look()
+		}
+	})
 	return g, nil
 }
 
 // Close frees this process's slots, and lifts its limits from the others.
 func (g *Gate) Close() error {
-	close(g.stop)
+	g.stop()
 	g.done.Wait()
 	return g.folder.leave()
-}
-
-func (g *Gate) watch() {
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-g.stop:
-			return
-		case <-ticker.C:
-			g.look()
-		}
-	}
 }
 
 // look finds who else is running, and reports whether all of them go by the files.

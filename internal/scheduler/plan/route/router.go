@@ -56,7 +56,7 @@ func (rt *Router) Fits(now time.Time, pool *config.Pool, r *Route) bool {
 		return pool == nil && r == nil
 	}
 	listed := slices.ContainsFunc(pool.Proxies, func(x config.Proxy) bool { return x.Name == r.name })
-	return listed && r.usableBy(rt.path(r), now)
+	return listed && r.usableBy(cmp.Or(rt.paths[r], &path{}), now)
 }
 
 // Pick returns the preferred route if it fits, and otherwise takes the pool's in turn. With no pool the
@@ -88,7 +88,7 @@ func (rt *Router) Pick(now time.Time, pool *config.Pool, location string, prefer
 }
 
 // ShutHere reports whether a route is quarantined for this source in particular.
-func (rt *Router) ShutHere(r *Route) bool { return r != nil && rt.path(r).shut() }
+func (rt *Router) ShutHere(r *Route) bool { return rt.paths[r] != nil && rt.paths[r].shut() }
 
 // Shut reports whether a route is quarantined, for this source or for all.
 func (rt *Router) Shut(r *Route) bool { return r != nil && r.shut() || rt.ShutHere(r) }

@@ -88,7 +88,7 @@ func (p *permits) grant(ctx, term context.Context, r PermitRequest, u *url.URL) 
 	p.core.with(func(now time.Time) {
 		source = p.core.planner.Config.SourceOf(u)
 		if r.Trusted {
-			p.core.planner.Trust(u)
+			p.core.planner.Trust(weburl.Host(u))
 		}
 		wish = p.core.planner.Ask(now, r.Method, u, r.Retry, func(a plan.Answer) { replace(answers, a) })
 	})

@@ -81,7 +81,7 @@ func (c *core) install(now time.Time, j *job, r *replica, w *journal.Writer) {
 	j.record, j.backlog, j.writer = r.record, r.backlog, w
 	j.live, c.live[j] = plan.NewJob(r.record.Name, r.record.Nonce, r.backlog), struct{}{}
 	for host := range r.hosts {
-		c.planner.TrustListed(host)
+		c.planner.Trust(host)
 	}
 	rules, _ := parseRules(r.record.Rules) // as the follower has
 	c.govern(now, j, rules)

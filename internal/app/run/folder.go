@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -120,15 +121,10 @@ func (f *folder) useFor(job string, fresh bool) error {
 	case f.job != "":
 		return exit.Usagef("%s holds job %s: choose another --out", f.dir, f.job)
 	}
-	draft, err := store.NewDraft(f.own(jobFile))
-	if err != nil {
+	return store.WriteFile(f.own(jobFile), func(file io.Writer) error {
+		_, err := fmt.Fprintln(file, job)
 		return err
-	}
-	defer draft.Discard()
-	if _, err := fmt.Fprintln(draft, job); err != nil {
-		return err
-	}
-	return draft.Commit()
+	})
 }
 
 // clear removes an earlier run, if there was one. Its job goes first, so that no record is left

@@ -54,7 +54,7 @@ func (b Baseline) Set(from string) error {
 		if exists(filepath.Join(from, KnownFile)) || !exists(filepath.Join(from, SummaryFile)) {
 			return checkMemory(from)
 		}
-		return writeFile(filepath.Join(dir, KnownFile), func(to io.Writer) error { return changes.Import(to, pagesIn(from)) })
+		return store.WriteFile(filepath.Join(dir, KnownFile), func(to io.Writer) error { return changes.Import(to, pagesIn(from)) })
 	})
 }
 
@@ -114,7 +114,7 @@ func CopyMemory(to, from string) error {
 			continue
 		}
 		err := readFile(source, func(content io.Reader) error {
-			return writeFile(target, func(w io.Writer) error { return copyBody(w, content) })
+			return store.WriteFile(target, func(w io.Writer) error { return copyBody(w, content) })
 		})
 		if err != nil {
 			return err
@@ -136,18 +136,6 @@ func readFile(path string, read func(io.Reader) error) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
-}
-
-func writeFile(path string, write func(io.Writer) error) error {
-	draft, err := store.NewDraft(path)
-	if err != nil {
-		return err
-	}
-	defer draft.Discard()
-	if err := write(draft); err != nil {
-		return err
-	}
-	return draft.Commit()
 }
 
 // pagesIn yields the tasks of a delivery, with as much of their rules as its files show.

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/base/idset"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -227,8 +228,6 @@ func (w *walk) deferTask(t journal.Task, why waits) error {
 			break
 		}
 	}
-	if last.wait.Until.After(r.NextAt) {
-		r.NextAt = last.wait.Until
-	}
+	r.NextAt = clock.Later(r.NextAt, last.wait.Until)
 	return w.emit(entry{result: &r})
 }

@@ -63,7 +63,7 @@ func (b Baseline) Fetch(ctx context.Context, from store.Reader, prefix string) e
 			} else if err != nil {
 				return err
 			}
-			err = writeFile(filepath.Join(dir, name), func(to io.Writer) error { return copyBody(to, content) })
+			err = store.WriteFile(filepath.Join(dir, name), func(to io.Writer) error { return copyBody(to, content) })
 			if err := errors.Join(err, content.Close()); err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/record/audit"
 	"github.com/heed/heed/internal/record/journal"
@@ -136,12 +137,7 @@ func (s *summarizer) add(e entry) {
 
 func (s *summarizer) addAttempt(a *Attempt) {
 	s.Attempts++
-	if s.FirstAttempt.IsZero() || a.At.Before(s.FirstAttempt) {
-		s.FirstAttempt = a.At
-	}
-	if a.At.After(s.LastAttempt) {
-		s.LastAttempt = a.At
-	}
+	s.FirstAttempt, s.LastAttempt = clock.Sooner(s.FirstAttempt, a.At), clock.Later(s.LastAttempt, a.At)
 }
 
 func (s *summarizer) addResult(r *Result) {

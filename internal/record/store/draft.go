@@ -38,6 +38,19 @@ func NewDraft(path string) (*Draft, error) {
 	return &Draft{File: f, path: path}, nil
 }
 
+// WriteFile replaces the file at path with what write gives, through a Draft.
+func WriteFile(path string, write func(io.Writer) error) error {
+	draft, err := NewDraft(path)
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	if err := write(draft); err != nil {
+		return err
+	}
+	return draft.Commit()
+}
+
 // Fill copies exactly size bytes from r.
 func (d *Draft) Fill(r io.Reader, size int64) error {
 	n, err := io.Copy(d.File, r)

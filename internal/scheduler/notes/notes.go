@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler/plan"
 )
@@ -104,9 +105,7 @@ func (m *Memory) take(notes []plan.Note) {
 		if n.At.Before(old.At) {
 			n, old = old, n
 		}
-		if old.Pace.PausedUntil.After(n.Pace.PausedUntil) {
-			n.Pace.PausedUntil = old.Pace.PausedUntil
-		}
+		n.Pace.PausedUntil = clock.Later(n.Pace.PausedUntil, old.Pace.PausedUntil)
 		m.notes[n.Source] = n
 	}
 }

@@ -38,8 +38,8 @@ func (j *Job) failUnusable() {
 	}
 }
 
-// TrustListed lets a local run fetch a host that its list named before this Planner's time, even a private one.
-func (p *Planner) TrustListed(host string) { p.origins.trust(host) }
+// Trust lets a local run fetch a host even if it is private, as Admit does for the hosts that the user lists.
+func (p *Planner) Trust(host string) { p.origins.trust(host) }
 
 // Reopen gives tasks that have failed a new round, and counts them. It skips any that has had one
 // since that ending.

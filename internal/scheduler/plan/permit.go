@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/tasks"
@@ -72,6 +71,3 @@ func (p *Permit) disallow(reason string) {
 	s.orders.Answers = append(s.orders.Answers, Answer{Permit: p, Disallowed: reason})
 	s.touch()
 }
-
-// Trust lets a local fleet fetch from u's host even if it is private, as if the user had listed it.
-func (p *Planner) Trust(u *url.URL) { p.origins.trust(weburl.Host(u)) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/classify"
@@ -40,12 +41,7 @@ type Record struct {
 func (r *Record) attempt(a attempt) {
 	r.add(a)
 	if !a.At.IsZero() {
-		if r.First.IsZero() || a.At.Before(r.First) {
-			r.First = a.At
-		}
-		if a.At.After(r.Last) {
-			r.Last = a.At
-		}
+		r.First, r.Last = clock.Sooner(r.First, a.At), clock.Later(r.Last, a.At)
 		r.Timeline.add(a)
 	}
 	mode := NoSession

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/record/journal"
 )
 
@@ -115,9 +116,7 @@ func join(downtimes []Downtime, next Downtime, bridge time.Duration) []Downtime 
 		return append(downtimes, next)
 	}
 	last.Open = next.Open
-	if next.To.After(last.To) {
-		last.To = next.To
-	}
+	last.To = clock.Later(last.To, next.To)
 	return downtimes
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
@@ -40,9 +41,7 @@ func (s *Story) Link(traceURL string) {
 func (s *Story) Await(code, reason string, until time.Time) {
 	if r := &s.Result; r.Outcome == tasks.Deferred {
 		r.Code, r.Reason = code, reason
-		if until.After(r.NextAt) {
-			r.NextAt = until
-		}
+		r.NextAt = clock.Later(r.NextAt, until)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -89,19 +90,13 @@ func complete(ctx context.Context, from store.Reader, digest *history.Digest, su
 }
 
 func write(path string, p page) error {
-	draft, err := store.NewDraft(path)
-	if err != nil {
-		return err
-	}
-	defer draft.Discard()
-	out := bufio.NewWriter(draft)
-	if err := templates.ExecuteTemplate(out, "report", p); err != nil {
-		return err
-	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	return draft.Commit()
+	return store.WriteFile(path, func(file io.Writer) error {
+		out := bufio.NewWriter(file)
+		if err := templates.ExecuteTemplate(out, "report", p); err != nil {
+			return err
+		}
+		return out.Flush()
+	})
 }
 
 type page struct {

@@ -8,6 +8,7 @@ import (
 const (
 	climbStep  = math.Ln2 // added for each success, which doubles the pace every second
 	climbShare = 0.25     // but no one success adds more than this share
+	mostHaste  = 2        // both are up to this many times larger where answers are prompt
 	restShare  = 0.98     // of the measured limit, where the pace rests
 	probeStep  = 0.01     // what a probe from a close measure has added after its first unit
 	restUnits  = 1.5      // until then the pace is under the limit
@@ -15,6 +16,9 @@ const (
 	goneUnits  = 7        // a probe that lasts this long has shown the limit to be gone
 	freeUnits  = 12       // and after this long the pace climbs freely
 )
+
+// promptAnswer is the latency under which a free climb hastens.
+const promptAnswer = 150 * time.Millisecond
 
 // probe is the slow rise that follows a cut. What it adds to the base doubles
 // with each unit of time, so the pace rests for a while, feels for the limit,
@@ -30,10 +34,10 @@ type probe struct {
 // raise is the reward for one success while the pace is what binds. With no limit
 // in sight it is TCP's slow start. After a cut it follows the probe's curve, which
 // like CUBIC's is flat near the last limit and steep beyond it.
-func (p *Pace) raise(now time.Time) {
-	pr := &p.probe
+func (p *Pace) raise(o Observation) {
+	pr, now := &p.probe, o.Received
 	if pr.base == 0 {
-		p.rate = min(p.rate+min(climbStep, climbShare*p.rate), p.settings.Ceiling)
+		p.rate = min(p.rate+haste(o.Latency)*min(climbStep, climbShare*p.rate), p.settings.Ceiling)
 		return
 	}
 	unit := pr.unit
@@ -49,6 +53,15 @@ func (p *Pace) raise(now time.Time) {
 	if pr.units >= freeUnits {
 		p.forget(now)
 	}
+}
+
+// haste speeds up a free climb, which overshoots by what it gains while an answer is on its way. So it
+// may be faster where answers are prompt, and like HyStart it eases off when a queue begins to delay them.
+func haste(latency time.Duration) float64 {
+	if latency <= 0 {
+		return 1 // it is not known
+	}
+	return min(max(promptAnswer.Seconds()/latency.Seconds(), 1), mostHaste)
 }
 
 // venturing reports whether the pace is above what the source was measured to accept.

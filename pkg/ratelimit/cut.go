@@ -85,7 +85,8 @@ func (g *gauge) restRefused(accepted, refused float64) (limit float64) {
 // request that the source accepts after the pause, since only then is it known
 // how long the refusal lasted.
 //
-// With nothing to measure by, the cut is AIMD's multiplicative decrease. After
+// While a model of a limiter explains the source's history, the limit is that model's.
+// Otherwise, with nothing to measure by, the cut is AIMD's multiplicative decrease. After
 // that the limit lies between the rate that the source accepted and the pace
 // that it refused, and each incident narrows that range as a bisection does:
 // measure, check that cuts help at all, choose a limit, and rest just under it.
@@ -99,27 +100,44 @@ func (p *Pace) recovered(o Observation) {
 	p.cycle = cycle{begun: o.Sent, drained: true}
 	p.noise.excess = 0
 	p.turns.forgetSlack()
-	found := fmt.Sprintf("%s at %s", in.cause(), perSecond(in.rate))
 
+	if m, explained := p.history.explain(in); explained {
+		p.measure(in, ended, o.Sent) // which keeps the gauge ready to take over
+		p.adopt(m, in, o.Received)
+		p.recordCut(in, o.Received)
+		return
+	}
+	undone := p.abandonModels(in, o.Received)
+	if undone {
+		return
+	}
 	if !ended.drained && !in.repeated {
 		// A first refusal measures nothing, since a burst allowance may have covered
 		// the requests before it. It may never happen again, so the way back up is short.
 		p.limit = 0
 		p.doubt.suspect(in.rate)
 		p.restAt(firstCut*in.rate, max(firstUnit, seconds(2/in.rate)))
-		p.record(o.Received, found)
+		p.recordCut(in, o.Received)
 		return
 	}
 
 	m := p.measure(in, ended, o.Sent)
-	undone := p.reconsider(in, ended, o.Received)
+	undone = p.reconsider(in, ended, o.Received)
 	if undone {
 		return
 	}
 	limit, step := p.chooseLimit(in, m)
 	p.learn(limit, restShare, p.gauge.horizon/2)
 	p.planProbe(in, m, limit, step)
-	p.record(o.Received, found+"; the source accepts about "+perSecond(p.limit))
+	p.recordCut(in, o.Received)
+}
+
+func (p *Pace) recordCut(in incident, now time.Time) {
+	reason := fmt.Sprintf("%s at %s", in.cause(), perSecond(in.rate))
+	if p.limit > 0 {
+		reason += "; the source accepts about " + perSecond(p.limit)
+	}
+	p.record(now, reason)
 }
 
 // A measurement is what one cycle shows of the limit.

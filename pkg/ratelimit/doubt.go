@@ -17,14 +17,18 @@ const (
 	soonerShare   = 0.8  // a cycle that accepts less than this of the one before was refused sooner
 )
 
+// longWindow is a horizon that one throttle repeated by chance does not reach.
+const longWindow = 2 * time.Second
+
 // doubt asks whether cuts help. A real limit is silent while the pace is under
 // it, so each incident at a pace that was measured to be safe is a strike. It
 // also takes longer to reach at a lower pace, so a guess that is refused sooner
 // than the pace before it is a strike too.
 //
 // Waiting for proof would cost a source with stray throttles most of its pace,
-// so after two lone throttles the cuts are undone on trial. A real
+// so after two lone throttles, or a few that no limiter would have given, the cuts are undone on trial. A real
 // limit then answers with several throttles at once, and the cuts are made again.
+// Chance can do that too, so a source that has been at the ceiling gets further trials, ever more rarely.
 type doubt struct {
 	strikes         float64
 	lone            int     // see countLone
@@ -89,12 +93,9 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 	share := float64(d.failed) / float64(d.answers)
 	byChance := share <= mostThrottles || in.signal != Throttle && share <= mostNoise
 	proven := d.strikes >= undoAfter
-	if byChance && (proven || d.lone >= trialAfter && !p.noise.refuted) {
-		p.noise = noise{share: share, refuted: p.noise.refuted}
-		if !proven {
-			p.noise = noise{share: min(share, rareShare), onTrial: trialLength}
-		}
-		p.undo(d.before, now, fmt.Sprintf("%.2g%% of requests fail at any pace", 100*share))
+	mayTry := p.noise.refuted == 0 || d.before >= p.settings.Ceiling
+	if byChance && (proven || mayTry && d.lone >= trialAfter<<p.noise.refuted) {
+		p.putDownToChance(share, proven, now)
 		return true
 	}
 
@@ -104,6 +105,32 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 		p.record(now, fmt.Sprintf("a lower pace did not end the %s; concurrency is cut to %d", in.cause(), d.slots))
 	}
 	return false
+}
+
+// abandonModels follows an incident that no model explains. If one explained those before it, and they
+// were rare throttles of a source that has been at the ceiling, it undoes the cuts on trial and returns true.
+func (p *Pace) abandonModels(in incident, now time.Time) (undone bool) {
+	h := p.history
+	p.history.giveUp()
+	if h.model.kind == unknown || in.signal != Throttle || p.doubt.before < p.settings.Ceiling {
+		return false
+	}
+	// The history ends at a throttle, so counting that one would overstate their share.
+	share := float64(h.refusals()-1) / float64(len(h.requests))
+	if share <= 0 || share > mostThrottles {
+		return false
+	}
+	p.putDownToChance(share, false, now)
+	return true
+}
+
+// putDownToChance undoes the cuts and allows for a share of failures: for good if that is proven, or else on trial.
+func (p *Pace) putDownToChance(share float64, proven bool, now time.Time) {
+	p.noise = noise{share: share, refuted: p.noise.refuted}
+	if !proven {
+		p.noise.share, p.noise.onTrial = min(share, rareShare), trialLength
+	}
+	p.undo(p.doubt.before, now, fmt.Sprintf("%.2g%% of requests fail at any pace", 100*share))
 }
 
 // countLone counts an incident if it was a lone throttle: one that stated no wait, was over after one
@@ -118,7 +145,7 @@ func (p *Pace) countLone(in incident, ended cycle, now time.Time, expected bool)
 	if ended.drained && ended.accepted >= fairSample {
 		d.best = max(d.best, accepted)
 	}
-	bare := in.signal == Throttle && ended.failed == 1 && p.gauge.horizon == 0
+	bare := in.signal == Throttle && ended.failed == 1 && !in.stated && p.gauge.horizon < longWindow
 	switch {
 	case !bare || expected && !wasSafe && !fromCeiling:
 		d.lone = 0
@@ -133,6 +160,7 @@ func (p *Pace) countLone(in incident, ended cycle, now time.Time, expected bool)
 func (p *Pace) undo(rate float64, now time.Time, why string) {
 	p.rate = min(max(rate, p.rate), p.settings.Ceiling)
 	p.doubt = doubt{}
+	p.history.giveUp()
 	p.forget(now)
 	p.record(now, why+"; the cuts are undone")
 }

@@ -35,6 +35,7 @@ type fleet struct {
 	throughput  float64   // observations a second, fading
 	observed    time.Time // when the last one came
 	alarm       time.Time
+	throttling  bool // nothing has been served since the last throttle
 
 	// The gate.
 	state       ratelimit.State
@@ -78,6 +79,9 @@ func (f *fleet) schedule() {
 	}
 	f.run.cuts += len(f.pace.Changes())
 	room := f.state.Concurrency + int(f.throughput*lookahead.Seconds())
+	if f.throttling {
+		room = f.state.Concurrency
+	}
 	probe := f.circuit.State(f.now) != breaker.Closed
 	if probe {
 		room = 1
@@ -152,6 +156,7 @@ func (f *fleet) receive(ticket breaker.Result, o ratelimit.Observation) {
 		f.throughput = f.throughput/(1+f.now.Sub(f.observed).Seconds()) + 1
 		f.observed = f.now
 		f.pace.Observe(o)
+		f.throttling = o.Signal == ratelimit.Throttle || f.throttling && o.Signal != ratelimit.Success
 		if o.Signal == ratelimit.Throttle {
 			return
 		}

@@ -31,6 +31,15 @@ func (p *Pace) turnRate() float64 {
 	return p.rate
 }
 
+// nextRetry is the earliest turn after one that is finding out whether the incident is over. A turn close
+// behind that one would only wait for its slot, and then leave in a bunch with the turns that follow.
+func (p *Pace) nextRetry() time.Time {
+	if in := p.incident; !in.open() || in.swollen || p.inFlight == 0 || p.turns.last.Before(in.retryFrom) {
+		return time.Time{}
+	}
+	return p.turns.last.Add(shortestPause)
+}
+
 // barePause is for a throttle that states no wait. Where throttles come by chance, and no more often
 // than usual of late, two gaps are pause enough.
 func (p *Pace) barePause() time.Duration {
@@ -67,7 +76,7 @@ func (p *Pace) throttled(o Observation) {
 			return
 		}
 		if p.noise.onTrial > 0 {
-			p.noise = noise{refuted: true}
+			p.noise = noise{refuted: p.noise.refuted + 1}
 		}
 		p.incident = incident{began: o.Received, signal: Throttle, rate: p.sending(), stated: o.Wait > 0}
 		p.backOff(o.Received, pause)
@@ -83,7 +92,7 @@ func (p *Pace) strained(o Observation) {
 		return
 	}
 	p.noise.fail()
-	if p.noise.explainsStrain(p.limit > 0 && p.venturing()) {
+	if p.noise.explainsStrain(p.limit > 0 && p.venturing() || p.history.model.kind != unknown) {
 		return
 	}
 	p.incident = incident{began: o.Received, signal: o.Signal, rate: p.sending()}

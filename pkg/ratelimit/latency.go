@@ -13,6 +13,8 @@ const (
 	swollenRatio = 2.5                     // latency is swollen at this many times its normal,
 	swollenRise  = 50 * time.Millisecond   // if that is also this much more,
 	swollenNoise = 5                       // and this many standard errors
+	floodRatio   = 8                       // at this many times its normal, the cut waits for no good measure
+	servedError  = 0.05                    // the standard error of a good measure of what a queue serves
 	queueShare   = 0.9                     // of a queue's capacity, where the pace rests
 )
 
@@ -30,7 +32,8 @@ type latency struct {
 	variance float64 // of one sample's logarithm
 	smooth   float64 // running mean of the batches, in seconds
 	normal   float64 // its lowest value
-	suspect  bool    // the last batch was swollen, but too short to rule out one stall
+	calm     float64 // the variance before the swell, which a queue hides
+	swell    swell
 	before   float64 // the pace before cuts that have not helped yet, or 0
 	served   float64 // what the source served then
 }
@@ -41,6 +44,24 @@ type batch struct {
 	count  int
 	length time.Duration
 	served float64 // answers a second
+}
+
+// swell is the batches in a row that were swollen. Where some pages take much longer than others,
+// queues come and go at a pace that the source can well keep. As in CoDel, only one that stays counts.
+type swell struct {
+	batches, gaps int
+	length        time.Duration
+}
+
+// standing takes in a swollen batch, and reports whether the swell has outlasted one stall and is long
+// enough to measure the source by.
+func (l *latency) standing(b batch) bool {
+	s := &l.swell
+	s.batches++
+	s.gaps += b.count - 1
+	s.length += b.length
+	measured := float64(s.gaps) >= l.calm/(servedError*servedError)
+	return (s.batches > 1 || s.length >= longestStall) && (measured || b.mean >= floodRatio*l.normal)
 }
 
 func (l *latency) restart() { l.count, l.sum, l.steps = 0, 0, 0 }
@@ -78,12 +99,13 @@ func (l *latency) accept(b batch) {
 		l.smooth, l.normal = b.mean, b.mean
 	}
 	l.smooth *= math.Pow(b.mean/l.smooth, 0.25)
-	l.normal, l.before, l.suspect = min(l.normal, l.smooth), 0, false
+	l.normal, l.calm = min(l.normal, l.smooth), l.variance
+	l.before, l.swell = 0, swell{}
 }
 
-// applyLatency cuts the pace if a batch shows a queue, and says whether the pace
+// applyLatency cuts the pace if a batch shows a standing queue, and says whether the pace
 // may still rise. A source with a queue answers as fast as it can, so its limit
-// is the rate of the batch.
+// is the rate of the swell.
 func (p *Pace) applyLatency(b batch, now time.Time) (mayRise bool) {
 	l := &p.latency
 	// By Little's law this product is the mean number in flight. Under one, our
@@ -93,12 +115,13 @@ func (p *Pace) applyLatency(b batch, now time.Time) (mayRise bool) {
 		l.accept(b)
 		return true
 	}
-	l.suspect = !l.suspect && b.length < longestStall
-	if l.suspect {
+	standing := l.standing(b)
+	if !standing {
 		return false
 	}
 	sending, mean := p.sending(), seconds(b.mean).Round(time.Millisecond)
-	limit := min(max(b.served, deepestCut*sending), sending)
+	limit := min(max(float64(l.swell.gaps)/l.swell.length.Seconds(), deepestCut*sending), sending)
+	l.swell = swell{}
 	switch {
 	case l.before == 0: // the first cut: remember what to go back to
 		l.before, l.served = sending, limit

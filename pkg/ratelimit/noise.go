@@ -22,8 +22,8 @@ type noise struct {
 	excess         float64
 	stray          int // answers until the last failure that came to nothing is forgotten
 
-	onTrial int  // answers until a share that was supposed on little evidence is taken as known
-	refuted bool // such a trial has failed, so no other is made
+	onTrial int // answers until a share that was supposed on little evidence is taken as known
+	refuted int // trials that have failed; each doubles the evidence that the next one needs
 }
 
 // allowance is the failures put down to chance for each other answer: twice the usual.
@@ -55,7 +55,7 @@ func (n *noise) fail() {
 
 // quiet reports whether the source rarely fails, by chance, and has done so no more than usual of late.
 func (n *noise) quiet() bool {
-	return n.share > 0 && n.share <= rareShare && !n.refuted && n.excess < strainAlarm
+	return n.share > 0 && n.share <= rareShare && n.refuted == 0 && n.excess < strainAlarm
 }
 
 // explainsThrottle reports whether chance accounts for the throttle just counted.
@@ -67,7 +67,7 @@ func (n *noise) explainsThrottle() bool {
 }
 
 // explainsStrain is the same for a 503 or a timeout. One is enough when it
-// meets a probe on a source that has no strays.
+// meets a probe, or tests a model, on a source that has no strays.
 func (n *noise) explainsStrain(probing bool) bool {
 	switch {
 	case n.share > 0:

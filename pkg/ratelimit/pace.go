@@ -28,6 +28,7 @@ type Pace struct {
 	turns    turns
 	probe    probe
 	incident incident
+	history  history
 	cycle    cycle
 	gauge    gauge
 	noise    noise
@@ -76,6 +77,7 @@ func (p *Pace) Snapshot() Snapshot { return Snapshot{Limit: p.limit, PausedUntil
 func (p *Pace) Next(now time.Time) time.Time {
 	next := latest(now, p.pausedUntil)
 	next = latest(next, p.turns.next(p.turnRate()))
+	next = latest(next, p.nextRetry())
 	return latest(next, p.quota.next(p.turns.last, p.inFlight, p.waiting))
 }
 
@@ -105,6 +107,7 @@ func (p *Pace) Observe(o Observation) {
 	if o.Wait > 0 {
 		p.pause(o.Received.Add(o.Wait))
 	}
+	p.history.add(o)
 	switch o.Signal {
 	case Throttle:
 		p.throttled(o)
@@ -129,13 +132,13 @@ func (p *Pace) accepted(o Observation) {
 	if o.Signal != Success {
 		return
 	}
-	mayRise := true
+	mayRise := p.latency.swell.batches == 0
 	b, full := p.latency.add(o)
 	if full {
 		mayRise = p.applyLatency(b, o.Received)
 	}
 	if mayRise && p.turns.binding() {
-		p.raise(o.Received)
+		p.raise(o)
 	}
 }
 

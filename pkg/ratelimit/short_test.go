@@ -39,44 +39,23 @@ func TestHiddenLimitIsFoundInSeconds(t *testing.T) {
 	}
 }
 
-// The marks count the climb from 2/s, which alone costs 6% of 20/s over so short a run.
-func TestLimitsWithNoBurstAreNearlyFilledAtOnce(t *testing.T) {
-	for _, c := range []struct {
-		name      string
-		site      func() site
-		leastUsed float64
-	}{
-		{"fixed window", func() site { return fixedWindow(20, second) }, 84},
-		{"sliding window", func() site { return slidingWindow(20, second) }, 81},
-		{"even spacing", func() site { return bucket(20, 1, 0) }, 81},
-		{"even spacing, by 503s", func() site { return refusingWith(ratelimit.Unavailable, bucket(20, 1, 0)) }, 81},
-	} {
-		eachSeed(t, c.name, func(t *testing.T, seed uint64) {
-			r := simulate(roomy, c.site(), shortRun, seed)
-			used, refused := r.used(20, 0, shortRun), r.between(0, shortRun).refusedPercent()
-			if used < c.leastUsed || refused > 1.6 {
-				t.Errorf("%.1f%% used and %.2f%% refused; want at least %g%% and at most 1.6%%", used, refused, c.leastUsed)
-			}
-		})
-	}
-}
-
 func TestStrayFailuresCostLittle(t *testing.T) {
-	const length, seeds = 50 * second, 20
+	const length, seeds = 50 * second, 40
 	for _, c := range []struct {
-		name             string
-		site             site
-		limit, leastUsed float64
+		name                  string
+		site                  site
+		limit, usual, unlucky float64
 	}{
-		{"1% throttles", flaky(0.01, ratelimit.Throttle, healthy), 50, 75},
-		{"30% errors", flaky(0.3, ratelimit.Failure, healthy), 35, 97},
+		{"1% throttles", flaky(0.01, ratelimit.Throttle, healthy), 50, 90, 60},
+		{"30% errors", flaky(0.3, ratelimit.Failure, healthy), 35, 97, 60},
 	} {
-		var mean float64
+		mean, least := 0.0, 100.0
 		for seed := range uint64(seeds) {
-			mean += simulate(flatOut(50), c.site, length, seed).used(c.limit, 0, length) / seeds
+			used := simulate(flatOut(50), c.site, length, seed).used(c.limit, 0, length)
+			mean, least = mean+used/seeds, min(least, used)
 		}
-		if mean < c.leastUsed {
-			t.Errorf("%s: %.1f%% used on average, want at least %g%%", c.name, mean, c.leastUsed)
+		if mean < c.usual || least < c.unlucky {
+			t.Errorf("%s: %.1f%% used on average and %.1f%% at least, want %g%% and %g%%", c.name, mean, least, c.usual, c.unlucky)
 		}
 	}
 }

@@ -43,6 +43,7 @@ var table = []row{
 	{"token bucket, 12/s, starting at 200/s", flatOut(200), func() site { return bucket(12, 6, 0) }, 12, hour, 95, 0.5},
 	{"token bucket, 20/s, slow and uneven answers", wide, func() site { return slow(300*ms, 0.8, bucket(20, 10, 0)) }, 20, hour, 95, 0.5},
 	{"token bucket, 110/s", roomy, func() site { return bucket(110, 25, 0) }, 110, hour, 95, 0.5},
+	{"token bucket, 100/s, no burst", roomy, func() site { return bucket(100, 1, 0) }, 100, hour, 75, 0.5},
 	{"token bucket, 500/s", wide, func() site { return bucket(500, 50, 0) }, 500, hour, 95, 0.5},
 	{"12/s, refusals count against it", roomy, func() site { return bucket(12, 6, 1) }, 12, hour, 95, 0.5},
 	{"12/s, a ban after 10 refusals in a minute", roomy, func() site { return banning(10, bucket(12, 6, 0)) }, 12, hour, 95, 0.5},
@@ -77,7 +78,7 @@ var table = []row{
 		return switching(slow(100*ms, 0.3, healthy), minute, slow(500*ms, 0.3, healthy))
 	}, 10, hour, 98, 0},
 	{"a queue that serves 80/s", wide, func() site { return queue(4, 50*ms, 0) }, 80, hour, 85, 0},
-	{"a queue that serves 63/s, unevenly", wide, func() site { return queue(4, 50*ms, 0.7) }, 62.6, hour, 65, 0},
+	{"a queue that serves 63/s, unevenly", wide, func() site { return queue(4, 50*ms, 0.7) }, 62.6, hour, 80, 0},
 	{"10/s, rising to 40/s after 30 minutes", roomy, func() site { return switching(bucket(10, 5, 0), 30*minute, bucket(40, 20, 0)) }, 25, hour, 90, 0.5},
 }
 

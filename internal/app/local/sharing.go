@@ -45,10 +45,17 @@ type reminder struct {
 
 func (r *reminder) Exchange(o dispatch.Orders) map[string]int {
 	for _, t := range o.Tune {
-		if hold := r.pending[t.Source]; hold != "" && r.given < maxReminders {
+		hold := r.pending[t.Source]
+		if hold == "" {
+			continue
+		}
+		delete(r.pending, t.Source)
+		r.given++
+		if r.given <= maxReminders {
 			r.log.Warn(fmt.Sprintf("%s is held back by what an earlier run learned: %s. `heed source forget %[1]s` drops that.", t.Source, hold))
-			delete(r.pending, t.Source)
-			r.given++
+		}
+		if r.given == maxReminders+1 {
+			r.log.Warn("more sources are held back by what earlier runs learned. `heed sources` lists them.")
 		}
 	}
 	return r.Peers.Exchange(o)

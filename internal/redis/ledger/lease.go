@@ -158,7 +158,7 @@ func (l *Lease) tryVisit(ctx context.Context, r ratelimit.Request) (string, erro
 func (l *Lease) EndVisit(name string, bytes int64, took time.Duration) {
 	l.Release(name, string(Neutral), bytes, took)
 	if shared, ok := l.visits.LoadAndDelete(name); ok {
-		l.peers.Release(shared.(string))
+		l.peers.Release(shared.(string), bytes, took)
 	}
 }
 
@@ -174,14 +174,14 @@ func (l *Lease) Pause(source string, wait time.Duration) {
 func (l *Lease) Leave(token ticket.Token, sign Sign, bytes int64, took time.Duration) {
 	name := token.String()
 	l.Release(name, string(sign), bytes, took)
-	l.peers.Release(name)
+	l.peers.Release(name, bytes, took)
 }
 
 // Report ends a ticket. It tries until the ledger has answered or the lease is lost.
 func (l *Lease) Report(r *ticket.Report) error {
 	token := r.Token.String()
 	if r.PassedGate() {
-		l.peers.Release(token)
+		l.peers.Release(token, r.Bytes, r.Duration)
 	} else {
 		l.peers.Cancel(token)
 	}

@@ -14,8 +14,8 @@ type Peers interface {
 	Exchange(dispatch.Orders) (sentByOthers map[string]int)
 	// Acquire takes a turn and a slot, or says why not. The URL may be empty.
 	Acquire(name, source, url string) *ticket.Stop
-	// Release frees the slot, if there is one. Cancel does so for a request that was not sent.
-	Release(name string)
+	// Release frees the slot, if there is one, and counts the answer's bytes. Cancel is for a request that was not sent.
+	Release(name string, bytes int64, took time.Duration)
 	Cancel(name string)
 	Pause(source string, wait time.Duration)
 }
@@ -28,6 +28,6 @@ type noPeers struct{}
 
 func (noPeers) Exchange(dispatch.Orders) map[string]int { return nil }
 func (noPeers) Acquire(_, _, _ string) *ticket.Stop     { return nil }
-func (noPeers) Release(string)                          {}
+func (noPeers) Release(string, int64, time.Duration)    {}
 func (noPeers) Cancel(string)                           {}
 func (noPeers) Pause(string, time.Duration)             {}

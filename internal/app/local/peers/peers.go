@@ -215,12 +215,16 @@ func (g *Gate) take(name string, r route, records []*record, now time.Time) {
 	}
 }
 
-// Release frees a request's slot, if it has one.
-func (g *Gate) Release(name string) {
+// Release frees a request's slot, if it has one, and counts the bytes that came in the time that it took.
+func (g *Gate) Release(name string, bytes int64, took time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if r := g.free(name); r != nil {
-		g.update(r, nil)
+		g.update(r, func(records []*record) {
+			for _, rec := range records {
+				rec.countBytes(g.folder.id, g.now(), bytes, took)
+			}
+		})
 	}
 }
 

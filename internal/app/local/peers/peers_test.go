@@ -85,7 +85,7 @@ func (m *machine) race(span time.Duration, runs ...*run) []int {
 			}
 			if name, cause := r.ask(); cause == "" {
 				sent[i]++
-				ends[tick+steps] = append(ends[tick+steps], func() { r.Release(name) })
+				ends[tick+steps] = append(ends[tick+steps], func() { r.Release(name, 0, 0) })
 			}
 		}
 		m.pass(step)
@@ -116,8 +116,26 @@ func TestTheStrictestPaceIsSharedEvenlyWhileBothUseIt(t *testing.T) {
 func TestOneSlotGoesRound(t *testing.T) {
 	m := newMachine(t)
 	wide, narrow := m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 8}), m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 1})
-	narrow.Release(narrow.want(""))
+	narrow.Release(narrow.want(""), 0, 0)
 	wantAbout(t, m.race(time.Second, wide, narrow), 10, 10)
+}
+
+func TestTheLowestBandwidthHoldsForAll(t *testing.T) {
+	m := newMachine(t)
+	narrow := m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 8, Bandwidth: 1000})
+	narrow.Release(narrow.want(""), 2000, time.Second)
+	free := m.startAtShop(dispatch.Limits{Rate: 1000, Slots: 8})
+	free.want(ticket.OverTraffic)
+	m.pass(time.Second)
+	free.Release(free.want(""), 3000, 0)
+	m.pass(2 * time.Second)
+	narrow.want(ticket.OverTraffic)
+	m.pass(time.Second)
+	narrow.Release(narrow.want(""), 0, 0)
+
+	m.pass(time.Minute) // the narrow one is done with the source
+	free.Release(free.want(""), 1<<20, 0)
+	free.want("")
 }
 
 func TestANewcomerFindsWhatALoneRunHasUsed(t *testing.T) {
@@ -135,9 +153,9 @@ func TestANewcomerFindsWhatALoneRunHasUsed(t *testing.T) {
 	second.want(ticket.Paused)
 	m.pass(time.Minute)
 	second.want(ticket.Full)
-	first.Release(name)
-	second.Release(second.want(""))
-	second.Release(second.want(""))
+	first.Release(name, 0, 0)
+	second.Release(second.want(""), 0, 0)
+	second.Release(second.want(""), 0, 0)
 	second.want(ticket.OverVolume)
 	m.pass(time.Hour)
 	second.want("")
@@ -158,7 +176,7 @@ func TestAKilledRunLeavesItsPauseAndNothingElse(t *testing.T) {
 	survivor.look()
 	survivor.want(ticket.Paused)
 	m.pass(time.Second)
-	survivor.Release(survivor.want(""))
+	survivor.Release(survivor.want(""), 0, 0)
 	survivor.want("")
 }
 

@@ -23,6 +23,7 @@ const (
 type record struct {
 	Turn        time.Time           `json:"turn"` // the latest, as it would have been had none come early
 	PausedUntil time.Time           `json:"paused_until"`
+	Drained     time.Time           `json:"drained,omitzero"` // when the bytes so far are within the bandwidth
 	Sent        int64               `json:"sent"`
 	SentAt      time.Time           `json:"sent_at"`
 	Windows     []*ratelimit.Window `json:"windows,omitempty"` // one for each span of a volume cap
@@ -31,11 +32,12 @@ type record struct {
 
 // A member is one process's limits at a source, and its use of them.
 type member struct {
-	ID     string        `json:"id"`
-	Rate   float64       `json:"rate"`
-	Slots  int           `json:"slots"`
-	Volume int           `json:"volume,omitzero"`
-	Span   time.Duration `json:"span,omitzero"`
+	ID        string        `json:"id"`
+	Rate      float64       `json:"rate"`
+	Slots     int           `json:"slots"`
+	Bandwidth int64         `json:"bandwidth,omitzero"`
+	Volume    int           `json:"volume,omitzero"`
+	Span      time.Duration `json:"span,omitzero"`
 
 	Busy    int       `json:"busy,omitzero"`
 	AskedAt time.Time `json:"asked_at"`
@@ -74,6 +76,8 @@ func (r *record) refusal(id string, now time.Time) *ticket.Stop {
 	switch volumeDue := r.volumeDue(now); {
 	case r.PausedUntil.After(now):
 		return &ticket.Stop{Cause: ticket.Paused, Until: r.PausedUntil}
+	case r.Drained.After(now):
+		return &ticket.Stop{Cause: ticket.OverTraffic, Until: r.Drained}
 	case volumeDue.After(now):
 		return &ticket.Stop{Cause: ticket.OverVolume, Until: volumeDue}
 	case turnDue.After(now):
@@ -131,6 +135,17 @@ func (r *record) count(id string, now time.Time) {
 	}
 }
 
+// countBytes takes in an answer that has just ended, as a leaky bucket that drains at the lowest bandwidth
+// of the processes that use the source now.
+func (r *record) countBytes(id string, now time.Time, bytes int64, took time.Duration) {
+	from := clock.Later(r.Drained, now.Add(-took))
+	for _, m := range r.Members {
+		if m.Bandwidth > 0 && (m.ID == id || m.active(now)) {
+			r.Drained = clock.Later(r.Drained, from.Add(time.Duration(float64(bytes)/float64(m.Bandwidth)*float64(time.Second))))
+		}
+	}
+}
+
 func (r *record) uncount() {
 	for _, w := range r.Windows {
 		w.Add(r.SentAt, -1)
@@ -161,6 +176,7 @@ func (r *record) startCounting(span time.Duration, spent []ratelimit.Bucket) {
 // absorb takes in the record of a process that was alone. Its windows are the fuller ones.
 func (r *record) absorb(own *record) {
 	r.Turn, r.PausedUntil = clock.Later(r.Turn, own.Turn), clock.Later(r.PausedUntil, own.PausedUntil)
+	r.Drained = clock.Later(r.Drained, own.Drained)
 	r.Windows = slices.DeleteFunc(r.Windows, func(w *ratelimit.Window) bool { return own.window(w.Span()) != nil })
 	r.Windows = append(r.Windows, own.Windows...)
 }

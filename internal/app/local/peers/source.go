@@ -143,7 +143,7 @@ func (p *place) writeTo(rec *record, id string) {
 	}
 	rec.setMember(member{
 		ID: id, Rate: s.limits.Rate, Slots: s.limits.Slots, Volume: s.limits.Volume, Span: s.limits.VolumeSpan,
-		Busy: p.busy, AskedAt: p.askedAt, InLine: p.inLine, HoldTill: p.holdTill,
+		Bandwidth: s.limits.Bandwidth, Busy: p.busy, AskedAt: p.askedAt, InLine: p.inLine, HoldTill: p.holdTill,
 	})
 }
 

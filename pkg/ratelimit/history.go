@@ -63,6 +63,7 @@ func (h *history) explain(in incident) (m model, found bool) {
 // it takes the most generous: a guess that is too high is soon refused, while one that is too low goes unnoticed.
 func (h *history) bestFit(in incident) (best model, found bool) {
 	best, found = fitSpacing(h.requests)
+	found = found && best.limit >= deepestCut*in.rate // an outage would pass for one long gap
 	if found || h.partial {
 		return best, found
 	}

@@ -828,7 +828,7 @@ components:
                  out_of_resources, proxy_failed, timeout, tls_failed, transport_error]
         reading:
           type: boolean
-          description: The body is still coming. If the ruling's permit is `open`, report again without this once it has ended.
+          description: The body is still coming. If the ruling's permit is `open`, report again without this once it has ended. A further report with this and more `bytes` renews the permit.
         latency_ms: {type: number, minimum: 0, description: From sending the request to the answer's head. A source that slows down is given a slower pace.}
         duration_ms: {type: number, minimum: 0, description: "To the answer's end. It counts toward retry.deadline."}
         bytes: {type: integer, format: int64, minimum: 0, description: The whole body's size as it came. It counts toward the source's bandwidth.}

@@ -142,6 +142,7 @@ func (p Permits) report(ctx context.Context, id string, report permit.Report) (p
 	}
 	// A wait cannot be put off until the body has been read.
 	if report.Reading && result.Decision == permit.Accept && facts.Verdict.Wait == 0 {
+		p.Scheduler.Reading(id, report.Bytes)
 		result.Permit = permit.Open
 		return result, nil
 	}

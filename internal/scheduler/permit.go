@@ -64,7 +64,9 @@ type issued struct {
 	ticket *ticket.Ticket
 	lease  *ledger.Lease
 	at     time.Time
+	life   time.Duration
 	expiry *time.Timer
+	read   *int64 // bytes of the body, when it was last said to be coming
 }
 
 // Permit waits for a turn and a slot at the URL's source. Each Permit should be followed by Redeem.
@@ -155,12 +157,31 @@ func (p *permits) present(ctx context.Context, r PermitRequest, tk *ticket.Ticke
 	id, now := rand.Text(), p.ledger.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.out[id] = &issued{tk, lease, now, time.AfterFunc(r.Life, func() {
+	p.out[id] = &issued{ticket: tk, lease: lease, at: now, life: r.Life, expiry: time.AfterFunc(r.Life, func() {
 		if p.take(id) != nil {
 			_ = lease.Report(&ticket.Report{Token: tk.Token, Lost: true}) // a lease that is lost says the same
 		}
 	})}
 	return Permit{ID: id, Source: tk.Source, Expires: now.Add(r.Life)}, nil
+}
+
+// Reading says how many bytes of a permit's body have come. If they are more than at the last call, the
+// permit starts its life again, so a long download keeps its slot and one that has stalled does not.
+func (s *Scheduler) Reading(id string, bytes int64) {
+	t, err := s.leading()
+	if err != nil {
+		return // its permits ended with its term
+	}
+	t.permits.mu.Lock()
+	defer t.permits.mu.Unlock()
+	out := t.permits.out[id]
+	if out == nil {
+		return
+	}
+	if out.read != nil && bytes > *out.read {
+		out.expiry.Reset(out.life)
+	}
+	out.read = &bytes
 }
 
 // Redeem frees a permit's slot and tells its source of the answer from address. A wait has paused the

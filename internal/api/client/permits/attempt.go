@@ -22,11 +22,12 @@ const (
 
 // An attempt is one use of a permit.
 type attempt struct {
-	issuer Issuer
-	id     string
-	caller context.Context
-	cancel context.CancelCauseFunc // ends the request
-	sent   time.Time
+	issuer  Issuer
+	id      string
+	caller  context.Context
+	cancel  context.CancelCauseFunc // ends the request
+	sent    time.Time
+	timeout time.Duration
 
 	resp   *http.Response // nil if no head came
 	body   *body          // nil if there is none to look at
@@ -41,15 +42,15 @@ func (x *trip) send(grant permit.Grant) *attempt {
 	a := &attempt{issuer: x.Issuer, id: grant.ID, caller: x.req.Context(), sent: time.Now(), report: permit.Report{Request: x.request}}
 	ctx, cancel := context.WithCancelCause(a.caller)
 	a.cancel = cancel
-	timeout := milliseconds(grant.TimeoutMS)
-	timer := time.AfterFunc(timeout, func() { cancel(context.DeadlineExceeded) })
+	a.timeout = milliseconds(grant.TimeoutMS)
+	timer := time.AfterFunc(a.timeout, func() { cancel(context.DeadlineExceeded) })
 
 	req := x.req.WithContext(ctx)
 	req.Body, x.body = x.body, nil
 	a.resp, a.err = x.Base.RoundTrip(req) //nolint:bodyclose // discard closes it, or else the caller
 	a.report.LatencyMS = a.elapsed()
 	if a.err == nil {
-		a.look(min(peekTime, (timeout-time.Since(a.sent))/2))
+		a.look(min(peekTime, (a.timeout-time.Since(a.sent))/2))
 	} else {
 		a.resp = nil
 	}
@@ -97,17 +98,38 @@ func (a *attempt) handOver(open bool) *http.Response {
 		a.cancel(nil) // a connection that has switched protocols outlives this
 		return a.resp
 	}
-	if !open {
+	reading, endReading := context.WithCancel(a.caller)
+	if open {
+		go a.keepSlot(reading)
+	} else {
 		a.finished.Do(func() {})
 	}
 	stop := context.AfterFunc(a.caller, func() { a.finish(nil) })
 	a.body.ended = func(err error) {
 		stop()
+		endReading()
 		a.cancel(nil)
 		a.finish(err)
 	}
 	a.resp.Body = a.body
 	return a.resp
+}
+
+// keepSlot renews the permit, well before it would expire, until ctx ends or the body stalls.
+func (a *attempt) keepSlot(ctx context.Context) {
+	ticker := time.NewTicker(max(a.timeout/3, time.Millisecond))
+	defer ticker.Stop()
+	for r, moved := a.report, time.Now(); time.Since(moved) < a.timeout; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if bytes := a.body.received.Load(); bytes > r.Bytes {
+			r.Bytes, r.DurationMS, moved = bytes, a.elapsed(), time.Now()
+			_, _ = a.issuer.Report(ctx, a.id, r) // the next may get through in time
+		}
+	}
 }
 
 // finish makes the last report, once. err is what broke the body off, if anything did.

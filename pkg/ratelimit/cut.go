@@ -129,6 +129,10 @@ func (p *Pace) recovered(o Observation) {
 	limit, step := p.chooseLimit(in, m)
 	p.learn(limit, restShare, p.gauge.horizon/2)
 	p.planProbe(in, m, limit, step)
+	if m.sudden && ended.suspect && p.doubt.before < p.settings.Ceiling {
+		// The limit has fallen, so no trial should go back to a pace from before that.
+		p.doubt.before, p.doubt.best, p.doubt.lone = p.limit, 0, 0
+	}
 	p.recordCut(in, o.Received)
 }
 

@@ -37,7 +37,7 @@ type probe struct {
 func (p *Pace) raise(o Observation) {
 	pr, now := &p.probe, o.Received
 	if pr.base == 0 {
-		p.rate = min(p.rate+haste(o.Latency)*min(climbStep, climbShare*p.rate), p.settings.Ceiling)
+		p.rate = min(p.rate+p.haste(o.Latency)*min(climbStep, climbShare*p.rate), p.settings.Ceiling)
 		return
 	}
 	unit := pr.unit
@@ -57,9 +57,10 @@ func (p *Pace) raise(o Observation) {
 
 // haste speeds up a free climb, which overshoots by what it gains while an answer is on its way. So it
 // may be faster where answers are prompt, and like HyStart it eases off when a queue begins to delay them.
-func haste(latency time.Duration) float64 {
-	if latency <= 0 {
-		return 1 // it is not known
+// There is no haste where the latency is not known, or once the source has pushed back.
+func (p *Pace) haste(latency time.Duration) float64 {
+	if latency <= 0 || !p.cutAt.IsZero() {
+		return 1
 	}
 	return min(max(promptAnswer.Seconds()/latency.Seconds(), 1), mostHaste)
 }

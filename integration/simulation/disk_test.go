@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"sync/atomic"
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
@@ -18,6 +19,7 @@ type disk struct {
 	store.Store
 	remote           bool
 	down, full, hung outage
+	calls            atomic.Int64 // by the fleet
 }
 
 // A mount is one process's way to the disk, on which the faults of both lie.
@@ -28,6 +30,7 @@ type mount struct {
 
 // reach waits until a call would arrive, or says why it does not.
 func (m mount) reach(ctx context.Context) error {
+	m.disk.calls.Add(1)
 	m.process.frozen.waitOut()
 	if err := ctx.Err(); err != nil {
 		return err

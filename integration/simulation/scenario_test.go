@@ -146,7 +146,7 @@ func TestLosingTheJournalsEndWithItsWriterRepeatsNoPost(t *testing.T) {
 			time.Sleep(time.Second)
 			newer := keys(w.disk, "jobs/job/journal/")[older:]
 			for _, key := range newer {
-				_ = w.disk.Delete(t.Context(), key)
+				_ = w.disk.Delete(w.ctx, key)
 			}
 			w.start(0)
 			if len(newer) == 0 || !eventually(time.Minute, func() bool { return w.web.timesAsked(page) == 2 }) {
@@ -161,7 +161,7 @@ func TestALostOrderToRetryIsNoticed(t *testing.T) {
 		j := &job{world: w, name: "job"}
 		j.add(0, gonePage)
 		j.run()
-		ctx, leader, before := t.Context(), w.leader(), keys(w.disk, "jobs/job/journal/")
+		ctx, leader, before := w.ctx, w.leader(), keys(w.disk, "jobs/job/journal/")
 		if n, err := leader.scheduler.Load().Retry(ctx, j.name, scheduler.Filter{}); n != 1 || err != nil {
 			t.Errorf("%d are retried: %v", n, err)
 		}
@@ -180,7 +180,7 @@ func TestAFinishedJobsCutSegmentIsFoundUnasked(t *testing.T) {
 		j := &job{world: w, name: "job"}
 		j.addMany(4, plainPage)
 		j.run()
-		ctx, s := t.Context(), w.leader().scheduler.Load()
+		ctx, s := w.ctx, w.leader().scheduler.Load()
 		w.configure(strings.Replace(settings, "retention: 10m", "retention: 2h", 1))
 		for _, p := range w.all()[schedulers:] {
 			p.kill() // idle workers would only take time
@@ -200,7 +200,7 @@ func TestAJobThatIsCancelledWhileDamagedStaysSo(t *testing.T) {
 		j := &job{world: w, name: "job"}
 		j.addMany(12, slowPage)
 		j.submit()
-		ctx, s, part := t.Context(), w.leader().scheduler.Load(), keys(w.disk, "jobs/job/input/")[0]
+		ctx, s, part := w.ctx, w.leader().scheduler.Load(), keys(w.disk, "jobs/job/input/")[0]
 		backup, err := store.ReadAll(ctx, w.disk, part)
 		if err := errors.Join(err, w.disk.Delete(ctx, part)); err != nil {
 			t.Error(err)

@@ -64,7 +64,7 @@ func TestTheShopInTheREADME(t *testing.T) {
 		command, _, _ := strings.Cut(line, "#")
 		u.run(command, exit.OK)
 	}
-	u.wantIn("shop/records-product.csv", "/p/7,Lamps,007,Lantern,1221.99", "/p/8,Lamps,008", "/p/9,Oil,009")
+	u.wantIn("products/records-product.csv", "/p/7,Lamps,007,Lantern,1221.99", "/p/8,Lamps,008", "/p/9,Oil,009")
 }
 
 func TestTheDetailsExample(t *testing.T) {

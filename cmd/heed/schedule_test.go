@@ -63,7 +63,7 @@ func TestNightlyPricesOnAFleet(t *testing.T) {
 	o.run("heed schedule run prices", exit.OK)
 	hook.awaits(t, told, `[["prices",3,0],["prices",0,1]]`)
 	o.run(shop.howTo(t, "heed export "), exit.OK, "0 new, 1 changed")
-	o.wantChanges("prices", "changed s1 11")
+	o.wantChanges("last-night", "changed s1 11")
 	o.awaits("/v1/schedules/prices", "old", `"changed":1`)
 	o.run("heed schedule list", exit.OK, "Europe/Berlin", "1 changed")
 	if jobs := o.run("heed jobs", exit.OK); strings.Count(jobs, "prices.") != 1 || spared.Load() != 1 {

@@ -1,8 +1,8 @@
 # Every order from a JSON API with a cursor. Put in your own host and paths, then:
 #
-#   API_KEY=... heed run https://api.example.com/v1/orders --config heed.yaml
+#   API_KEY=... heed run https://api.example.com/v1/orders --config heed.yaml --out all-orders
 #
-# Each order becomes a line of heed-out/records.jsonl and records.csv.
+# Each order becomes a line of all-orders/records.jsonl and records.csv.
 
 sources:
   api:

@@ -1,9 +1,9 @@
 # Every archive that a folder's index links to, under its own name. Put in your
 # own host and extensions, then:
 #
-#   heed run https://files.example.com/releases/ --config heed.yaml --bodies named
+#   heed run https://files.example.com/releases/ --config heed.yaml --out files --bodies named
 #
-# The files are then in heed-out/bodies/files.example.com/releases/. One that is
+# The files are then in files/bodies/files.example.com/releases/. One that is
 # cut goes on from where it stopped.
 
 sources:
@@ -14,4 +14,3 @@ sources:
     follow:
       depth: 1
       include: ['\.(zip|tar\.gz)$']
-

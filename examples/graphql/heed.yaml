@@ -1,9 +1,9 @@
 # Every product from a GraphQL connection. Put in your own host, and your own
 # query in tasks.jsonl, then:
 #
-#   heed run tasks.jsonl --config heed.yaml
+#   heed run tasks.jsonl --config heed.yaml --out catalog
 #
-# Each product becomes a line of heed-out/records.jsonl and records.csv.
+# Each product becomes a line of catalog/records.jsonl and records.csv.
 
 sources:
   shop:

@@ -1,9 +1,9 @@
 # The products of a shop whose pages are empty until their scripts have run.
 # It needs Chromium. Put in your own host and selectors, then:
 #
-#   heed run https://shop.example.com/lamps --config heed.yaml
+#   heed run https://shop.example.com/lamps --config heed.yaml --out lamps
 #
-# Each product becomes a line of heed-out/records.jsonl and records.csv.
+# Each product becomes a line of lamps/records.jsonl and records.csv.
 
 sources:
   shop:

@@ -1,7 +1,7 @@
 # A site behind a login form. Put in your own host and the names of the form's
 # fields, then:
 #
-#   PORTAL_PASSWORD=... heed run urls.txt --config heed.yaml
+#   PORTAL_PASSWORD=... heed run urls.txt --config heed.yaml --out portal
 #
 # Hidden fields, such as a CSRF token, are carried over from the form.
 

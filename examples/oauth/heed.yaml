@@ -1,6 +1,6 @@
 # An API behind OAuth2 client credentials. Put in your own hosts, then:
 #
-#   CLIENT_ID=... CLIENT_SECRET=... heed run urls.txt --config heed.yaml
+#   CLIENT_ID=... CLIENT_SECRET=... heed run urls.txt --config heed.yaml --out api
 #
 # One token serves every request, and is renewed before it expires.
 

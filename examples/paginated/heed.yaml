@@ -1,9 +1,9 @@
 # Every issue from a JSON API that names its next page in a Link header. Put in
 # your own host and paths, then:
 #
-#   heed run "https://api.example.com/issues?per_page=100" --config heed.yaml
+#   heed run "https://api.example.com/issues?per_page=100" --config heed.yaml --out issues
 #
-# Each issue becomes a line of heed-out/records.jsonl and records.csv.
+# Each issue becomes a line of issues/records.jsonl and records.csv.
 
 sources:
   api:

@@ -3,7 +3,8 @@
 #
 #   heed run https://shop.example.com/ --config heed.yaml --series prices --keep 30
 #
-# The night's changes are in prices/latest/changes.csv. See docs/series.md.
+# Every page but a product's is taken for a listing, so start from one that shows
+# products. The night's changes are in prices/latest/changes.csv. See docs/series.md.
 
 sources:
   shop:

@@ -1,9 +1,9 @@
 # One product's price as seen from several places. Put in your own host and
 # proxies, and your own URLs in tasks.jsonl, then:
 #
-#   PROXY_PASSWORD=... heed run tasks.jsonl --config heed.yaml
+#   PROXY_PASSWORD=... heed run tasks.jsonl --config heed.yaml --out places
 #
-# attempts.jsonl names the route of each request.
+# places/attempts.jsonl names the route of each request.
 
 sources:
   shop:

@@ -148,8 +148,9 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 	if o.Dashboard != nil {
 		registry = prometheus.NewRegistry()
 	}
+	loose := bodies.NewLoose(dir)
 	schedule, err := f.newScheduler(ctx, fetching && !o.Isolated, registry, scheduler.Options{
-		Ledger: live, Store: record, Memory: state, Config: o.Config, Local: true, Log: log,
+		Ledger: live, Store: loose.SyncBefore(record), Memory: state, Config: o.Config, Local: true, Log: log,
 		Observers: []scheduler.Observer{seen},
 	})
 	if err != nil {
@@ -163,7 +164,7 @@ func start(ctx context.Context, dir string, o Options, fetching bool) (_ *Fleet,
 		return err
 	}))
 	if fetching {
-		var keep bodies.Writer = bodies.NewLoose(dir)
+		var keep bodies.Writer = loose
 		if o.Packed {
 			keep = bodies.NewPacker(record)
 		}

@@ -34,7 +34,7 @@ func (r *rechecker) judgeAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	writer := record.NewWriter(r.record)
+	writer := record.NewWriter(r.loose.SyncBefore(r.record))
 	for pages, err := range batches(ctx, record.Journal) {
 		if err == nil {
 			err = r.judgeBatch(ctx, pages)

@@ -30,7 +30,7 @@ type Body struct {
 
 // A Writer stores bodies. It is safe for concurrent use.
 type Writer interface {
-	// Put returns once the body is durable.
+	// Put returns once a journal may name the body: it is durable, or will be before that journal is.
 	Put(ctx context.Context, job string, b Body) (Ref, error)
 }
 

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -120,6 +123,29 @@ func TestShortBodiesAreErrors(t *testing.T) {
 		if _, err := read(t, from, cut); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("%s: reading a cut body: %v", kind, err)
 		}
+	}
+}
+
+func TestNothingIsJournaledAfterBodiesThatCouldNotBeSynced(t *testing.T) {
+	dir, record := t.TempDir(), storetest.Folder(t)
+	loose := bodies.NewLoose(dir)
+	journal := loose.SyncBefore(record)
+	put(t, loose, body(1, []byte("kept")))
+	if err := store.PutBytes(t.Context(), journal, "first", nil); err != nil {
+		t.Fatal(err)
+	}
+
+	lost := put(t, loose, body(2, []byte("lost")))
+	if err := os.Remove(filepath.Join(dir, lost.Path)); err != nil {
+		t.Fatal(err)
+	}
+	for try := range 2 {
+		if err := store.PutBytes(t.Context(), journal, "second", nil); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("try %d: %v; want the error of the body", try, err)
+		}
+	}
+	if _, err := store.ReadAll(t.Context(), record, "second"); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("the write went through: %v", err)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 const draftPrefix = ".draft-"
@@ -23,19 +24,25 @@ type Draft struct {
 
 // NewDraft starts the file at path, making its folder if need be. Defer Discard.
 func NewDraft(path string) (*Draft, error) {
-	dir := filepath.Dir(path)
-	name := filepath.Join(dir, draftPrefix+rand.Text())
-	const flags = os.O_RDWR | os.O_CREATE | os.O_EXCL
-	f, err := os.OpenFile(name, flags, 0o666)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = makeFolder(dir); err == nil {
-			f, err = os.OpenFile(name, flags, 0o666)
-		}
-	}
+	f, err := createNew(filepath.Join(filepath.Dir(path), draftPrefix+rand.Text()))
 	if err != nil {
 		return nil, err
 	}
 	return &Draft{File: f, path: path}, nil
+}
+
+// createNew makes a file, and its folder if need be. It fails with fs.ErrExist if the name is taken.
+func createNew(path string) (*os.File, error) {
+	// O_NONBLOCK means nothing for a file, but spares Go four system calls to set it and take it back.
+	const flags = os.O_RDWR | os.O_CREATE | os.O_EXCL | syscall.O_NONBLOCK
+	f, err := os.OpenFile(path, flags, 0o666)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return f, err
+	}
+	if err := makeFolder(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, flags, 0o666)
 }
 
 // WriteFile replaces the file at path with what write gives, through a Draft.
@@ -51,11 +58,11 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	return draft.Commit()
 }
 
-// Fill copies exactly size bytes from r.
-func (d *Draft) Fill(r io.Reader, size int64) error {
-	n, err := io.Copy(d.File, r)
+// fill copies exactly size bytes from r, for the file at path.
+func fill(w io.Writer, path string, r io.Reader, size int64) error {
+	n, err := io.Copy(w, r)
 	if err == nil && n != size {
-		err = fmt.Errorf("write %s: got %d bytes, want %d", d.path, n, size)
+		err = fmt.Errorf("write %s: got %d bytes, want %d", path, n, size)
 	}
 	return err
 }

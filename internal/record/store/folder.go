@@ -184,7 +184,7 @@ func (f folder) write(ctx context.Context, key string, r io.Reader, size int64, 
 		return err
 	}
 	defer d.Discard()
-	if err := d.Fill(r, size); err != nil {
+	if err := fill(d.File, name, r, size); err != nil {
 		return err
 	}
 	return commit(d)

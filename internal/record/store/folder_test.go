@@ -67,7 +67,8 @@ func TestAbandonedDraftIsUnseenAndSwept(t *testing.T) {
 	before := storetest.Files(t, dir)
 	d, err := store.NewDraft(filepath.Join(dir, "k"))
 	check(t, err)
-	check(t, errors.Join(d.Fill(strings.NewReader("half"), 4), d.Close()))
+	_, err = d.WriteString("half")
+	check(t, errors.Join(err, d.Close()))
 
 	wantObject(t, s, "k", "old")
 	wantKeys(t, s, "", "format.json", "k")
@@ -77,24 +78,9 @@ func TestAbandonedDraftIsUnseenAndSwept(t *testing.T) {
 	}
 }
 
-func TestGroupCommitsNewAndReplacedFiles(t *testing.T) {
+func TestGroupWritesNewAndReplacedFiles(t *testing.T) {
 	var group store.Group
 	dir := t.TempDir()
-	commit := func(name, text string) error {
-		d, err := store.NewDraft(filepath.Join(dir, name))
-		if err != nil {
-			return err
-		}
-		defer d.Discard()
-		if _, err := d.WriteString(text); err != nil {
-			return err
-		}
-		flush, err := group.Commit(d)
-		if err != nil {
-			return err
-		}
-		return flush.Wait(t.Context())
-	}
 	for _, files := range []int{1, 60} {
 		var writers sync.WaitGroup
 		want := map[string]string{}
@@ -102,12 +88,13 @@ func TestGroupCommitsNewAndReplacedFiles(t *testing.T) {
 			name, text := fmt.Sprintf("%d/%d", i%3, i), fmt.Sprint(i, " of ", files)
 			want[name] = text
 			writers.Go(func() {
-				if err := commit(name, text); err != nil {
+				if err := group.Write(filepath.Join(dir, name), strings.NewReader(text), int64(len(text))); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		writers.Wait()
+		check(t, group.Sync())
 		if got := storetest.Files(t, dir); !maps.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,77 +20,55 @@ const (
 	parallelSyncs = 16
 )
 
-// A Group commits many small files on one file system. While the drive is busy with one flush,
-// new files gather for the next, so a busy writer pays for few and an idle one adds no delay.
-// On macOS they leave the drive's own cache only with the next Draft.Commit, such as that of
-// the journal segment that names them. The zero value is ready, and safe for concurrent use.
+// A Group writes many small files on one file system, and makes them durable together, since a flush
+// costs far more than a file. The zero value is ready, and safe for concurrent use.
 type Group struct {
 	mu       sync.Mutex
-	next     *Flush
-	flushing bool
+	unsynced []string
+
+	syncing sync.Mutex
+	failure error // of a Sync
 }
 
-// A Flush makes some files of a Group durable.
-type Flush struct {
-	paths []string
-	done  chan struct{}
-	err   error // set before done closes
-}
-
-// Commit closes the draft and gives it its name. Until the Flush is over, a power cut may leave
-// less than the whole file under that name, but never harms an older file that had it.
-func (g *Group) Commit(d *Draft) (*Flush, error) {
-	err := d.Close()
-	if err == nil {
-		err = renameNew(d.Name(), d.path)
-	}
+// Write puts exactly size bytes from r into the file at path. Until the next Sync has returned, a crash may
+// leave less than that under the name, but never harms an older file that had it.
+func (g *Group) Write(path string, r io.Reader, size int64) error {
+	f, err := createNew(path)
 	if errors.Is(err, fs.ErrExist) {
-		if err = syncFile(d.Name()); err == nil {
-			err = os.Rename(d.Name(), d.path)
-		}
+		return WriteFile(path, func(w io.Writer) error { return fill(w, path, r, size) })
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	d.done = true
-
+	if err := errors.Join(fill(f, path, r, size), f.Close()); err != nil {
+		_ = os.Remove(path)
+		return err
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.next == nil {
-		g.next = &Flush{done: make(chan struct{})}
-	}
-	g.next.paths = append(g.next.paths, d.path)
-	if !g.flushing {
-		g.flushing = true
-		go g.flush()
-	}
-	return g.next, nil
+	g.unsynced = append(g.unsynced, path)
+	return nil
 }
 
-// Wait returns once the files are durable.
-func (f *Flush) Wait(ctx context.Context) error {
-	select {
-	case <-f.done:
-		return f.err
-	case <-ctx.Done():
-		return ctx.Err()
+// Sync makes durable the files that have been written. On macOS they leave the drive's own cache only
+// with the next Draft.Commit, such as that of the journal segment that names them.
+//
+// Once it has failed it always fails: the system may have dropped the data, and would not say so twice.
+func (g *Group) Sync() error {
+	g.syncing.Lock()
+	defer g.syncing.Unlock()
+	if g.failure == nil {
+		g.failure = syncAll(g.take())
 	}
+	return g.failure
 }
 
-func (g *Group) flush() {
-	for f := g.take(); f != nil; f = g.take() {
-		f.err = syncAll(f.paths)
-		close(f.done)
-	}
-}
-
-// take hands over the files that have gathered, or retires the caller.
-func (g *Group) take() *Flush {
+func (g *Group) take() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	f := g.next
-	g.next, g.flushing = nil, f != nil
-	return f
+	paths := g.unsynced
+	g.unsynced = nil
+	return paths
 }
 
 func syncAll(paths []string) error {

@@ -15,8 +15,6 @@ import (
 const (
 	// lead is how long before its turn a ticket is released, to be at its worker in time.
 	lead = 100 * time.Millisecond
-	// roundTrip is what it takes to hear that a slot is free and get a ticket to it.
-	roundTrip = 130 * time.Millisecond
 
 	burst      = 16     // tickets for one source before the next has its turn
 	mostParked = 10_000 // of one source's items in memory, before it takes no more from its lanes
@@ -156,7 +154,7 @@ func (d *dispatcher) awaitOwnTurn(s *source) (t turn, near bool) {
 	hold, probeAt := s.hold()
 	window := 1
 	if hold == "" && (s.standing == answering || len(s.queues.permits) > 0) { // a permit takes no worker's slot
-		window = s.pace.window(d.now, s.health.Throttling())
+		window = s.pace.window(d.now, s.health.Throttling(), d.workers.roundTrip)
 	}
 	if hold == dispatch.HoldOperator || d.workers.wantingSlots(s.flights) >= window {
 		return t, false

@@ -136,6 +136,9 @@ func (p *Planner) hearAnswer(f *flight, r *ticket.Report) {
 			it.point(u, f.source)
 		}
 	}
+	if f.worker != nil && !it.browser { // a browser's page is rendered before it is reported
+		p.workers.roundTrip.record(p.now.Sub(r.Answered()))
+	}
 	j := newJudge(f, r, p.network)
 	j.judgeWorker()
 	f.source.routing.record(f, r, j.sample)

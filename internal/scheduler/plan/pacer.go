@@ -145,12 +145,12 @@ func (p *pacer) flow(state ratelimit.State) float64 {
 }
 
 // window is how many tickets a source may have out: enough to keep its slots busy, and no more.
-func (p *pacer) window(now time.Time, throttling bool) int {
+func (p *pacer) window(now time.Time, throttling bool, trip roundTrip) int {
 	state := p.State(now)
 	if p.duration == 0 || throttling {
 		return state.Concurrency
 	}
-	return state.Concurrency + int(math.Round(p.flow(state)*roundTrip.Seconds()))
+	return state.Concurrency + int(math.Round(p.flow(state)*trip.seconds()))
 }
 
 // retryRate is the retry budget, in retries a second.

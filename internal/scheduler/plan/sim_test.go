@@ -31,6 +31,8 @@ type sim struct {
 	rand   *rand.Rand
 	config *config.Config
 	web    func(request) ticket.Report
+	// storing is how long after its answer a request is reported.
+	storing time.Duration
 
 	planner *plan.Planner
 	terms   int
@@ -192,7 +194,7 @@ func (s *sim) step() {
 		if t.report == nil && !t.SendAt.After(s.now) {
 			t.report = s.send(t)
 		}
-		if t.report == nil || t.report.Answered().After(s.now) {
+		if t.report == nil || t.report.Answered().Add(s.storing).After(s.now) {
 			return false
 		}
 		news.Reports = append(news.Reports, *t.report)

@@ -28,7 +28,8 @@ type workers struct {
 	next  int
 	aged  time.Time
 
-	troubled bool // some worker is
+	troubled  bool // some worker is
+	roundTrip roundTrip
 }
 
 type worker struct {
@@ -99,14 +100,14 @@ func (ws *workers) age(now time.Time) {
 }
 
 func (ws *workers) hasRoom(now time.Time) bool {
-	return slices.ContainsFunc(ws.list, func(w *worker) bool { return w.hasRoom(now) })
+	return slices.ContainsFunc(ws.list, func(w *worker) bool { return w.hasRoom(now, ws.roundTrip) })
 }
 
 // pick returns the next worker that suits an item: by preference, not the one it last failed on.
 func (ws *workers) pick(it *item, now time.Time) (second *worker) {
 	for range ws.list {
 		ws.next = (ws.next + 1) % len(ws.list)
-		if w := ws.list[ws.next]; w.suits(it, now) {
+		if w := ws.list[ws.next]; w.hasRoom(now, ws.roundTrip) && w.suits(it, now) {
 			if w != it.avoid {
 				return w
 			}
@@ -158,15 +159,15 @@ func (w *worker) wait() *status.Wait {
 
 // hasRoom lets a worker hold a little more than its slots: as much as it gets through while the
 // next tickets are on their way.
-func (w *worker) hasRoom(now time.Time) bool {
+func (w *worker) hasRoom(now time.Time, trip roundTrip) bool {
 	if w.Draining || w.troubled() || w.Slots == 0 || w.resting != nil && now.Before(w.resting.Until) {
 		return false
 	}
-	return w.tickets < w.Slots+min(3*w.Slots, burst+int(2*roundTrip.Seconds()*w.rate))
+	return w.tickets < w.Slots+min(3*w.Slots, burst+int(2*trip.seconds()*w.rate))
 }
 
 func (w *worker) suits(it *item, now time.Time) bool {
-	return w.hasRoom(now) && (!it.browser || w.tabs < w.Tabs) && !now.Before(w.unfit[it.home.name])
+	return (!it.browser || w.tabs < w.Tabs) && !now.Before(w.unfit[it.home.name])
 }
 
 func (w *worker) took(it *item, now time.Time) {

@@ -49,3 +49,15 @@ func TestWorkerWithoutTheStoreStarvesNoSource(t *testing.T) {
 	}
 	wantBetween(t, "requests", len(s.sent), 40, 40)
 }
+
+func TestSlowStoreCostsASourceNoPace(t *testing.T) {
+	for _, storing := range []time.Duration{0, 200 * time.Millisecond, 450 * time.Millisecond} {
+		s := newSim(t, "defaults: {rate: 100/s, concurrency: 4, robots: ignore}", site(healthy))
+		s.storing = storing
+		s.submit(pages("a.test/", 3000)...)
+		s.run(5 * time.Second)
+		before := len(s.sent)
+		s.run(10 * time.Second)
+		wantBetween(t, "requests in 10 s, with a store that takes "+storing.String(), len(s.sent)-before, 970, 1001)
+	}
+}

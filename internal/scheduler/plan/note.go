@@ -108,13 +108,14 @@ func (b *notebook) update(s *source, final bool) {
 		return
 	}
 	b.urgent = b.urgent || l.Pace.PausedUntil.Sub(clock.Later(s.noted.Pace.PausedUntil, s.now)) > time.Second
-	n := Note{Source: s.name, At: s.now, Lessons: l, counted: counted}
+	n := Note{Source: s.name, At: s.now, Lessons: l}
 	if u := s.sample; u != nil {
 		n.URL = (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 	}
 	if counts {
 		n.Volume = copyWindow(s.volume.window, s.volume.window.Span())
 		n.Volume.Add(s.now, len(s.flights))
+		n.counted = counted
 	}
 	s.noted, b.unsaved[s.name] = n, n
 }

@@ -54,6 +54,19 @@ func TestAnIncidentIsTheSameAfterARestart(t *testing.T) {
 	}
 }
 
+func TestAPausedSourcesVolumeIsKeptAtTheEndOfATerm(t *testing.T) {
+	s := newSim(t, "defaults: {robots: ignore}", func(request) ticket.Report { return answer(http.StatusTooManyRequests, "Retry-After", "3600") })
+	s.submit(pages("a.test/", 3)...)
+	s.run(time.Second)
+	for _, n := range s.planner.TakeNotes(s.now, true) {
+		s.notes[n.Source] = n
+	}
+	s.restart()
+	if source, _ := s.planner.Source(s.now, "a.test"); source.VolumeUsed != 1 {
+		t.Errorf("one request was sent, and the volume is %d", source.VolumeUsed)
+	}
+}
+
 func TestAWaitBehindARedirectIsTheJobs(t *testing.T) {
 	served := 0
 	s := newSim(t, "defaults: {rate: 50/s, robots: ignore}", func(r request) ticket.Report {

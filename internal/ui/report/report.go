@@ -103,6 +103,7 @@ type page struct {
 	delivery.Summary
 	Title, Version, Policy string
 	Schedule               string // that started the job, if one did
+	OnFleet                bool   // the job is a fleet's, and not a local run's
 	Now                    time.Time
 
 	All      *history.Record
@@ -126,7 +127,7 @@ func newPage(commands view.Commands, s delivery.Summary, d *history.Digest, now 
 	p := page{
 		Summary: s, Title: s.Job, Version: version.String(), Policy: view.Policy + "; form-action 'none'", Now: now,
 		All: &d.Record, Named: s.Listings.Items[:min(len(s.Listings.Items), listingsShown)], Left: s.Discovered - s.Completed,
-		Kinds: view.Kinds(d), Groups: view.NewGroups(d, nil),
+		Kinds: view.Kinds(d), Groups: view.NewGroups(d, nil), OnFleet: commands.Server != "",
 		ListLeft: `jq -r 'select(.outcome != "completed") | [.url, .outcome, .code, .reason] | @tsv' ` + view.Quote(commands.Path(delivery.ResultsFile)),
 	}
 	if commands.Dir != "" {

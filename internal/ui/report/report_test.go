@@ -23,8 +23,13 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func written(t *testing.T, s delivery.Summary, d *history.Digest, words ...string) string {
 	t.Helper()
+	return writtenFor(t, view.Commands{Dir: "/data/my shop"}, s, d, words...)
+}
+
+func writtenFor(t *testing.T, commands view.Commands, s delivery.Summary, d *history.Digest, words ...string) string {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), File)
-	if err := write(path, newPage(view.Commands{Dir: "/data/my shop"}, s, d, epoch.Add(time.Hour))); err != nil {
+	if err := write(path, newPage(commands, s, d, epoch.Add(time.Hour))); err != nil {
 		t.Fatal(err)
 	}
 	html, err := os.ReadFile(path)
@@ -54,6 +59,12 @@ func TestAShortCrawlNeverLooksComplete(t *testing.T) {
 func TestPartOfAListNeverLooksComplete(t *testing.T) {
 	s := delivery.Summary{Counts: journal.Counts{Discovered: 6, Completed: 6}, Receiving: true, Warnings: []journal.Warning{audit.ListIncomplete()}}
 	written(t, s, &history.Digest{}, "6 of 6 tasks completed, but the list is not whole", audit.CodeListIncomplete)
+}
+
+func TestItSaysHowToGetWhatIsDeferred(t *testing.T) {
+	s := delivery.Summary{Counts: journal.Counts{Discovered: 6, Deferred: 6}}
+	written(t, s, &history.Digest{}, "run the same command again")
+	writtenFor(t, view.Commands{Server: "http://fleet.example"}, s, &history.Digest{}, "export the job again")
 }
 
 func TestPoolsSessionsAndLocationsAreCompared(t *testing.T) {

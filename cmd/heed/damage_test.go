@@ -65,6 +65,7 @@ func TestADamagedJobIsToldOfAndCanBeDeleted(t *testing.T) {
 	o.run("heed run urls.txt --job sound --out sound", exit.OK, "3 completed")
 	o.run("heed status hurt", exit.OK, "is damaged", "jobs/hurt/job.json is missing")
 	o.run("heed export hurt", exit.Error, "jobs/hurt/job.json is missing")
+	o.awaits("/v1/incidents", "old", `"kind":"job_damaged"`)
 	testkit.Eventually(t, "an alert", func() bool { return len(alerts) > 0 })
 	o.run("heed delete hurt", exit.OK)
 	testkit.Eventually(t, "its end", func() bool { return len(alerts) > 1 })

@@ -58,6 +58,14 @@ groups:
           summary: "Traces are being lost."
           description: "Check the collector, or sample with OTEL_TRACES_SAMPLER."
 
+      - alert: HeedJobDamaged
+        expr: sum(heed_incidents{kind="job_damaged"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The store has lost part of a job."
+          description: "heed jobs names the job, and heed status the object to restore."
+
   - name: heed-sources
     rules:
       - alert: HeedCircuitOpen
@@ -83,6 +91,14 @@ groups:
         annotations:
           summary: "{{ $labels.source }} is keeping requests waiting."
           description: "Lower its max_rate, or ask for a larger quota."
+
+      - alert: HeedRobotsUnavailable
+        expr: sum by (source) (heed_incidents{kind="robots_unavailable"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} does not give its robots.txt, so nothing is fetched from it."
+          description: "Check that the site is up."
 
       - alert: HeedContractBroken
         expr: sum by (source) (heed_incidents{kind="contract_broken"}) > 0

@@ -137,6 +137,32 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'heed_incidents{source="shop",kind="robots_unavailable"}', values: 1x40}
+    alert_rule_test:
+      - {alertname: HeedRobotsUnavailable, eval_time: 9m}
+      - alertname: HeedRobotsUnavailable
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, source: shop}
+            exp_annotations:
+              summary: "shop does not give its robots.txt, so nothing is fetched from it."
+              description: "Check that the site is up."
+
+  - interval: 1m
+    input_series:
+      - {series: 'heed_incidents{source="_other",kind="job_damaged"}', values: 1x40}
+    alert_rule_test:
+      - {alertname: HeedJobDamaged, eval_time: 0m}
+      - alertname: HeedJobDamaged
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: "The store has lost part of a job."
+              description: "heed jobs names the job, and heed status the object to restore."
+
+  - interval: 1m
+    input_series:
       - {series: 'heed_incidents{source="shop",kind="contract_broken"}', values: 1x40}
     alert_rule_test:
       - {alertname: HeedContractBroken, eval_time: 0m}

@@ -65,7 +65,7 @@ func urgency(s status.Source) int {
 	switch {
 	case s.Wait == nil:
 		return 0
-	case s.Wait.Code == status.PausedByOperator: // it is no incident, and is easily forgotten
+	case s.Paused(): // it is no incident, and is easily forgotten
 		return 3
 	case s.Wait.OpenEnded():
 		return 2

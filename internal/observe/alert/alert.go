@@ -98,7 +98,7 @@ func newSample(s status.Sample, traceURL string, locate func(key string) string)
 
 func (a Alert) words() string {
 	subject := a.Source
-	if kind := cmp.Or(a.Was, a.Kind); kind == DeadlineAtRisk || kind == status.JobDamaged {
+	if status.OfJob(cmp.Or(a.Was, a.Kind)) {
 		subject = "job " + strings.Join(a.Jobs, ", ")
 	}
 	if a.Kind == Recovered {

@@ -98,12 +98,14 @@ func (l Levels) Collect(to chan<- prometheus.Metric) {
 		return
 	}
 	out.fleet(fleet)
-	if jobs, err := l.Scheduler.Jobs(ctx, "", 0); err == nil {
-		out.jobs(jobs, time.Now())
+	jobs, jobsErr := l.Scheduler.Jobs(ctx, "", 0)
+	troubles, troublesErr := l.Scheduler.Troubles(ctx)
+	if jobsErr != nil || troublesErr != nil { // it has just stopped leading
+		return
 	}
-	if troubles, err := l.Scheduler.Troubles(ctx); err == nil {
-		out.troubles(troubles, l.Counts.sourceLabel)
-	}
+	now := time.Now()
+	out.jobs(jobs, now)
+	out.troubles(status.Incidents(troubles, jobs, now), l.Counts.sourceLabel)
 	for _, name := range l.Counts.labelled() {
 		if source, err := l.Scheduler.Source(ctx, name); err == nil {
 			out.source(source)

@@ -155,9 +155,10 @@ func TestOnlyTheLeaderSaysHowThingsStand(t *testing.T) {
 	f := newFleet(t)
 	late := status.Job{State: status.Running, Deadline: time.Now().Add(time.Hour), Forecast: 2 * time.Hour, Stalled: &status.Wait{Code: status.StoreFull}}
 	late.Deferred = 7
-	f.jobs = []status.Job{late, {State: status.Finished}}
+	f.jobs = []status.Job{late, {State: status.Finished}, {State: status.Damaged}}
 	f.wants("heed_scheduler_leading 1", "heed_slots_wanted 3", "heed_slots 16", "heed_jobs_running 1", "heed_jobs_at_risk 1",
 		"heed_tasks_deferred 7", `heed_stalled{code="store_full"} 1`, `heed_source_pace{source="shop"} 2`, `heed_source_circuit_open{source="shop"} 1`)
+	f.wants(`heed_incidents{kind="deadline_at_risk",source="_other"} 1`, `heed_incidents{kind="job_damaged",source="_other"} 1`)
 	f.err = errors.New("standing by")
 	if page := f.wants("heed_scheduler_leading 0"); strings.Contains(page, "heed_slots_wanted") {
 		t.Errorf("a standby says:\n%s", page)

@@ -83,6 +83,8 @@ func TestInChromium(t *testing.T) {
 	b.inspect(home+"/sources", "fence", "shop")
 	b.inspect(home+"/jobs", "nightly")
 	b.inspect(home+"/source?name=fence", "Resume")
+	b.inspect(home+"/search?q=127.0.0", "Matches for", "fence", "shop")
+	b.inspect(home+"/jobs/none", "Back to the overview")
 	b.inspect(home+"/jobs/nightly", markup)
 	b.inspect(home+"/jobs/nightly/tasks", markup, "22 missing pages")
 	b.inspect(home+"/jobs/nightly/task?q="+url.QueryEscape(r.gone()), markup, "permanent")

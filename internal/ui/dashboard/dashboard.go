@@ -76,6 +76,7 @@ var (
 		"until":        until,
 		"tasksHref":    func(job, outcome string) string { return taskFilter{Job: job, Outcome: outcome}.Href() },
 		"headline":     status.Headline,
+		"ofJob":        status.OfJob,
 		"found":        progress.Outcome,
 		"timeLeft":     progress.TimeLeft,
 	})
@@ -210,6 +211,8 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		p.Title, code = "Not allowed", http.StatusForbidden
 	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrInvalid):
 		p.Title, code = "That cannot be done", http.StatusConflict
+	case errors.Is(err, scheduler.ErrDamaged):
+		p.Title, p.Advice, code = "This job is damaged", status.Advice(status.JobDamaged), http.StatusConflict
 	case errors.Is(err, scheduler.ErrNotLeading):
 		p.Title, p.Down, code = "Nothing can be fetched", true, http.StatusServiceUnavailable
 		p.Advice = "Work goes on by itself once a scheduler leads. After a restart, that takes as long as reading the unfinished jobs."

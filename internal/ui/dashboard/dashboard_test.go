@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/config"
+	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/testkit"
 	"github.com/heed/heed/internal/ui/dashboard"
 	"github.com/heed/heed/internal/wire/status"
@@ -70,6 +73,38 @@ func TestItSaysWhatIsWrongAndWhatToType(t *testing.T) {
 	r.get("/jobs/nightly/task?q="+url.QueryEscape(r.gone()), "permanent", "404", "evidence")
 	r.get("/jobs/nightly/task?q="+url.QueryEscape(r.fence.URLs("/item/", 20)[19]), "deferred", "blocked")
 	r.ask(r.url+"/jobs/nightly", func(req *http.Request) { req.Method = http.MethodPost }, http.StatusMethodNotAllowed)
+}
+
+func TestAListThatIsNotWholeNeverLooksComplete(t *testing.T) {
+	t.Parallel()
+	r := &rig{t: t, dir: t.TempDir(), site: testkit.NewSite(t, testkit.Page)}
+	r.start("defaults: {robots: ignore}", true)
+	_, _, err := r.fleet.Open(t.Context(), scheduler.Spec{Name: "nightly"})
+	r.check(err)
+	r.add("first", r.site.URL)
+	testkit.Eventually(t, "the page", func() bool { return r.job().Completed == 1 })
+	r.get("/", "1 warning")
+	r.get("/jobs/nightly", "list_incomplete")
+	r.get("/jobs/nightly/tasks", "No task is missing, but pages may be", "list_incomplete")
+
+	r.check(r.fleet.Seal(t.Context(), "nightly"))
+	r.get("/jobs/nightly/tasks", "No page is missing")
+}
+
+func TestADamagedJobIsAnIncident(t *testing.T) {
+	t.Parallel()
+	r := &rig{t: t, dir: t.TempDir()}
+	record, err := store.OpenFolder(filepath.Join(r.dir, delivery.StoreFolder))
+	r.check(err)
+	recordJob(t, record, "hurt", 1, 1, 5)
+	const lost = "jobs/hurt/job.json"
+	r.check(record.Delete(t.Context(), lost))
+	r.start("", true)
+	r.get("/", "1 incident", `<a href="/jobs/hurt">hurt</a> is damaged`, lost, "heed delete hurt --server "+r.url)
+	r.get("/jobs/hurt", "its counts may be wrong", lost, "heed delete hurt")
+	if page, _ := r.ask(r.url+"/jobs/hurt/tasks", nil, http.StatusConflict, "This job is damaged", lost); strings.Contains(page, "down") {
+		t.Errorf("the fleet is up:\n%s", page)
+	}
 }
 
 // traced is a fleet whose incidents have traces.

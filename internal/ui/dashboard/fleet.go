@@ -33,7 +33,7 @@ type overviewPage struct {
 	Sources                            []status.Source
 	AllIncidents, AllJobs, RunningJobs int
 	WaitingJobs                        int
-	MoreSources                        bool
+	MoreSources, MorePaused            bool
 }
 
 func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
@@ -59,13 +59,13 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
 	for _, source := range p.Sources {
 		p.addIfPaused(source)
 	}
+	p.MorePaused = p.MoreSources && sources[overviewLength].Paused() // the paused are ranked first
 	return show(w, "overview", p)
 }
 
-// addIfPaused leaves out a source that waits only because its group, or where it redirects to, is paused.
 func (p *overviewPage) addIfPaused(s status.Source) {
-	if w := s.Wait; w != nil && w.Code == status.PausedByOperator && w.Cause() == s.Name {
-		p.Paused = append(p.Paused, p.wait(w, ""))
+	if s.Paused() {
+		p.Paused = append(p.Paused, p.wait(s.Wait, ""))
 	}
 }
 

@@ -1,6 +1,7 @@
 package dashboard_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -53,4 +54,36 @@ func TestAPausedGroupIsWhatItsSourcesOfferToResume(t *testing.T) {
 			t.Errorf("%s also offers to resume the source, which would change nothing:\n%s", path, page)
 		}
 	}
+}
+
+func TestAPausedGroupCrowdsNoPausedSourceOffTheOverview(t *testing.T) {
+	t.Parallel()
+	r := &rig{t: t, dir: t.TempDir(), site: testkit.NewSite(t, testkit.Page)}
+	host := strings.TrimPrefix(r.site.URL, "http://")
+	policy := "defaults: {robots: ignore}\ngroups: {platform: {hosts: ['" + host + "']}}\nsources:\n"
+	var shops []string
+	for i := range 12 {
+		shops = append(shops, fmt.Sprint("shop", i))
+		policy += fmt.Sprintf("  %s: {hosts: ['%s/%[1]s']}\n", shops[i], host)
+	}
+	r.start(policy, true)
+	r.check(r.fleet.Command(t.Context(), "@platform", scheduler.Pause))
+	r.check(r.fleet.Command(t.Context(), "z.example", scheduler.Pause))
+	_, _, err := r.fleet.Open(t.Context(), scheduler.Spec{Name: "nightly"})
+	r.check(err)
+	for _, shop := range shops {
+		r.add(shop, r.site.URL+"/"+shop)
+	}
+	testkit.Eventually(t, "every shop to wait", func() bool {
+		waits, _ := r.fleet.Waits(t.Context(), "nightly")
+		return len(waits) == len(shops)
+	})
+	if page := r.get("/", "heed source resume z.example"); strings.Contains(page, "More sources are paused") {
+		t.Errorf("only one source is paused:\n%s", page)
+	}
+
+	for _, shop := range shops {
+		r.post("pause", "source="+shop, nil, http.StatusOK)
+	}
+	r.get("/", "More sources are paused")
 }

@@ -77,7 +77,7 @@ func (s *server) source(w http.ResponseWriter, r *http.Request) error {
 		return s.showSearch(w, r, name)
 	}
 	p.MoreJobs = max(len(p.Jobs)-pageLength, 0)
-	p.Jobs, p.Controls = p.Jobs[:len(p.Jobs)-p.MoreJobs], p.controls(name, source.Wait)
+	p.Jobs, p.Controls = p.Jobs[:len(p.Jobs)-p.MoreJobs], p.controls(name, source.Paused())
 	return show(w, "controls", p)
 }
 
@@ -90,6 +90,6 @@ type groupPage struct {
 
 func showGroup(w http.ResponseWriter, source sourcePage, g status.Group) error {
 	p := groupPage{source, []status.Group{g}, g.Members[:min(len(g.Members), pageLength)], max(len(g.Members)-pageLength, 0)}
-	p.Controls = p.controls(g.Name, g.Limits.Wait)
+	p.Controls = p.controls(g.Name, g.Limits.Paused())
 	return show(w, "group", p)
 }

@@ -72,7 +72,8 @@ type tasksPage struct {
 	frame
 	Filter         taskFilter
 	Narrowed       bool
-	Counts         journal.Counts // of all that match
+	Warnings       []journal.Warning // the job's, unless the list is narrowed
+	Counts         journal.Counts    // of all that match
 	Tasks          []delivery.Result
 	First, Last    int // their numbers, from 1
 	Reasons        []view.Reason
@@ -94,6 +95,13 @@ func (s *server) showTasks(w http.ResponseWriter, r *http.Request, ifNone int, f
 	p := tasksPage{frame: s.stillFrame(r, "Tasks of "+f.Job), Filter: f, Narrowed: f != taskFilter{Job: f.Job, Skip: f.Skip}}
 	if err := s.inTurn(r.Context(), func() error { return s.gather(r.Context(), &p) }); err != nil {
 		return err
+	}
+	if !p.Narrowed {
+		job, err := s.Scheduler.Job(r.Context(), f.Job)
+		if err != nil {
+			return err
+		}
+		p.Warnings = job.Warnings
 	}
 	p.First, p.Last = f.Skip+1, f.Skip+len(p.Tasks)
 	if previous := f; f.Skip > 0 {

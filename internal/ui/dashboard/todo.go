@@ -30,6 +30,8 @@ func (f frame) advise(code, source, job string) todo {
 		t.Buttons = f.buttons(button{Action: "resume", Label: "Probe now", Source: source})
 	case journal.ChangeContract, journal.ChangeQuarantine, status.Throttled, status.NoHealthyRoute:
 		t.Command = f.Explain(job, "--source", source)
+	case status.JobDamaged:
+		t.Command = f.OnFleet("delete", job)
 	case status.StoreFull:
 		t.Command = f.OnFleet("jobs")
 	}
@@ -39,7 +41,7 @@ func (f frame) advise(code, source, job string) todo {
 // next is what can be done with a job. One that is compared with an earlier run has changes to download too.
 func (f frame) next(j status.Job, compared bool) (todos []todo) {
 	if j.State == status.Damaged {
-		return []todo{{Text: j.Reason + ". " + status.Advice(status.JobDamaged), Command: f.OnFleet("delete", j.Name)}}
+		return []todo{f.advise(status.JobDamaged, "", j.Name)}
 	}
 	if j.Failed > 0 && j.State != status.Cancelled {
 		todos = append(todos, todo{
@@ -63,9 +65,9 @@ func (f frame) next(j status.Job, compared bool) (todos []todo) {
 }
 
 // controls is what can be done with a source.
-func (f frame) controls(source string, waits *status.Wait) todo {
+func (f frame) controls(source string, paused bool) todo {
 	buttons := []button{{Action: "pause", Label: "Pause", Source: source}, {Action: "forget", Label: "Forget what was learned…", Source: source}}
-	if waits != nil && waits.Code == status.PausedByOperator && waits.Cause() == source { // its card has the button that resumes it
+	if paused { // its card has the button that resumes it
 		buttons = buttons[1:]
 	}
 	return todo{Buttons: f.buttons(buttons...)}

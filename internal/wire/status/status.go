@@ -131,6 +131,11 @@ type Source struct {
 // Waiting counts the tasks that wait for their turn or for a retry.
 func (s Source) Waiting() int { return s.Backlog + s.Retrying }
 
+// Paused reports whether an operator has paused this very source, and not its group or one that it redirects to.
+func (s Source) Paused() bool {
+	return s.Wait != nil && s.Wait.Code == PausedByOperator && s.Wait.Cause() == s.Name
+}
+
 // A Group is sources that pass one set of limits together.
 type Group struct {
 	Name    string   `json:"name"`

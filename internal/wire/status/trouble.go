@@ -24,6 +24,9 @@ type Trouble struct {
 	Sample    Sample    `json:"sample,omitzero"` // the latest; zero if there has been none in this term
 }
 
+// OfJob reports whether a kind of incident is a job's. The others are a source's or a route's.
+func OfJob(kind string) bool { return kind == DeadlineAtRisk || kind == JobDamaged }
+
 // A Sample is one failed request that stands for many.
 type Sample struct {
 	At       time.Time      `json:"at,omitzero"`
@@ -45,11 +48,15 @@ func TraceLink(traceURL, traceID string) string {
 	return strings.ReplaceAll(traceURL, "{id}", traceID)
 }
 
-// Incidents adds the jobs that are at risk to the sources' troubles, and puts first those that hold up most tasks.
+// Incidents is all that is wrong in a fleet: the sources' troubles, and the jobs that are damaged or at risk.
+// Those that hold up most tasks come first.
 func Incidents(troubles []Trouble, jobs []Job, now time.Time) []Trouble {
 	all := append([]Trouble{}, troubles...)
 	for _, j := range jobs {
-		if j.AtRisk(now) {
+		switch {
+		case j.State == Damaged:
+			all = append(all, j.DamageTrouble())
+		case j.AtRisk(now):
 			all = append(all, j.DeadlineTrouble(now))
 		}
 	}

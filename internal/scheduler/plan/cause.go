@@ -15,12 +15,13 @@ type Cause struct {
 	Evidence       bodies.Ref    `json:"evidence,omitzero"` // the sample's, which its own JSON leaves out
 	PauseReason    string        `json:"pause_reason,omitzero"`
 	ThrottledSince time.Time     `json:"throttled_since,omitzero"`
+	OutageSince    time.Time     `json:"outage_since,omitzero"`
 }
 
 func causeOf(s *source, l Lessons) (c Cause) {
 	switch {
 	case l.Circuit.Open:
-		c.Sample = s.health.Failure
+		c = Cause{Sample: s.health.Failure, OutageSince: s.health.OutageSince()}
 	case s.refusals.Blocked():
 		c.Sample = s.refusals.Sample
 	case l.Pace.PausedUntil.After(s.now):
@@ -37,7 +38,7 @@ func restoreCause(s *source, l Lessons) {
 	c.Sample.Evidence = c.Evidence
 	switch {
 	case l.Circuit.Open:
-		s.health.Failure = c.Sample
+		s.health.RestoreOutage(c.OutageSince, c.Sample)
 	case s.refusals.Blocked():
 		s.refusals.Sample = c.Sample
 	case l.Pace.PausedUntil.After(s.now):

@@ -51,6 +51,9 @@ func TestAnIncidentIsTheSameAfterARestart(t *testing.T) {
 		if after.Reason != before.Reason || after.Sample.ID != before.Sample.ID || after.Sample.Status != report.Answer.Status || wait.Sample.URL != before.Sample.URL {
 			t.Errorf("it was %+v, and is %+v with the wait %+v", before, after, wait)
 		}
+		if after.Since.IsZero() || !after.Since.Equal(before.Since) {
+			t.Errorf("%s began at %v, and after a restart at %v", before.Kind, before.Since, after.Since)
+		}
 	}
 }
 

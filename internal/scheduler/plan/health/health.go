@@ -44,6 +44,7 @@ type Health struct {
 	failingSince   time.Time // the first failure since it last served a request
 	throttledSince time.Time // the first throttle since then
 	throttle       status.Sample
+	earlierOutage  time.Time // when an outage that an earlier term handed over began; it decides nothing
 
 	dead      classify.Verdict
 	deadUntil time.Time
@@ -97,6 +98,7 @@ func (h *Health) Record(now time.Time, r Result) (d Decision) {
 			h.throttledSince = time.Time{}
 		}
 		h.servedAt, h.failingSince = clock.Later(h.servedAt, r.Sent), time.Time{}
+		h.earlierOutage = time.Time{}
 	case failed:
 		h.failingSince = clock.Sooner(h.failingSince, r.Sent)
 		h.Failure = h.Resample(h.Failure, r.Sample)
@@ -194,6 +196,14 @@ func (h *Health) ServedAt() time.Time { return h.servedAt }
 // FailingSince is when the present run of failures began, or zero.
 func (h *Health) FailingSince() time.Time { return h.failingSince }
 
+// OutageSince is FailingSince, counting earlier terms too.
+func (h *Health) OutageSince() time.Time { return clock.Sooner(h.earlierOutage, h.failingSince) }
+
+// RestoreOutage takes up an outage that began in an earlier term.
+func (h *Health) RestoreOutage(since time.Time, failure status.Sample) {
+	h.earlierOutage, h.Failure = since, failure
+}
+
 // Outage says why the circuit is open, with the latest error.
 func (h *Health) Outage() string {
 	if h.Failure.Reason == "" {
@@ -218,7 +228,7 @@ func (h *Health) Throttling() bool { return !h.throttledSince.IsZero() }
 func (h *Health) Troubles(now, pausedUntil time.Time, unexplained bool) (troubles []status.Trouble) {
 	if c := h.Circuit; c.State(now) != breaker.Closed {
 		troubles = append(troubles, status.Trouble{
-			Kind: journal.ChangeCircuitOpen, Reason: h.Outage(), Since: h.failingSince, NextProbe: c.NextProbe(), Sample: h.Failure,
+			Kind: journal.ChangeCircuitOpen, Reason: h.Outage(), Since: h.OutageSince(), NextProbe: c.NextProbe(), Sample: h.Failure,
 		})
 	}
 	inherited := unexplained && h.servedAt.IsZero() && pausedUntil.After(now)

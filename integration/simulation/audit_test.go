@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -137,6 +138,22 @@ func (w *world) checkRedisIsSmall() {
 	released, _ := w.redis.SCard("heed:released")
 	if most := sites * (concurrency + 3*rate); released > most {
 		w.broke(waitingFree, "%d tickets are released, and %d would be enough", released, most)
+	}
+}
+
+// jobObjects lists all that the store holds of any job.
+func (w *world) jobObjects() []string {
+	return slices.Concat(keys(w.disk, "jobs/"), keys(w.disk, "names/"), keys(w.disk, "deleting/"))
+}
+
+// checkRoomIsFreed fails if anything stays in the store once every job has been deleted. A leader looks for
+// remains as its term begins, which comes sooner than its next hourly look.
+func (w *world) checkRoomIsFreed() {
+	if leader := w.leader(); leader != nil && len(w.jobObjects()) > 0 {
+		w.crash(leader)
+	}
+	if !eventually(time.Minute, func() bool { return len(w.jobObjects()) == 0 }) {
+		w.t.Errorf("every job is deleted, and the store still holds %v", w.jobObjects())
 	}
 }
 

@@ -76,6 +76,7 @@ func (w *world) playFaults() (struck int) {
 	working.Wait()
 	if !w.t.Failed() {
 		w.checkIdle()
+		w.checkRoomIsFreed()
 	}
 	return struck
 }

@@ -26,7 +26,7 @@ func (t *term) keepChecking(ctx context.Context) {
 	for pause := time.Duration(0); !t.Local && clock.Sleep(ctx, pause); pause = lookEvery {
 		if time.Since(searched) > checkEvery {
 			searched = time.Now()
-			t.findUnlisted(ctx)
+			t.findStrays(ctx)
 		}
 		var names []string
 		t.look(func(time.Time) { names = slices.Sorted(maps.Keys(t.jobs)) })
@@ -40,36 +40,6 @@ func (t *term) keepChecking(ctx context.Context) {
 			})
 		}
 	}
-}
-
-// findUnlisted takes up the jobs that have lost their place in the store's list of names, and so would vanish.
-func (t *term) findUnlisted(ctx context.Context) {
-	names, _ := journal.Folders(ctx, t.Store) // a store that is down shows in the saver
-	t.look(func(time.Time) {
-		names = slices.DeleteFunc(names, func(name string) bool { return t.jobs[name] != nil })
-	})
-	for _, name := range names {
-		if journal.Unlisted(ctx, t.Store, name) {
-			t.relist(ctx, name)
-		}
-	}
-}
-
-func (t *term) relist(ctx context.Context, name string) {
-	j := &job{record: journal.Job{Name: name}, damage: &store.DamageError{Key: "names/" + name, Err: store.ErrNotFound}}
-	j.admin.Lock()
-	defer j.admin.Unlock()
-	added := t.register(j)
-	if !added {
-		return
-	}
-	// It is asked again, since the job may have been deleted before it was registered.
-	if !journal.Unlisted(ctx, t.Store, name) || journal.Relist(ctx, t.Store, name) != nil {
-		t.forget(j)
-		return
-	}
-	t.Log.Warn("a job was missing from the store's list of names, and is listed again", "job", name)
-	_ = t.restore(ctx, j) // failing that, it stays damaged
 }
 
 // check fails with ErrDamaged if a job's record lacks an object. The caller holds admin.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
@@ -31,16 +32,16 @@ func (s *Scheduler) Open(ctx context.Context, spec Spec) (_ status.Job, created 
 		return status.Job{}, false, err
 	}
 	err = s.inTerm(ctx, func(ctx context.Context, t *term) (err error) {
-		created, err = t.create(ctx, spec)
-		if err != nil || created {
-			return err
-		}
-		return t.administer(spec.Name, func(j *job) error {
-			if j.record.Cancelled {
-				return fmt.Errorf("%w: job %s was cancelled; delete it, or choose another name", ErrConflict, spec.Name)
+		for {
+			created, err = t.create(ctx, spec)
+			if err != nil || created {
+				return err
 			}
-			return t.revive(ctx, j, spec.apply)
-		})
+			err = t.attach(ctx, spec)
+			if !errors.Is(err, ErrNoJob) { // or it was being deleted, and its name is free now
+				return err
+			}
+		}
 	})
 	if err != nil {
 		return status.Job{}, false, err
@@ -59,6 +60,15 @@ func (spec Spec) apply(record *journal.Job) {
 	if spec.Priority != nil {
 		record.Priority = *spec.Priority
 	}
+}
+
+func (t *term) attach(ctx context.Context, spec Spec) error {
+	return t.administer(spec.Name, func(j *job) error {
+		if j.record.Cancelled {
+			return fmt.Errorf("%w: job %s was cancelled; delete it, or choose another name", ErrConflict, spec.Name)
+		}
+		return t.revive(ctx, j, spec.apply)
+	})
 }
 
 // create makes a job, unless there is one of that name.

@@ -1,6 +1,7 @@
 // Package journal is a job's record in the store: what was asked for, and all that happened.
 //
 //	names/NAME           marks that the job exists
+//	deleting/NAME        marks that it is being deleted
 //	jobs/NAME/job.json   the Job
 //	jobs/NAME/input/     its rows, in parts
 //	jobs/NAME/journal/   its events, in segments

@@ -193,28 +193,8 @@ func Names(ctx context.Context, from store.Reader) ([]string, error) {
 	return names, nil
 }
 
-// Folders lists the names that have anything in the store: the jobs, and what is left of some that were deleted.
-func Folders(ctx context.Context, s store.Store) ([]string, error) {
-	return store.Folders(ctx, s, "jobs")
-}
-
-// Unlisted reports whether a job that Names lacks has only lost its mark there: it has a record, and is not being deleted.
-func Unlisted(ctx context.Context, from store.Reader, name string) bool {
-	recorded, _ := exists(ctx, from, jobKey(name))
-	if !recorded || ValidName(name) != nil {
-		return false
-	}
-	deleting, err := exists(ctx, from, deletingPrefix+name)
-	return err == nil && !deleting
-}
-
-// Relist puts an Unlisted job back among the Names.
-func Relist(ctx context.Context, s store.Store, name string) error {
-	return store.PutBytes(ctx, s, namesPrefix+name, nil)
-}
-
 // DeleteJob removes all of a job. If it is interrupted, the job is either whole or gone from
-// Names; the next DeleteJob or SaveJob of that name removes the rest.
+// Names; the rest is then its Remains, which the next DeleteJob or SaveJob of that name removes.
 func DeleteJob(ctx context.Context, s store.Store, name string) error {
 	if err := ValidName(name); err != nil {
 		return err

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
 )
 
-// Folders names what stands directly under a folder, without listing all that is below that. It finds nothing
-// in a Store that Open did not return.
+// Folders names what stands directly under a folder, without listing all that is below that. Only in a Store
+// that Open did not return must it list everything.
 func Folders(ctx context.Context, s Store, under string) (names []string, err error) {
 	switch s := s.(type) {
 	case folder:
@@ -34,6 +35,14 @@ func Folders(ctx context.Context, s Store, under string) (names []string, err er
 			}
 			names = append(names, strings.TrimSuffix(strings.TrimPrefix(object.Key, prefix), "/"))
 		}
+	default:
+		for key, err := range s.List(ctx, under+"/") {
+			if err != nil {
+				return nil, err
+			}
+			name, _, _ := strings.Cut(strings.TrimPrefix(key, under+"/"), "/")
+			names = append(names, name)
+		}
 	}
-	return names, nil
+	return slices.Compact(names), nil
 }

@@ -1,0 +1,68 @@
+package simulation
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/heed/heed/internal/scheduler"
+)
+
+// whileDeleting runs a job, and calls meanwhile once its deletion has taken it off the list of names.
+func (w *world) whileDeleting(meanwhile func(*job)) {
+	j := &job{world: w, name: "job"}
+	j.addMany(4, plainPage)
+	j.run()
+	var deleting sync.WaitGroup
+	deleting.Go(j.remove)
+	for len(keys(w.disk, "names/")) > 0 && !w.t.Failed() {
+		time.Sleep(latency / 4)
+	}
+	meanwhile(j)
+	deleting.Wait()
+}
+
+func TestTheNextLeaderFinishesADeletion(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		w.whileDeleting(func(*job) {
+			w.crash(w.leader())
+			time.Sleep(time.Second)
+			if len(keys(w.disk, "jobs/")) == 0 {
+				t.Error("the leader died too late to leave anything")
+			}
+		})
+		if !eventually(time.Minute, func() bool { return len(w.jobObjects()) == 0 }) {
+			t.Errorf("the store still holds %v", w.jobObjects())
+		}
+	})
+}
+
+func TestAJobWaitsForTheNameOfOneThatIsBeingDeleted(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		w.whileDeleting(func(j *job) {
+			said, created, err := w.leader().scheduler.Load().Open(w.ctx, scheduler.Spec{Name: j.name})
+			if !created || said.Discovered != 0 || err != nil {
+				t.Errorf("created is %t, with %+v (%v)", created, said.Counts, err)
+			}
+		})
+	})
+}
+
+func TestABodyThatIsStoredAfterItsJobWasDeletedGoesToo(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		page := j.add(0, slowPage)
+		defer w.web.track(j.name)()
+		j.submit()
+		w.awaitRequest(page)
+		if err := w.leader().scheduler.Load().Cancel(w.ctx, j.name); err != nil {
+			t.Error(err)
+		}
+		j.remove()
+		w.checkIdle()
+		if len(w.jobObjects()) == 0 {
+			t.Error("the page was stored too soon to be left behind")
+		}
+		w.checkRoomIsFreed()
+	})
+}

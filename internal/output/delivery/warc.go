@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/base32"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -82,11 +81,7 @@ func (a *archive) append(ctx context.Context, m *member) error {
 }
 
 func (a *archive) stream(ctx context.Context, m *member) error {
-	body, err := a.from.Open(ctx, m.place)
-	if err != nil {
-		return fmt.Errorf("read %s: %w", m.place.Path, err)
-	}
-	return errors.Join(m.write(a.current, body), body.Close())
+	return a.from.Each(ctx, []bodies.Place{m.place}, func(_ int, body io.Reader) error { return m.write(a.current, body) })
 }
 
 // startFile begins the next file with its warcinfo record.

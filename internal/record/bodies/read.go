@@ -59,11 +59,10 @@ func (r Reader) open(ctx context.Context, p Place, length int64) (io.ReadCloser,
 
 func (r Reader) loosePath(p Place) string { return filepath.Join(r.Dir, filepath.FromSlash(p.Path)) }
 
-// Check fails with a *store.DamageError if a body is missing or cut short. It reads at most one byte of it.
+// Check fails with a *store.DamageError if a body is missing or cut short, or is packed and has been altered.
 func (r Reader) Check(ctx context.Context, p Place) error {
 	if p.Key != "" {
-		last := Place{Path: p.Path, Key: p.Key, Offset: p.Offset + max(p.Size-1, 0), Size: min(p.Size, 1)}
-		return r.readRun(ctx, []Place{last}, []int{0}, func(_ int, body io.Reader) error {
+		return r.Each(ctx, []Place{p}, func(_ int, body io.Reader) error {
 			_, err := io.Copy(io.Discard, body)
 			return err
 		})
@@ -79,7 +78,8 @@ func (r Reader) Check(ctx context.Context, p Place) error {
 }
 
 // Each calls use with every body and its index in places: concurrently, and in any order.
-// All that are wanted from one pack come with one read. The first error stops it.
+// All that are wanted from one pack come with one read. The first error stops it: a body that Check
+// would refuse gives a *store.DamageError.
 func (r Reader) Each(ctx context.Context, places []Place, use func(i int, body io.Reader) error) error {
 	order := make([]int, len(places))
 	for i := range order {
@@ -122,9 +122,9 @@ func (r Reader) readRun(ctx context.Context, places []Place, run []int, use func
 		body := &sized.Reader{From: buffered, Left: p.Size}
 		_, err = io.Copy(io.Discard, &sized.Reader{From: buffered, Left: p.Offset - at})
 		if err == nil {
-			err = use(i, body)
+			err = use(i, p.checked(body))
 		}
-		if errors.Is(err, sized.ErrShort) {
+		if errors.Is(err, sized.ErrShort) || errors.Is(err, errAltered) {
 			return &store.DamageError{Key: cmp.Or(p.Key, p.Path), Err: err}
 		}
 		if err != nil {

@@ -24,9 +24,13 @@ func jobsCommand() *cobra.Command {
 		}
 		rows := [][]string{{"JOB", "STATE", "DISCOVERED", "COMPLETED", "FAILED", "EXCLUDED", "DEFERRED", "CREATED"}}
 		for _, j := range jobs {
+			created := "-" // as for a job whose record is lost
+			if !j.Created.IsZero() {
+				created = progress.Clock(j.Created, time.Now())
+			}
 			rows = append(rows, []string{
 				j.Name, string(j.State), progress.Count(j.Discovered), progress.Count(j.Completed), progress.Count(j.Failed),
-				progress.Count(j.Excluded), progress.Count(j.Deferred), progress.Clock(j.Created, time.Now()),
+				progress.Count(j.Excluded), progress.Count(j.Deferred), created,
 			})
 		}
 		return show(cmd, jobs, table(rows))

@@ -94,6 +94,9 @@ func (t *term) contain(j *job, err error) error {
 }
 
 func (t *term) logDamage(j *job, err error) {
+	if t.Local {
+		return // the run repairs itself, and says so
+	}
 	t.Log.Error("a job is damaged, and has stopped: restore its objects, or delete it", "job", j.record.Name, "error", err)
 }
 

@@ -40,7 +40,7 @@ func checkFormat(ctx context.Context, s Store) error {
 		Format int `json:"format"`
 	}
 	if json.Unmarshal(data, &mark) != nil || mark.Format < 1 {
-		return fmt.Errorf("%s names no format: it is damaged, or not heed's", s.URL(formatKey))
+		return fmt.Errorf("%s names no format: if this is heed's store, remove that file, and it is written again", s.URL(formatKey))
 	}
 	if mark.Format > Format {
 		return &FormatError{What: "the store", Found: mark.Format, Known: Format}

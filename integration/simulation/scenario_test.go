@@ -237,3 +237,22 @@ func TestASlotThatRedisForgotIsNotGivenAgain(t *testing.T) {
 		})
 	})
 }
+
+// The workers can still store bodies, so only the leader can stop them.
+func TestNothingIsFetchedWhileTheLeaderCannotSave(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		early := j.addMany(12, plainPage)
+		j.addMany(40, plainPage)
+		j.while(func() {
+			w.awaitRequest(early)
+			w.leader().storeCut.begin(15 * time.Second)
+			time.Sleep(4 * time.Second) // for its next save to fail, and the released tickets to run out
+			before := w.web.requests()
+			time.Sleep(10 * time.Second)
+			if more := w.web.requests() - before; more > 0 {
+				w.broke(noFetching, "%d requests came while the leader could not save", more)
+			}
+		})
+	})
+}

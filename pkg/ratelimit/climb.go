@@ -8,7 +8,7 @@ import (
 const (
 	climbStep  = math.Ln2 // added for each success, which doubles the pace every second
 	climbShare = 0.25     // but no one success adds more than this share
-	mostHaste  = 2        // both are up to this many times larger where answers are prompt
+	mostHaste  = 3        // both are up to this many times larger where answers are prompt
 	restShare  = 0.98     // of the measured limit, where the pace rests
 	probeStep  = 0.01     // what a probe from a close measure has added after its first unit
 	restUnits  = 1.5      // until then the pace is under the limit

@@ -10,12 +10,13 @@ const (
 	deepestCut = 0.25 // the least that any one cut keeps
 	firstUnit  = 600 * time.Millisecond
 
-	closeShare = 0.85 // of the refused pace: a measure under it leaves the limit in doubt
-	guessShare = 0.6  // of the way from such a measure to the refused pace
-	guessStep  = 0.2  // of what then remains, which a probe adds in its first unit
-	wideShare  = 0.9  // as closeShare, where a refusal costs no stated wait
-	widestStep = 0.15 // of the limit: the most that a probe adds in its first unit
-	unitWaits  = 3    // a probe's unit lasts this many stated waits, since being refused costs one
+	closeShare  = 0.85 // of the refused pace: a measure under it leaves the limit in doubt
+	guessShare  = 0.6  // of the way from such a measure to the refused pace
+	guessStep   = 0.2  // of what then remains, which a probe adds in its first unit
+	wideShare   = 0.9  // as closeShare, where a refusal costs no stated wait
+	widestStep  = 0.15 // of the limit: the most that a probe adds in its first unit
+	fewRequests = 5    // under this, one request more or less moves a measure by more than a probe's widest step
+	unitWaits   = 3    // a probe's unit lasts this many stated waits, since being refused costs one
 )
 
 // cycle runs from the end of one incident to the end of the next. The source
@@ -73,6 +74,9 @@ func (g *gauge) waitedOut(accepted, refused float64) (limit float64) {
 
 // restRefused gives up a guess or, if there was none, the old measure.
 func (g *gauge) restRefused(accepted, refused float64) (limit float64) {
+	if g.proven >= refused {
+		g.proven = 0 // the limit has fallen since
+	}
 	if g.proven > 0 {
 		g.tooFast = refused
 	}
@@ -101,7 +105,8 @@ func (p *Pace) recovered(o Observation) {
 	p.noise.excess = 0
 	p.turns.forgetSlack()
 
-	if m, explained := p.history.explain(in); explained {
+	// At the ceiling, stray throttles are the likelier reason why no model fits.
+	if m, explained := p.history.explain(in, p.doubt.before < p.settings.Ceiling); explained {
 		p.measure(in, ended, o.Sent) // which keeps the gauge ready to take over
 		p.adopt(m, in, o.Received)
 		p.recordCut(in, o.Received)
@@ -150,6 +155,7 @@ type measurement struct {
 	refusal  time.Duration // for how long the source is known to have refused
 	waited   bool          // a stated wait ended the incident, and may have been longer than needed
 	first    bool          // no incident came before the cycle
+	scant    bool          // it rests on too few requests
 	sudden   bool          // it is far below what the source had been accepting
 }
 
@@ -160,6 +166,7 @@ func (p *Pace) measure(in incident, ended cycle, end time.Time) measurement {
 		m.refusal = end.Sub(in.began)
 	}
 	m.accepted = min(max(p.gauge.measure(ended, end, m.refusal), deepestCut*in.rate), in.rate)
+	m.scant = p.gauge.accepted < fewRequests
 
 	// A source that was doing well gets the benefit of the doubt once: a stray throttle may come soon
 	// after another by chance, while a limit that has fallen will show again at once.
@@ -194,7 +201,7 @@ func (p *Pace) chooseLimit(in incident, m measurement) (limit, step float64) {
 // stated wait, it comes less often. Where the range is still wide, it crosses that in larger steps, and
 // soon if the measure is a poor one.
 func (p *Pace) planProbe(in incident, m measurement, limit, step float64) {
-	poor := m.sudden || m.first
+	poor := m.sudden || m.first || m.scant
 	switch {
 	case m.waited:
 		p.probe.step, p.probe.unit = step, max(p.probe.unit, seconds(unitWaits*m.refusal.Seconds()))

@@ -14,6 +14,7 @@ const (
 	widenAfter    = 100  // clean answers that win back some concurrency
 	forgetAfter   = 1000 // clean answers that show a cut has worked
 	mostThrottles = 0.05 // a larger share of throttles is always meant
+	shareGrowth   = 1.5  // the most by which one undoing raises the share of throttles that is put down to chance
 	soonerShare   = 0.8  // a cycle that accepts less than this of the one before was refused sooner
 )
 
@@ -95,6 +96,10 @@ func (p *Pace) reconsider(in incident, ended cycle, now time.Time) (undone bool)
 	proven := d.strikes >= undoAfter
 	mayTry := p.noise.refuted == 0 || d.before >= p.settings.Ceiling
 	if byChance && (proven || mayTry && d.lone >= trialAfter<<p.noise.refuted) {
+		if in.signal == Throttle {
+			// A few throttles that came close together overstate their share, and a real limit could hide in the excess.
+			share = min(share, max(rareShare, shareGrowth*p.noise.share))
+		}
 		p.putDownToChance(share, proven, now)
 		return true
 	}

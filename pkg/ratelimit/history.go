@@ -10,23 +10,19 @@ import (
 const (
 	mostHistory = 1024            // requests; by then the cycles between incidents are long enough to measure by
 	settledUnit = 8 * time.Second // of the probe above a model that has been borne out
+	unevenCut   = 0.97            // what is kept of a pace that was refused again for its uneven sending
 )
 
 // history is a source's first requests, which the models of a limiter are tried on. Most models need
 // every request from the start, so it is given up once it is full, or once no model explains it.
 type history struct {
+	replay
 	began    time.Time
-	requests []request
 	model    model // the last that explained it, or zero
 	borneOut bool  // that model found the limit where the one before it had
 	uneven   bool  // by that model, the refused pace was safe but for uneven sending
 	partial  bool  // its start is missing
 	over     bool
-}
-
-type request struct {
-	at      float64 // when it was sent, in seconds since the history began
-	refused bool
 }
 
 func (h *history) add(o Observation) {
@@ -38,7 +34,7 @@ func (h *history) add(o Observation) {
 		h.giveUp()
 		return
 	case h.began.IsZero():
-		h.began = o.Sent
+		h.began, h.skew = o.Sent, leastSkew
 	}
 	refused := o.Signal == Throttle || o.Signal == Unavailable || o.Signal == Timeout
 	h.requests = append(h.requests, request{at: o.Sent.Sub(h.began).Seconds(), refused: refused})
@@ -46,28 +42,40 @@ func (h *history) add(o Observation) {
 
 func (h *history) giveUp() { *h = history{over: true} }
 
-// explain returns a model that would have given every answer so far, if there is one. A model that sees
-// no reason to slow down is believed only once in a row.
-func (h *history) explain(in incident) (m model, found bool) {
+// explain returns a model that would have given every answer so far, if there is one. Where none does,
+// the requests may have arrived less evenly than was supposed, so with mayWiden the skew is doubled until one does.
+func (h *history) explain(in incident, mayWiden bool) (m model, found bool) {
 	if h.refusals() == 0 {
 		return model{}, false
 	}
 	slices.SortStableFunc(h.requests, func(a, b request) int { return cmp.Compare(a.at, b.at) })
-	m, found = h.bestFit(in)
-	again := h.uneven
-	h.uneven = m.limit >= in.rate
-	return m, found && (!again || !h.uneven)
+	for {
+		m, found = h.bestFit(in)
+		if found && h.credible(m, in) {
+			return m, true
+		}
+		if !mayWiden || h.skew >= mostSkew {
+			return model{}, false
+		}
+		h.skew *= 2
+	}
+}
+
+// credible rules out a model that keeps seeing no reason to slow down. Uneven sending may overfill any
+// limiter once. One with no burst it may overfill again and again, but not at a pace far under its limit.
+func (h *history) credible(m model, in incident) bool {
+	return m.limit < in.rate || !h.uneven || m.kind == spacing && in.rate > firstCut*m.limit
 }
 
 // bestFit tries the simplest models first, since they are the least likely to fit by chance. Of the others
 // it takes the most generous: a guess that is too high is soon refused, while one that is too low goes unnoticed.
 func (h *history) bestFit(in incident) (best model, found bool) {
-	best, found = fitSpacing(h.requests)
+	best, found = h.fitSpacing()
 	found = found && best.limit >= deepestCut*in.rate // an outage would pass for one long gap
 	if found || h.partial {
 		return best, found
 	}
-	best, found = fitBucket(h.requests, in.rate)
+	best, found = h.fitBucket(in.rate)
 	if in.signal != Throttle {
 		return best, found // an outage would pass for a window
 	}
@@ -76,14 +84,14 @@ func (h *history) bestFit(in incident) (best model, found bool) {
 		lengths = lengths[:1]
 	}
 	for _, length := range lengths {
-		sliding, slides := fitSlidingWindow(h.requests, length)
+		sliding, slides := h.fitSlidingWindow(length)
 		if slides && h.model.kind != unknown { // a first incident fits some such window, whatever its cause
 			return sliding, true
 		}
 		if slides && sliding.limit > best.limit {
 			best, found = sliding, true
 		}
-		if fixed, fits := fitFixedWindow(h.requests, length); fits && fixed.limit > best.limit {
+		if fixed, fits := h.fitFixedWindow(length); fits && fixed.limit > best.limit {
 			best, found = fixed, true
 		}
 	}
@@ -111,38 +119,49 @@ func (h *history) clearAt(m model, pace float64, inFlight int) time.Time {
 	for _, r := range slices.Backward(h.requests) {
 		if room > 0 && !r.refused {
 			room-- // so many new requests may go before this one must have left the window
-			at = max(at, r.at+m.length+travel-float64(room)/pace)
+			at = max(at, r.at+m.length+h.skew-float64(room)/pace)
 		}
 	}
 	return h.began.Add(seconds(at))
+}
+
+// limitBy is the limit to use after an incident that a model explains.
+func (h *history) limitBy(m model, in incident) float64 {
+	switch {
+	case m.limit >= in.rate && h.uneven:
+		return unevenCut * in.rate
+	case h.lone(in) && m.length == 0:
+		return min(max(m.limit, firstCut*in.rate), in.rate)
+	default:
+		return min(m.limit, in.rate)
+	}
 }
 
 // adopt rests under the limit of a model that explains the history, and plans the probe that tests it.
 // That comes late if the model has been borne out. Otherwise it comes soon, and its steps cross what
 // the model leaves in doubt.
 func (p *Pace) adopt(m model, in incident, now time.Time) {
-	last, lone := p.history.model, p.history.lone(in)
-	p.history.model, p.gauge.proven = m, 0
+	h := &p.history
+	limit, lone := h.limitBy(m, in), h.lone(in)
+	h.borneOut = limit > 0.9*h.model.limit && limit < 1.1*h.model.limit
+	h.model, h.uneven = m, m.limit >= in.rate
+
+	p.gauge.proven = 0
 	p.doubt.suspect(in.rate)
-	limit := min(m.limit, in.rate)
-	if lone && m.length == 0 {
-		limit = max(limit, firstCut*in.rate)
-	}
 	p.learn(limit, restShare, p.gauge.horizon/2)
 	if lone {
 		p.limit = 0
 	}
 
 	p.probe.step = min(max(guessStep*(min(m.most, in.rate)/p.rate-1), probeStep), widestStep)
-	p.history.borneOut = limit > 0.9*last.limit && limit < 1.1*last.limit
-	if p.history.borneOut && p.probe.step < 2*probeStep {
+	if h.borneOut && p.probe.step < 2*probeStep {
 		p.probe.unit = max(p.probe.unit, settledUnit)
 	} else {
 		p.probe.unit = max(firstUnit, seconds(2/limit), seconds(m.length/2))
 		p.probe.quick = p.probe.unit
 	}
 	if m.kind == slidingWindow {
-		p.pause(p.history.clearAt(m, p.rate, p.inFlight))
+		p.pause(h.clearAt(m, p.rate, p.inFlight))
 		p.expirePause(now)
 	}
 }

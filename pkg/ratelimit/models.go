@@ -2,12 +2,23 @@ package ratelimit
 
 import "math"
 
-// Each function here replays a history, sorted and with a refusal in it, through one kind of limiter.
+// A replay passes requests, sorted and with a refusal among them, through each kind of limiter.
 // A limiter fits if it was fuller at each refused request than at any that was accepted. Each incident
 // rules out more of them, as in candidate elimination. All times are in seconds.
+type replay struct {
+	requests []request
+	skew     float64 // by how much the gap between two requests may have changed on their way
+}
+
+type request struct {
+	at      float64 // when it was sent, since the first
+	refused bool
+}
 
 const (
-	travel   = 0.0025 // by how much the gap between two requests may change on their way
+	leastSkew = 0.0025 // on a quiet machine and network
+	mostSkew  = 0.02   // with more, some limiter would fit whatever the source did
+
 	rateStep = 0.9975 // from one rate of a bucket that is tried to the next
 	phases   = 32     // starts of a fixed window that are tried
 )
@@ -33,9 +44,9 @@ type model struct {
 	length float64 // of a window
 }
 
-func fitSpacing(requests []request) (m model, fits bool) {
+func (rp replay) fitSpacing() (m model, fits bool) {
 	shortestAccepted, longestRefused, last := math.Inf(1), 0.0, math.Inf(-1)
-	for _, r := range requests {
+	for _, r := range rp.requests {
 		gap := r.at - last
 		switch {
 		case !r.refused:
@@ -44,19 +55,20 @@ func fitSpacing(requests []request) (m model, fits bool) {
 			longestRefused = max(longestRefused, gap)
 		}
 	}
-	// Gaps that are hardly longer than travel would fit whatever the source did.
-	if longestRefused < 2*travel || math.IsInf(shortestAccepted, 1) || longestRefused > shortestAccepted+travel {
+	// Gaps that are hardly longer than the skew would fit whatever the source did.
+	if longestRefused < 2*rp.skew || math.IsInf(shortestAccepted, 1) || longestRefused > shortestAccepted+rp.skew {
 		return model{}, false
 	}
-	// With no burst to absorb it, the resting pace must leave room for uneven travel.
+	// With no burst to absorb it, the resting pace must leave room for uneven arrival. Any wider skew
+	// is in longestRefused already.
 	gap := max(shortestAccepted, longestRefused)
-	return model{kind: spacing, limit: 1 / max(gap, restShare*(gap+travel)), most: 1 / (longestRefused + travel)}, true
+	return model{kind: spacing, limit: 1 / max(gap, restShare*(gap+leastSkew)), most: 1 / (longestRefused + leastSkew)}, true
 }
 
 // fitBucket tries the rates that a cut from the refused pace may reach.
-func fitBucket(requests []request, refusedPace float64) (m model, fits bool) {
+func (rp replay) fitBucket(refusedPace float64) (m model, fits bool) {
 	for rate := refusedPace; rate > deepestCut*refusedPace; rate *= rateStep {
-		if bucketFits(requests, rate) {
+		if rp.bucketFits(rate) {
 			m.kind, m.most = tokenBucket, max(m.most, rate)
 			m.limit = (m.most + rate) / 2
 		}
@@ -66,43 +78,43 @@ func fitBucket(requests []request, refusedPace float64) (m model, fits bool) {
 
 // bucketFits reports whether a bucket of some size fits at a rate. As in the generic cell rate
 // algorithm, its level is the time that it needs to drain.
-func bucketFits(requests []request, rate float64) bool {
+func (rp replay) bucketFits(rate float64) bool {
 	highestAccepted, lowestRefused, drained := 0.0, math.Inf(1), math.Inf(-1)
-	for _, r := range requests {
+	for _, r := range rp.requests {
 		level := max(drained-r.at, 0)
 		if r.refused {
 			lowestRefused = min(lowestRefused, level)
 		} else {
 			highestAccepted, drained = max(highestAccepted, level), r.at+level+1/rate
 		}
-		if lowestRefused == 0 || lowestRefused+travel < highestAccepted {
+		if lowestRefused == 0 || lowestRefused+rp.skew < highestAccepted {
 			return false
 		}
 	}
 	return true
 }
 
-func fitSlidingWindow(requests []request, length float64) (m model, fits bool) {
-	size := windowSize(requests, travel/2, func(at float64) float64 { return at - length })
+func (rp replay) fitSlidingWindow(length float64) (m model, fits bool) {
+	size := rp.windowSize(rp.skew/2, func(at float64) float64 { return at - length })
 	limit := float64(size) / length
 	return model{kind: slidingWindow, limit: limit, most: limit, length: length}, size > 0
 }
 
 // fitFixedWindow tries windows of which one began between the last refusal and the request after it.
-func fitFixedWindow(requests []request, length float64) (m model, fits bool) {
-	after := len(requests)
-	for !requests[after-1].refused {
+func (rp replay) fitFixedWindow(length float64) (m model, fits bool) {
+	after := len(rp.requests)
+	for !rp.requests[after-1].refused {
 		after--
 	}
-	if after == len(requests) {
+	if after == len(rp.requests) {
 		return model{}, false
 	}
-	from := requests[after-1].at
-	step := min(requests[after].at-from, length) / phases
+	from := rp.requests[after-1].at
+	step := min(rp.requests[after].at-from, length) / phases
 	var sum, fitting, most int
 	for i := range phases {
 		edge := from + (float64(i)+0.5)*step
-		size := windowSize(requests, max(travel, step)/2, func(at float64) float64 { return edge + length*math.Floor((at-edge)/length) })
+		size := rp.windowSize(max(rp.skew, step)/2, func(at float64) float64 { return edge + length*math.Floor((at-edge)/length) })
 		if size > 0 {
 			sum, fitting, most = sum+size, fitting+1, max(most, size)
 		}
@@ -115,11 +127,11 @@ func fitFixedWindow(requests []request, length float64) (m model, fits bool) {
 
 // windowSize returns how many requests a window allows, or 0 if no number fits. It is given where the
 // window of each moment starts, and by how much a time may be off either way.
-func windowSize(requests []request, blur float64, start func(at float64) float64) int {
+func (rp replay) windowSize(blur float64, start func(at float64) float64) int {
 	least, most := 0, math.MaxInt
-	accepted := make([]float64, 0, len(requests))
+	accepted := make([]float64, 0, len(rp.requests))
 	surely, maybe := 0, 0 // the first of them that is in the window
-	for _, r := range requests {
+	for _, r := range rp.requests {
 		for surely < len(accepted) && accepted[surely] < start(r.at+blur)+blur {
 			surely++
 		}

@@ -18,20 +18,25 @@ func limitReq(rate float64) site { return refusingWith(ratelimit.Unavailable, bu
 
 var openings = []row{
 	{"fixed window, 10 a second", roomy, func() site { return fixedWindow(10, second) }, 10, opening, 93, 1.7},
-	{"fixed window, 20 a second", roomy, func() site { return fixedWindow(20, second) }, 20, opening, 91, 1},
-	{"fixed window, 100 a second", roomy, func() site { return fixedWindow(100, second) }, 100, opening, 87, 1},
-	{"fixed window, 100 in 4 s", roomy, func() site { return fixedWindow(100, 4*second) }, 25, opening, 92, 1.3},
-	{"sliding window, 10 a second", roomy, func() site { return slidingWindow(10, second) }, 10, opening, 93, 1.5},
-	{"sliding window, 20 a second", roomy, func() site { return slidingWindow(20, second) }, 20, opening, 92, 1},
-	{"sliding window, 100 a second", roomy, func() site { return slidingWindow(100, second) }, 100, opening, 88, 1},
-	{"sliding window, 100 in 4 s", roomy, func() site { return slidingWindow(100, 4*second) }, 25, opening, 92, 1},
-	{"no burst, 10/s", roomy, func() site { return bucket(10, 1, 0) }, 10, opening, 92, 1.2},
-	{"no burst, 20/s", roomy, func() site { return bucket(20, 1, 0) }, 20, opening, 88, 1},
-	{"no burst, 100/s", roomy, func() site { return bucket(100, 1, 0) }, 100, opening, 70, 1},
-	{"no burst, 10/s, bare 503s", roomy, func() site { return limitReq(10) }, 10, opening, 91, 2.1},
-	{"no burst, 20/s, bare 503s", roomy, func() site { return limitReq(20) }, 20, opening, 88, 1},
-	{"token bucket, 12/s", roomy, func() site { return bucket(12, 6, 0) }, 12, opening, 96, 1.3},
-	{"token bucket, 110/s", roomy, func() site { return bucket(110, 25, 0) }, 110, opening, 90, 1},
+	{"fixed window, 20 a second", roomy, func() site { return fixedWindow(20, second) }, 20, opening, 93, 1},
+	{"fixed window, 50 a second", roomy, func() site { return fixedWindow(50, second) }, 50, opening, 91, 1},
+	{"fixed window, 100 a second", roomy, func() site { return fixedWindow(100, second) }, 100, opening, 90, 1},
+	{"fixed window, 100 in 4 s", roomy, func() site { return fixedWindow(100, 4*second) }, 25, opening, 93, 1.5},
+	{"sliding window, 10 a second", roomy, func() site { return slidingWindow(10, second) }, 10, opening, 94, 1.5},
+	{"sliding window, 20 a second", roomy, func() site { return slidingWindow(20, second) }, 20, opening, 93, 1},
+	{"sliding window, 50 a second", roomy, func() site { return slidingWindow(50, second) }, 50, opening, 92, 1},
+	{"sliding window, 100 a second", roomy, func() site { return slidingWindow(100, second) }, 100, opening, 90, 1},
+	{"sliding window, 100 in 4 s", roomy, func() site { return slidingWindow(100, 4*second) }, 25, opening, 94, 1.2},
+	{"no burst, 10/s", roomy, func() site { return bucket(10, 1, 0) }, 10, opening, 92, 1.4},
+	{"no burst, 20/s", roomy, func() site { return bucket(20, 1, 0) }, 20, opening, 89, 1},
+	{"no burst, 100/s", roomy, func() site { return bucket(100, 1, 0) }, 100, opening, 72, 1},
+	{"no burst, 10/s, bare 503s", roomy, func() site { return limitReq(10) }, 10, opening, 91, 2.3},
+	{"no burst, 20/s, bare 503s", roomy, func() site { return limitReq(20) }, 20, opening, 89, 1},
+	{"no burst, 10/s, bare 503s, uneven network", roomy, func() site { return jittery(3*ms, limitReq(10)) }, 10, opening, 81, 3.2},
+	{"no burst, 20/s, bare 503s, uneven network", roomy, func() site { return jittery(3*ms, limitReq(20)) }, 20, opening, 71, 2.1},
+	{"sliding window, 20 a second, uneven network", roomy, func() site { return jittery(3*ms, slidingWindow(20, second)) }, 20, opening, 86, 1},
+	{"token bucket, 12/s", roomy, func() site { return bucket(12, 6, 0) }, 12, opening, 97, 1.3},
+	{"token bucket, 110/s", roomy, func() site { return bucket(110, 25, 0) }, 110, opening, 92, 1},
 }
 
 // mean runs a row with each seed. It returns the mean of each figure, and of the limit used once settled.
@@ -53,7 +58,7 @@ func (r row) mean(tb testing.TB) (used, usedLate, refused float64) {
 // best is what a run uses that need not search: it climbs to the ceiling that suits the source best.
 func (r row) best() (best float64) {
 	const seeds = 3
-	for _, share := range []float64{0.78, 0.8, 0.82, 0.95, 0.96, 0.97, 0.98, 0.99, 1} {
+	for _, share := range []float64{0.75, 0.78, 0.8, 0.85, 0.9, 0.95, 0.96, 0.97, 0.98, 0.99, 1} {
 		settings, used := r.settings, 0.0
 		settings.Ceiling = share * r.limit
 		for seed := range uint64(seeds) {

@@ -172,6 +172,19 @@ func slow(median time.Duration, sigma float64, s site) site {
 	return edited(s, func(r request, a *answer) { a.Latency = r.spread(median, sigma) })
 }
 
+// jittery delays each request on its way by a random time, with that mean. The sender cannot see it.
+func jittery(mean time.Duration, s site) site {
+	var last time.Time
+	return func(r request) answer {
+		delay := max(time.Duration(r.random.ExpFloat64()*float64(mean)), last.Sub(r.at))
+		r.at = r.at.Add(delay)
+		last = r.at
+		a := s(r)
+		a.Latency += delay
+		return a
+	}
+}
+
 // flaky fails a share of requests at random.
 func flaky(share float64, signal ratelimit.Signal, s site) site {
 	return func(r request) answer {

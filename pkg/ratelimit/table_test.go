@@ -34,6 +34,8 @@ type row struct {
 	mostRefused float64 // percent of the requests
 }
 
+var strayAndLimit = row{"12/s, and 1% random 429s", roomy, func() site { return flaky(0.01, ratelimit.Throttle, bucket(12, 6, 0)) }, 12, hour, 95, 4}
+
 var table = []row{
 	{"token bucket, 0.5/s", defaults, func() site { return bucket(0.5, 3, 0) }, 0.5, 4 * hour, 95, 0.5},
 	{"token bucket, 2/s", defaults, func() site { return bucket(2, 2, 0) }, 2, hour, 95, 0.5},
@@ -53,7 +55,7 @@ var table = []row{
 	{"12/s, each refusal costs 1 s", roomy, func() site { return penalising(second, bucket(12, 6, 0)) }, 12, hour, 95, 0.5},
 	{"12/s, each refusal costs 60 s", roomy, func() site { return penalising(minute, bucket(12, 6, 0)) }, 12, 4 * hour, 85, 0.5},
 	{"7/s, each refusal asks for 3 s", defaults, func() site { return stating(3*second, bucket(7, 5, 0)) }, 7, hour, 90, 0.5},
-	{"12/s, and 1% random 429s", roomy, func() site { return flaky(0.01, ratelimit.Throttle, bucket(12, 6, 0)) }, 12, hour, 85, 4},
+	strayAndLimit,
 	{"fixed window, 20 a second", roomy, func() site { return fixedWindow(20, second) }, 20, hour, 90, 1},
 	{"fixed window, 100 in 10 s", roomy, func() site { return fixedWindow(100, 10*second) }, 10, hour, 90, 1},
 	{"fixed window, 100 in 10 s, exact Retry-After", roomy, func() site { return exactWindow(100, 10*second) }, 10, hour, 90, 1},
@@ -109,6 +111,11 @@ func TestTable(t *testing.T) {
 	}
 }
 
+// How many stray throttles seem usual is judged from a few, so it takes several seeds to show a bad guess.
+func TestARealLimitIsNotPutDownToChance(t *testing.T) {
+	strayAndLimit.worst(t, 4)
+}
+
 // BenchmarkTable prints the table in docs/pace.md, and fails if a row misses its mark.
 func BenchmarkTable(b *testing.B) {
 	const seeds = 5
@@ -148,4 +155,5 @@ func TestFallingLimit(t *testing.T) {
 	for _, limit := range fallingLimits {
 		worstFall(t, limit, 2)
 	}
+	worstFall(t, fallingLimits[0], 15) // a slow source gives the least to measure by, so chance weighs most
 }

@@ -51,7 +51,7 @@ func judgeReport(p *config.Policy, request permitRequest, final *url.URL, r perm
 		v = judgeAnswer(p, content.Page{Response: head, Task: request.Task}, r)
 	} else {
 		v = classify.JudgeError(errorsByCode[r.Error])
-		v.Code, v.Reason = r.Error, "the program that sent the request reports "+r.Error
+		v.Code, v.Reason = r.Error, r.ErrorReason()
 	}
 	if r.Status != 0 {
 		v = judge.WithHead(v, classify.JudgeHead(head))

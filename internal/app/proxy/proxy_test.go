@@ -215,7 +215,11 @@ func TestHTTPSIsOpenedAndTheSiteIsVerified(t *testing.T) {
 	if !strings.Contains(a.body, "/lamp") {
 		t.Errorf("the body is %q", a.body)
 	}
-	r.get(stranger.URL+"/lamp").want(t, 502, "permanent", "bad_certificate")
+	a = r.get(stranger.URL + "/lamp")
+	a.want(t, 502, "permanent", "bad_certificate")
+	if !strings.Contains(a.body, "x509: ") {
+		t.Errorf("the error does not say what is wrong with the certificate: %s", a.body)
+	}
 	r.get(site.URL+"/wrong", "Host", "localhost").want(t, 421, "permanent", codeWrongHost)
 	if len(stranger.Hits()) != 0 || site.Count("/wrong") != 0 {
 		t.Errorf("the sites got %v and %v", stranger.Hits(), site.Hits())

@@ -73,6 +73,9 @@ type Report struct {
 	Bytes      int64   `json:"bytes,omitzero"`
 }
 
+// ErrorReason is all that a ruling can say of Error, since only the sender knows more than its code.
+func (r *Report) ErrorReason() string { return "the program that sent the request reports " + r.Error }
+
 // A Decision is what to do with an answer.
 type Decision string
 

@@ -61,6 +61,14 @@ func (x *trip) send(grant permit.Grant) *attempt {
 	return a
 }
 
+// explain gives a ruling's reason, with the attempt's own error in place of its bare code.
+func (a *attempt) explain(r permit.Ruling) string {
+	if a.err == nil {
+		return r.Reason
+	}
+	return strings.Replace(r.Reason, a.report.ErrorReason(), classify.JudgeError(a.err).Reason, 1)
+}
+
 // look puts the answer's head and the start of its body in the report.
 func (a *attempt) look(limit time.Duration) {
 	r := &a.report

@@ -77,7 +77,7 @@ func (x *trip) report(a *attempt) (permit.Ruling, error) {
 		ruling, err := x.Issuer.Report(ctx, a.id, a.report)
 		if err == nil {
 			x.history.Classes = append(x.history.Classes, ruling.Class)
-			x.failure.Class, x.failure.Code, x.failure.Reason = ruling.Class, ruling.Code, ruling.Reason
+			x.failure.Class, x.failure.Code, x.failure.Reason = ruling.Class, ruling.Code, a.explain(ruling)
 			if ruling.Decision == permit.Retry || ruling.RetryAfterMS > 0 {
 				x.failure.RetryAt = time.Now().Add(milliseconds(ruling.RetryAfterMS))
 			}

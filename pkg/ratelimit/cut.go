@@ -121,7 +121,7 @@ func (p *Pace) recovered(o Observation) {
 		// the requests before it. It may never happen again, so the way back up is short.
 		p.limit = 0
 		p.doubt.suspect(in.rate)
-		p.restAt(firstCut*in.rate, max(firstUnit, seconds(2/in.rate)))
+		p.restAt(p.keptAtFirst(in)*in.rate, max(firstUnit, seconds(2/in.rate)))
 		p.recordCut(in, o.Received)
 		return
 	}
@@ -141,6 +141,16 @@ func (p *Pace) recovered(o Observation) {
 	p.recordCut(in, o.Received)
 }
 
+// keptAtFirst is the share of the pace that a first cut keeps. A free climb may have gone far past the limit,
+// so where each refusal costs a long stated wait it is halved, as TCP halves after slow start.
+func (p *Pace) keptAtFirst(in incident) float64 {
+	climbing := p.probe.base == 0 && in.rate > p.settings.Start && p.rate < p.settings.Ceiling
+	if climbing && in.stated && in.pause > rounding {
+		return 0.5
+	}
+	return firstCut
+}
+
 func (p *Pace) recordCut(in incident, now time.Time) {
 	reason := fmt.Sprintf("%s at %s", in.cause(), perSecond(in.rate))
 	if p.limit > 0 {
@@ -155,7 +165,7 @@ type measurement struct {
 	refusal  time.Duration // for how long the source is known to have refused
 	waited   bool          // a stated wait ended the incident, and may have been longer than needed
 	first    bool          // no incident came before the cycle
-	scant    bool          // it rests on too few requests
+	scant    bool          // it rests on too few requests; never of 503s or timeouts, which a flaky source sends as often
 	sudden   bool          // it is far below what the source had been accepting
 }
 
@@ -166,7 +176,7 @@ func (p *Pace) measure(in incident, ended cycle, end time.Time) measurement {
 		m.refusal = end.Sub(in.began)
 	}
 	m.accepted = min(max(p.gauge.measure(ended, end, m.refusal), deepestCut*in.rate), in.rate)
-	m.scant = p.gauge.accepted < fewRequests
+	m.scant = in.signal == Throttle && p.gauge.accepted < fewRequests
 
 	// A source that was doing well gets the benefit of the doubt once: a stray throttle may come soon
 	// after another by chance, while a limit that has fallen will show again at once.

@@ -107,10 +107,7 @@ func sourceTable(sources []status.Source, now time.Time) string {
 	rows := [][]string{{"SOURCE", "PACE", "MAX RATE", "LEARNED LIMIT", "CIRCUIT", "RETRY BUDGET", "VOLUME", "IN FLIGHT", "BACKLOG"}}
 	var waits strings.Builder
 	for _, s := range sources {
-		learned, volume := "-", progress.Count(s.VolumeUsed)
-		if s.LearnedLimit > 0 {
-			learned = progress.Pace(s.LearnedLimit)
-		}
+		volume := progress.Count(s.VolumeUsed)
 		if s.VolumeLimit > 0 {
 			volume += " of " + progress.Count(s.VolumeLimit) + "/" + progress.Span(s.VolumeWindow)
 		}
@@ -118,7 +115,7 @@ func sourceTable(sources []status.Source, now time.Time) string {
 			volume += " (learned)"
 		}
 		rows = append(rows, []string{
-			s.Name, progress.Pace(s.Pace), progress.Pace(s.Ceiling), learned, s.Circuit, progress.Pace(s.RetryBudget),
+			s.Name, progress.Pace(s.Pace), progress.Pace(s.Ceiling), progress.Limit(s.LearnedLimit), s.Circuit, progress.Pace(s.RetryBudget),
 			volume, fmt.Sprintf("%d of %d", s.InFlight, s.Concurrency), progress.Count(s.Waiting()),
 		})
 		if s.Wait != nil {

@@ -6,13 +6,13 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/app/schedules"
 	"github.com/heed/heed/internal/app/service"
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/observe/alert"
@@ -90,10 +90,8 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 		})
 	}
 	keeper := schedules.New(schedules.Options{Scheduler: sched, Store: s.Store, SpoolDir: f.spool, Log: s.Log})
-	var keeping sync.WaitGroup
-	defer keeping.Wait()
-	defer stop()
-	keeping.Go(func() { keeper.Run(ctx) })
+	stopKeeper := background.Start(ctx, keeper.Run)
+	defer stopKeeper()
 	s.Mux.Handle("/v1/", api.New(api.Options{Scheduler: sched, Schedules: keeper, Tracer: watched.Tracer, Store: s.Store, Tokens: tokens, Log: s.Log}))
 	s.Mux.Handle("/", dashboard.New(dashboard.Options{Scheduler: sched, Schedules: keeper.Schedules, Store: s.Store, Tokens: tokens, Log: s.Log}))
 	return s.Serve(ctx, watched.Run, sched.Ready)

@@ -6,12 +6,12 @@ import (
 	"crypto/rand"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/app/service"
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/observe/metrics"
 	"github.com/heed/heed/internal/observe/traces"
@@ -52,7 +52,7 @@ func serve(ctx context.Context, set service.Settings, o worker.Options) error {
 	o.Ledger, o.Store, o.Bodies, o.Log = s.Ledger, s.Store, bodies.NewPacker(s.Store), s.Log
 	defer startTracing(ctx, &o)()
 	w := worker.New(o)
-	s.Metrics.MustRegister(metrics.Worker{Slots: o.Slots, Busy: w.Busy})
+	s.Metrics.MustRegister(metrics.Worker(o.Slots, w.Busy)...)
 	return s.Serve(ctx, w.Run, w.Ready)
 }
 
@@ -68,13 +68,7 @@ func startTracing(ctx context.Context, o *worker.Options) (stop func()) {
 		return func() {}
 	}
 	o.Trace = tracer.Worked
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	running.Go(func() { tracer.Run(ctx) })
-	return func() {
-		cancel()
-		running.Wait()
-	}
+	return background.Start(context.WithoutCancel(ctx), tracer.Run)
 }
 
 // uniqueName tells a worker from the others on its host, and from its own earlier lives.

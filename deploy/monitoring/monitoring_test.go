@@ -53,7 +53,7 @@ func served(t *testing.T) map[string][]string {
 		t.Fatal(err)
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics.Worker{})
+	registry.MustRegister(metrics.Worker(0, func() int { return 0 })...)
 	if _, err := telemetry.New(t.Context(), scheduler.Options{Config: policy}, registry); err != nil {
 		t.Fatal(err)
 	}

@@ -29,7 +29,7 @@ func Current(ctx context.Context, s Recorder, job string) (delivery.Options, err
 		return delivery.Options{}, err
 	}
 	waits, err := s.Waits(ctx, job)
-	return delivery.Options{Wait: delivery.WaitsBySource(waits)}, err
+	return delivery.Options{Waits: delivery.WaitsOf(waits, delivery.Wait{})}, err
 }
 
 func (s *server) streamResults(w http.ResponseWriter, r *http.Request) error {

@@ -7,6 +7,9 @@
 //
 // Each key is declared once, with its help text and the code that reads it.
 // The parser and the JSON Schema both come from those declarations.
+//
+// x/text turns the file into text. It knows UTF-16 only by a byte order mark,
+// so the test for a file without one, which YAML allows, is written here.
 package config
 
 import (

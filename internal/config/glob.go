@@ -1,6 +1,10 @@
 package config
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/heed/heed/internal/base/weburl"
+)
 
 // Glob is a pattern for a whole URL, in which * stands for any text.
 type Glob string
@@ -12,15 +16,5 @@ func (g Glob) Match(url string) bool {
 		_, path, _ := strings.Cut(rest, "/")
 		url = "/" + path
 	}
-	parts := strings.Split(string(g), "*")
-	url, ok := strings.CutPrefix(url, parts[0])
-	if !ok || len(parts) == 1 {
-		return ok && url == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if _, url, ok = strings.Cut(url, part); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(url, parts[len(parts)-1])
+	return weburl.Match(string(g), url, true)
 }

@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+
+	"github.com/heed/heed/internal/base/weburl"
 )
 
 // A hostPattern is one entry of a source's hosts.
@@ -147,11 +149,7 @@ func (t hostTable) sourceOf(u *url.URL) (source string, listed bool) {
 			return source, true
 		}
 	}
-	host := u.Host
-	if port == own {
-		host = strings.TrimSuffix(strings.TrimSuffix(host, ":"+own), ":")
-	}
-	return strings.ToLower(host), false
+	return weburl.Host(u), false
 }
 
 // match tries the host itself, and then each of its suffixes, longest first.

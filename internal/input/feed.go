@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/record/journal"
 )
@@ -30,8 +31,8 @@ type Feed struct {
 	shard Shard
 	stop  context.CancelFunc
 
-	ready chan struct{} // a row has come, the batcher is full, or the lists have ended
-	room  chan struct{} // the batcher has been taken from
+	ready background.Signal // a row has come, the batcher is full, or the lists have ended
+	room  background.Signal // the batcher has been taken from
 
 	mu      sync.Mutex
 	batcher batcher
@@ -48,7 +49,7 @@ func OpenFeed(ctx context.Context, l Lists) (*Feed, error) {
 		return nil, exit.Usage(err)
 	}
 	reading, stop := context.WithCancel(context.Background())
-	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, batcher: batcher{most: sentParts}, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, batcher: batcher{most: sentParts}, ready: background.NewSignal(), room: background.NewSignal()}
 	go func() {
 		var err error
 		for i := 0; i < len(l.Args) && err == nil; i++ {
@@ -64,7 +65,7 @@ func OpenFeed(ctx context.Context, l Lists) (*Feed, error) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.ended, f.err = true, exit.Usage(err)
-		signal(f.ready)
+		f.ready.Raise()
 	}()
 	select {
 	case <-ctx.Done():
@@ -131,7 +132,7 @@ func (f *Feed) add(row journal.Task) (full bool) {
 	f.batcher.add(row)
 	if f.batcher.full() || !f.begun {
 		f.begun = true
-		signal(f.ready)
+		f.ready.Raise()
 	}
 	return f.batcher.full()
 }
@@ -139,10 +140,9 @@ func (f *Feed) add(row journal.Task) (full bool) {
 // Batches yields the rows, each batch good until the next. An error ends it.
 func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
-		for more := true; more; {
-			var parts [][]journal.Task
-			var err error
-			if parts, more, err = f.next(ctx); err != nil {
+		for {
+			parts, more, err := f.next(ctx)
+			if err != nil {
 				yield(Batch{}, err)
 				return
 			}
@@ -150,6 +150,9 @@ func (f *Feed) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 				return
 			}
 			recycle(parts)
+			if !more {
+				return
+			}
 		}
 	}
 }
@@ -170,7 +173,7 @@ func (f *Feed) next(ctx context.Context) (parts [][]journal.Task, more bool, err
 		f.mu.Lock()
 	}
 	if f.batcher.full() {
-		signal(f.room)
+		f.room.Raise()
 	}
 	if f.ended || len(f.batcher.parts) == 0 {
 		f.batcher.cut()
@@ -180,10 +183,3 @@ func (f *Feed) next(ctx context.Context) (parts [][]journal.Task, more bool, err
 
 // Close stops the reading. It does not wait for a read from a pipe, which cannot be interrupted.
 func (f *Feed) Close() { f.stop() }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

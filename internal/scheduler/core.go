@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/scheduler/plan"
@@ -12,8 +13,8 @@ import (
 // A core is the planner and its jobs, behind the one lock that the parts of a term share. The lock is
 // never held across a call to Redis or the store.
 type core struct {
-	now   func() time.Time // on Redis's clock
-	nudge chan struct{}    // wakes the loop
+	now   func() time.Time  // on Redis's clock
+	nudge background.Signal // wakes the loop
 
 	mu        sync.Mutex
 	planner   *plan.Planner
@@ -23,13 +24,13 @@ type core struct {
 }
 
 func newCore(now func() time.Time) *core {
-	return &core{now: now, nudge: make(chan struct{}, 1), jobs: map[string]*job{}, live: map[*job]struct{}{}}
+	return &core{now: now, nudge: background.NewSignal(), jobs: map[string]*job{}, live: map[*job]struct{}{}}
 }
 
 // with runs use under the lock, and has the loop look at what it did.
 func (c *core) with(use func(now time.Time)) {
 	c.look(use)
-	signal(c.nudge)
+	c.nudge.Raise()
 }
 
 // look is with, for a use that gives the loop nothing to do.
@@ -58,11 +59,4 @@ func (c *core) unload(j *job) {
 	j.live, j.backlog, j.writer, j.input = nil, nil, nil, nil
 	j.pack = bodies.Pack{}
 	delete(c.live, j)
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -23,7 +23,7 @@ const (
 // round covers the finished jobs, which the term began without reading.
 func (t *term) keepChecking(ctx context.Context) {
 	var searched time.Time
-	for pause := time.Duration(0); !t.Local && clock.Sleep(ctx, pause); pause = lookEvery {
+	for pause := time.Duration(0); clock.Sleep(ctx, pause); pause = lookEvery {
 		if time.Since(searched) > checkEvery {
 			searched = time.Now()
 			t.findStrays(ctx)

@@ -111,7 +111,7 @@ func (t *term) rewrite(ctx context.Context, j *job, record journal.Job) error {
 			t.govern(now, j, rules)
 		}
 	})
-	signal(t.saver.hurry) // it may be done now
+	t.saver.hurry.Raise() // it may be done now
 	return nil
 }
 

@@ -192,7 +192,7 @@ func (s *Scheduler) Command(ctx context.Context, source string, c Command) error
 // keepTidy deletes the queues of a fleet's workers that have gone, and its finished jobs once their
 // retention is over.
 func (t *term) keepTidy(ctx context.Context) {
-	for !t.Local && ctx.Err() == nil {
+	for ctx.Err() == nil {
 		if err := t.sender.Tidy(ctx, t.Ledger.Holders); err != nil && ctx.Err() == nil {
 			t.Log.Warn("the queues of workers that have gone stay in Redis for now", "error", err)
 		}

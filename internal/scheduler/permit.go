@@ -85,18 +85,18 @@ func (s *Scheduler) Permit(ctx context.Context, r PermitRequest) (Permit, error)
 // grant lines a permit up, and waits for it until ctx or the term ends.
 func (p *permits) grant(ctx, term context.Context, r PermitRequest, u *url.URL) (Permit, error) {
 	answers := make(chan plan.Answer, 1)
-	var wish *plan.Permit
+	var asked *plan.Permit
 	var source string
 	p.core.with(func(now time.Time) {
 		source = p.core.planner.Config.SourceOf(u)
 		if r.Trusted {
 			p.core.planner.Trust(weburl.Host(u))
 		}
-		wish = p.core.planner.Ask(now, r.Method, u, r.Retry, func(a plan.Answer) { replace(answers, a) })
+		asked = p.core.planner.Ask(now, r.Method, u, r.Retry, func(a plan.Answer) { replace(answers, a) })
 	})
-	permit, err := p.await(ctx, term, r, wish, answers)
+	permit, err := p.await(ctx, term, r, asked, answers)
 	if err != nil {
-		p.core.with(func(now time.Time) { p.core.planner.Withdraw(now, wish) })
+		p.core.with(func(now time.Time) { p.core.planner.Withdraw(now, asked) })
 	}
 	if wait := (*WaitError)(nil); errors.As(err, &wait) {
 		wait.Source = source
@@ -113,7 +113,7 @@ func replace(c chan plan.Answer, a plan.Answer) {
 	c <- a
 }
 
-func (p *permits) await(ctx, term context.Context, r PermitRequest, wish *plan.Permit, answers <-chan plan.Answer) (Permit, error) {
+func (p *permits) await(ctx, term context.Context, r PermitRequest, asked *plan.Permit, answers <-chan plan.Answer) (Permit, error) {
 	deadline := p.ledger.Now().Add(r.Patience)
 	ticker := time.NewTicker(outlookEvery)
 	defer ticker.Stop()
@@ -125,7 +125,7 @@ func (p *permits) await(ctx, term context.Context, r PermitRequest, wish *plan.P
 			return Permit{}, ErrNotLeading
 		case <-ticker.C:
 			var wait *status.Wait
-			p.core.look(func(now time.Time) { wait = p.core.planner.PermitWait(now, wish) })
+			p.core.look(func(now time.Time) { wait = p.core.planner.PermitWait(now, asked) })
 			late := p.ledger.Now().After(deadline)
 			if wait != nil && (late || wait.Until.After(deadline)) {
 				return Permit{}, &WaitError{*wait}
@@ -210,7 +210,7 @@ func (p *permits) redeem(term context.Context, id, address string, r ticket.Repo
 			return nil
 		}
 	}
-	defer signal(p.core.nudge)
+	defer p.core.nudge.Raise()
 	return out.end(&r)
 }
 
@@ -226,7 +226,7 @@ func (p *permits) hearAtOnce(term context.Context, r ticket.Report) (heard bool)
 		planner.Hear(now, dispatch.News{Reports: []ticket.Report{r}})
 		heard = true
 		if planner.Wanting() || planner.Flying() > 0 { // there may be a ticket to release, or to revoke
-			signal(p.core.nudge)
+			p.core.nudge.Raise()
 		}
 	})
 	return heard

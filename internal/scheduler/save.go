@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/record/bodies"
@@ -48,7 +49,7 @@ type saver struct {
 	// bound limits a write to a job's record to the lead, since the next leader would not see it. It is nil
 	// in a local run, which has no next leader.
 	bound func(context.Context) (context.Context, context.CancelFunc)
-	hurry chan struct{} // wakes run
+	hurry background.Signal // wakes run
 
 	unsaved, saved atomic.Int64                // reports
 	stall          atomic.Pointer[status.Wait] // set while the store fails
@@ -98,7 +99,7 @@ func (s *saver) heard(reports int) {
 		urgent = urgent || j.done()
 	}
 	if urgent {
-		signal(s.hurry)
+		s.hurry.Raise()
 	}
 }
 
@@ -128,7 +129,7 @@ func (s *saver) noteStall(err error) {
 		s.log.Error("the store fails, so nothing is fetched", "error", err)
 	} else if stall == nil && before != nil {
 		s.log.Info("the store works again")
-		signal(s.nudge)
+		s.nudge.Raise()
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/store"
@@ -152,15 +153,8 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 }
 
 func (s *Scheduler) startFollowing(ctx context.Context) {
-	if s.unfollow != nil {
-		return
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { s.follower.run(ctx, s.Config, s.opts.Log) })
-	s.unfollow = func() {
-		cancel()
-		running.Wait()
+	if s.unfollow == nil {
+		s.unfollow = background.Start(ctx, func(ctx context.Context) { s.follower.run(ctx, s.Config, s.opts.Log) })
 	}
 }
 

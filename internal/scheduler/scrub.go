@@ -28,7 +28,7 @@ type scrubber struct {
 
 func (t *term) keepScrubbing(ctx context.Context) {
 	s := scrubber{term: t, began: t.now(), due: map[*job]time.Time{}}
-	for pause := time.Duration(0); !t.Local && clock.Sleep(ctx, pause); pause = time.Minute {
+	for pause := time.Duration(0); clock.Sleep(ctx, pause); pause = time.Minute {
 		for _, f := range s.dueJobs() {
 			s.scrub(ctx, f)
 		}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/store"
@@ -80,7 +81,7 @@ func newTerm(o Options, lease *ledger.Term, f *follower, c *config.Config, asked
 	t := &term{Options: o, core: newCore(o.Ledger.Now), lease: lease, sender: queue.NewSender(o.Ledger.Redis()), follower: f}
 	t.documents, t.election.renew = [][]byte{c.Text()}, lease.Renew
 	t.election.granted(asked)
-	t.saver = &saver{core: t.core, store: o.Store, remote: store.Remote(o.Store), log: o.Log, expired: t.election.expired, hurry: make(chan struct{}, 1)}
+	t.saver = &saver{core: t.core, store: o.Store, remote: store.Remote(o.Store), log: o.Log, expired: t.election.expired, hurry: background.NewSignal()}
 	if !o.Local {
 		t.saver.bound = t.election.bound
 	}
@@ -102,9 +103,11 @@ func (t *term) serve(parent context.Context, begun func()) error {
 		begun()
 		helpers.Go(func() { t.settle(ctx) })
 		helpers.Go(func() { t.saver.run(ctx, t.Local) })
-		helpers.Go(func() { t.keepTidy(ctx) })
-		helpers.Go(func() { t.keepChecking(ctx) })
-		helpers.Go(func() { t.keepScrubbing(ctx) })
+		if !t.Local { // a local run has one job, and repairs that itself
+			helpers.Go(func() { t.keepTidy(ctx) })
+			helpers.Go(func() { t.keepChecking(ctx) })
+			helpers.Go(func() { t.keepScrubbing(ctx) })
+		}
 		err = t.loop(ctx)
 	} else if ctx.Err() == nil {
 		err = &startError{err}
@@ -177,7 +180,7 @@ func (t *term) settle(ctx context.Context) {
 		return
 	}
 	t.unsettled.Store(false)
-	signal(t.nudge)
+	t.nudge.Raise()
 }
 
 func (t *term) valid() bool { return t.life.Err() == nil && !t.election.expired() }

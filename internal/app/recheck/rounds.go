@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"iter"
 	"reflect"
 	"slices"
 	"time"
@@ -34,69 +33,51 @@ func (r *rechecker) judgeAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	writer := record.NewWriter(r.loose.SyncBefore(r.record))
-	for pages, err := range batches(ctx, record.Journal) {
-		if err == nil {
-			err = r.judgeBatch(ctx, pages)
-		}
+	rounds, err := record.Journal.Rounds(ctx)
+	if err != nil {
+		return err
+	}
+	var (
+		writer = record.NewWriter(r.loose.SyncBefore(r.record))
+		tally  journal.Tally
+		pages  []*page // whose latest outcome rules can change
+	)
+	for e, err := range record.Journal.Events(ctx) {
 		if err != nil {
 			return err
 		}
-		var events []journal.Event
-		for _, p := range pages {
-			events = append(events, r.settle(p, known)...)
+		counts := tally.Add(e)
+		if counts && e.End != nil && e.End.Round == rounds[e.End.Task.ID] && judgeable(e.End) {
+			pages = append(pages, &page{End: *e.End})
 		}
-		if err := all.Err(); err != nil {
-			return err
-		}
-		if !r.DryRun {
-			if err := writer.Append(ctx, events); err != nil {
+		if len(pages) == batchPages {
+			if err := r.judgeBatch(ctx, pages, known, writer); err != nil {
 				return err
 			}
+			pages = nil
 		}
 	}
-	return nil
+	return r.judgeBatch(ctx, pages, known, writer)
 }
 
-// batches yields the pages whose latest outcome rules can change.
-func batches(ctx context.Context, snapshot *journal.Snapshot) iter.Seq2[[]*page, error] {
-	return func(yield func([]*page, error) bool) {
-		rounds, err := snapshot.Rounds(ctx)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		var (
-			tally journal.Tally
-			pages []*page
-		)
-		for e, err := range snapshot.Events(ctx) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			counts := tally.Add(e)
-			if counts && e.End != nil && e.End.Round == rounds[e.End.Task.ID] && judgeable(e.End) {
-				pages = append(pages, &page{End: *e.End})
-			}
-			if len(pages) == batchPages {
-				if !yield(pages, nil) {
-					return
-				}
-				pages = nil
-			}
-		}
-		yield(pages, nil)
-	}
-}
-
-func (r *rechecker) judgeBatch(ctx context.Context, pages []*page) error {
+// judgeBatch judges some pages side by side, and then journals their new rounds in order.
+func (r *rechecker) judgeBatch(ctx context.Context, pages []*page, known *crawl, writer *journal.Writer) error {
 	group, judging := errgroup.WithContext(ctx)
 	group.SetLimit(parallelPages)
 	for _, p := range pages {
 		group.Go(func() error { return r.judge(judging, p) })
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	var events []journal.Event
+	for _, p := range pages {
+		events = append(events, r.settle(p, known)...)
+	}
+	if err := known.Tasks.Err(); err != nil || r.DryRun {
+		return err
+	}
+	return writer.Append(ctx, events)
 }
 
 // settle counts a page that has been judged, and returns the events of its new round, if it needs one.

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/store"
@@ -18,7 +19,7 @@ func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, erro
 	if err := r.openEarlier(); err != nil {
 		return delivery.Summary{}, err
 	}
-	if _, err := r.status(ctx); err != nil {
+	if _, err := r.status(ctx, lastPatience); err != nil {
 		return delivery.Summary{}, err
 	}
 	out, err := lockFolder(o.Out)
@@ -35,8 +36,8 @@ func Export(ctx context.Context, fleet Fleet, o Options) (delivery.Summary, erro
 	return r.deliver(ctx, r.newDrafter(r.began), delivery.Wait{})
 }
 
-func (r *runner) status(ctx context.Context) (job status.Job, err error) {
-	err = r.persist(ctx, lastPatience, func() (err error) {
+func (r *runner) status(ctx context.Context, patience time.Duration) (job status.Job, err error) {
+	err = r.persist(ctx, patience, func() (err error) {
 		job, err = r.fleet.Job(ctx, r.Spec.Name)
 		return err
 	})
@@ -48,7 +49,8 @@ func (r *runner) status(ctx context.Context) (job status.Job, err error) {
 func (r *runner) deliver(ctx context.Context, d *drafter, why delivery.Wait) (summary delivery.Summary, err error) {
 	var waits []status.Wait
 	err = r.persist(ctx, lastPatience, func() (err error) {
-		if waits, err = r.fleet.Waits(ctx, r.Spec.Name); err != nil {
+		waits, err = r.fleet.Waits(ctx, r.Spec.Name)
+		if err != nil {
 			return err
 		}
 		return r.fleet.Flush(ctx, r.Spec.Name)
@@ -63,7 +65,7 @@ func (r *runner) deliver(ctx context.Context, d *drafter, why delivery.Wait) (su
 		patience = r.patience()
 	}
 	err = r.persist(ctx, patience, func() (err error) {
-		summary, err = d.finish(ctx, delivery.WaitsBySource(waits), why)
+		summary, err = d.finish(ctx, delivery.WaitsOf(waits, why))
 		return err
 	})
 	if err != nil {

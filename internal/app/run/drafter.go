@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
@@ -48,15 +49,8 @@ func (r *runner) newDrafter(since time.Time) *drafter {
 // follow takes steps in the background until finish or close.
 func (d *drafter) follow(ctx context.Context) {
 	stepping, abort := context.WithCancel(context.WithoutCancel(ctx))
-	following, stop := context.WithCancel(stepping)
-	done := make(chan struct{})
 	d.abort = abort
-	d.rest = func() {
-		stop()
-		<-done
-	}
-	go func() {
-		defer close(done)
+	d.rest = background.Start(stepping, func(following context.Context) {
 		began := time.Now()
 		for pause := shortestPause; clock.Sleep(following, pause); {
 			stepBegan := time.Now()
@@ -67,7 +61,7 @@ func (d *drafter) follow(ctx context.Context) {
 				pause = 2 * max(pause, time.Since(stepBegan))
 			}
 		}
-	}()
+	})
 }
 
 func (d *drafter) step(ctx context.Context) error {
@@ -100,11 +94,11 @@ func (d *drafter) begin(ctx context.Context) error {
 }
 
 // finish puts the delivery in place. After an error it may be called again.
-func (d *drafter) finish(ctx context.Context, wait func(source string) (delivery.Wait, bool), otherwise delivery.Wait) (delivery.Summary, error) {
+func (d *drafter) finish(ctx context.Context, why delivery.Waits) (delivery.Summary, error) {
 	d.rest()
 	defer d.drop()
 	if d.draft != nil {
-		summary, err := d.draft.Finish(ctx, wait, otherwise)
+		summary, err := d.draft.Finish(ctx, why)
 		if err == nil {
 			return summary, nil
 		}
@@ -113,7 +107,7 @@ func (d *drafter) finish(ctx context.Context, wait func(source string) (delivery
 	if err := d.begin(ctx); err != nil {
 		return delivery.Summary{}, err
 	}
-	return d.draft.Finish(ctx, wait, otherwise)
+	return d.draft.Finish(ctx, why)
 }
 
 // report adds the report to a delivery that finish has put in place.

@@ -144,7 +144,7 @@ func TestADrafterKeepsUp(t *testing.T) {
 				}
 
 				f.segmentsRead.Store(0)
-				summary, err := d.finish(t.Context(), nil, delivery.Wait{})
+				summary, err := d.finish(t.Context(), delivery.Waits{})
 				f.check(err)
 				f.check(d.report(t.Context(), summary))
 				want := journal.Counts{Discovered: c.completed + c.failed, Completed: c.completed, Failed: c.failed}

@@ -230,17 +230,14 @@ func (r *runner) run(ctx context.Context) (Result, error) {
 }
 
 // open readies the job for input, and returns how it stood before, if it was there.
-func (r *runner) open(ctx context.Context) (before status.Job, err error) {
-	if before, err = r.find(ctx); err != nil {
+func (r *runner) open(ctx context.Context) (status.Job, error) {
+	before, err := r.find(ctx)
+	if err != nil {
 		return status.Job{}, err
 	}
-	if err := r.attach(ctx, r.Spec); err != nil {
+	if err := r.prepare(ctx); err != nil {
 		return status.Job{}, err
 	}
-	if err := r.publishEarlier(ctx); err != nil {
-		return status.Job{}, err
-	}
-	r.sendBaseline(ctx, delivery.BaselineOf(r.Out))
 	if before.Deferred > 0 {
 		r.Watcher.Notice(fmt.Sprintf("Resuming: %d of %d tasks are left.", before.Deferred, before.Discovered))
 	}
@@ -256,12 +253,21 @@ func (r *runner) open(ctx context.Context) (before status.Job, err error) {
 	})
 }
 
-// find returns the job, which has no name if the fleet does not have it.
-func (r *runner) find(ctx context.Context) (job status.Job, err error) {
-	err = r.persist(ctx, r.patience(), func() (err error) {
-		job, err = r.fleet.Job(ctx, r.Spec.Name)
+// prepare opens the job, and gives it what it needs of the runs before it.
+func (r *runner) prepare(ctx context.Context) error {
+	if err := r.attach(ctx, r.Spec); err != nil {
 		return err
-	})
+	}
+	if err := r.publishEarlier(ctx); err != nil {
+		return err
+	}
+	r.sendBaseline(ctx)
+	return nil
+}
+
+// find returns the job, which has no name if the fleet does not have it.
+func (r *runner) find(ctx context.Context) (status.Job, error) {
+	job, err := r.status(ctx, r.patience())
 	if errors.Is(err, scheduler.ErrNoJob) {
 		return status.Job{}, nil
 	}

@@ -117,9 +117,10 @@ type baselineKeeper interface {
 }
 
 // sendBaseline gives an open job on a fleet the delivery's baseline. Without it the delivery is still right.
-func (r *runner) sendBaseline(ctx context.Context, baseline delivery.Baseline) {
+func (r *runner) sendBaseline(ctx context.Context) {
+	baseline := delivery.BaselineOf(r.Out)
 	fleet, keeps := r.fleet.(baselineKeeper)
-	if !keeps || !baseline.Exists() {
+	if !keeps || r.Out == "" || !baseline.Exists() {
 		return
 	}
 	err := r.persist(ctx, r.patience(), func() error {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/input"
-	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -51,19 +50,13 @@ func Submit(ctx context.Context, fleet Fleet, o Options) (job status.Job, err er
 			return job, err
 		}
 	}
-	if err := r.attach(ctx, r.Spec); err != nil {
+	if err := r.prepare(ctx); err != nil {
 		return job, err
-	}
-	if err := r.publishEarlier(ctx); err != nil {
-		return job, err
-	}
-	if r.Since != "" {
-		r.sendBaseline(ctx, delivery.BaselineOf(r.Out))
 	}
 	if err := r.send(ctx); err != nil {
 		return job, fmt.Errorf("job %s has only part of its input: %w", r.Spec.Name, err)
 	}
-	return r.status(ctx)
+	return r.status(ctx, lastPatience)
 }
 
 func contentName(lists input.Lists, settings string) (string, error) {

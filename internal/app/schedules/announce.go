@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/observe/alert"
 	"github.com/heed/heed/internal/output/changes"
@@ -33,7 +34,7 @@ func announcedKey(job string) string { return journal.Prefix(job) + "announced" 
 type announcer struct {
 	Options
 	outbox *alert.Outbox
-	posted chan struct{} // something has gone into the outbox
+	posted background.Signal // something has gone into the outbox
 	// scheduled reports whether a schedule will announce the job itself.
 	scheduled func(ctx context.Context, job string) (bool, error)
 }
@@ -58,10 +59,7 @@ func (a *announcer) announce(ctx context.Context, job status.Job, s delivery.Sum
 		return err
 	}
 	err := a.putTime(ctx, announcedKey(job.Name), job.Finished)
-	select {
-	case a.posted <- struct{}{}:
-	default:
-	}
+	a.posted.Raise()
 	return err
 }
 

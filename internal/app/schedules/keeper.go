@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/observe/alert"
@@ -76,7 +77,7 @@ type slot struct {
 func New(o Options) *Keeper {
 	k := &Keeper{opts: o, records: &records{store: o.Store}, slots: map[string]*slot{}}
 	k.announcer = &announcer{
-		Options: o, outbox: alert.NewOutbox(alert.Options{Store: o.Store, Log: o.Log}), posted: make(chan struct{}, 1), scheduled: k.isLatest,
+		Options: o, outbox: alert.NewOutbox(alert.Options{Store: o.Store, Log: o.Log}), posted: background.NewSignal(), scheduled: k.isLatest,
 	}
 	return k
 }

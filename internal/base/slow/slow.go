@@ -4,80 +4,42 @@
 // for a sync.Mutex. A holder that is waiting on that clock would never let go.
 package slow
 
-import "sync"
+import (
+	"context"
+	"math"
+	"sync"
 
-// A Mutex is a sync.RWMutex whose waiters block on a sync.Cond. The zero value is unlocked.
+	"golang.org/x/sync/semaphore"
+)
+
+// whole is the weight of a writer. A reader's is 1.
+const whole = math.MaxInt64
+
+// A Mutex is a sync.RWMutex whose waiters block on a channel, and take their turns in order. The zero value is unlocked.
 type Mutex struct {
-	mu      sync.Mutex
-	freed   sync.Cond
-	locked  bool
-	readers int
-	waiting int // calls of Lock, which keep new readers out
+	once      sync.Once
+	semaphore *semaphore.Weighted
+}
+
+func (m *Mutex) weights() *semaphore.Weighted {
+	m.once.Do(func() { m.semaphore = semaphore.NewWeighted(whole) })
+	return m.semaphore
 }
 
 // Lock waits until nobody else holds m.
-func (m *Mutex) Lock() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.waiting++
-	for m.locked || m.readers > 0 {
-		m.wait()
-	}
-	m.waiting--
-	m.locked = true
-}
+func (m *Mutex) Lock() { _ = m.weights().Acquire(context.Background(), whole) } // it fails only when its context ends
 
 // TryLock is Lock, unless that would wait.
-func (m *Mutex) TryLock() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.locked || m.readers > 0 {
-		return false
-	}
-	m.locked = true
-	return true
-}
+func (m *Mutex) TryLock() bool { return m.weights().TryAcquire(whole) }
 
 // Unlock ends a Lock.
-func (m *Mutex) Unlock() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.locked = false
-	m.freed.Broadcast()
-}
+func (m *Mutex) Unlock() { m.weights().Release(whole) }
 
 // RLock shares m with other readers.
-func (m *Mutex) RLock() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for m.locked || m.waiting > 0 {
-		m.wait()
-	}
-	m.readers++
-}
+func (m *Mutex) RLock() { _ = m.weights().Acquire(context.Background(), 1) }
 
 // TryRLock is RLock, unless that would wait.
-func (m *Mutex) TryRLock() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.locked || m.waiting > 0 {
-		return false
-	}
-	m.readers++
-	return true
-}
+func (m *Mutex) TryRLock() bool { return m.weights().TryAcquire(1) }
 
 // RUnlock ends an RLock.
-func (m *Mutex) RUnlock() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.readers--
-	m.freed.Broadcast()
-}
-
-func (m *Mutex) wait() {
-	if m.freed.L == nil {
-		m.freed.L = &m.mu
-	}
-	m.freed.Wait()
-}
+func (m *Mutex) RUnlock() { m.weights().Release(1) }

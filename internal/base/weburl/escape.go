@@ -24,8 +24,8 @@ func escape(s string, unfit func(s string, i int) bool) string {
 	return b.String()
 }
 
-// unescape undoes percent-encoding. Text that is not well encoded stays as it is.
-func unescape(s string) string {
+// Unescape undoes percent-encoding. Text that is not well encoded stays as it is.
+func Unescape(s string) string {
 	if plain, err := url.PathUnescape(s); err == nil {
 		return plain
 	}

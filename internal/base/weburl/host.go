@@ -58,7 +58,7 @@ func parseName(name string) (string, error) {
 	}
 	if !isPlainName(name) {
 		var err error
-		name, err = international.ToASCII(unescape(name))
+		name, err = international.ToASCII(Unescape(name))
 		if err != nil || !isPlainName(name) {
 			return "", errName
 		}

@@ -88,7 +88,7 @@ func resolveReference(base, ref *url.URL) *url.URL {
 		segments := strings.Split(ref.RawPath, "/")
 		for i, segment := range segments {
 			if encodedDots.MatchString(segment) {
-				segments[i] = unescape(segment)
+				segments[i] = Unescape(segment)
 			}
 		}
 		ref.RawPath = strings.Join(segments, "/")
@@ -112,7 +112,7 @@ func HashRoute(raw string) string {
 // SetHashRoute gives u the fragment that [HashRoute] returned.
 func SetHashRoute(u *url.URL, route string) {
 	u.RawFragment = strings.TrimPrefix(route, "#")
-	u.Fragment = unescape(u.RawFragment)
+	u.Fragment = Unescape(u.RawFragment)
 }
 
 // Target returns the path and query of a URL that Parse accepts, as a request
@@ -216,9 +216,9 @@ func parseUser(info string) *url.Userinfo {
 	name, password, ok := strings.Cut(info, ":")
 	switch {
 	case ok:
-		return url.UserPassword(unescape(name), unescape(password))
+		return url.UserPassword(Unescape(name), Unescape(password))
 	case name != "":
-		return url.User(unescape(name))
+		return url.User(Unescape(name))
 	}
 	return nil
 }
@@ -228,7 +228,7 @@ func setTarget(u *url.URL, target string) {
 	u.Path = path
 	if !isPlainPath(path) {
 		path = escape(path, unfitForPath)
-		u.Path = unescape(path)
+		u.Path = Unescape(path)
 		if u.Path != path || strings.ContainsAny(path, "!'()*[]") {
 			u.RawPath = path // net/url would spell it differently
 		}

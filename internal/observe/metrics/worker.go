@@ -2,25 +2,12 @@ package metrics
 
 import "github.com/prometheus/client_golang/prometheus"
 
-var (
-	workerSlots = gauge("worker_slots", "How many requests this worker may have in flight.")
-	workerBusy  = gauge("worker_slots_busy", "How many of this worker's slots are in use.")
-)
-
-// Worker is the prometheus.Collector of one worker. All that concerns its requests is counted by the scheduler.
-type Worker struct {
-	Slots int
-	Busy  func() int
-}
-
-// Describe implements prometheus.Collector.
-func (Worker) Describe(to chan<- *prometheus.Desc) {
-	to <- workerSlots
-	to <- workerBusy
-}
-
-// Collect implements prometheus.Collector.
-func (w Worker) Collect(to chan<- prometheus.Metric) {
-	sink(to).set(workerSlots, float64(w.Slots))
-	sink(to).set(workerBusy, float64(w.Busy()))
+// Worker returns the gauges of one worker. All that concerns its requests is counted by the scheduler.
+func Worker(slots int, busy func() int) []prometheus.Collector {
+	return []prometheus.Collector{
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "heed_worker_slots", Help: "How many requests this worker may have in flight."},
+			func() float64 { return float64(slots) }),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "heed_worker_slots_busy", Help: "How many of this worker's slots are in use."},
+			func() float64 { return float64(busy()) }),
+	}
 }

@@ -7,10 +7,10 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/observe/alert"
 	"github.com/heed/heed/internal/observe/metrics"
@@ -79,21 +79,17 @@ func (w *Watched) registerOwn(registry *prometheus.Registry) {
 // leads, and spans and log lines are flushed once it has stopped. A webhook and a collector that do
 // not answer each add at most two seconds.
 func (w *Watched) Run(ctx context.Context) error {
-	flushing, flush := context.WithCancel(context.WithoutCancel(ctx))
-	var parts sync.WaitGroup
-	defer parts.Wait()
-	defer flush()
-	parts.Go(func() { w.logger.run(flushing) })
+	flushLog := background.Start(context.WithoutCancel(ctx), w.logger.run)
+	defer flushLog()
 	if w.Tracer != nil {
-		parts.Go(func() { w.Tracer.Run(flushing) })
+		flushSpans := background.Start(context.WithoutCancel(ctx), w.Tracer.Run)
+		defer flushSpans()
 	}
-
-	alerting, stopAlerting := context.WithCancel(ctx)
-	defer stopAlerting()
 	leading, resign := context.WithCancel(context.WithoutCancel(ctx))
-	parts.Go(func() {
+	stopAlerting := background.Start(ctx, func(ctx context.Context) {
 		defer resign()
-		w.alerter.Run(alerting, w.Scheduler)
+		w.alerter.Run(ctx, w.Scheduler)
 	})
+	defer stopAlerting()
 	return w.Scheduler.Run(leading)
 }

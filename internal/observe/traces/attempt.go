@@ -13,6 +13,7 @@ import (
 
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/base/weburl"
+	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/wire/observer"
 	"github.com/heed/heed/pkg/classify"
 )
@@ -44,7 +45,7 @@ func (a attempt) emit(tracer trace.Tracer) {
 			emitWait(ctx, tracer, r)
 			emitRequest(ctx, tracer, r, method, a.Number-1+hop, verdict)
 		}
-		method = redirected(method, r.Status)
+		method = fetch.MethodAfter(method, r.Status)
 	}
 	span.End(trace.WithTimestamp(clock.Later(a.At.Add(a.Duration), began)))
 }
@@ -156,15 +157,4 @@ func port(u *url.URL) int {
 		return 443
 	}
 	return 80
-}
-
-// redirected is the method of the hop that follows a status.
-func redirected(method string, status int) string {
-	switch {
-	case method == http.MethodHead, status == http.StatusTemporaryRedirect, status == http.StatusPermanentRedirect:
-		return method
-	case method != http.MethodPost && status >= http.StatusMultipleChoices && status <= http.StatusFound:
-		return method
-	}
-	return http.MethodGet
 }

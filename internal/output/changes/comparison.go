@@ -151,7 +151,7 @@ func (c *Comparison) Finish(known io.Reader, whole bool, out Output) (Counts, []
 	if err := c.eachPair(r.report); err != nil {
 		return Counts{}, nil, err
 	}
-	return r.counts, c.warnings.list(), next.Close()
+	return r.counts, c.warnings.all, next.Close()
 }
 
 // addKnown files an earlier record by today's rules, so that a new record_key or a kind's new name loses nothing.

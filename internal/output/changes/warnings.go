@@ -30,8 +30,6 @@ func (w *warnings) raise(about topic, count int, url string, reason func() strin
 	w.all = append(w.all, journal.Warning{Code: about.code, Rule: about.rule, Count: count, URL: url, Reason: reason()})
 }
 
-func (w *warnings) list() []journal.Warning { return w.all }
-
 // recordsOf names the records of a kind.
 func recordsOf(kind string) string {
 	if kind == "" {

@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/goccy/go-json"
-
 	"github.com/heed/heed/internal/output/changes"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
@@ -147,7 +145,7 @@ func pagesIn(dir string) iter.Seq2[*changes.Page, error] {
 			return
 		}
 		kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(summary.Fields)), func(kind string) bool { return kind == "" })
-		next, stop := iter.Pull2(readRecords(dir))
+		next, stop := iter.Pull2(readLinesIfAny[Record](filepath.Join(dir, RecordsFile)))
 		defer stop()
 		record, unread, more := next() // records are in the order of their results
 		for r, err := range ReadResults(dir) {
@@ -164,27 +162,6 @@ func pagesIn(dir string) iter.Seq2[*changes.Page, error] {
 			if err := errors.Join(err, unread); !yield(p, err) || err != nil {
 				return
 			}
-		}
-	}
-}
-
-func readRecords(dir string) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		err := readFile(filepath.Join(dir, RecordsFile), func(from io.Reader) error {
-			lines := scanLines(from)
-			for number := 1; lines.Scan(); number++ {
-				var r Record
-				if err := json.Unmarshal(lines.Bytes(), &r); err != nil {
-					return fmt.Errorf("damaged at line %d: %w", number, err)
-				}
-				if !yield(r, nil) {
-					return nil
-				}
-			}
-			return lines.Err()
-		})
-		if err != nil {
-			yield(Record{}, err)
 		}
 	}
 }

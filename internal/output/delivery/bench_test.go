@@ -71,7 +71,7 @@ func BenchmarkDeferred(b *testing.B) {
 		r.list("list", listed...)
 	}
 	for b.Loop() {
-		r.deliver(Options{Default: Wait{Code: "max_time", Reason: "the run reached --max-time"}})
+		r.deliver(Options{Waits: Waits{Default: Wait{Code: "max_time", Reason: "the run reached --max-time"}}})
 	}
 	b.ReportMetric(float64(b.N*n)/b.Elapsed().Seconds(), "tasks/s")
 }
@@ -96,7 +96,7 @@ func BenchmarkFinish(b *testing.B) {
 		d := r.begin(Options{})
 		check(b, r.advance(d))
 		b.StartTimer()
-		_, err := d.Finish(b.Context(), nil, Wait{})
+		_, err := d.Finish(b.Context(), Waits{})
 		check(b, err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -162,7 +163,7 @@ func Summarize(ctx context.Context, dir string, from store.Reader, job string) (
 	if err != nil {
 		return Summary{}, err
 	}
-	err = newWalk(nil).finish(ctx, record, waits{}, func(e entry) error {
+	err = newWalk(nil).finish(ctx, record, Waits{}, func(e entry) error {
 		summarizer.add(e)
 		return tracker.add(e.page())
 	})
@@ -178,17 +179,12 @@ func Summarize(ctx context.Context, dir string, from store.Reader, job string) (
 }
 
 // ReadChanges returns the first few changes of the delivery in dir, which may have none.
-func ReadChanges(dir string, limit int) (first []changes.Change, err error) {
-	err = readFile((&folder{dir: dir}).path(ChangesFile), func(from io.Reader) error {
-		lines := scanLines(from)
-		for len(first) < limit && lines.Scan() {
-			var c changes.Change
-			if err := json.Unmarshal(lines.Bytes(), &c); err != nil {
-				return err
-			}
-			first = append(first, c)
+func ReadChanges(dir string, limit int) (first []changes.Change, _ error) {
+	for c, err := range readLinesIfAny[changes.Change](filepath.Join(dir, ChangesFile)) {
+		if err != nil || len(first) == limit {
+			return first, err
 		}
-		return lines.Err()
-	})
-	return first, err
+		first = append(first, c)
+	}
+	return first, nil
 }

@@ -65,16 +65,19 @@ type Wait struct {
 	Until        time.Time // zero if unknown
 }
 
-// WaitsBySource turns a fleet's waits into a value for Options.Wait.
-func WaitsBySource(waits []status.Wait) func(source string) (Wait, bool) {
-	index := make(map[string]Wait, len(waits))
-	for _, w := range waits {
-		index[w.Source] = Wait{Code: w.Code, Reason: w.Reason, Until: w.Until}
+// Waits explain the deferred tasks. Each gets its source's wait, or else that of its last attempt, or else Default.
+type Waits struct {
+	BySource map[string]Wait
+	Default  Wait
+}
+
+// WaitsOf takes what a fleet's sources are waiting for.
+func WaitsOf(sources []status.Wait, otherwise Wait) Waits {
+	waits := Waits{map[string]Wait{}, otherwise}
+	for _, w := range sources {
+		waits.BySource[w.Source] = Wait{Code: w.Code, Reason: w.Reason, Until: w.Until}
 	}
-	return func(source string) (Wait, bool) {
-		w, ok := index[source]
-		return w, ok
-	}
+	return waits
 }
 
 // Options adjust a delivery. The zero value is usable.
@@ -92,10 +95,7 @@ type Options struct {
 	Earlier string
 	// Uncompared leaves out the changes, even if there is a Baseline.
 	Uncompared bool
-	// Wait gives what a source is waiting for, if anything. It may be nil. A deferred task is
-	// explained by that, or else by its last attempt, or else by Default.
-	Wait    func(source string) (Wait, bool)
-	Default Wait
+	Waits      Waits
 	// Observer, unless nil, is shown the journal as it is read, and so need not read it again.
 	Observer Observer
 }
@@ -114,5 +114,5 @@ func Write(ctx context.Context, dir string, from store.Reader, job string, o Opt
 		return Summary{}, err
 	}
 	defer d.Discard()
-	return d.Finish(ctx, o.Wait, o.Default)
+	return d.Finish(ctx, o.Waits)
 }

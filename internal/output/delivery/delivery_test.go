@@ -27,10 +27,10 @@ func TestDeferredTasksAreExplained(t *testing.T) {
 		}})
 	}
 	summary := r.deliver(Options{
-		Since:   noon.Add(time.Second),
-		Default: Wait{Code: "max_time", Reason: "time ran out"},
-		Wait: func(source string) (Wait, bool) {
-			return Wait{Code: "paused", Reason: "it asked for an hour", Until: noon.Add(time.Hour)}, source == paused.Source
+		Since: noon.Add(time.Second),
+		Waits: Waits{
+			BySource: map[string]Wait{paused.Source: {Code: "paused", Reason: "it asked for an hour", Until: noon.Add(time.Hour)}},
+			Default:  Wait{Code: "max_time", Reason: "time ran out"},
 		},
 	})
 	want := []Wait{{"paused", "it asked for an hour", noon.Add(time.Hour)}, {"http_500", "status 500", noon.Add(time.Minute)}, {Code: "max_time", Reason: "time ran out"}}

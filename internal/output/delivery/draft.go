@@ -47,8 +47,8 @@ type Draft struct {
 	writing errgroup.Group
 }
 
-// Begin starts the delivery of a job into dir, which nobody else may be delivering to. Of o it leaves Wait and
-// Default to Finish. A delivery in a newer format is refused with a *store.FormatError and left untouched.
+// Begin starts the delivery of a job into dir, which nobody else may be delivering to. It leaves o.Waits
+// to Finish. A delivery in a newer format is refused with a *store.FormatError and left untouched.
 // Defer Discard.
 func Begin(ctx context.Context, dir string, from store.Reader, job string, o Options) (*Draft, error) {
 	d := &Draft{from: from, job: job, walk: newWalk(o.Observer), out: &folder{dir: dir}, tables: tabular.NewSet(o.Tables)}
@@ -91,12 +91,11 @@ func (d *Draft) Advance(ctx context.Context, snapshot *journal.Snapshot) error {
 	return d.explain(d.drain(ctx, err))
 }
 
-// Finish takes in the rest of the job as it stands now, and puts the delivery in place. wait and
-// otherwise are Options.Wait and Options.Default.
-func (d *Draft) Finish(ctx context.Context, wait func(source string) (Wait, bool), otherwise Wait) (Summary, error) {
+// Finish takes in the rest of the job as it stands now, and puts the delivery in place.
+func (d *Draft) Finish(ctx context.Context, why Waits) (Summary, error) {
 	record, err := journal.Open(ctx, d.from, d.job)
 	if err == nil {
-		err = d.addRest(ctx, record, waits{wait, otherwise})
+		err = d.addRest(ctx, record, why)
 	}
 	if err != nil {
 		return Summary{}, d.explain(err)
@@ -122,7 +121,7 @@ func (d *Draft) explain(err error) error {
 }
 
 // addRest brings every file up to date that does not depend on the summary.
-func (d *Draft) addRest(ctx context.Context, record *journal.Record, why waits) error {
+func (d *Draft) addRest(ctx context.Context, record *journal.Record, why Waits) error {
 	err := d.walk.finish(ctx, record, why, func(e entry) error { return d.add(ctx, e) })
 	if err := d.drain(ctx, err); err != nil {
 		return err

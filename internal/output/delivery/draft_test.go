@@ -71,7 +71,7 @@ func TestStepsDeliverTheSameBytes(t *testing.T) {
 				restarts, stepped int
 				o                 = Options{
 					Bodies: []Bodies{Files, Named, WARC, None}[seed%4], Tables: tabular.Formats{Parquet: true},
-					Default: Wait{Code: "max_time"}, Observer: &inSteps,
+					Waits: Waits{Default: Wait{Code: "max_time"}}, Observer: &inSteps,
 				}
 			)
 			whole := t.TempDir()
@@ -115,7 +115,7 @@ func TestStepsDeliverTheSameBytes(t *testing.T) {
 					check(t, err)
 				}
 			}
-			got, err := d.Finish(t.Context(), nil, o.Default)
+			got, err := d.Finish(t.Context(), o.Waits)
 			check(t, err)
 
 			o.Observer = &atOnce
@@ -166,7 +166,7 @@ func TestADraftNoticesADeposedWritersLastBatch(t *testing.T) {
 	check(t, r.advance(d))
 
 	check(t, deposed.Append(t.Context(), []journal.Event{{End: ended(task(2), tasks.Completed)}}))
-	if _, err := d.Finish(t.Context(), nil, Wait{}); !errors.Is(err, errOvertaken) {
+	if _, err := d.Finish(t.Context(), Waits{}); !errors.Is(err, errOvertaken) {
 		t.Errorf("got %v, though the ending that counts is now another", err)
 	}
 }
@@ -196,7 +196,7 @@ func TestALossAfterAStepFailsTheDelivery(t *testing.T) {
 			d := r.begin(Options{Bodies: c.mode})
 			check(t, r.advance(d))
 			check(t, c.lose(r))
-			_, err := d.Finish(t.Context(), nil, Wait{})
+			_, err := d.Finish(t.Context(), Waits{})
 			if !store.Damaged(err) && !errors.Is(err, errOvertaken) || exists(filepath.Join(r.dir, ResultsFile)) {
 				t.Errorf("got %v, and %v", err, slices.Sorted(maps.Keys(visible(t, r.dir))))
 			}

@@ -49,7 +49,7 @@ func (n *namer) name(r *Result, stored string) string {
 	folder := n.enter(bodies.Folder, safeName(weburl.Host(asked)))
 	for _, segment := range segments[:len(segments)-1] {
 		if segment != "" && len(folder)+len(segment) < maxFolders {
-			folder = n.enter(folder, safeName(unescape(segment)))
+			folder = n.enter(folder, safeName(weburl.Unescape(segment)))
 		}
 	}
 
@@ -89,7 +89,7 @@ func fileName(r *Result, asked *url.URL) string {
 	}
 	last := func(u *url.URL) string {
 		_, name := path.Split(u.EscapedPath())
-		return unescape(name)
+		return weburl.Unescape(name)
 	}
 	name, final := last(asked), last(parseOrEmpty(r.FinalURL))
 	if path.Ext(name) == "" && path.Ext(final) != "" {
@@ -136,13 +136,6 @@ func extensionOf(name string) string {
 		return ".tar" + extension
 	}
 	return extension
-}
-
-func unescape(segment string) string {
-	if text, err := url.PathUnescape(segment); err == nil {
-		return text
-	}
-	return segment
 }
 
 func parseOrEmpty(raw string) *url.URL {

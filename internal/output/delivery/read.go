@@ -49,33 +49,45 @@ func ReadSummary(dir string) (Summary, error) {
 
 // ReadResults yields the lines of results.jsonl in dir. An error, such as ReadSummary's, ends it.
 func ReadResults(dir string) iter.Seq2[Result, error] {
-	return func(yield func(Result, error) bool) {
-		if err := readResults(dir, func(r Result) bool { return yield(r, nil) }); err != nil {
-			yield(Result{}, err)
+	if _, err := ReadSummary(dir); err != nil {
+		return func(yield func(Result, error) bool) { yield(Result{}, err) }
+	}
+	return readLines[Result](filepath.Join(dir, ResultsFile))
+}
+
+// readLines yields the values in a file of JSON Lines. An error ends it.
+func readLines[T any](path string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		f, err := os.Open(path)
+		if err != nil {
+			yield(none, err)
+			return
+		}
+		defer func() { _ = f.Close() }()
+		lines := scanLines(f)
+		for number := 1; lines.Scan(); number++ {
+			var value T
+			if err := json.Unmarshal(lines.Bytes(), &value); err != nil {
+				yield(none, fmt.Errorf("%s is damaged at line %d: %w", path, number, err))
+				return
+			}
+			if !yield(value, nil) {
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			yield(none, err)
 		}
 	}
 }
 
-func readResults(dir string, yield func(Result) bool) error {
-	if _, err := ReadSummary(dir); err != nil {
-		return err
+// readLinesIfAny is readLines for a file that a delivery may lack.
+func readLinesIfAny[T any](path string) iter.Seq2[T, error] {
+	if !exists(path) {
+		return func(func(T, error) bool) {}
 	}
-	f, err := os.Open(filepath.Join(dir, ResultsFile))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	lines := scanLines(f)
-	for number := 1; lines.Scan(); number++ {
-		var r Result
-		if err := json.Unmarshal(lines.Bytes(), &r); err != nil {
-			return fmt.Errorf("%s is damaged at line %d: %w", f.Name(), number, err)
-		}
-		if !yield(r) {
-			return nil
-		}
-	}
-	return lines.Err()
+	return readLines[T](path)
 }
 
 // scanLines reads lines of any length.

@@ -34,7 +34,7 @@ func Results(ctx context.Context, from store.Reader, job string, o Options) iter
 		}
 		record, err := journal.Open(ctx, from, job)
 		if err == nil {
-			err = newWalk(nil).finish(ctx, record, waits{o.Wait, o.Default}, emit)
+			err = newWalk(nil).finish(ctx, record, o.Waits, emit)
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Result{}, err)
@@ -81,12 +81,6 @@ func newWalk(o Observer) *walk {
 	return &walk{observer: cmp.Or(o, Observer(unobserved{})), tried: map[tasks.ID]lastAttempt{}}
 }
 
-// waits are Options.Wait and Options.Default.
-type waits struct {
-	ofSource  func(source string) (Wait, bool)
-	otherwise Wait
-}
-
 // A lastAttempt is what a result needs of its task's latest attempt.
 type lastAttempt struct {
 	number, status int
@@ -120,7 +114,7 @@ func (w *walk) events(ctx context.Context, snapshot *journal.Snapshot, emit func
 }
 
 // finish takes the last step.
-func (w *walk) finish(ctx context.Context, r *journal.Record, why waits, emit func(entry) error) error {
+func (w *walk) finish(ctx context.Context, r *journal.Record, why Waits, emit func(entry) error) error {
 	if err := w.events(ctx, r.Journal, emit); err != nil {
 		return err
 	}
@@ -171,7 +165,7 @@ func (w *walk) event(e journal.Event) error {
 // needsResult reports whether a task has neither ended nor been yielded as deferred.
 func (w *walk) needsResult(id tasks.ID) bool { return !w.tally.Ended(id) && !w.deferred.Has(id) }
 
-func (w *walk) deferListed(ctx context.Context, input journal.List, why waits) error {
+func (w *walk) deferListed(ctx context.Context, input journal.List, why Waits) error {
 	for row, err := range input.Rows(ctx) {
 		if err != nil {
 			return err
@@ -191,7 +185,7 @@ func (w *walk) deferListed(ctx context.Context, input journal.List, why waits) e
 }
 
 // deferFound reads the journal again, rather than keep a crawl's whole frontier in memory.
-func (w *walk) deferFound(ctx context.Context, snapshot *journal.Snapshot, why waits) error {
+func (w *walk) deferFound(ctx context.Context, snapshot *journal.Snapshot, why Waits) error {
 	if w.found.Len() == 0 {
 		return nil
 	}
@@ -210,19 +204,13 @@ func (w *walk) deferFound(ctx context.Context, snapshot *journal.Snapshot, why w
 	return nil
 }
 
-func (w *walk) deferTask(t journal.Task, why waits) error {
+func (w *walk) deferTask(t journal.Task, why Waits) error {
 	w.found.Remove(t.ID)
 	w.deferred.Add(t.ID)
 	last := w.tried[t.ID]
-	var source Wait
-	if why.ofSource != nil {
-		if wait, waiting := why.ofSource(t.Source); waiting {
-			source = wait
-		}
-	}
 	r := Pending(t)
 	r.Class, r.Status, r.Attempts, r.TraceID, r.triedAt = last.class, last.status, last.number, last.traceID, last.at
-	for _, wait := range []Wait{source, last.wait, why.otherwise} {
+	for _, wait := range []Wait{why.BySource[t.Source], last.wait, why.Default} {
 		if wait.Code != "" {
 			r.Code, r.Reason, r.NextAt = wait.Code, cmp.Or(wait.Reason, wait.Code), wait.Until.UTC()
 			break

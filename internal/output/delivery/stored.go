@@ -30,11 +30,7 @@ func IsBaselineObject(name string) bool {
 
 // HasBaseline reports whether a job has a whole baseline in the store.
 func HasBaseline(ctx context.Context, from store.Reader, job string) (bool, error) {
-	_, err := store.ReadAll(ctx, from, BaselinePrefix(job)+readyObject)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
+	return store.Has(ctx, from, BaselinePrefix(job)+readyObject)
 }
 
 // A Put stores one object.

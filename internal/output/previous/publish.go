@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -61,11 +60,7 @@ func (d *Delivery) Name() string { return d.name }
 
 // Published reports whether a job already has the whole index.
 func (d *Delivery) Published(ctx context.Context, from store.Reader, job string) (bool, error) {
-	_, err := store.ReadAll(ctx, from, Key(job, d.name, manifestName))
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
+	return store.Has(ctx, from, Key(job, d.name, manifestName))
 }
 
 // AnyReusable reports whether any of a job's results could be asked for conditionally.

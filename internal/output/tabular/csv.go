@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"bufio"
 	"encoding/csv"
 	"io"
 	"regexp"
@@ -19,17 +20,15 @@ const (
 )
 
 // A CSV writes rows that a spreadsheet opens as they are, and never runs.
-type CSV struct {
-	writer *csv.Writer
-	err    error
-}
+type CSV struct{ writer *csv.Writer }
 
 // NewCSV starts a file with its heading.
 func NewCSV(to io.Writer, heading ...string) *CSV {
-	c := &CSV{writer: csv.NewWriter(to)}
+	buffer := bufio.NewWriter(to) // which csv takes for its own, and which keeps its first error
+	_, _ = buffer.WriteString(byteOrderMark)
+	c := &CSV{csv.NewWriter(buffer)}
 	c.writer.UseCRLF = true
-	_, c.err = io.WriteString(to, byteOrderMark)
-	_ = c.Write(heading...) // the next call returns its error
+	_ = c.Write(heading...)
 	return c
 }
 
@@ -38,19 +37,13 @@ func (c *CSV) Write(cells ...string) error {
 	for i := range cells {
 		cells[i] = inert(cells[i])
 	}
-	if c.err == nil {
-		c.err = c.writer.Write(cells)
-	}
-	return c.err
+	return c.writer.Write(cells)
 }
 
 // Flush writes out what is buffered.
 func (c *CSV) Flush() error {
-	if c.err == nil {
-		c.writer.Flush()
-		c.err = c.writer.Error()
-	}
-	return c.err
+	c.writer.Flush()
+	return c.writer.Error()
 }
 
 // names keeps the keys of JSON objects in the order first seen.

@@ -90,6 +90,15 @@ func ReadAll(ctx context.Context, from Reader, key string) ([]byte, error) {
 	return data, nil
 }
 
+// Has reports whether there is an object with a key. It reads the object, which should be small.
+func Has(ctx context.Context, from Reader, key string) (bool, error) {
+	_, err := ReadAll(ctx, from, key)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // PutBytes is Put for an object that is already in memory.
 func PutBytes(ctx context.Context, to Store, key string, data []byte) error {
 	return to.Put(ctx, key, bytes.NewReader(data), int64(len(data)))

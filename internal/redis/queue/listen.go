@@ -11,6 +11,7 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -40,7 +41,7 @@ type listener struct {
 	work  func(*ticket.Ticket)
 	pool  pool
 
-	arrived signal
+	arrived background.Signal
 	working slow.Mutex     // each handler shares it, and stop locks it for good
 	polling sync.WaitGroup // the servers that may still take a task
 	serving sync.WaitGroup // and those that have yet to shut down
@@ -50,13 +51,10 @@ type listener struct {
 // active until work has returned for all of its tickets. stop waits for those calls, and at most a
 // second more. None begins afterwards.
 func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, work func(*ticket.Ticket)) (stop func()) {
-	l := &listener{rdb: rdb, queue: queueOf(holder), log: log, work: work, pool: make(pool), arrived: make(signal, 1)}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { l.run(ctx) })
+	l := &listener{rdb: rdb, queue: queueOf(holder), log: log, work: work, pool: make(pool), arrived: background.NewSignal()}
+	stopRunning := background.Start(context.Background(), l.run)
 	return sync.OnceFunc(func() {
-		cancel()
-		running.Wait()
+		stopRunning()
 		briefly(l.polling.Wait)
 		l.working.Lock()
 		close(l.pool)
@@ -66,7 +64,7 @@ func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, work fun
 
 func (l *listener) run(ctx context.Context) {
 	for poll := briskPoll; ctx.Err() == nil; {
-		failed := make(signal, 1)
+		failed := background.NewSignal()
 		server := l.start(poll, failed)
 		next, healthy := l.watch(ctx, poll, failed)
 		l.retire(server)
@@ -77,7 +75,7 @@ func (l *listener) run(ctx context.Context) {
 	}
 }
 
-func (l *listener) start(poll time.Duration, failed signal) *asynq.Server {
+func (l *listener) start(poll time.Duration, failed background.Signal) *asynq.Server {
 	server := asynq.NewServerFromRedisClient(unsubscribed{l.rdb}, asynq.Config{
 		Queues: map[string]int{l.queue: 1}, Concurrency: mostActive, TaskCheckInterval: poll, ShutdownTimeout: longestDrain,
 		Logger: errorWatch{failed}, LogLevel: asynq.ErrorLevel,
@@ -88,7 +86,7 @@ func (l *listener) start(poll time.Duration, failed signal) *asynq.Server {
 }
 
 // watch returns when a server that polls at this pace must go, with the pace of the next.
-func (l *listener) watch(ctx context.Context, poll time.Duration, failed signal) (next time.Duration, healthy bool) {
+func (l *listener) watch(ctx context.Context, poll time.Duration, failed background.Signal) (next time.Duration, healthy bool) {
 	for {
 		var idle <-chan time.Time
 		if poll == briskPoll {
@@ -126,7 +124,7 @@ func (l *listener) ProcessTask(_ context.Context, task *asynq.Task) error {
 		return nil
 	}
 	defer l.working.RUnlock()
-	l.arrived.raise()
+	l.arrived.Raise()
 	tickets, err := tasks.ParseFetch[ticket.Ticket](task.Payload())
 	if err != nil {
 		l.log.Error("tickets refused", "error", err)
@@ -157,27 +155,17 @@ func briefly(wait func()) {
 	}
 }
 
-// A signal says that something has happened, once or more, since it was last read.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // errorWatch is an asynq.Logger that only signals errors. The lease reports a lost Redis, once.
-type errorWatch struct{ failed signal }
+type errorWatch struct{ failed background.Signal }
 
 func (errorWatch) Debug(...any)   {}
 func (errorWatch) Info(...any)    {}
 func (errorWatch) Warn(...any)    {}
-func (w errorWatch) Fatal(...any) { w.failed.raise() }
+func (w errorWatch) Fatal(...any) { w.failed.Raise() }
 
 func (w errorWatch) Error(message ...any) {
 	if !strings.HasPrefix(fmt.Sprint(message...), "cannot subscribe") { // see unsubscribed
-		w.failed.raise()
+		w.failed.Raise()
 	}
 }
 

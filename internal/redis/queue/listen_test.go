@@ -6,6 +6,7 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/testkit"
 )
 
@@ -13,7 +14,7 @@ import (
 func TestAServerDoesWithoutASubscription(t *testing.T) {
 	redis := miniredis.RunT(t)
 	rdb, _ := connect(t, redis.Addr())
-	l, failed := &listener{rdb: rdb, queue: queueOf("1")}, make(signal, 1)
+	l, failed := &listener{rdb: rdb, queue: queueOf("1")}, background.NewSignal()
 	server := l.start(time.Millisecond, failed)
 	defer server.Shutdown()
 	testkit.Eventually(t, "the server to poll", func() bool { return redis.CommandCount() > 200 })

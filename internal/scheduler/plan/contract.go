@@ -108,8 +108,7 @@ func (l *lane) next() (it *item, wake time.Time) {
 			l.spendTry(c)
 			return it, time.Time{}
 		}
-		it.moveTo(stateParked)
-		c.aside.push(it)
+		it.setAside(c)
 	}
 	for _, c := range l.contracts {
 		if c.holds(now) {

@@ -197,7 +197,7 @@ func (d *dispatcher) prepare(it *item) (ready bool) {
 		return false
 	}
 	if it.isTask() {
-		if e, doomed := hopeless(it); doomed {
+		if e, ends := unsendable(it); ends {
 			it.end(e)
 			return false
 		}
@@ -213,8 +213,8 @@ func (d *dispatcher) prepare(it *item) (ready bool) {
 	return ready
 }
 
-// hopeless returns the ending of a task that there is no point in sending.
-func hopeless(it *item) (ending, bool) {
+// unsendable returns the ending of a task that there is no point in sending.
+func unsendable(it *item) (ending, bool) {
 	if v, dead := it.at.health.Dead(it.at.now); dead {
 		return endingOf(v), true
 	}

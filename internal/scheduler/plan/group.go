@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// mostVictims is how many of a group's latest throttles are remembered, to see if they fall on one source.
-	mostVictims = 8
+	// mostThrottled is how many of a group's latest throttles are remembered, to see if they fall on one source.
+	mostThrottled = 8
 	// togetherWithin is how close two stated waits must be for a learned group to take them for its own.
 	togetherWithin = 2 * time.Second
 	// largeShare is the share of a learned group's pace above which a new member makes its measure void.
@@ -31,8 +31,8 @@ type group struct {
 	members map[*source]bool // true while it stands in line
 	line    []waiter         // by number
 
-	victims  []*source // of the latest throttles
-	statedAt time.Time // when a member last stated a wait
+	throttled []*source // the members that were throttled last
+	statedAt  time.Time // when a member last stated a wait
 }
 
 // A waiter is a member in a group's line.
@@ -117,22 +117,22 @@ func (g *group) record(member *source, r *ticket.Report, signal ratelimit.Signal
 	if pushesBack(signal) {
 		// The pace is down to one request at a time while an incident is open: then everyone is refused.
 		allRefused := s.pace.State(s.now).Concurrency == 1
-		if slices.Contains(g.victims, member) && !allRefused {
+		if slices.Contains(g.throttled, member) && !allRefused {
 			s.pace.Cancel()
 			return false
 		}
-		g.addVictim(member)
+		g.noteThrottled(member)
 		o.Wait = g.recordWait(r)
 	}
 	s.learnPace(r, o, status.Sample{})
 	return pushesBack(signal)
 }
 
-// addVictim remembers who was throttled. A small group remembers few, since its members come round again
+// noteThrottled remembers who was throttled. A small group remembers few, since its members come round again
 // soon by chance.
-func (g *group) addVictim(member *source) {
-	kept := min(len(g.members)/3, mostVictims-1)
-	g.victims = append(g.victims[max(0, len(g.victims)-kept):], member)
+func (g *group) noteThrottled(member *source) {
+	kept := min(len(g.members)/3, mostThrottled-1)
+	g.throttled = append(g.throttled[max(0, len(g.throttled)-kept):], member)
 }
 
 // recordWait takes in a member's stated wait, and returns how much of it holds for the group. A learned

@@ -30,7 +30,8 @@ func (p *Planner) Hear(now time.Time, news dispatch.News) {
 		}
 	}
 	for _, token := range news.Revoked {
-		if f := p.flights.land(token); f != nil {
+		f := p.flights.land(token)
+		if f != nil {
 			if w := f.worker; w != nil && f.overdue(now) && w.heardAt.Before(f.sendAt) {
 				w.standBack(now, "silent", "it has not been taking its tickets")
 			}

@@ -37,7 +37,7 @@ func (j *Job) laneAt(s *source) *lane {
 		j.unfiled.push(l)
 	}
 	if waiting.Served() {
-		s.health.Recollect(pageAt(waiting.KnownGood()))
+		s.health.RestoreServed(pageAt(waiting.KnownGood()))
 	}
 	s.touch()
 	return l

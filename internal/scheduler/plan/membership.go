@@ -111,7 +111,8 @@ func (m *membership) record(f *flight, r *ticket.Report, signal ratelimit.Signal
 	}
 	for _, g := range f.groups {
 		if g.source.isActive() {
-			shared = g.record(m.source, r, signal) || shared
+			ofGroup := g.record(m.source, r, signal)
+			shared = shared || ofGroup
 		}
 	}
 	switch crowds := &m.source.sources.crowds; {

@@ -9,7 +9,7 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A Permit is a wish for a turn at a source, by a program that sends the request itself. It takes
+// A Permit is a request for a turn at a source, by a program that sends the request itself. It takes
 // turns with the source's jobs, and its report teaches the source like any other.
 type Permit struct {
 	item *item

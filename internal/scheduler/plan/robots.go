@@ -106,7 +106,7 @@ func (all *origins) fetch(o *originState) {
 
 func (all *origins) read(o *originState, s *source, r *ticket.Report) {
 	named := all.Config.Named(s.name)
-	d := o.Read(all.now, r, origin.Patience{Policy: s.policy, Tasks: s.backlog() + len(o.waiting), Known: s.health.Recollected() && !named})
+	d := o.Read(all.now, r, origin.Patience{Policy: s.policy, Tasks: s.backlog() + len(o.waiting), Known: s.health.ServedEarlier() && !named})
 	if d.Dead {
 		online := all.network.verify(s, o.FailingSince())
 		if online {

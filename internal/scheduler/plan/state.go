@@ -23,7 +23,7 @@ const (
 	stateNew        state = iota // just made, and about to be put somewhere
 	stateQueued                  // next in line, in its source's queues
 	stateBackingOff              // among its source's retries
-	stateParked                  // on a waitlist, until robots.txt, a credential or a route is there
+	stateParked                  // on a waitlist, until robots.txt, a credential or a route is there; or behind a broken contract
 	stateInFlight                // released to a worker
 	stateHeld                    // answered, with its verdict open until the source's health is known
 	stateEnded
@@ -91,6 +91,12 @@ func (it *item) fly(f *flight) {
 func (it *item) hold(at *source, via *route.Route) {
 	it.moveTo(stateHeld)
 	at.held.add(it, via.Name())
+}
+
+// setAside parks a task until its kind's contract lets it go.
+func (it *item) setAside(c *contract) {
+	it.moveTo(stateParked)
+	c.aside.push(it)
 }
 
 // end gives a task its outcome, unless it has one.

@@ -187,7 +187,7 @@ func (s *server) task(w http.ResponseWriter, r *http.Request) error {
 	p := taskPage{frame: s.stillFrame(r, stories[0].Result.URL), Job: job, More: len(stories) == history.MaxStories}
 	for _, story := range stories {
 		story.Link(p.traceURL)
-		if wait, waiting := o.Wait(story.Result.Source); waiting {
+		if wait, waiting := o.Waits.BySource[story.Result.Source]; waiting {
 			story.Await(wait.Code, wait.Reason, wait.Until)
 		}
 		p.Cards = append(p.Cards, taskCard{story, p.Explain(job, story.Result.ID.String())})

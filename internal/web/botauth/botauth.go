@@ -1,5 +1,6 @@
 // Package botauth signs requests as Web Bot Auth asks, so that a site can tell which bot is calling.
 // A signature is one of RFC 9421, in Ed25519, over the site's authority and the bot's Signature-Agent.
+// It is built here, since that one form takes a few lines, and a worker has no http.Request to give a library.
 package botauth
 
 import (

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -94,11 +95,7 @@ func pagerReference(v value, inBrowser bool) string {
 	ref := v.text
 	if v.element != nil {
 		ref = reference(v.element, true)
-		eachReference(v.element, nil, func(inner string, _ *html.Node) {
-			if ref == "" {
-				ref = inner
-			}
-		})
+		eachReference(v.element, nil, func(inner string, _ *html.Node) { ref = cmp.Or(ref, inner) })
 	}
 	isRoute := inBrowser && weburl.HashRoute(ref) != ""
 	if strings.HasPrefix(ref, "#") && !isRoute || strings.HasPrefix(strings.ToLower(ref), "javascript:") {

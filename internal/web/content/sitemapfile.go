@@ -62,9 +62,6 @@ type boundedReader struct {
 }
 
 func (b *boundedReader) Read(p []byte) (int, error) {
-	if b.left < 0 {
-		return 0, errTooLarge
-	}
 	n, err := b.Reader.Read(p)
 	b.left -= n
 	if b.left < 0 {

@@ -34,7 +34,7 @@ func Redirect(method string, r *Response) (hop Hop, ok bool, err error) {
 		if to == nil {
 			return Hop{}, false, nil
 		}
-		return newHop(method, http.StatusSeeOther, to), true, nil
+		return newHop(method, r.Status, to), true, nil
 	case http.StatusMultipleChoices, http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
 		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		location := r.Header.Get("Location")
@@ -50,10 +50,16 @@ func Redirect(method string, r *Response) (hop Hop, ok bool, err error) {
 	return Hop{}, false, nil
 }
 
-// newHop changes the method as browsers do.
-func newHop(method string, status int, to *url.URL) Hop {
-	if status == http.StatusSeeOther && method != http.MethodHead || status <= http.StatusFound && method == http.MethodPost {
-		return Hop{URL: to.String(), Method: http.MethodGet}
+// MethodAfter is the method of the hop that follows a status, as browsers have it. A 200 leads on by a refresh.
+func MethodAfter(method string, status int) string {
+	alwaysGet := status == http.StatusSeeOther || status == http.StatusOK
+	if alwaysGet && method != http.MethodHead || status <= http.StatusFound && method == http.MethodPost {
+		return http.MethodGet
 	}
+	return method
+}
+
+func newHop(method string, status int, to *url.URL) Hop {
+	method = MethodAfter(method, status)
 	return Hop{URL: to.String(), Method: method, KeepBody: method != http.MethodGet && method != http.MethodHead}
 }

@@ -60,9 +60,9 @@ func (r *Response) Refill(from io.Reader, limit int64) error {
 func Received(u *url.URL, status int, h http.Header, start []byte, partial bool) (*Response, error) {
 	const kept = inMemory - 1 // so that nothing spills
 	x := &exchange{req: Request{MaxBody: kept}, resp: Response{URL: u, Status: status, Header: h, Body: newBody()}}
-	partial = x.resp.Body.fill(bytes.NewReader(start), kept) != nil || partial
+	overflow := x.resp.Body.fill(bytes.NewReader(start), kept)
 	switch err := x.decode(); {
-	case partial, Judge(err).Code == CodeTooLarge, err != nil && status >= http.StatusMultipleChoices:
+	case partial, overflow != nil, Judge(err).Code == CodeTooLarge, err != nil && status >= http.StatusMultipleChoices:
 		x.resp.Body.cut = true
 	case err != nil:
 		x.resp.Close()

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -84,9 +85,7 @@ func (dial Dialer) tryInTurn(ctx context.Context, addrs []netip.Addr, port uint1
 		if err == nil {
 			return socket, nil
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
 	return nil, first
 }

@@ -2,34 +2,17 @@ package robots
 
 import (
 	"net/url"
+	"strconv"
 	"strings"
+
+	"github.com/heed/heed/internal/base/weburl"
 )
 
 // matches reports whether target starts with pattern, in which * stands for
 // any text and a final $ for the end. Both must be canonical.
-//
-// Taking the earliest place for each piece between stars never rules out a
-// match, so there is no backtracking: target is read once, left to right.
 func matches(pattern, target string) bool {
 	pattern, anchored := strings.CutSuffix(pattern, "$")
-	piece, pattern, starred := strings.Cut(pattern, "*")
-	rest, ok := strings.CutPrefix(target, piece)
-	if !ok {
-		return false
-	}
-	if !starred {
-		return !anchored || rest == ""
-	}
-	for {
-		piece, pattern, starred = strings.Cut(pattern, "*")
-		if anchored && !starred {
-			return strings.HasSuffix(rest, piece)
-		}
-		_, rest, ok = strings.Cut(rest, piece)
-		if !ok || !starred {
-			return ok
-		}
-	}
+	return weburl.Match(pattern, target, anchored)
 }
 
 // canonicalPattern spells a rule's path the way canonicalTarget spells a URL,
@@ -63,8 +46,8 @@ func canonicalTarget(s string) string {
 	for ; i < len(s); i++ {
 		c, encoded := s[i], false
 		if c == '%' && i+2 < len(s) {
-			if high, low := unhex(s[i+1]), unhex(s[i+2]); high >= 0 && low >= 0 {
-				c, encoded = byte(high<<4|low), true
+			if n, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
+				c, encoded = byte(n), true
 				i += 2
 			}
 		}
@@ -100,14 +83,6 @@ func withoutDots(target string) string {
 }
 
 const hexDigits = "0123456789ABCDEF"
-
-// unhex returns the value of a hexadecimal digit, or -1.
-func unhex(c byte) int {
-	if 'a' <= c && c <= 'f' {
-		c -= 'a' - 'A'
-	}
-	return strings.IndexByte(hexDigits, c)
-}
 
 func unreserved(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||

@@ -1,7 +1,8 @@
 // Package robots reads robots.txt and matches URLs against it, as RFC 9309
 // describes, with the Crawl-delay and Sitemap extensions.
 //
-// Fetching and caching the file are the caller's work.
+// Fetching and caching the file are the caller's work. The parser is written here because its rules must
+// travel from a worker as JSON, and name the line that forbids a URL.
 package robots
 
 import (

@@ -3,6 +3,7 @@
 package ticket
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"time"
@@ -115,8 +116,5 @@ func (t *Ticket) Request() (method, address, body string) {
 			body = ""
 		}
 	}
-	if method == "" {
-		method = http.MethodGet
-	}
-	return method, address, body
+	return cmp.Or(method, http.MethodGet), address, body
 }

@@ -34,12 +34,12 @@ type Health struct {
 	// Failure is the request to show of an outage.
 	Failure status.Sample
 
-	answered    bool      // ever, with any status
-	answeredAt  time.Time // when the latest request that it answered was sent
-	servedAt    time.Time // the same, for one that it served
-	recollected bool
-	responsive  bool // ever, to the end of an answer for a page
-	stalls      int  // until then: the probes that stalled, and the stalls that opened the circuit
+	answered      bool      // ever, with any status
+	answeredAt    time.Time // when the latest request that it answered was sent
+	servedAt      time.Time // the same, for one that it served
+	servedEarlier bool
+	responsive    bool // ever, to the end of an answer for a page
+	stalls        int  // until then: the probes that stalled, and the stalls that opened the circuit
 
 	failingSince   time.Time // the first failure since it last served a request
 	throttledSince time.Time // the first throttle since then
@@ -79,14 +79,14 @@ func New(circuit *breaker.Breaker, answered bool) Health {
 	return Health{Circuit: circuit, answered: answered, responsive: circuit.Snapshot().Open}
 }
 
-// Recollect takes in that the source served pages before this term. knownGood may be nil.
-func (h *Health) Recollect(knownGood *Page) {
-	h.recollected = h.recollected || h.servedAt.IsZero()
+// RestoreServed takes in that the source served pages before this term. knownGood may be nil.
+func (h *Health) RestoreServed(knownGood *Page) {
+	h.servedEarlier = h.servedEarlier || h.servedAt.IsZero()
 	h.answered, h.responsive, h.KnownGood = true, true, cmp.Or(h.KnownGood, knownGood)
 }
 
-// Recollected reports whether it served pages before this term.
-func (h *Health) Recollected() bool { return h.recollected }
+// ServedEarlier reports whether it served pages before this term.
+func (h *Health) ServedEarlier() bool { return h.servedEarlier }
 
 // Record takes in a request for a page, or a probe.
 func (h *Health) Record(now time.Time, r Result) (d Decision) {

@@ -23,7 +23,10 @@ const (
 	lockPoll     = 200 * time.Microsecond
 )
 
-var errBusy = errors.New("another process holds the lock")
+var (
+	errBusy  = errors.New("another process holds the lock")
+	errStuck = errors.New("a run or proxy seems to be suspended while it holds the state folder's lock: resume it or end it")
+)
 
 // A folder holds, for its user alone:
 //

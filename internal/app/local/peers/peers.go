@@ -39,6 +39,7 @@ type Gate struct {
 	mu           sync.Mutex
 	shared       bool            // the records are in the folder
 	live         map[string]bool // the other members
+	lookedAt     time.Time       // when those were last listed
 	sources      map[string]*source
 	held         map[string]route // by the name of a request that has a slot
 	unsaved      map[*place]bool  // those whose records lack a change
@@ -56,7 +57,7 @@ func join(dir string, log *slog.Logger, now func() time.Time) (*Gate, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	g := &Gate{
-		folder: f, log: log, now: now, stop: stop,
+		folder: f, log: log, now: now, stop: stop, lookedAt: now(),
 		sources: map[string]*source{}, held: map[string]route{}, unsaved: map[*place]bool{},
 	}
 	for deadline := time.Now().Add(handOverTime); !g.look() && time.Now().Before(deadline); {
@@ -82,11 +83,14 @@ func (g *Gate) look() (allShare bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	others, allShare, err := g.folder.others()
+	if errors.Is(err, errBusy) && g.now().Sub(g.lookedAt) >= frozenAfter {
+		err = errStuck
+	}
 	if err != nil {
 		g.warn(err)
 		return false
 	}
-	g.live = others
+	g.live, g.lookedAt = others, g.now()
 	if len(others) > 0 && !g.shared {
 		g.shared = true
 		for _, s := range g.sources {
@@ -105,6 +109,7 @@ func (g *Gate) look() (allShare bool) {
 	return allShare
 }
 
+// warn logs the first error that is more than a moment's contention for the lock.
 func (g *Gate) warn(err error) {
 	if err != nil && !g.warned && !errors.Is(err, errBusy) {
 		g.warned = true
@@ -172,9 +177,9 @@ func (g *Gate) Acquire(name, sourceName, url string) (stop *ticket.Stop) {
 	if r == nil {
 		return nil
 	}
-	for _, name := range s.groups {
-		if group := g.sources[name]; group != nil {
-			r = append(r, group.place(name))
+	for _, groupName := range s.groups {
+		if group := g.sources[groupName]; group != nil {
+			r = append(r, group.place(groupName))
 		}
 	}
 	saved := g.update(r, func(records []*record) {

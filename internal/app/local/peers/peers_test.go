@@ -1,10 +1,12 @@
 package peers
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
 	"os"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -178,6 +180,37 @@ func TestAKilledRunLeavesItsPauseAndNothingElse(t *testing.T) {
 	m.pass(time.Second)
 	survivor.Release(survivor.want(""), 0, 0)
 	survivor.want("")
+}
+
+func TestARunSaysWhenASuspendedOneKeepsTheLock(t *testing.T) {
+	m := newMachine(t)
+	limits := dispatch.Limits{Rate: 1000, Slots: 8}
+	suspended, waiting := m.startAtShop(limits), m.startAtShop(limits)
+	for _, r := range []*run{suspended, waiting} { // from here on, only the test looks
+		r.stop()
+		r.done.Wait()
+	}
+	var log bytes.Buffer
+	waiting.log = slog.New(slog.NewTextHandler(&log, nil))
+	if err := suspended.folder.lock.Lock(); err != nil {
+		t.Fatal(err)
+	}
+
+	waiting.want(ticket.Full)
+	waiting.look()
+	if log.Len() > 0 {
+		t.Errorf("a short wait was logged: %s", &log)
+	}
+	m.pass(frozenAfter)
+	waiting.look()
+	if !strings.Contains(log.String(), errStuck.Error()) {
+		t.Errorf("after a long wait the log has %q", &log)
+	}
+
+	if err := suspended.folder.lock.Unlock(); err != nil {
+		t.Fatal(err)
+	}
+	waiting.want("")
 }
 
 func TestRunsMeetAtAHostOrAtANamedSource(t *testing.T) {

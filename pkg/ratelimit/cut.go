@@ -106,9 +106,11 @@ func (p *Pace) recovered(o Observation) {
 	p.turns.forgetSlack()
 
 	// At the ceiling, stray throttles are the likelier reason why no model fits.
-	if m, explained := p.history.explain(in, p.doubt.before < p.settings.Ceiling); explained {
+	mayWiden := p.doubt.before < p.settings.Ceiling
+	limiter, explained := p.history.explain(in, mayWiden)
+	if explained {
 		p.measure(in, ended, o.Sent) // which keeps the gauge ready to take over
-		p.adopt(m, in, o.Received)
+		p.adopt(limiter, in, o.Received)
 		p.recordCut(in, o.Received)
 		return
 	}

@@ -80,7 +80,7 @@ func (h *history) bestFit(in incident) (best model, found bool) {
 		return best, found // an outage would pass for a window
 	}
 	lengths := windowLengths
-	if h.lone(in) {
+	if h.inconclusive(in) {
 		lengths = lengths[:1]
 	}
 	for _, length := range lengths {
@@ -98,10 +98,10 @@ func (h *history) bestFit(in incident) (best model, found bool) {
 	return best, found
 }
 
-// lone reports whether an incident is the first, and was over after one pause. That fits many limiters,
-// and may be a stray. So it is not put down to a long window, only a window's count can cut the pace further
-// than firstCut, and the limit is neither shown nor remembered.
-func (h *history) lone(in incident) bool { return h.model.kind == unknown && !in.repeated }
+// inconclusive reports whether an incident is the first, and was over after one pause. That fits many
+// limiters, and may be a stray. So it is not put down to a long window, only a window's count can cut the
+// pace further than firstCut, and the limit is neither shown nor remembered.
+func (h *history) inconclusive(in incident) bool { return h.model.kind == unknown && !in.repeated }
 
 func (h *history) refusals() (n int) {
 	for _, r := range h.requests {
@@ -130,7 +130,7 @@ func (h *history) limitBy(m model, in incident) float64 {
 	switch {
 	case m.limit >= in.rate && h.uneven:
 		return unevenCut * in.rate
-	case h.lone(in) && m.length == 0:
+	case h.inconclusive(in) && m.length == 0:
 		return min(max(m.limit, firstCut*in.rate), in.rate)
 	default:
 		return min(m.limit, in.rate)
@@ -142,14 +142,14 @@ func (h *history) limitBy(m model, in incident) float64 {
 // the model leaves in doubt.
 func (p *Pace) adopt(m model, in incident, now time.Time) {
 	h := &p.history
-	limit, lone := h.limitBy(m, in), h.lone(in)
+	limit, inconclusive := h.limitBy(m, in), h.inconclusive(in)
 	h.borneOut = limit > 0.9*h.model.limit && limit < 1.1*h.model.limit
 	h.model, h.uneven = m, m.limit >= in.rate
 
 	p.gauge.proven = 0
 	p.doubt.suspect(in.rate)
 	p.learn(limit, restShare, p.gauge.horizon/2)
-	if lone {
+	if inconclusive {
 		p.limit = 0
 	}
 

@@ -80,7 +80,7 @@ func TestNightlyPricesOnAFleet(t *testing.T) {
 	o.run("heed schedule run prices", exit.OK)
 	o.awaits("/v1/schedules/prices", "old", "duplicate_key")
 	o.run("heed status prices", exit.OK, "duplicate_key", "The schedule prices started it", "Records: ") // only the comparison finds that warning
-	if page, err := os.ReadFile(o.path("prices/report.html")); !strings.Contains(string(page), "the schedule <b>prices") {
+	if page, err := os.ReadFile(o.path("last-night/report.html")); !strings.Contains(string(page), "the schedule <b>prices") {
 		t.Errorf("the report is %q, %v", page, err)
 	}
 	o.run("heed schedule remove prices", exit.OK)

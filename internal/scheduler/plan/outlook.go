@@ -127,9 +127,11 @@ func inFlight(s *source) int { return min(len(s.flights), s.pace.State(s.now).Co
 
 // isUnsteady reports whether a source's pace says little of the time that its tasks will take.
 func isUnsteady(s *source) bool {
-	return slices.ContainsFunc(s.changes, func(c journal.Change) bool {
+	recentOpening := func(c journal.Change) bool {
 		return c.Kind == journal.ChangeCircuitOpen && s.now.Sub(c.At) < circuitSettles
-	}) || slices.ContainsFunc(s.origins, func(o *originState) bool { return len(o.waiting) > 0 && o.Wait() != nil })
+	}
+	lacksRobots := func(o *originState) bool { return len(o.waiting) > 0 && o.Wait() != nil }
+	return s.standing == stalling || slices.ContainsFunc(s.changes, recentOpening) || slices.ContainsFunc(s.origins, lacksRobots)
 }
 
 // steadyFlow is the mean rate at which a source could get through some requests.

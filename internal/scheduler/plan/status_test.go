@@ -10,6 +10,7 @@ import (
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
+	"github.com/heed/heed/pkg/classify"
 )
 
 func (s *sim) progress(j *simJob) (job status.Job) {
@@ -123,6 +124,19 @@ func TestACircuitThatKeepsOpeningGivesNoForecast(t *testing.T) {
 		if job := s.progress(j); job.Forecast != 0 || job.AtLeast == 0 {
 			t.Fatalf("got %+v", job)
 		}
+	}
+}
+
+func TestAHostThatStallsGivesNoForecast(t *testing.T) {
+	s := newSim(t, "defaults: {robots: ignore}", func(request) ticket.Report {
+		report := noAnswer(classify.Transport, classify.CodeTimeout)
+		report.Duration = 30 * time.Second
+		return report
+	})
+	j := s.submit(pages("a.test/", 20)...)
+	s.run(45 * time.Second)
+	if job := s.progress(j); job.Forecast != 0 || job.AtLeast == 0 {
+		t.Errorf("got %+v", job)
 	}
 }
 

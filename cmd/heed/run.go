@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -120,7 +121,18 @@ func (f *runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Res
 		defer func() { _ = o.Dashboard.Close() }()
 		display.Notice(fmt.Sprintf("The dashboard is at http://%s/", o.Dashboard.Addr()))
 	}
-	return run.Local(cmd.Context(), o, f.Options)
+	result, err := run.Local(cmd.Context(), o, f.Options)
+	if err == nil && usesNoSource(result, o.Config) {
+		display.Notice(fmt.Sprintf("No URL belongs to a source of %s, so only its defaults applied. Hosts must match exactly, with any www. and port.", f.config))
+	}
+	return result, err
+}
+
+// usesNoSource reports whether a config declares sources, and a run's URLs fell outside all of them.
+func usesNoSource(r run.Result, c *config.Config) bool {
+	declared := c.Names()
+	used := func(name string) bool { return r.Summary.BySource[name].Discovered > 0 }
+	return len(declared) > 0 && r.Summary.Discovered > 0 && !slices.ContainsFunc(declared, used)
 }
 
 // requireVariables refuses a config that reads a variable which is not set.

@@ -50,6 +50,18 @@ func TestARunNamesRecheckWhenOnlyThatCanHelp(t *testing.T) {
 	u.run(command, exit.OK, "Nothing was left to do", recheck)
 }
 
+func TestARunSaysWhenNoSourceOfItsConfigApplied(t *testing.T) {
+	u, site := newUser(t), newSite(t)
+	command, notice := "heed run "+site.URL+"/item/1 --config heed.yaml --fresh", "No URL belongs to a source of heed.yaml"
+
+	u.write("heed.yaml", "sources: {shop: {hosts: [127.0.0.1]}}")
+	u.run(command, exit.OK, notice)
+	u.write("heed.yaml", `sources: {shop: {hosts: ["127.0.0.1:*"]}, other: {hosts: [other.example]}}`)
+	if out := u.run(command, exit.OK); strings.Contains(out, notice) {
+		t.Errorf("a run that used a source says:\n%s", out)
+	}
+}
+
 func TestARunThatStopsEarlyStillDelivers(t *testing.T) {
 	u, site := newUser(t), newSite(t)
 	urls := site.URLs("/item/", 200)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -96,11 +97,13 @@ func emitWait(ctx context.Context, tracer trace.Tracer, r observer.Request) {
 	span.End(trace.WithTimestamp(clock.Later(r.Sent, began)))
 }
 
+var standardMethods = []string{"CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "QUERY", "TRACE"}
+
 // emitRequest follows the semantic conventions for an HTTP client's span.
 func emitRequest(ctx context.Context, tracer trace.Tracer, r observer.Request, method string, resends int, v classify.Verdict) {
 	name := method
 	t := make(tags, 0, 10)
-	if standard(method) {
+	if slices.Contains(standardMethods, method) {
 		t = t.text(semconv.HTTPRequestMethodKey, method)
 	} else {
 		name, t = "HTTP", append(t, semconv.HTTPRequestMethodOther).text(semconv.HTTPRequestMethodOriginalKey, method)
@@ -138,15 +141,6 @@ func emitRequest(ctx context.Context, tracer trace.Tracer, r observer.Request, m
 		markFailed(span, v.Code, v.Reason)
 	}
 	span.End(trace.WithTimestamp(r.Sent.Add(r.Duration)))
-}
-
-func standard(method string) bool {
-	switch method {
-	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
-		http.MethodOptions, http.MethodTrace, http.MethodConnect, "QUERY":
-		return true
-	}
-	return false
 }
 
 func port(u *url.URL) int {

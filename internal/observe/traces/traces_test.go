@@ -153,7 +153,7 @@ func TestACollectorThatHangsHoldsNothingUp(t *testing.T) {
 }
 
 func TestMethodsThatTheConventionsKnow(t *testing.T) {
-	if !standard("QUERY") || standard("PROPFIND") {
+	if !slices.Contains(standardMethods, "QUERY") || slices.Contains(standardMethods, "PROPFIND") {
 		t.Error("want QUERY under its own name, and PROPFIND as _OTHER")
 	}
 }

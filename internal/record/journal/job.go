@@ -112,14 +112,14 @@ func SaveJob(ctx context.Context, s store.Store, j Job) error {
 }
 
 func saveJob(ctx context.Context, s store.Store, j Job) error {
-	switch listed, err := exists(ctx, s, namesPrefix+j.Name); {
+	switch listed, err := store.Has(ctx, s, namesPrefix+j.Name); {
 	case err != nil:
 		return err
 	case listed:
 		return putJob(ctx, s, j)
 	}
 	// What an interrupted DeleteJob left must not pass for this job's history.
-	interrupted, err := exists(ctx, s, deletingPrefix+j.Name)
+	interrupted, err := store.Has(ctx, s, deletingPrefix+j.Name)
 	if interrupted {
 		err = DeleteJob(ctx, s, j.Name)
 	}
@@ -129,7 +129,7 @@ func saveJob(ctx context.Context, s store.Store, j Job) error {
 	if err := putJob(ctx, s, j); err != nil {
 		return err
 	}
-	return store.PutBytes(ctx, s, namesPrefix+j.Name, nil)
+	return Relist(ctx, s, j.Name)
 }
 
 // UpdateJob is SaveJob for a job that is known to exist, which saves a request to the store.
@@ -147,14 +147,6 @@ func putJob(ctx context.Context, s store.Store, j Job) error {
 		return err
 	}
 	return store.PutBytes(ctx, s, jobKey(j.Name), data)
-}
-
-func exists(ctx context.Context, from store.Reader, key string) (bool, error) {
-	_, err := store.ReadAll(ctx, from, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // LoadJob reads a job's record. It fails with store.ErrNotFound if there is none,
@@ -183,12 +175,16 @@ func LoadJob(ctx context.Context, from store.Reader, name string) (Job, error) {
 
 // Names lists the jobs in order. Its cost does not depend on their size.
 func Names(ctx context.Context, from store.Reader) ([]string, error) {
-	var names []string
-	for key, err := range from.List(ctx, namesPrefix) {
+	return marked(ctx, from, namesPrefix)
+}
+
+// marked lists the names that have a mark under a prefix.
+func marked(ctx context.Context, from store.Reader, prefix string) (names []string, _ error) {
+	for key, err := range from.List(ctx, prefix) {
 		if err != nil {
 			return nil, fmt.Errorf("list jobs: %w", err)
 		}
-		names = append(names, strings.TrimPrefix(key, namesPrefix))
+		names = append(names, strings.TrimPrefix(key, prefix))
 	}
 	return names, nil
 }

@@ -73,7 +73,8 @@ func loadEach[O, T any](ctx context.Context, objects []O, load func(context.Cont
 			}
 			got := <-ahead[0]
 			if got.err != nil {
-				failed[T](got.err)(yield)
+				var none T
+				yield(none, got.err)
 				return
 			}
 			for _, item := range got.items {
@@ -82,13 +83,5 @@ func loadEach[O, T any](ctx context.Context, objects []O, load func(context.Cont
 				}
 			}
 		}
-	}
-}
-
-// failed yields nothing but err.
-func failed[T any](err error) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var none T
-		yield(none, err)
 	}
 }

@@ -23,7 +23,11 @@ type Extent struct {
 // With returns the extent, grown by what w and in have stored. Any of the three may be nil. If that adds
 // nothing, it returns e itself.
 func (e *Extent) With(w *Writer, in *Input) *Extent {
-	next := e.clone()
+	next := &Extent{FirstPart: 1, Batches: map[string]int{}}
+	if e != nil {
+		next.FirstPart, next.LastPart = e.FirstPart, e.LastPart
+		maps.Copy(next.Batches, e.Batches)
+	}
 	if w != nil {
 		next.addBatch(w.written())
 	}
@@ -38,15 +42,6 @@ func (e *Extent) With(w *Writer, in *Input) *Extent {
 
 // Exceeds reports whether e has a batch of the journal that other lacks.
 func (e *Extent) Exceeds(other *Extent) bool { return other.checkBatches("", e.Batches) != nil }
-
-func (e *Extent) clone() *Extent {
-	next := &Extent{FirstPart: 1, Batches: map[string]int{}}
-	if e != nil {
-		next.FirstPart, next.LastPart = e.FirstPart, e.LastPart
-		maps.Copy(next.Batches, e.Batches)
-	}
-	return next
-}
 
 func (e *Extent) addBatch(writer string, last int) {
 	if last > e.Batches[writer] {

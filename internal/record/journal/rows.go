@@ -32,12 +32,15 @@ type List struct {
 
 // Rows yields the list's rows in order. Ids may repeat. An error ends it.
 func (l List) Rows(ctx context.Context) iter.Seq2[RawRow, error] {
-	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]RawRow, error) {
-		return readPart(ctx, l.from, p, nil, func(raw []byte) (RawRow, error) {
-			id, err := rowID(raw)
-			return RawRow{raw, id}, err
-		})
+	return readList(ctx, l, nil, func(raw []byte) (RawRow, error) {
+		id, err := rowID(raw)
+		return RawRow{raw, id}, err
 	})
+}
+
+// readList is readPart for each of a list's parts in turn.
+func readList[T any](ctx context.Context, l List, wanted sieve, decode func([]byte) (T, error)) iter.Seq2[T, error] {
+	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]T, error) { return readPart(ctx, l.from, p, wanted, decode) })
 }
 
 // ReadInput returns a job's whole input, with each distinct part once, and the lists that it was given in.

@@ -79,16 +79,12 @@ func (s *Snapshot) Search(ctx context.Context, clues Clues) iter.Seq2[Event, err
 
 // Search yields in order the list's rows that hold a clue. An error ends it.
 func (l List) Search(ctx context.Context, clues Clues) iter.Seq2[Row, error] {
-	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]Row, error) {
-		return readPart(ctx, l.from, p, clues.in, decodeRow)
-	})
+	return readList(ctx, l, clues.in, decodeRow)
 }
 
 // SearchURLs yields in order the list's rows that a test picks. An error ends it.
 func (l List) SearchURLs(ctx context.Context, test URLTest) iter.Seq2[Row, error] {
-	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]Row, error) {
-		return readPart(ctx, l.from, p, test.in, decodeRow)
-	})
+	return readList(ctx, l, test.in, decodeRow)
 }
 
 // SearchURLs yields in order the steps that a test picks, and all that are in no checkpoint. An error ends it.

@@ -23,7 +23,7 @@ const listings = 5
 func Events(ctx context.Context, from store.Reader, job string) iter.Seq2[Event, error] {
 	snapshot, err := TakeSnapshot(ctx, from, job)
 	if err != nil {
-		return failed[Event](err)
+		return func(yield func(Event, error) bool) { yield(Event{}, err) }
 	}
 	return func(yield func(Event, error) bool) {
 		var tally Tally

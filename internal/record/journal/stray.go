@@ -27,12 +27,11 @@ func Held(ctx context.Context, s store.Store) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for key, err := range s.List(ctx, deletingPrefix) {
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, strings.TrimPrefix(key, deletingPrefix))
+	deleting, err := marked(ctx, s, deletingPrefix)
+	if err != nil {
+		return nil, err
 	}
+	names = append(names, deleting...)
 	slices.Sort(names)
 	return slices.Compact(names), nil
 }
@@ -47,11 +46,11 @@ func Identify(ctx context.Context, from store.Reader, name string) (Holdings, er
 		prefix string
 		means  Holdings
 	}{{namesPrefix, AJob}, {deletingPrefix, Remains}} {
-		marked, err := exists(ctx, from, mark.prefix+name)
+		found, err := store.Has(ctx, from, mark.prefix+name)
 		if err != nil {
 			return Foreign, err
 		}
-		if marked {
+		if found {
 			return mark.means, nil
 		}
 	}

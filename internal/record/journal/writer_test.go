@@ -127,7 +127,7 @@ func TestSmallBatchesAreMerged(t *testing.T) {
 	var keep atomic.Bool
 	folder := storetest.Folder(t)
 	w := newWriter(t, storetest.Faulty{Store: folder, Hook: func(key string, do func() error) error {
-		if old, _ := exists(t.Context(), folder, key); old && keep.Load() {
+		if old, _ := store.Has(t.Context(), folder, key); old && keep.Load() {
 			return errors.New("cannot delete")
 		}
 		return do()

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"embed"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -63,13 +62,4 @@ func (r reply) texts(i int) []string {
 		texts[j] = list.text(j)
 	}
 	return texts
-}
-
-// millis rounds up, so that no wait is shortened.
-func millis(d time.Duration) int64 {
-	ms := d.Milliseconds()
-	if d%time.Millisecond > 0 {
-		ms++
-	}
-	return ms
 }

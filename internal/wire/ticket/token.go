@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -34,12 +35,9 @@ func ParseToken(text string) (Token, error) {
 	if len(parts) != 4 || parts[1] == "" {
 		return Token{}, fmt.Errorf("token %q: want serial/job/task/attempt", text)
 	}
-	id, err := tasks.ParseID(parts[2])
-	if err != nil {
-		return Token{}, fmt.Errorf("token %q: %w", text, err)
-	}
-	attempt, err := strconv.Atoi(parts[3])
-	if err != nil {
+	id, idErr := tasks.ParseID(parts[2])
+	attempt, attemptErr := strconv.Atoi(parts[3])
+	if err := cmp.Or(idErr, attemptErr); err != nil {
 		return Token{}, fmt.Errorf("token %q: %w", text, err)
 	}
 	return Token{Serial: parts[0], Job: parts[1], Task: id, Attempt: attempt}, nil

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/redis/ledger"
@@ -46,7 +48,7 @@ func (x *exchange) verdict() classify.Verdict {
 		return x.errandVerdict()
 	}
 	if x.isOversizedPage() {
-		return x.tooLarge()
+		return tooLarge("the body is no sitemap, and is larger than max_body, " + humanize.IBytes(uint64(x.policy.MaxBody)))
 	}
 	var next *fetch.Hop
 	found := x.shift.budget.inspect(x.shift.flight, x.page(), x.response.Body, func(page content.Page) (found content.Findings) {

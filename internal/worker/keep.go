@@ -1,13 +1,13 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,16 +39,15 @@ func (s *shift) keep(x *exchange) {
 	if x.ticket.Kind != ticket.Page || answer.Status == 0 || report.Redirect != nil || answer.Unchanged && !x.restored {
 		return
 	}
-	fetched := x.response.Body
-	body := bodies.Body{ID: x.ticket.Token.Task, ContentType: x.response.Header.Get("Content-Type")}
+	fetched, contentType := x.response.Body, x.response.Header.Get("Content-Type")
 	if report.Verdict.Class != classify.OK {
 		if fetched.Size() > 0 && report.Verdict.Scope != classify.ScopeWorker {
-			s.keepEvidence(x, body)
+			s.keepEvidence(x, contentType)
 		}
 		return
 	}
 
-	body.Size, body.SHA256 = fetched.Size(), fetched.SHA256()
+	body := bodies.Body{ID: x.ticket.Token.Task, ContentType: contentType, Size: fetched.Size(), SHA256: fetched.SHA256()}
 	ref, err := s.storeBody(x.ticket, body, fetched.Reader)
 	if err != nil {
 		fault := ownFault(storeCode(err), "the page was fetched, but could not be stored: "+err.Error())
@@ -70,19 +69,22 @@ func (s *shift) storeBody(t *ticket.Ticket, b bodies.Body, open func() io.Reader
 }
 
 // keepEvidence leaves the verdict as it is if the evidence is lost: the source's answer stands.
-func (s *shift) keepEvidence(x *exchange, body bodies.Body) {
+func (s *shift) keepEvidence(x *exchange, contentType string) {
 	raw, err := io.ReadAll(io.LimitReader(x.response.Body.Reader(), maxEvidence+evidenceMargin))
 	if err != nil {
 		return
 	}
 	text := x.secrets.scrub(string(raw))
-	text = text[:min(len(text), maxEvidence)]
-	sum := sha256.Sum256([]byte(text))
-	body.Evidence, body.Size, body.SHA256 = true, int64(len(text)), hex.EncodeToString(sum[:])
-	if ref, err := s.keeper.put(s.flight, x.ticket.Token.Job, body, func() io.Reader { return strings.NewReader(text) }); err == nil {
+	if ref, err := s.putEvidence(x.ticket.Token, contentType, []byte(text[:min(len(text), maxEvidence)])); err == nil {
 		answer := &x.report.Answer // its size and hash tell whether the evidence is as served
 		answer.Body, answer.Size, answer.SHA256 = ref, x.response.Body.Size(), x.response.Body.SHA256()
 	}
+}
+
+func (s *shift) putEvidence(t ticket.Token, contentType string, data []byte) (bodies.Ref, error) {
+	sum := sha256.Sum256(data)
+	body := bodies.Body{ID: t.Task, Evidence: true, ContentType: contentType, Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])}
+	return s.keeper.put(s.flight, t.Job, body, func() io.Reader { return bytes.NewReader(data) })
 }
 
 // A keeper writes bodies, and holds on to each until the store takes it, so that an outage costs

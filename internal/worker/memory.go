@@ -14,7 +14,6 @@ import (
 
 	"github.com/heed/heed/internal/web/content"
 	"github.com/heed/heed/internal/web/fetch"
-	"github.com/heed/heed/pkg/classify"
 )
 
 // What reading a body by rules takes, in bytes of memory.
@@ -73,9 +72,7 @@ func (b *budget) inspect(ctx context.Context, page content.Page, body *fetch.Bod
 	}
 	found := read(page)
 	if r.tooLarge != nil {
-		return content.Findings{Verdict: classify.Verdict{
-			Class: classify.Permanent, Scope: classify.ScopeRequest, Code: fetch.CodeTooLarge, Reason: r.tooLarge.Error(),
-		}}
+		return content.Findings{Verdict: tooLarge(r.tooLarge.Error())}
 	}
 	return found
 }

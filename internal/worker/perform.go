@@ -70,6 +70,10 @@ func ownFault(code, reason string) classify.Verdict {
 	return classify.Verdict{Class: classify.Transport, Scope: classify.ScopeWorker, Code: code, Reason: reason}
 }
 
+func tooLarge(reason string) classify.Verdict {
+	return classify.Verdict{Class: classify.Permanent, Scope: classify.ScopeRequest, Code: fetch.CodeTooLarge, Reason: reason}
+}
+
 func (x *exchange) onHead(status int, header http.Header) {
 	x.head = classify.JudgeHead(x.describe(status, header))
 	x.pause(x.head)

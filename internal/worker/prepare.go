@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -140,9 +141,7 @@ func (r *request) setLogin() error {
 	}
 	r.Method, r.Body, r.Once = m.Method, m.Body, m.Method != http.MethodGet
 	r.Header.Del("Content-Type")
-	for name, values := range m.Header {
-		r.Header[name] = values
-	}
+	maps.Copy(r.Header, m.Header)
 	for _, secret := range m.Secrets {
 		r.secrets.add(secret)
 	}

@@ -4,21 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/heed/heed/internal/base/weburl"
-	"github.com/heed/heed/internal/record/bodies"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/web/browser"
-	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/wire/ticket"
 	"github.com/heed/heed/pkg/classify"
 )
@@ -62,10 +57,7 @@ func (s *shift) render(x *exchange) {
 	case x.report.Redirect != nil || !x.showable():
 	case x.response.Body.Size() > browser.MaxBody:
 		if x.loadable() {
-			x.overrule(classify.Verdict{
-				Class: classify.Permanent, Scope: classify.ScopeRequest, Code: fetch.CodeTooLarge,
-				Reason: fmt.Sprintf("the document is larger than the %d MiB that a browser takes", browser.MaxBody>>20),
-			})
+			x.overrule(tooLarge(fmt.Sprintf("the document is larger than the %d MiB that a browser takes", browser.MaxBody>>20)))
 		}
 	case x.loadable():
 		s.load(x)
@@ -173,9 +165,7 @@ func (s *shift) keepScreenshot(x *exchange, tab *browser.Tab) {
 	if err != nil {
 		return
 	}
-	sum := sha256.Sum256(png)
-	body := bodies.Body{ID: x.ticket.Token.Task, Evidence: true, ContentType: "image/png", Size: int64(len(png)), SHA256: hex.EncodeToString(sum[:])}
-	if ref, err := s.keeper.put(s.flight, x.ticket.Token.Job, body, func() io.Reader { return bytes.NewReader(png) }); err == nil {
+	if ref, err := s.putEvidence(x.ticket.Token, "image/png", png); err == nil {
 		x.report.Answer.Screenshot = ref
 	}
 }

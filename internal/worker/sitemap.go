@@ -1,13 +1,9 @@
 package worker
 
 import (
-	"github.com/dustin/go-humanize"
-
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/web/content"
-	"github.com/heed/heed/internal/web/fetch"
 	"github.com/heed/heed/internal/wire/ticket"
-	"github.com/heed/heed/pkg/classify"
 )
 
 // allowForSitemap gives a sitemap the rules of the site that named it, and room for the largest that
@@ -41,11 +37,4 @@ func (x *exchange) isOversizedPage() bool {
 	}
 	start, _ := x.response.Body.Head()
 	return !content.IsSitemap(start, x.ticket.Trail)
-}
-
-func (x *exchange) tooLarge() classify.Verdict {
-	return classify.Verdict{
-		Class: classify.Permanent, Scope: classify.ScopeRequest, Code: fetch.CodeTooLarge,
-		Reason: "the body is no sitemap, and is larger than max_body, " + humanize.IBytes(uint64(x.policy.MaxBody)),
-	}
 }

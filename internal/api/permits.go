@@ -56,7 +56,7 @@ func (s *server) reportPermit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	result, err := Permits{Scheduler: s.Scheduler}.report(r.Context(), r.PathValue("permit"), report)
+	result, err := Permits{Scheduler: s.Scheduler}.report(r.PathValue("permit"), report)
 	return respond(w, http.StatusOK, result, err)
 }
 
@@ -75,8 +75,8 @@ func (p Permits) Ask(ctx context.Context, ask permit.Ask) (permit.Grant, error) 
 }
 
 // Report says what came of a permit.
-func (p Permits) Report(ctx context.Context, id string, report permit.Report) (permit.Ruling, error) {
-	result, err := p.report(ctx, id, report)
+func (p Permits) Report(_ context.Context, id string, report permit.Report) (permit.Ruling, error) {
+	result, err := p.report(id, report)
 	return result, asIssuersError(err)
 }
 
@@ -103,7 +103,7 @@ func (p Permits) ask(ctx context.Context, ask permit.Ask) (permit.Grant, error) 
 		return permit.Grant{}, err
 	}
 	if gone := ctx.Err(); gone != nil {
-		err := p.Scheduler.Redeem(ctx, granted.ID, asked.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
+		err := p.Scheduler.Redeem(granted.ID, asked.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
 		return permit.Grant{}, cmp.Or(err, gone)
 	}
 	timeout := permit.Milliseconds(asked.Life - reportGrace)
@@ -135,7 +135,7 @@ func noTurn(wait status.Wait) *permit.NoTurn {
 	}
 }
 
-func (p Permits) report(ctx context.Context, id string, report permit.Report) (permit.Ruling, error) {
+func (p Permits) report(id string, report permit.Report) (permit.Ruling, error) {
 	result, facts, err := rule(p.Scheduler.Config(), report, rand.Float64())
 	if err != nil {
 		return permit.Ruling{}, invalid(err)
@@ -146,7 +146,7 @@ func (p Permits) report(ctx context.Context, id string, report permit.Report) (p
 		result.Permit = permit.Open
 		return result, nil
 	}
-	switch err := p.Scheduler.Redeem(ctx, id, report.Request.URL, facts); {
+	switch err := p.Scheduler.Redeem(id, report.Request.URL, facts); {
 	case err == nil:
 		result.Permit = permit.Redeemed
 	case errors.Is(err, scheduler.ErrNoPermit):

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/heed/heed/internal/base/weburl"
@@ -45,7 +47,7 @@ func checkReport(r permit.Report, asked *url.URL) (final *url.URL, err error) {
 	case r.Status != 0 && (r.Status < 100 || r.Status > 999):
 		return nil, fmt.Errorf("status: %d is no HTTP status", r.Status)
 	case r.Error != "" && !known:
-		return nil, fmt.Errorf("error: want one of %v", errorCodes())
+		return nil, fmt.Errorf("error: want one of %v", slices.Sorted(maps.Keys(errorsByCode)))
 	case min(r.LatencyMS, r.DurationMS) < 0 || max(r.LatencyMS, r.DurationMS) > float64(longestReported.Milliseconds()):
 		return nil, fmt.Errorf("latency_ms and duration_ms: want 0 to %d", longestReported.Milliseconds())
 	case r.Bytes < 0:

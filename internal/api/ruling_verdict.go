@@ -5,11 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/web/content"
@@ -38,8 +36,6 @@ var errorsByCode = map[string]error{
 	classify.CodeNoNetwork: context.Canceled,
 	classify.CodeResources: context.Canceled,
 }
-
-func errorCodes() []string { return slices.Sorted(maps.Keys(errorsByCode)) }
 
 func judgeReport(p *config.Policy, request permitRequest, final *url.URL, r permit.Report) classify.Verdict {
 	head := classify.Response{

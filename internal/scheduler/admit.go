@@ -110,7 +110,7 @@ func (t *term) admit(j *job, c *config.Config, stored <-chan []plan.Row) (err er
 				if current := t.planner.Config; current != c && !current.SameSources(c) {
 					plan.Refile(current, some)
 				}
-				_, err = t.planner.Admit(now, j.live, some)
+				err = t.planner.Admit(now, j.live, some)
 			})
 			if err != nil {
 				t.end(err)

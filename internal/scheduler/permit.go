@@ -86,9 +86,7 @@ func (s *Scheduler) Permit(ctx context.Context, r PermitRequest) (Permit, error)
 func (p *permits) grant(ctx, term context.Context, r PermitRequest, u *url.URL) (Permit, error) {
 	answers := make(chan plan.Answer, 1)
 	var asked *plan.Permit
-	var source string
 	p.core.with(func(now time.Time) {
-		source = p.core.planner.Config.SourceOf(u)
 		if r.Trusted {
 			p.core.planner.Trust(weburl.Host(u))
 		}
@@ -97,9 +95,6 @@ func (p *permits) grant(ctx, term context.Context, r PermitRequest, u *url.URL) 
 	permit, err := p.await(ctx, term, r, asked, answers)
 	if err != nil {
 		p.core.with(func(now time.Time) { p.core.planner.Withdraw(now, asked) })
-	}
-	if wait := (*WaitError)(nil); errors.As(err, &wait) {
-		wait.Source = source
 	}
 	return permit, err
 }
@@ -131,7 +126,7 @@ func (p *permits) await(ctx, term context.Context, r PermitRequest, asked *plan.
 				return Permit{}, &WaitError{*wait}
 			}
 			if late {
-				return Permit{}, &WaitError{status.Wait{Code: "pace", Reason: "others are ahead in line"}}
+				return Permit{}, &WaitError{status.Wait{Source: asked.Source, Code: "pace", Reason: "others are ahead in line"}}
 			}
 		case a := <-answers:
 			if a.Ticket == nil {
@@ -186,7 +181,7 @@ func (s *Scheduler) Reading(id string, bytes int64) {
 
 // Redeem frees a permit's slot and tells its source of the answer from address. A wait has paused the
 // whole fleet by the time it returns. Of a permit that is unknown, only the wait counts.
-func (s *Scheduler) Redeem(_ context.Context, id, address string, r ticket.Report) error {
+func (s *Scheduler) Redeem(id, address string, r ticket.Report) error {
 	t, err := s.leading()
 	if err != nil {
 		return err

@@ -22,8 +22,8 @@ func TestPermitCountsOnceAndItsWaitPausesTheSource(t *testing.T) {
 	request := scheduler.PermitRequest{URL: "https://shop.example/a", Life: time.Minute, Patience: time.Minute}
 	permit := must(s.Permit(ctx, request))
 	throttled := ticket.Report{Verdict: classify.Verdict{Class: classify.Throttled, Wait: time.Hour}}
-	check(t, s.Redeem(ctx, permit.ID, request.URL, throttled))
-	if err := s.Redeem(ctx, permit.ID, request.URL, ticket.Report{}); !errors.Is(err, scheduler.ErrNoPermit) {
+	check(t, s.Redeem(permit.ID, request.URL, throttled))
+	if err := s.Redeem(permit.ID, request.URL, ticket.Report{}); !errors.Is(err, scheduler.ErrNoPermit) {
 		t.Errorf("a second report got %v, want ErrNoPermit", err)
 	}
 	_, err := s.Permit(ctx, request)
@@ -69,7 +69,7 @@ func TestAGoodAnswerDoesNotWaitForRedisAndStillFreesItsSlot(t *testing.T) {
 
 	const failsafe = 20 * time.Second
 	letGo := time.AfterFunc(failsafe, func() { close(stopper.letGo) })
-	check(t, s.Redeem(ctx, must(s.Permit(ctx, request)).ID, request.URL, good))
+	check(t, s.Redeem(must(s.Permit(ctx, request)).ID, request.URL, good))
 	if stopper.arrived.Load() {
 		t.Fatal("Redeem waited for Redis")
 	}
@@ -81,6 +81,6 @@ func TestAGoodAnswerDoesNotWaitForRedisAndStillFreesItsSlot(t *testing.T) {
 	if _, err := s.Permit(ctx, impatient); err == nil {
 		t.Error("the one slot was given twice")
 	}
-	check(t, s.Redeem(ctx, held.ID, request.URL, good))
+	check(t, s.Redeem(held.ID, request.URL, good))
 	must(s.Permit(ctx, request))
 }

@@ -102,14 +102,14 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	for pause := time.Duration(0); clock.Sleep(ctx, pause); {
 		err := s.campaign(ctx, begun)
 		pause = campaignEvery
-		var format *store.FormatError
-		var unreadable *startError
+		_, newer := errors.AsType[*store.FormatError](err)
+		_, unreadable := errors.AsType[*startError](err)
 		switch {
-		case errors.Is(err, ledger.ErrFormat), errors.As(err, &format):
+		case errors.Is(err, ledger.ErrFormat), newer:
 			return err
 		case ctx.Err() != nil:
 			return unsaved(err)
-		case s.opts.Local && errors.As(err, &unreadable):
+		case s.opts.Local && unreadable:
 			return err
 		case isRestart(err):
 			s.opts.Log.Info("starting a new term", "because", err)

@@ -79,9 +79,6 @@ func (b *Backlog) Configure(c *config.Config) {
 	b.config = c
 }
 
-// Has reports whether a task is in the job.
-func (b *Backlog) Has(id tasks.ID) bool { return b.table.get(id).is(flagsTask) }
-
 // Round is a task's latest.
 func (b *Backlog) Round(id tasks.ID) int { return b.table.get(id).round }
 
@@ -207,15 +204,12 @@ func (b *Backlog) Alias(t *journal.Task, answered *url.URL) (wasCut bool) {
 // Reached reports whether an id is that of a task, or of an alias.
 func (b *Backlog) Reached(id tasks.ID) bool { return b.table.get(id).is(flagsTask | flagAlias) }
 
-// Cut notes that a limit has left a link out, and reports whether that is the first time.
-func (b *Backlog) Cut(id tasks.ID) (first bool) { return b.mark(id, flagCut) }
+// Cut notes that a limit has left a link out.
+func (b *Backlog) Cut(id tasks.ID) { b.mark(id, flagCut) }
 
-func (b *Backlog) mark(id tasks.ID, f flags) (first bool) {
-	e := b.table.get(id)
-	if e.is(f) {
-		return false
+func (b *Backlog) mark(id tasks.ID, f flags) {
+	if e := b.table.get(id); !e.is(f) {
+		e.flags |= f
+		b.table.put(id, e)
 	}
-	e.flags |= f
-	b.table.put(id, e)
-	return true
 }

@@ -219,7 +219,7 @@ func TestCompletedPageLeavesItsAliasAndIsKnownGood(t *testing.T) {
 	add(b, page(0, 0))
 	add(b, page(0, 1))
 	b.Apply(journal.Step{ID: page(0, 0).ID, Outcome: tasks.Completed, FinalURL: page(0, 9).URL})
-	if moved := page(0, 9); !b.Reached(moved.ID) || b.Has(moved.ID) || !add(b, moved) {
+	if moved := page(0, 9); !b.Reached(moved.ID) || b.table.get(moved.ID).is(flagsTask) || !add(b, moved) {
 		t.Error("where a page redirected to must stop links, and not a list")
 	}
 	if got := b.Attach("h0.example").KnownGood(); got != page(0, 0).URL || b.Pages("h0.example") != 3 {

@@ -12,7 +12,7 @@ func (b *Backlog) addFindings(t *Task, s journal.Step) {
 	f := s.Findings
 	b.audit.Add(&journal.End{Task: t.Task, Outcome: s.Outcome, Code: f.Code, ListingEnd: f.ListingEnd, Answer: journal.Answer{Coverage: f.Coverage}})
 	for _, id := range f.Cut {
-		b.mark(id, flagCut)
+		b.Cut(id)
 	}
 	b.AddFingerprints(t.ID, f.Fingerprints)
 	if f.Joins == nil {

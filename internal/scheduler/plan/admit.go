@@ -11,9 +11,9 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// Admit adds to a job the rows that it has not seen, and counts them. They must have been made under a config
-// with the Planner's sources.
-func (p *Planner) Admit(now time.Time, j *Job, rows []Row) (added int, err error) {
+// Admit adds to a job the rows that it has not seen. They must have been made under a config with the
+// Planner's sources.
+func (p *Planner) Admit(now time.Time, j *Job, rows []Row) error {
 	p.now = now
 	for i := range rows {
 		r := &rows[i]
@@ -24,11 +24,10 @@ func (p *Planner) Admit(now time.Time, j *Job, rows []Row) (added int, err error
 		if r.Problem == "" && r.Parent == (tasks.ID{}) { // the user listed it
 			p.origins.trust(r.host)
 		}
-		added++
 		j.progress = now
 	}
 	j.failUnusable()
-	return added, j.backlog.Err()
+	return j.backlog.Err()
 }
 
 // failUnusable fails the lines of a job's input that are no task.

@@ -206,8 +206,7 @@ func TestPagesThatAreCarriedOverSpendNoTurnOfAGroup(t *testing.T) {
 	for _, page := range hosts("shop%d.test", 2, 50) {
 		j.rows = append(j.rows, journal.Task{ID: page.ID(), Task: page, Trail: journal.Trail{Lastmod: "2020-01-01"}})
 	}
-	_, err := s.planner.Admit(s.now, j.Job, s.rowsOf(j.rows))
-	s.must(err)
+	s.must(s.planner.Admit(s.now, j.Job, s.rowsOf(j.rows)))
 	s.run(20 * time.Second) // where a turn for each would take 100
 	s.want(j, 100, 0, 0, 0)
 }

@@ -88,7 +88,8 @@ func (m *membership) endCall() { m.called = false }
 
 func (m *membership) takeNumber() uint64 {
 	if m.number == 0 {
-		m.number = m.source.sources.nextNumber()
+		m.source.sources.numbers++
+		m.number = m.source.sources.numbers
 	}
 	return m.number
 }

@@ -12,7 +12,8 @@ import (
 // A Permit is a request for a turn at a source, by a program that sends the request itself. It takes
 // turns with the source's jobs, and its report teaches the source like any other.
 type Permit struct {
-	item *item
+	item   *item
+	Source string // whose turn it waits for
 	// Tell is for the Planner's caller: it is how an Answer finds whoever waits for it.
 	Tell func(Answer)
 }
@@ -29,7 +30,7 @@ type Answer struct {
 func (p *Planner) Ask(now time.Time, method string, u *url.URL, retry bool, tell func(Answer)) *Permit {
 	p.now = now
 	it := newErrand(ticket.Permit, p.sources.of(u), tasks.Task{Method: method, URL: u.String()}, u)
-	it.retry, it.permit = retry, &Permit{item: it, Tell: tell}
+	it.retry, it.permit = retry, &Permit{item: it, Source: it.home.name, Tell: tell}
 	it.enqueue()
 	return it.permit
 }

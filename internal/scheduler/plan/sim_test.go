@@ -140,8 +140,7 @@ func (s *sim) submit(listed ...tasks.Task) *simJob {
 	}
 	s.jobs = append(s.jobs, j)
 	s.planner.Govern(s.now, j.Job, j.record, nil)
-	_, err := s.planner.Admit(s.now, j.Job, s.rowsOf(j.rows))
-	s.must(err)
+	s.must(s.planner.Admit(s.now, j.Job, s.rowsOf(j.rows)))
 	return j
 }
 

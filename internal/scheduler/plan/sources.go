@@ -90,11 +90,6 @@ func (ss *sources) activate(name string) *source {
 	return s
 }
 
-func (ss *sources) nextNumber() uint64 {
-	ss.numbers++
-	return ss.numbers
-}
-
 // of returns a URL's source, active.
 func (ss *sources) of(u *url.URL) *source { return ss.activate(ss.env.Config.SourceOf(u)) }
 

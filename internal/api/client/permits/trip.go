@@ -52,15 +52,9 @@ func (x *trip) awaitTurn() (permit.Grant, error) {
 		if ctx.Err() != nil {
 			break
 		}
-		again, passing := x.note(err)
-		if !passing {
-			return grant, x.fail(nil)
+		if err := x.backOff(err, limit, cause); err != nil {
+			return grant, err
 		}
-		if time.Until(limit) < again {
-			_, x.failure.WaitTooLong = errors.AsType[*permit.NoTurn](err)
-			return grant, x.fail(cause)
-		}
-		clock.Sleep(ctx, min(again, longestPoll))
 	}
 	return permit.Grant{}, x.interrupted()
 }
@@ -86,14 +80,9 @@ func (x *trip) report(a *attempt) (permit.Ruling, error) {
 		if ctx.Err() != nil {
 			break
 		}
-		again, passing := x.note(err)
-		if !passing {
-			return ruling, x.fail(nil)
+		if err := x.backOff(err, limit, cause); err != nil {
+			return ruling, err
 		}
-		if time.Until(limit) < again {
-			return ruling, x.fail(cause)
-		}
-		clock.Sleep(ctx, again)
 	}
 	a.finish(nil)
 	return permit.Ruling{}, x.interrupted()
@@ -124,6 +113,21 @@ func (x *trip) prepareRetry(ruling permit.Ruling) error {
 	}
 	x.request.Progress = ruling.Progress
 	clock.Sleep(x.req.Context(), time.Until(x.failure.RetryAt))
+	return nil
+}
+
+// backOff waits until a call to the fleet that failed with err may be made again. It ends the trip if that is
+// never, or after limit.
+func (x *trip) backOff(err error, limit time.Time, cause error) error {
+	again, passing := x.note(err)
+	if !passing {
+		return x.fail(nil)
+	}
+	if time.Until(limit) < again {
+		_, x.failure.WaitTooLong = errors.AsType[*permit.NoTurn](err)
+		return x.fail(cause)
+	}
+	clock.Sleep(x.req.Context(), min(again, longestPoll))
 	return nil
 }
 

@@ -110,7 +110,7 @@ func (rt *Router) TrialNow(now time.Time) {
 
 // Wait says that no route is left, with one route's reason.
 func (rt *Router) Wait(until time.Time) *status.Wait {
-	w := &status.Wait{Code: "no_healthy_route", Reason: "no healthy route is left", Until: until}
+	w := &status.Wait{Code: status.NoHealthyRoute, Reason: "no healthy route is left", Until: until}
 	for r, way := range rt.paths {
 		if reason := cmp.Or(r.reason, way.reason); reason != "" {
 			w.Reason += "; " + reason

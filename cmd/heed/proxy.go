@@ -95,7 +95,7 @@ func (f *proxyFlags) choosePermits(cmd *cobra.Command, o *proxy.Options) (stop f
 	}
 	if server != "" {
 		if f.config != "" || f.overrides != (config.Overrides{}) {
-			return nil, exit.Usagef("--config, --rate, --max-rate and --concurrency do not go with --server: a fleet's limits are in its scheduler's --config")
+			return nil, exit.Usagef("--config, --rate, --max-rate, --concurrency and --max-body do not go with --server: a fleet's limits are in its scheduler's --config")
 		}
 		o.Permits, err = permits.New(server, token)
 		if err != nil {

@@ -56,6 +56,7 @@ func TestProxySharesAFleetsLimits(t *testing.T) {
 	u.run("heed proxy "+curl+" -si "+site.URL+"/busy", exit.OK, " 429", "1 throttled")
 	u.run("heed proxy "+curl+" -si "+site.URL+"/lamp", exit.OK, " 429", "Heed-Code: paused")
 	u.run("heed proxy --rate 1/s true", exit.BadUsage, "do not go with --server")
+	u.run("heed proxy --max-body 1GiB true", exit.BadUsage, "--max-body do not go with --server")
 	if site.Count("/lamp") != 0 {
 		t.Error("the second proxy did not keep the first one's pause")
 	}

@@ -20,7 +20,7 @@ func sourcesCommand() *cobra.Command {
 		Short: "Show each source's pace, limits and waits",
 		Long: `Shows each source's pace, learned limit, circuit, retry budget, volume and backlog, and what it
 is waiting for, and then the groups of sources that share limits. Given one source or group,
- it also shows the latest changes and their reasons.
+it also shows the latest changes and their reasons.
 With no --server, it shows what local runs have learned, under the limits that they last had.`,
 		Example: "  heed sources\n  heed sources shop.example.com --server http://localhost:8080",
 		Args:    cobra.MaximumNArgs(1),

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/heed/heed/internal/api"
@@ -19,11 +20,7 @@ func Listen(address string, tokens *api.Tokens) (net.Listener, error) {
 	if tokens.Empty() && !addr.IP.IsLoopback() {
 		return nil, fmt.Errorf("%s is open to other machines, so the dashboard needs a token: set HEED_TOKEN, or listen on 127.0.0.1", address)
 	}
-	listener, err := net.ListenTCP("tcp", addr)
-	if err != nil {
-		return nil, err
-	}
-	return listener, nil
+	return net.Listen("tcp", addr.String())
 }
 
 // Serve serves a dashboard until stop is called, which closes the listener.
@@ -32,14 +29,10 @@ func Serve(listener net.Listener, pages http.Handler) (stop func() error) {
 		Handler: pages, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: time.Minute,
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		_ = server.Serve(listener) // a run does not fail for want of its dashboard
-	}()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) }) // a run does not fail for want of its dashboard
 	return func() error {
-		err := server.Close()
-		<-done
-		return err
+		defer serving.Wait()
+		return server.Close()
 	}
 }

@@ -84,7 +84,7 @@ func (s Source) Text(now time.Time) string {
 	}
 	t.diagnosis(s)
 	if len(s.Reasons) > 0 {
-		t.heading("What did not complete")
+		t.paragraph("What did not complete")
 	}
 	for _, row := range progress.ReasonRows(s.Reasons, journal.Counts{Failed: s.Failed, Excluded: s.Excluded}, reasonsTold) {
 		for _, line := range row.Lines() {
@@ -95,7 +95,7 @@ func (s Source) Text(now time.Time) string {
 		t.table(table)
 	}
 	if len(s.Changes) > 0 {
-		t.heading("Latest changes")
+		t.paragraph("Latest changes")
 	}
 	for _, c := range s.Changes[max(0, len(s.Changes)-changesTold):] {
 		t.line("  %s  %s: %s", progress.Clock(c.At, now), c.Kind, c.Reason)
@@ -103,13 +103,8 @@ func (s Source) Text(now time.Time) string {
 	return t.String()
 }
 
-func (t *text) heading(title string) {
-	t.line("")
-	t.line("%s", title)
-}
-
 func (t *text) diagnosis(s Source) {
-	t.heading("Diagnosis")
+	t.paragraph("Diagnosis")
 	switch {
 	case len(s.Diagnosis) > 0:
 	case s.Attempts == 0:

@@ -22,6 +22,12 @@ func (t *text) line(format string, args ...any) {
 	t.WriteString(strings.TrimRight(progress.Line(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
+// paragraph writes a line after an empty one.
+func (t *text) paragraph(format string, args ...any) {
+	t.line("")
+	t.line(format, args...)
+}
+
 // field writes a line for a value that is not empty.
 func (t *text) field(indent, name, value string) {
 	if value != "" {
@@ -47,22 +53,18 @@ func Tasks(stories []*history.Story, dir string, now time.Time) string {
 		}
 		t.result(s, path, now)
 		if len(s.Attempts) == history.MaxAttempts {
-			t.line("")
-			t.line("These are its latest %d attempts; %s has them all.", history.MaxAttempts, delivery.AttemptsFile)
+			t.paragraph("These are its latest %d attempts; %s has them all.", history.MaxAttempts, delivery.AttemptsFile)
 		}
 		for _, a := range s.Attempts {
-			t.line("")
 			t.attempt(a, now)
 			t.field("    ", "evidence", path(a.Evidence))
 		}
 	}
 	if len(stories) == history.MaxStories {
-		t.line("")
-		t.line("More tasks may have this URL: give an id from %s.", delivery.ResultsFile)
+		t.paragraph("More tasks may have this URL: give an id from %s.", delivery.ResultsFile)
 	}
 	if stored && dir == "" {
-		t.line("")
-		t.line("The paths are those in the job's delivery, which `heed export` downloads.")
+		t.paragraph("The paths are those in the job's delivery, which `heed export` downloads.")
 	}
 	return t.String()
 }
@@ -108,7 +110,7 @@ func (t *text) attempt(a delivery.Attempt, now time.Time) {
 	if a.Status != 0 {
 		answer = strconv.Itoa(a.Status)
 	}
-	t.line("  Attempt %d at %s: %s in %s, %s", a.Attempt, progress.Clock(a.At, now), answer,
+	t.paragraph("  Attempt %d at %s: %s in %s, %s", a.Attempt, progress.Clock(a.At, now), answer,
 		view.Latency(max(time.Duration(a.DurationMS)*time.Millisecond, 1)), a.Class)
 	const indent = "    "
 	for _, hop := range a.Redirects {

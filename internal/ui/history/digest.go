@@ -64,11 +64,10 @@ func (d *Digest) Add(e journal.Event) {
 		if a.ok() {
 			more.OK = 1
 		}
-		if s := d.top.add(a.Source, more); s != nil {
-			s.attempt(a)
-		}
-		if s := d.top.add(a.Target, more); s != nil {
-			s.attempt(a)
+		for _, name := range [...]string{a.Source, a.Target} {
+			if s := d.top.add(name, more); s != nil {
+				s.attempt(a)
+			}
 		}
 	case e.End != nil:
 		last := d.failing[e.End.Task.ID]

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -35,14 +36,12 @@ type Burst struct {
 	Start, Last time.Time
 	End         time.Time // when the next request to be served was sent; zero if none was
 	Rejected    int
-	Throttled   int           // of those
 	Retries     int           // of those
 	Among       int           // served between Start and Last
 	Wait        time.Duration // the longest that was asked for
 
 	Before int           // served in a row until Start
 	Calm   time.Duration // how long that took
-	Pace   float64       // at Start, a second; 0 if too few went before to tell
 }
 
 // ByPace returns the bands of pace, in requests a second, the slowest first.
@@ -51,11 +50,8 @@ func (l Load) ByPace() []Band { return sorted(l.paces) }
 // ByConcurrency returns the bands of requests in flight, the fewest first.
 func (l Load) ByConcurrency() []Band { return sorted(l.concurrencies) }
 
-func sorted(bands map[float64]Band) (list []Band) {
-	for _, level := range slices.Sorted(maps.Keys(bands)) {
-		list = append(list, bands[level])
-	}
-	return list
+func sorted(bands map[float64]Band) []Band {
+	return slices.SortedFunc(maps.Values(bands), func(a, b Band) int { return cmp.Compare(a.Level, b.Level) })
 }
 
 func (l Load) clone() Load {
@@ -99,7 +95,7 @@ func count(bands *map[float64]Band, level float64, rejected bool) {
 
 func (l *Load) reject(r request) {
 	if len(l.Bursts) == 0 || l.run >= calmRun {
-		next := Burst{Start: r.at, Before: l.run, Pace: r.pace}
+		next := Burst{Start: r.at, Before: l.run}
 		if l.run > 0 {
 			next.Calm = r.at.Sub(l.calmSince)
 		}
@@ -108,9 +104,6 @@ func (l *Load) reject(r request) {
 	b := &l.Bursts[len(l.Bursts)-1]
 	b.Last, b.End, b.Among, b.Wait = r.at, time.Time{}, b.Among+l.run, max(b.Wait, r.wait)
 	b.Rejected++
-	if r.answer == throttled {
-		b.Throttled++
-	}
 	if r.retry {
 		b.Retries++
 	}

@@ -25,8 +25,7 @@ type answer uint8
 const (
 	silent answer = iota // it says nothing of how the source takes the load
 	served
-	throttled
-	refused
+	rejected   // throttled or refused
 	overloaded // a bare 503 or a timeout
 )
 
@@ -64,10 +63,8 @@ func (m *meter) add(a attempt) {
 	case a.At.IsZero(), v.Class == classify.Route, v.Scope == classify.ScopeWorker:
 		return
 	case v.Code == ticket.CodeGateShut: // heed held it back; the source said nothing
-	case v.Class == classify.Throttled:
-		r.answer = throttled
-	case a.refused():
-		r.answer = refused
+	case v.Class == classify.Throttled, a.refused():
+		r.answer = rejected
 	case a.Status == http.StatusServiceUnavailable, v.Code == classify.CodeTimeout:
 		r.answer = overloaded
 	case a.Status != 0 && v.Class != classify.Server && v.Class != classify.Auth:
@@ -103,7 +100,7 @@ func (m *meter) measure(r request) {
 	case served:
 		m.refusals.add(r, false)
 		m.overloads.add(r, false)
-	case throttled, refused:
+	case rejected:
 		m.refusals.add(r, true)
 	case overloaded:
 		m.overloads.add(r, true)

@@ -66,7 +66,12 @@ func WriteDigest(ctx context.Context, dir string, from store.Reader, digest *his
 }
 
 func gather(ctx context.Context, dir string, from store.Reader, digest *history.Digest, summary delivery.Summary, commands view.Commands) (page, error) {
-	if err := complete(ctx, from, digest, summary); err != nil {
+	snapshot, err := journal.TakeSnapshot(ctx, from, summary.Job)
+	if err != nil {
+		return page{}, err
+	}
+	listed, _ := foremost(summary, digest) // the report needs the whole history of each
+	if err := digest.Complete(ctx, snapshot, listed); err != nil {
 		return page{}, err
 	}
 	job, err := journal.LoadJob(ctx, from, summary.Job)
@@ -77,16 +82,6 @@ func gather(ctx context.Context, dir string, from store.Reader, digest *history.
 	p.Schedule = job.Schedule
 	p.Changed, err = view.ReadChanges(dir, summary)
 	return p, err
-}
-
-// complete gives the digest the whole history of each source that the report lists.
-func complete(ctx context.Context, from store.Reader, digest *history.Digest, summary delivery.Summary) error {
-	snapshot, err := journal.TakeSnapshot(ctx, from, summary.Job)
-	if err != nil {
-		return err
-	}
-	names, _ := foremost(summary, digest)
-	return digest.Complete(ctx, snapshot, names)
 }
 
 func write(path string, p page) error {

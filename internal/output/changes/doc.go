@@ -14,7 +14,6 @@ package changes
 
 import (
 	"encoding/json"
-	"net/http"
 	"strings"
 
 	"github.com/heed/heed/internal/record/journal"
@@ -67,14 +66,6 @@ const (
 	Failed
 	Untried // it is deferred, or its job ended first
 )
-
-// FateOfStatus is the fate of a task that failed with an HTTP status, which may be 0.
-func FateOfStatus(status int) Fate {
-	if status == http.StatusNotFound || status == http.StatusGone {
-		return NotFound
-	}
-	return Failed
-}
 
 // A Page is one task of a run.
 type Page struct {

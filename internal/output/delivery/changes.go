@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"hash/maphash"
-	"net/http"
 
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -42,7 +41,7 @@ func (c *comparison) add(r *Result) {
 	delete(c.earlier, r.ID)
 	switch {
 	case r.Outcome != tasks.Completed:
-		if had && (r.Status == http.StatusNotFound || r.Status == http.StatusGone) {
+		if had && r.isMissing() {
 			c.Gone++
 		}
 	case !had:

@@ -95,8 +95,8 @@ func fateOf(r *Result) changes.Fate {
 		return changes.Untried
 	case r.Outcome == tasks.Excluded:
 		return changes.Barred
-	case r.Class == classify.Permanent: // and not a challenge or an outage that answers 404
-		return changes.FateOfStatus(r.Status)
+	case r.Class == classify.Permanent && r.isMissing(): // and not a challenge or an outage that answers 404
+		return changes.NotFound
 	}
 	return changes.Failed
 }

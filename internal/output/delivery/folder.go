@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/goccy/go-json"
 
@@ -14,10 +15,10 @@ import (
 // A folder holds the files of a delivery as drafts, until all are written. It remembers the
 // first error of any of them, so that callers need check only now and then.
 type folder struct {
-	dir   string
-	files []*file
-	spare []*store.Draft // scratch files
-	err   error
+	dir    string
+	files  []*file        // to deliver, in order
+	drafts []*store.Draft // of those, and of the scratch files
+	err    error
 }
 
 // A file is a buffered draft in a folder.
@@ -32,20 +33,12 @@ type file struct {
 // create starts the file with a slash-separated name.
 func (f *folder) create(name string) *file {
 	created := f.newFile(name)
-	if created.draft != nil {
-		f.files = append(f.files, created)
-	}
+	f.files = append(f.files, created)
 	return created
 }
 
 // scratch starts a file that is never delivered.
-func (f *folder) scratch() *file {
-	created := f.newFile("scratch")
-	if created.draft != nil {
-		f.spare = append(f.spare, created.draft)
-	}
-	return created
-}
+func (f *folder) scratch() *file { return f.newFile("scratch") }
 
 // newFile leaves any error with the folder.
 func (f *folder) newFile(name string) *file {
@@ -57,16 +50,15 @@ func (f *folder) newFile(name string) *file {
 		_ = f.fail(err)
 		return created
 	}
+	f.drafts = append(f.drafts, draft)
 	created.draft, created.buffer = draft, bufio.NewWriterSize(draft, 64<<10)
 	return created
 }
 
 // createFirst is create for a file that the others name, and so must be in place before them.
 func (f *folder) createFirst(name string) *file {
-	others := f.files
-	f.files = nil
-	created := f.create(name)
-	f.files = append(f.files, others...)
+	created := f.newFile(name)
+	f.files = slices.Insert(f.files, 0, created)
 	return created
 }
 
@@ -80,10 +72,10 @@ func (f *folder) fail(err error) error {
 
 // commit puts the files in place in order, but none until the drive has taken all of them.
 func (f *folder) commit() error {
-	for _, file := range f.files {
-		err := f.fail(file.buffer.Flush())
-		if err == nil {
-			f.err = file.draft.Sync()
+	for i := 0; i < len(f.files) && f.err == nil; i++ {
+		f.err = f.files[i].buffer.Flush()
+		if f.err == nil {
+			f.err = f.files[i].draft.Sync()
 		}
 	}
 	for i := 0; i < len(f.files) && f.err == nil; i++ {
@@ -97,10 +89,7 @@ func (f *folder) commit() error {
 }
 
 func (f *folder) discard() {
-	for _, file := range f.files {
-		file.draft.Discard()
-	}
-	for _, draft := range f.spare {
+	for _, draft := range f.drafts {
 		draft.Discard()
 	}
 }

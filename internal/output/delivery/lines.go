@@ -60,6 +60,11 @@ type Result struct {
 	triedAt    time.Time   // of its last attempt
 }
 
+// isMissing reports whether the site's answer was that there is no such page.
+func (r *Result) isMissing() bool {
+	return r.Status == http.StatusNotFound || r.Status == http.StatusGone
+}
+
 // An Attempt is a line of attempts.jsonl.
 type Attempt struct {
 	ID           tasks.ID       `json:"id"`
@@ -82,9 +87,8 @@ type Attempt struct {
 	NextAt       time.Time      `json:"next_at,omitzero"`
 	Evidence     string         `json:"evidence,omitzero"`
 
-	// These are for programs, and are not part of the line.
-	Source string     `json:"-"`
-	Ref    bodies.Ref `json:"-"` // the evidence
+	// Ref is the evidence. It is for programs, and is not part of the line.
+	Ref bodies.Ref `json:"-"`
 }
 
 // A Duplicate is a line of duplicates.jsonl: a row that repeats an earlier one of its list.
@@ -152,7 +156,7 @@ func resultOf(t journal.Task) Result {
 func AttemptOf(a *journal.Attempt) Attempt {
 	v := a.Verdict
 	line := Attempt{
-		ID: a.ID, URL: weburl.Redact(a.URL), Source: a.Source, Attempt: a.Number,
+		ID: a.ID, URL: weburl.Redact(a.URL), Attempt: a.Number,
 		At: a.At.UTC(), DurationMS: a.Duration.Round(time.Millisecond).Milliseconds(),
 		Worker: a.Worker, Route: weburl.Redact(a.Route), Session: a.Session, Status: a.Status, Bytes: a.Bytes,
 		Class: v.Class, Scope: v.Scope, Code: v.Code, Reason: hideIn(hideIn(v.Reason, a.URL), a.Redirects...),

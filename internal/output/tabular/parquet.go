@@ -27,11 +27,7 @@ func newParquetTable(to io.Writer, c *columns) *parquetTable {
 	for range c.leading(row{}) {
 		t.fields = append(t.fields, &column{valueType: text})
 	}
-	for _, types := range []*column{c.metaTypes, c.dataTypes} {
-		for _, name := range types.names {
-			t.fields = append(t.fields, types.members[name])
-		}
-	}
+	t.fields = slices.Concat(t.fields, c.metaTypes.inOrder(), c.dataTypes.inOrder())
 	heading := c.heading(c.metaTypes.names, c.dataTypes.names)
 	schema := parquet.NewSchema("record", groupOf(heading, t.fields))
 	t.writer = parquet.NewGenericWriter[any](to, schema, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageSize))

@@ -95,7 +95,7 @@ func (s *Set) Declare(kind string, fields []journal.FieldShape) {
 				c.data.add(f.Name)
 			}
 			if s.formats.Parquet {
-				c.dataTypes.declareMember(f.Name, gjson.ParseBytes(f.Sample))
+				c.dataTypes.noteMember(f.Name, gjson.ParseBytes(f.Sample), true)
 			}
 		}
 	}

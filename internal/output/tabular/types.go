@@ -66,16 +66,14 @@ func (c *column) member(name string) *column {
 
 func (c *column) noteRow(row gjson.Result) {
 	for name, value := range members(row) {
-		if member := c.member(name); member != nil {
-			member.note(value, false)
-		}
+		c.noteMember(name, value, false)
 	}
 }
 
-// declareMember takes the type of a journal.FieldShape's sample.
-func (c *column) declareMember(name string, sample gjson.Result) {
+// noteMember takes the type of one member's value, which may be a journal.FieldShape's sample.
+func (c *column) noteMember(name string, v gjson.Result, sample bool) {
 	if member := c.member(name); member != nil {
-		member.note(sample, true)
+		member.note(v, sample)
 	}
 }
 

@@ -116,7 +116,7 @@ func (c *Config) SourcesWithHost(text string) (names []string) {
 }
 
 // SameSources reports whether every URL has the same source under both configs.
-func (c *Config) SameSources(o *Config) bool { return c.hosts.equal(o.hosts) }
+func (c *Config) SameSources(o *Config) bool { return maps.EqualFunc(c.hosts, o.hosts, slices.Equal) }
 
 // Proxy returns the proxy whose [Proxy.Name] is name, in any pool.
 func (c *Config) Proxy(name string) (Proxy, bool) {

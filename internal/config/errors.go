@@ -71,10 +71,7 @@ var keyLike = regexp.MustCompile(`^[\pL\pN_.$*<-]*`)
 // showKey returns the start of a key. A slip such as {password:hunter2}, with
 // no space, makes the value a part of the key.
 func showKey(key string) string {
-	start := keyLike.FindString(key)
-	if runes := []rune(start); len(runes) > 64 {
-		start = string(runes[:64])
-	}
+	start := fmt.Sprintf("%.64s", keyLike.FindString(key))
 	if start != key {
 		start += "…"
 	}

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"net"
 	"net/netip"
 	"net/url"
@@ -173,5 +172,3 @@ func within(path, prefix string) bool {
 	rest, ok := strings.CutPrefix(path, prefix)
 	return ok && (rest == "" || rest[0] == '/')
 }
-
-func (t hostTable) equal(o hostTable) bool { return maps.EqualFunc(t, o, slices.Equal) }

@@ -60,10 +60,9 @@ type field struct{ key, value gjson.Result }
 
 func fieldsOf(object gjson.Result) []field {
 	var fields []field
-	object.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range object.ForEach {
 		fields = append(fields, field{key, value})
-		return true
-	})
+	}
 	return fields
 }
 

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -119,11 +120,8 @@ func (s *scanner) nested(oneLine bool) {
 
 // startsLine reports whether the line so far is blank.
 func (s *scanner) startsLine() bool {
-	end := len(s.text)
-	for end > 0 && (s.text[end-1] == ' ' || s.text[end-1] == '\t') {
-		end--
-	}
-	return end > 0 && isLineEnd(s.text[end-1])
+	before := bytes.TrimRight(s.text, " \t")
+	return len(before) > 0 && isLineEnd(before[len(before)-1])
 }
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }

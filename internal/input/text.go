@@ -54,14 +54,7 @@ func isComment(text string) bool {
 }
 
 // isRule reports whether text is blank, an underline or a row of empty cells.
-func isRule(text string) bool {
-	for i := range len(text) {
-		if strings.IndexByte("-=_*:+,;|\" \t", text[i]) < 0 {
-			return false
-		}
-	}
-	return true
-}
+func isRule(text string) bool { return strings.TrimLeft(text, "-=_*:+,;|\" \t") == "" }
 
 // isTaskLine reports whether text starts like a JSON task, not like a GUID.
 func isTaskLine(text string) bool {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -183,12 +184,7 @@ func (k *Keeper) latestJob(ctx context.Context, r *record) (status.Job, error) {
 // isLatest reports whether a job is a schedule's newest, and so is announced once it has been compared.
 func (k *Keeper) isLatest(ctx context.Context, job string) (bool, error) {
 	all, err := k.records.all(ctx)
-	for _, r := range all {
-		if r.Latest().Name == job {
-			return true, nil
-		}
-	}
-	return false, err
+	return slices.ContainsFunc(all, func(r record) bool { return r.Latest().Name == job }), err
 }
 
 // advance does all that is due for a schedule. The caller holds its slot.

@@ -57,8 +57,8 @@ func Execute(ctx context.Context, root *cobra.Command) exit.Code {
 
 // suggestFlag adds the nearest spelling to the error for an unknown flag.
 func suggestFlag(cmd *cobra.Command, err error) error {
-	var unknown *pflag.NotExistError
-	if !errors.As(err, &unknown) {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
 		return err
 	}
 	var names []string

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -116,11 +117,7 @@ func (b *Book) links(sheet Sheet) (map[place]string, error) {
 		return nil, err
 	}
 	links := map[place]string{}
-	for id, r := range related {
-		if r.Kind != "hyperlink" {
-			delete(related, id)
-		}
-	}
+	maps.DeleteFunc(related, func(_ string, r relation) bool { return r.Kind != "hyperlink" })
 	if len(related) == 0 {
 		return links, nil
 	}

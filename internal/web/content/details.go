@@ -97,14 +97,7 @@ func newCarrier(fields []config.Field, records recordSet) *carrier {
 }
 
 // holder returns the innermost record that holds an element, or the zero record.
-func (c *carrier) holder(n *html.Node) record {
-	for ; n != nil && len(c.outside.except) > 0; n = n.Parent {
-		if c.outside.except[n] {
-			return record{element: n}
-		}
-	}
-	return record{}
-}
+func (c *carrier) holder(n *html.Node) record { return record{element: c.outside.exceptedAt(n)} }
 
 // meta returns the values for a link in a record as an object, or nil if there are none. Each comes
 // from that record, or else from the page outside every record: never from a neighbour.

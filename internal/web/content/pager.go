@@ -130,20 +130,20 @@ func hasToken(n *html.Node, name, token string) bool {
 
 // member finds the first member of a JSON page whose key matches, outside every array.
 func (p pager) member(key *regexp.Regexp) (path string, v value) {
-	var search func(object gjson.Result, prefix string, depth int)
-	search = func(object gjson.Result, prefix string, depth int) {
-		object.ForEach(func(name, member gjson.Result) bool {
-			switch {
-			case key.MatchString(name.Str):
-				path, v = prefix+name.Str, jsonValue(member)
-			case member.IsObject() && depth > 0:
-				search(member, prefix+name.Str+".", depth-1)
-			}
-			return path == ""
-		})
+	return firstMember(gjson.Parse(p.json()), key, arrayDepth)
+}
+
+func firstMember(object gjson.Result, key *regexp.Regexp, depth int) (path string, v value) {
+	if !object.IsObject() || depth < 0 {
+		return "", value{}
 	}
-	if root := gjson.Parse(p.json()); root.IsObject() {
-		search(root, "", arrayDepth)
+	for name, member := range object.ForEach {
+		if key.MatchString(name.Str) {
+			return name.Str, jsonValue(member)
+		}
+		if path, v := firstMember(member, key, depth-1); path != "" {
+			return name.Str + "." + path, v
+		}
 	}
-	return path, v
+	return "", value{}
 }

@@ -97,13 +97,16 @@ func firstGroup(text string, match []int) string {
 	return ""
 }
 
-func (r record) excepts(n *html.Node) bool {
-	for ; n != nil && r.except != nil; n = n.Parent {
+func (r record) excepts(n *html.Node) bool { return r.exceptedAt(n) != nil }
+
+// exceptedAt returns the innermost element of except that is n or holds it, or nil.
+func (r record) exceptedAt(n *html.Node) *html.Node {
+	for ; n != nil && len(r.except) > 0; n = n.Parent {
 		if r.except[n] {
-			return true
+			return n
 		}
 	}
-	return false
+	return nil
 }
 
 func elementValue(n *html.Node, attr string) value {

@@ -27,27 +27,24 @@ type Hop struct {
 // Redirect reports where the answer to a request with this method leads: by
 // its Location, or by being only an instant refresh. An error is for [Judge].
 func Redirect(method string, r *Response) (hop Hop, ok bool, err error) {
-	method = cmp.Or(method, http.MethodGet)
+	var to *url.URL
 	switch r.Status {
 	case http.StatusOK:
-		to := refreshTarget(r)
-		if to == nil {
-			return Hop{}, false, nil
-		}
-		return newHop(method, r.Status, to), true, nil
+		to = refreshTarget(r)
 	case http.StatusMultipleChoices, http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
 		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-		location := r.Header.Get("Location")
-		if location == "" {
-			return Hop{}, false, nil
+		if location := r.Header.Get("Location"); location != "" {
+			to, err = weburl.Resolve(r.URL, location)
 		}
-		to, err := weburl.Resolve(r.URL, location)
-		if err != nil {
-			return Hop{}, false, fail(classify.Permanent, CodeBadRedirect, "the redirect cannot be followed: "+err.Error())
-		}
-		return newHop(method, r.Status, to), true, nil
 	}
-	return Hop{}, false, nil
+	switch {
+	case err != nil:
+		return Hop{}, false, fail(classify.Permanent, CodeBadRedirect, "the redirect cannot be followed: "+err.Error())
+	case to == nil:
+		return Hop{}, false, nil
+	}
+	method = MethodAfter(cmp.Or(method, http.MethodGet), r.Status)
+	return Hop{URL: to.String(), Method: method, KeepBody: method != http.MethodGet && method != http.MethodHead}, true, nil
 }
 
 // MethodAfter is the method of the hop that follows a status, as browsers have it. A 200 leads on by a refresh.
@@ -57,9 +54,4 @@ func MethodAfter(method string, status int) string {
 		return http.MethodGet
 	}
 	return method
-}
-
-func newHop(method string, status int, to *url.URL) Hop {
-	method = MethodAfter(method, status)
-	return Hop{URL: to.String(), Method: method, KeepBody: method != http.MethodGet && method != http.MethodHead}
 }

@@ -19,10 +19,11 @@ const (
 // A redisServer is the embedded Redis, with a replica that can lag.
 type redisServer struct {
 	*miniredis.Miniredis
-	front  *server.Server // takes the connections, and gives their commands to an interpreter
-	links  links
-	down   outage // it refuses connections
-	frozen outage // it takes commands, and runs them when it thaws
+	front       *server.Server // takes the connections, and gives their commands to the interpreter
+	interpreter *interpreter
+	links       links
+	down        outage // it refuses connections
+	frozen      outage // it takes commands, and runs them when it thaws
 }
 
 func newRedisServer() *redisServer {
@@ -33,7 +34,8 @@ func newRedisServer() *redisServer {
 		panic(err)
 	}
 	_ = first.Close()
-	r.front.SetPreHook(newInterpreter(r.Server()).serve)
+	r.interpreter = newInterpreter(r.Server())
+	r.front.SetPreHook(r.interpreter.serve)
 	return r
 }
 
@@ -52,7 +54,8 @@ func (r *redisServer) restart(d time.Duration) {
 
 // replicate brings the replica up to date.
 func (r *redisServer) replicate() {
-	synctest.Wait() // so that no command runs meanwhile
+	r.interpreter.mu.Lock() // so that no command runs meanwhile
+	defer r.interpreter.mu.Unlock()
 	r.DB(replicaDB).FlushDB()
 	for _, key := range r.Keys() {
 		_ = r.Copy(0, key, replicaDB, key) // it fails only for a missing key

@@ -83,7 +83,7 @@ func (d *dispatcher) serve(s *source) (steps int) {
 			d.grant(it, t)
 			continue
 		}
-		if w == nil || !w.suits(it, d.now) || w == it.avoid {
+		if w == nil || !d.workers.canTake(w, it, d.now) || w == it.avoid {
 			w = d.workers.pick(it, d.now)
 		}
 		if w == nil {

@@ -107,7 +107,7 @@ func (ws *workers) hasRoom(now time.Time) bool {
 func (ws *workers) pick(it *item, now time.Time) (second *worker) {
 	for range ws.list {
 		ws.next = (ws.next + 1) % len(ws.list)
-		if w := ws.list[ws.next]; w.hasRoom(now, ws.roundTrip) && w.suits(it, now) {
+		if w := ws.list[ws.next]; ws.canTake(w, it, now) {
 			if w != it.avoid {
 				return w
 			}
@@ -166,8 +166,9 @@ func (w *worker) hasRoom(now time.Time, trip roundTrip) bool {
 	return w.tickets < w.Slots+min(3*w.Slots, burst+int(2*trip.seconds()*w.rate))
 }
 
-func (w *worker) suits(it *item, now time.Time) bool {
-	return (!it.browser || w.tabs < w.Tabs) && !now.Before(w.unfit[it.home.name])
+// canTake reports whether a worker has room for an item, and is able to serve it.
+func (ws *workers) canTake(w *worker, it *item, now time.Time) bool {
+	return w.hasRoom(now, ws.roundTrip) && (!it.browser || w.tabs < w.Tabs) && !now.Before(w.unfit[it.home.name])
 }
 
 func (w *worker) took(it *item, now time.Time) {

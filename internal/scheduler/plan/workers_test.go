@@ -61,3 +61,16 @@ func TestSlowStoreCostsASourceNoPace(t *testing.T) {
 		wantBetween(t, "requests in 10 s, with a store that takes "+storing.String(), len(s.sent)-before, 970, 1001)
 	}
 }
+
+func TestABurstStopsAtAWorkersRoom(t *testing.T) {
+	s := newSim(t, "defaults: {rate: 1000/s, concurrency: 64, robots: ignore}", site(healthy))
+	s.members[0].Slots, s.members[1].Slots = 1, 1
+	s.state(0, dispatch.Trouble{})
+	s.submit(pages("a.test/", 500)...)
+	most := 0
+	for range 100 {
+		s.run(10 * time.Millisecond)
+		most = max(most, s.planner.Flying())
+	}
+	wantBetween(t, "the most tickets out for two slots", most, 2, 8)
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/api/client/permits"
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/permit"
@@ -106,7 +107,7 @@ func (p Permits) ask(ctx context.Context, ask permit.Ask) (permit.Grant, error) 
 		err := p.Scheduler.Redeem(granted.ID, asked.URL, ticket.Report{Verdict: classify.JudgeError(gone)})
 		return permit.Grant{}, cmp.Or(err, gone)
 	}
-	timeout := permit.Milliseconds(asked.Life - reportGrace)
+	timeout := clock.Milliseconds(asked.Life - reportGrace)
 	return permit.Grant{ID: granted.ID, Source: granted.Source, TimeoutMS: timeout, Expires: granted.Expires}, nil
 }
 
@@ -129,7 +130,7 @@ func readAsk(ask permit.Ask, c *config.Config) (asked scheduler.PermitRequest, e
 }
 
 func noTurn(wait status.Wait) *permit.NoTurn {
-	after := permit.Milliseconds(max(time.Until(wait.Until), soonest))
+	after := clock.Milliseconds(max(time.Until(wait.Until), soonest))
 	return &permit.NoTurn{
 		Source: wait.Source, Class: waitClasses[wait.Code], Code: wait.Code, Message: wait.Reason, Until: wait.Until, RetryAfterMS: after,
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
@@ -65,7 +66,7 @@ func checkReport(r permit.Report, asked *url.URL) (final *url.URL, err error) {
 func fromMilliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
 
 func decide(p tasks.Policy, request permitRequest, v classify.Verdict, draw float64) permit.Ruling {
-	ruling := permit.Ruling{Decision: permit.GiveUp, Class: v.Class, Code: v.Code, Reason: v.Reason, RetryAfterMS: permit.Milliseconds(v.Wait)}
+	ruling := permit.Ruling{Decision: permit.GiveUp, Class: v.Class, Code: v.Code, Reason: v.Reason, RetryAfterMS: clock.Milliseconds(v.Wait)}
 	if v.Code == classify.CodeCancelled {
 		return ruling
 	}
@@ -80,7 +81,7 @@ func decide(p tasks.Policy, request permitRequest, v classify.Verdict, draw floa
 		ruling.Decision = permit.Accept
 	case tasks.Deferred:
 		progress.Spent += max(d.Delay-v.Wait, 0)
-		ruling.Decision, ruling.RetryAfterMS, ruling.Progress = permit.Retry, permit.Milliseconds(d.Delay), encodeProgress(progress)
+		ruling.Decision, ruling.RetryAfterMS, ruling.Progress = permit.Retry, clock.Milliseconds(d.Delay), encodeProgress(progress)
 	default:
 	}
 	return ruling

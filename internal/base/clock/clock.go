@@ -32,3 +32,12 @@ func Sooner(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Milliseconds rounds d up, so that whoever waits for that long is never early.
+func Milliseconds(d time.Duration) int64 {
+	ms := d.Milliseconds()
+	if d%time.Millisecond > 0 {
+		ms++
+	}
+	return ms
+}

@@ -6,8 +6,8 @@ import (
 
 	json "github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/wire/dispatch"
-	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/pkg/breaker"
 	"github.com/heed/heed/pkg/ratelimit"
 )
@@ -36,7 +36,7 @@ func newTuningArgs(t dispatch.Tuning) tuningArgs {
 	}
 	position, _ := json.Marshal(t.Position) // its times are the ledger's, and cannot fail
 	a := tuningArgs{
-		Source: t.Source, Limits: limits.ScriptArg(), Hold: t.Hold, Groups: t.Groups, Span: permit.Milliseconds(t.VolumeSpan),
+		Source: t.Source, Limits: limits.ScriptArg(), Hold: t.Hold, Groups: t.Groups, Span: clock.Milliseconds(t.VolumeSpan),
 		Circuit: t.Circuit, Position: string(position), NextProbe: max(t.Position.NextProbe.UnixMilli(), 0),
 		MaxFailures: t.MaxFailures, MaxRefusals: t.MaxRefusals,
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
-	"github.com/heed/heed/internal/wire/permit"
 )
 
 const (
@@ -22,7 +21,7 @@ const (
 // Vouch tells a term that follows at once that Redis has lost nothing, so that it need not Settle. It is for a
 // term that had settled, and whose last Exchange has just succeeded.
 func (t *Term) Vouch(ctx context.Context) error {
-	_, err := t.ledger.run(ctx, forceScript, "PSETEX", vouchedKey, permit.Milliseconds(vouchedFor), 1)
+	_, err := t.ledger.run(ctx, forceScript, "PSETEX", vouchedKey, clock.Milliseconds(vouchedFor), 1)
 	return err
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/wire/dispatch"
-	"github.com/heed/heed/internal/wire/permit"
 	"github.com/heed/heed/internal/wire/ticket"
 )
 
@@ -56,7 +55,7 @@ func (l *Ledger) Lead(ctx context.Context, owner, address string) (term *Term, l
 		return nil, "", err
 	}
 	t := &Term{ledger: l, id: rand.Text()[:8], roster: -1}
-	r, err := l.run(ctx, leadScript, owner, t.id, address, permit.Milliseconds(TermLength))
+	r, err := l.run(ctx, leadScript, owner, t.id, address, clock.Milliseconds(TermLength))
 	if err != nil {
 		return nil, "", err
 	}
@@ -85,7 +84,7 @@ func (t *Term) Renew(ctx context.Context) error { return t.extend(ctx, TermLengt
 func (t *Term) Resign(ctx context.Context) error { return t.extend(ctx, 0) }
 
 func (t *Term) extend(ctx context.Context, length time.Duration) error {
-	r, err := t.ledger.run(ctx, extendScript, t.id, permit.Milliseconds(length))
+	r, err := t.ledger.run(ctx, extendScript, t.id, clock.Milliseconds(length))
 	if err == nil && r.number(0) == 0 {
 		return ErrDeposed
 	}

@@ -107,12 +107,3 @@ type Ruling struct {
 	Progress     string `json:"progress,omitzero"`
 	Permit       State  `json:"permit"`
 }
-
-// Milliseconds rounds d up, so that whoever waits for that long is never early.
-func Milliseconds(d time.Duration) int64 {
-	ms := d.Milliseconds()
-	if d%time.Millisecond > 0 {
-		ms++
-	}
-	return ms
-}

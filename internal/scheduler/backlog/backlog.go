@@ -1,5 +1,5 @@
 // Package backlog says where each of a job's tasks stands, and keeps those that wait in the order of their
-// turns. It lives in two temporary files, so a job of any size takes little memory, and gives all its room
+// turns. It lives in three temporary files, so a job of any size takes little memory, and gives all its room
 // back when it is closed.
 //
 // A Backlog is derived from the job's record alone: a standby Follows the record as it grows, and
@@ -49,7 +49,7 @@ type Backlog struct {
 
 // New returns an empty Backlog, which files tasks under c. The caller must call Close.
 func New(disk *Disk, c *config.Config) *Backlog {
-	b := &Backlog{config: c, table: newTable(disk), spool: spool{file: file{disk: disk}}, taken: map[tasks.ID]*journal.Attempt{}}
+	b := &Backlog{config: c, table: newTable(disk), spool: spool{file: newFile(disk, spoolPages)}, taken: map[tasks.ID]*journal.Attempt{}}
 	b.joined = map[tasks.ID]tasks.ID{}
 	b.lanes = lanes{backlog: b, bySource: map[string]*Lane{}}
 	return b
@@ -58,11 +58,13 @@ func New(disk *Disk, c *config.Config) *Backlog {
 // Close frees the backlog's room. Only its counts can be asked for afterwards.
 func (b *Backlog) Close() error {
 	clear(b.lanes.bySource)
-	return errors.Join(b.table.file.close(), b.spool.file.close())
+	return errors.Join(b.table.index.file.close(), b.table.entries.close(), b.spool.file.close())
 }
 
 // Err is the first failure of its files. After one, it must be rebuilt from the record.
-func (b *Backlog) Err() error { return cmp.Or(b.spool.file.err, b.table.file.err) }
+func (b *Backlog) Err() error {
+	return cmp.Or(b.spool.file.err, b.table.entries.err, b.table.index.file.err)
+}
 
 // Counts reconciles the job's tasks. All that have not ended are Deferred.
 func (b *Backlog) Counts() journal.Counts { return b.counts }

@@ -26,7 +26,7 @@ func parse(t testing.TB, yaml string) *config.Config {
 	return c
 }
 
-// newBacklog makes one that keeps none of its table, and at most so many lanes, in memory.
+// newBacklog makes one that keeps as few pages as can be, and at most so many lanes, in memory.
 func newBacklog(t testing.TB, lanes int) *Backlog {
 	before := lanesInMemory
 	lanesInMemory = lanes
@@ -283,7 +283,7 @@ func TestALaneComesBackFromDiskAsItWas(t *testing.T) {
 
 func TestFailedDiskStopsItWithAReason(t *testing.T) {
 	b := New(NewDisk(filepath.Join(t.TempDir(), "missing")), parse(t, ""))
-	for n := range 10_000 {
+	for n := range 30_000 {
 		add(b, page(n%3, n))
 		b.Apply(journal.Step{ID: page(n/2%3, n/2).ID, Outcome: tasks.Completed})
 	}
@@ -300,8 +300,8 @@ func TestCloseGivesBackMemoryAndFiles(t *testing.T) {
 	}
 	during := disk.room.Load()
 	err := b.Close()
-	if left, _ := os.ReadDir(disk.dir); err != nil || len(left) > 0 || during == tableMemory || disk.room.Load() != tableMemory {
-		t.Errorf("%v; left %v, and %d bytes of room after %d", err, left, disk.room.Load(), during)
+	if left, _ := os.ReadDir(disk.dir); err != nil || len(left) > 0 || during == sharedPages || disk.room.Load() != sharedPages {
+		t.Errorf("%v; left %v, and %d pages of room after %d", err, left, disk.room.Load(), during)
 	}
 }
 

@@ -59,7 +59,7 @@ func (l *Lane) checkFiling() {
 	}
 	b := l.backlog
 	if slices.ContainsFunc(b.regroupings[l.filed:], func(moves func(string) bool) bool { return moves(l.source) }) {
-		l.unfiled, l.waiting = &unfiled{l.waiting, ref(b.spool.file.size())}, waiting{}
+		l.unfiled, l.waiting = &unfiled{l.waiting, ref(b.spool.file.size)}, waiting{}
 	}
 	l.filed = len(b.regroupings)
 }

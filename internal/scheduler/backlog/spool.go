@@ -1,6 +1,9 @@
 package backlog
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // A record starts with the refs of its neighbours in a queue, its priority there, and the size of its body.
 const (
@@ -10,7 +13,7 @@ const (
 	sizeAt     = 24
 	headerSize = 28
 
-	readAhead = 512 // one read of this size covers most records
+	spoolPages = 512 // in memory
 )
 
 // A ref names a record of a spool. None has the zero ref, and a later one has a greater.
@@ -27,8 +30,8 @@ type record struct {
 
 // A spool is a file of records, which queues link into lists.
 type spool struct {
-	file   file
-	buffer [readAhead]byte
+	file   *file
+	buffer [1 << 10]byte // most bodies fit
 }
 
 // add appends a record that is in no queue yet.
@@ -39,21 +42,18 @@ func (s *spool) add(body []byte) ref {
 }
 
 func (s *spool) read(r ref) record {
-	data := s.file.read(r.offset(), s.buffer[:])
-	word := func(at int) int64 { return int64(binary.LittleEndian.Uint64(data[at:])) }
-	found := record{ref: r, previous: ref(word(previousAt)), next: ref(word(nextAt)), priority: int(word(priorityAt))}
-	size := int(binary.LittleEndian.Uint32(data[sizeAt:]))
-	if headerSize+size <= len(data) {
-		found.body = data[headerSize : headerSize+size]
-	} else {
-		found.body = s.file.read(r.offset()+headerSize, make([]byte, size))
-	}
-	return found
+	var header [headerSize]byte
+	s.file.read(r.offset(), header[:])
+	word := func(at int) int64 { return int64(binary.LittleEndian.Uint64(header[at:])) }
+	size := int(binary.LittleEndian.Uint32(header[sizeAt:]))
+	body := slices.Grow(s.buffer[:0], size)[:size]
+	s.file.read(r.offset()+headerSize, body)
+	return record{ref: r, previous: ref(word(previousAt)), next: ref(word(nextAt)), priority: int(word(priorityAt)), body: body}
 }
 
 // set overwrites words of a record, from an offset within it.
 func (s *spool) set(r ref, at int64, words ...int64) {
-	var room [128]byte
+	var room [sizeAt]byte
 	data := room[:0]
 	for _, word := range words {
 		data = binary.LittleEndian.AppendUint64(data, uint64(word))

@@ -2,9 +2,7 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -64,9 +62,10 @@ func Listen(rdb redis.UniversalClient, holder string, log *slog.Logger, work fun
 
 func (l *listener) run(ctx context.Context) {
 	for poll := briskPoll; ctx.Err() == nil; {
-		failed := background.NewSignal()
-		server := l.start(poll, failed)
+		failed, retired := background.NewSignal(), make(chan struct{})
+		server := l.start(poll, failed, retired)
 		next, healthy := l.watch(ctx, poll, failed)
+		close(retired)
 		l.retire(server)
 		if !healthy {
 			clock.Sleep(ctx, restartAfter)
@@ -75,8 +74,9 @@ func (l *listener) run(ctx context.Context) {
 	}
 }
 
-func (l *listener) start(poll time.Duration, failed background.Signal) *asynq.Server {
-	server := asynq.NewServerFromRedisClient(unsubscribed{l.rdb}, asynq.Config{
+// start returns a server that raises failed at each error. retired must be closed before its Shutdown.
+func (l *listener) start(poll time.Duration, failed background.Signal, retired <-chan struct{}) *asynq.Server {
+	server := asynq.NewServerFromRedisClient(unsubscribed{l.rdb, retired}, asynq.Config{
 		Queues: map[string]int{l.queue: 1}, Concurrency: mostActive, TaskCheckInterval: poll, ShutdownTimeout: longestDrain,
 		Logger: errorWatch{failed}, LogLevel: asynq.ErrorLevel,
 		DelayedTaskCheckInterval: time.Hour, JanitorInterval: time.Hour, // no task is delayed, or kept once done
@@ -161,19 +161,19 @@ type errorWatch struct{ failed background.Signal }
 func (errorWatch) Debug(...any)   {}
 func (errorWatch) Info(...any)    {}
 func (errorWatch) Warn(...any)    {}
+func (w errorWatch) Error(...any) { w.failed.Raise() }
 func (w errorWatch) Fatal(...any) { w.failed.Raise() }
-
-func (w errorWatch) Error(message ...any) {
-	if !strings.HasPrefix(fmt.Sprint(message...), "cannot subscribe") { // see unsubscribed
-		w.failed.Raise()
-	}
-}
 
 // unsubscribed keeps an Asynq server from listening for cancellations, which heed does not use. One that listens
 // panics when its client is closed, and a process that is stopping cannot wait for it while Redis hangs.
-type unsubscribed struct{ redis.UniversalClient }
+type unsubscribed struct {
+	redis.UniversalClient
+	retired <-chan struct{}
+}
 
+// Subscribe fails, but not until the server is retired, when the error that it logs no longer counts against it.
 func (u unsubscribed) Subscribe(ctx context.Context, _ ...string) *redis.PubSub {
+	<-u.retired
 	closed := u.UniversalClient.Subscribe(ctx) // with no channels, it does not connect
 	_ = closed.Close()
 	return closed

@@ -103,10 +103,12 @@ func (s *Sender) tidy(ctx context.Context, queue string, holders func(context.Co
 // archiveOrphans ends the tasks that a killed worker left active. Only a server of their queue does
 // that, as it starts, and only a minute after their worker's last heartbeat.
 func (s *Sender) archiveOrphans(queue string) error {
-	server := asynq.NewServerFromRedisClient(unsubscribed{s.rdb}, asynq.Config{
+	retired := make(chan struct{})
+	server := asynq.NewServerFromRedisClient(unsubscribed{s.rdb, retired}, asynq.Config{
 		Queues: map[string]int{queue: 1}, Concurrency: 1, TaskCheckInterval: briskPoll, LogLevel: asynq.FatalLevel,
 	})
 	err := server.Start(asynq.HandlerFunc(func(context.Context, *asynq.Task) error { return nil }))
+	close(retired)
 	briefly(server.Shutdown)
 	return err
 }

@@ -8,7 +8,7 @@ import (
 const (
 	climbStep  = math.Ln2 // added for each success, which doubles the pace every second
 	climbShare = 0.25     // but no one success adds more than this share
-	mostHaste  = 3        // both are up to this many times larger where answers are prompt
+	mostGain   = 3        // both are up to this many times larger where answers are prompt
 	restShare  = 0.98     // of the measured limit, where the pace rests
 	probeStep  = 0.01     // what a probe from a close measure has added after its first unit
 	restUnits  = 1.5      // until then the pace is under the limit
@@ -17,7 +17,7 @@ const (
 	freeUnits  = 12       // and after this long the pace climbs freely
 )
 
-// promptAnswer is the latency under which a free climb hastens.
+// promptAnswer is the latency under which a free climb speeds up.
 const promptAnswer = 150 * time.Millisecond
 
 // probe is the slow rise that follows a cut. What it adds to the base doubles
@@ -28,7 +28,7 @@ type probe struct {
 	step        float64 // the share of the base that its first unit adds
 	unit, quick time.Duration
 	units       float64 // gone by, counting only time spent at the pace
-	outgrown    bool
+	limitGone   bool    // it lasted for goneUnits, so the limit was dropped
 }
 
 // raise is the reward for one success while the pace is what binds. With no limit
@@ -37,40 +37,44 @@ type probe struct {
 func (p *Pace) raise(o Observation) {
 	pr, now := &p.probe, o.Received
 	if pr.base == 0 {
-		p.rate = min(p.rate+p.haste(o.Latency)*min(climbStep, climbShare*p.rate), p.settings.Ceiling)
+		p.rate = min(p.rate+p.slowStartGain(o.Latency)*min(climbStep, climbShare*p.rate), p.settings.Ceiling)
 		return
 	}
+
+	// Each success stands for one gap of the pace, so the probe's clock stops while the pace is not used.
 	unit := pr.unit
 	if pr.units >= quickUnits {
 		unit = pr.quick
 	}
 	pr.units += 1 / (p.rate * unit.Seconds())
 	p.rate = min(pr.base*(1+pr.step*(math.Exp2(pr.units)-1)), p.settings.Ceiling)
+
+	// The longer the source keeps accepting, the less is kept of what was learned.
 	if pr.units >= goneUnits && p.limit > 0 {
 		p.record(now, "the limit of "+perSecond(p.limit)+" no longer holds")
-		p.limit, pr.outgrown = 0, true
+		p.limit, pr.limitGone = 0, true
 	}
 	if pr.units >= freeUnits {
 		p.forget(now)
 	}
 }
 
-// haste speeds up a free climb, which overshoots by what it gains while an answer is on its way. So it
+// slowStartGain speeds up a free climb, which overshoots by what it gains while an answer is on its way. So it
 // may be faster where answers are prompt, and like HyStart it eases off when a queue begins to delay them.
-// There is no haste where the latency is not known, or once the source has pushed back.
-func (p *Pace) haste(latency time.Duration) float64 {
+// The gain is 1 where the latency is not known, or once the source has pushed back.
+func (p *Pace) slowStartGain(latency time.Duration) float64 {
 	if latency <= 0 || !p.cutAt.IsZero() {
 		return 1
 	}
-	return min(max(promptAnswer.Seconds()/latency.Seconds(), 1), mostHaste)
+	return min(max(promptAnswer.Seconds()/latency.Seconds(), 1), mostGain)
 }
 
-// venturing reports whether the pace is above what the source was measured to accept.
-func (p *Pace) venturing() bool { return p.probe.units >= restUnits || p.gauge.proven > 0 }
+// aboveMeasured reports whether the pace is above what the source was measured to accept.
+func (p *Pace) aboveMeasured() bool { return p.probe.units >= restUnits || p.estimate.lowerBound > 0 }
 
 // forget drops all that was measured, and lets the pace climb freely.
 func (p *Pace) forget(now time.Time) {
-	p.limit, p.probe, p.gauge, p.cycle = 0, probe{}, gauge{}, cycle{begun: now}
+	p.limit, p.probe, p.estimate, p.cycle = 0, probe{}, estimator{}, cycle{begun: now}
 }
 
 // restAt sets the pace and starts a probe from it.

@@ -10,7 +10,7 @@ const (
 	deepestCut = 0.25 // the least that any one cut keeps
 	firstUnit  = 600 * time.Millisecond
 
-	closeShare  = 0.85 // of the refused pace: a measure under it leaves the limit in doubt
+	closeShare  = 0.85 // of the refused pace: a measure under it leaves the limit uncertain
 	guessShare  = 0.6  // of the way from such a measure to the refused pace
 	guessStep   = 0.2  // of what then remains, which a probe adds in its first unit
 	wideShare   = 0.9  // as closeShare, where a refusal costs no stated wait
@@ -27,37 +27,37 @@ type cycle struct {
 	drained          bool          // it began with an incident, as all but the first do
 	idle             time.Duration // spent without work
 	accepted, failed int
-	suspect          bool // the cycle before was far worse than the source had been
+	suddenDrop       bool // the cycle before was far worse than the source had been
 }
 
-// gauge closes in on the limit from both sides. What the source accepted is too
+// estimator closes in on the limit from both sides. What the source accepted is too
 // little whenever allowance went unused, in a pause or a slow start. The pace
 // that was refused is too much by whatever a burst allowance covered.
-type gauge struct {
+type estimator struct {
 	accepted, span float64       // of the last cycle, and of older ones within the horizon
 	horizon        time.Duration // how far back the source seems to count
-	proven         float64       // what to fall back on if the limit in use is a guess, or 0
-	tooFast        float64       // the last guess that failed, or 0
+	lowerBound     float64       // what to fall back on if the limit in use is a guess, or 0
+	upperBound     float64       // the last guess that failed, or 0
 }
 
 // measure takes in a cycle and returns the rate that was accepted of late. A
 // long refusal shows a long window, in which one short cycle means little.
-func (g *gauge) measure(c cycle, end time.Time, refusal time.Duration) float64 {
+func (e *estimator) measure(c cycle, end time.Time, refusal time.Duration) float64 {
 	span := max(end.Sub(c.begun)-c.idle, shortestPause).Seconds()
-	g.horizon = max(g.horizon-g.horizon/10, 2*refusal)
-	if room := max(g.horizon.Seconds()-span, 0); g.span > room {
-		g.accepted, g.span = g.accepted*room/g.span, room
+	e.horizon = max(e.horizon-e.horizon/10, 2*refusal)
+	if room := max(e.horizon.Seconds()-span, 0); e.span > room {
+		e.accepted, e.span = e.accepted*room/e.span, room
 	}
-	g.accepted += float64(c.accepted)
-	g.span += span
-	return g.accepted / g.span
+	e.accepted += float64(c.accepted)
+	e.span += span
+	return e.accepted / e.span
 }
 
 // probeRefused guesses half way between what was accepted and what was not.
-func (g *gauge) probeRefused(accepted, refused float64) (limit float64) {
-	g.proven = accepted
-	if g.tooFast > accepted {
-		refused = min(refused, g.tooFast)
+func (e *estimator) probeRefused(accepted, refused float64) (limit float64) {
+	e.lowerBound = accepted
+	if e.upperBound > accepted {
+		refused = min(refused, e.upperBound)
 	}
 	return (accepted + refused) / 2
 }
@@ -67,21 +67,21 @@ func (g *gauge) probeRefused(accepted, refused float64) (limit float64) {
 // ends with the wait, and far too little for a small bucket, which is full long
 // before. The two look alike, but a guess that is too high is soon refused and
 // narrows the range, while one that is too low goes unnoticed.
-func (g *gauge) waitedOut(accepted, refused float64) (limit float64) {
-	g.proven = accepted
+func (e *estimator) waitedOut(accepted, refused float64) (limit float64) {
+	e.lowerBound = accepted
 	return accepted + guessShare*(refused-accepted)
 }
 
 // restRefused gives up a guess or, if there was none, the old measure.
-func (g *gauge) restRefused(accepted, refused float64) (limit float64) {
-	if g.proven >= refused {
-		g.proven = 0 // the limit has fallen since
+func (e *estimator) restRefused(accepted, refused float64) (limit float64) {
+	if e.lowerBound >= refused {
+		e.lowerBound = 0 // the limit has fallen since
 	}
-	if g.proven > 0 {
-		g.tooFast = refused
+	if e.lowerBound > 0 {
+		e.upperBound = refused
 	}
-	limit = min(max(accepted, g.proven), refused)
-	g.proven = 0
+	limit = min(max(accepted, e.lowerBound), refused)
+	e.lowerBound = 0
 	return limit
 }
 
@@ -98,18 +98,18 @@ func (p *Pace) recovered(o Observation) {
 	in, ended := p.incident, p.cycle
 	p.incident, p.cutAt = incident{}, in.retryFrom
 	p.latency.restart()
-	if in.swollen {
+	if in.inflated {
 		return // cut when it began
 	}
 	p.cycle = cycle{begun: o.Sent, drained: true}
 	p.noise.excess = 0
 	p.turns.forgetSlack()
 
-	// At the ceiling, stray throttles are the likelier reason why no model fits.
-	mayWiden := p.doubt.before < p.settings.Ceiling
+	// First try the models. At the ceiling, stray throttles are the likelier reason why none fits.
+	mayWiden := p.cuts.priorRate < p.settings.Ceiling
 	limiter, explained := p.history.explain(in, mayWiden)
 	if explained {
-		p.measure(in, ended, o.Sent) // which keeps the gauge ready to take over
+		p.measure(in, ended, o.Sent) // which keeps the estimator ready to take over
 		p.adopt(limiter, in, o.Received)
 		p.recordCut(in, o.Received)
 		return
@@ -122,23 +122,24 @@ func (p *Pace) recovered(o Observation) {
 		// A first refusal measures nothing, since a burst allowance may have covered
 		// the requests before it. It may never happen again, so the way back up is short.
 		p.limit = 0
-		p.doubt.suspect(in.rate)
+		p.cuts.noteCut(in.rate)
 		p.restAt(p.keptAtFirst(in)*in.rate, max(firstUnit, seconds(2/in.rate)))
 		p.recordCut(in, o.Received)
 		return
 	}
 
+	// No model fits, and there is a cycle to measure by: take one step of the bisection.
 	m := p.measure(in, ended, o.Sent)
-	undone = p.reconsider(in, ended, o.Received)
+	undone = p.undoIfSpurious(in, ended, o.Received)
 	if undone {
 		return
 	}
 	limit, step := p.chooseLimit(in, m)
-	p.learn(limit, restShare, p.gauge.horizon/2)
+	p.learn(limit, restShare, p.estimate.horizon/2)
 	p.planProbe(in, m, limit, step)
-	if m.sudden && ended.suspect && p.doubt.before < p.settings.Ceiling {
+	if m.sudden && ended.suddenDrop && p.cuts.priorRate < p.settings.Ceiling {
 		// The limit has fallen, so no trial should go back to a pace from before that.
-		p.doubt.before, p.doubt.best, p.doubt.lone = p.limit, 0, 0
+		p.cuts.priorRate, p.cuts.maxAccepted, p.cuts.lone = p.limit, 0, 0
 	}
 	p.recordCut(in, o.Received)
 }
@@ -163,12 +164,12 @@ func (p *Pace) recordCut(in incident, now time.Time) {
 
 // A measurement is what one cycle shows of the limit.
 type measurement struct {
-	accepted float64       // requests a second
-	refusal  time.Duration // for how long the source is known to have refused
-	waited   bool          // a stated wait ended the incident, and may have been longer than needed
-	first    bool          // no incident came before the cycle
-	scant    bool          // it rests on too few requests; never of 503s or timeouts, which a flaky source sends as often
-	sudden   bool          // it is far below what the source had been accepting
+	accepted   float64       // requests a second
+	refusal    time.Duration // for how long the source is known to have refused
+	waited     bool          // a stated wait ended the incident, and may have been longer than needed
+	first      bool          // no incident came before the cycle
+	fewSamples bool          // it rests on too few requests; never of 503s or timeouts, which a flaky source sends as often
+	sudden     bool          // it is far below what the source had been accepting
 }
 
 // measure finds the rate that the source accepted in the cycle that an incident has ended.
@@ -177,15 +178,15 @@ func (p *Pace) measure(in incident, ended cycle, end time.Time) measurement {
 	if in.repeated || in.stated {
 		m.refusal = end.Sub(in.began)
 	}
-	m.accepted = min(max(p.gauge.measure(ended, end, m.refusal), deepestCut*in.rate), in.rate)
-	m.scant = in.signal == Throttle && p.gauge.accepted < fewRequests
+	m.accepted = min(max(p.estimate.measure(ended, end, m.refusal), deepestCut*in.rate), in.rate)
+	m.fewSamples = in.signal == Throttle && p.estimate.accepted < fewRequests
 
-	// A source that was doing well gets the benefit of the doubt once: a stray throttle may come soon
+	// On a source that was healthy, the first sudden drop is taken for an outlier: a stray throttle may come soon
 	// after another by chance, while a limit that has fallen will show again at once.
-	wasWell := p.doubt.best > 0 || p.doubt.before >= p.settings.Ceiling
-	m.sudden = wasWell && ended.drained && ended.failed == 1 && m.refusal == 0 && m.accepted < firstCut*in.rate
-	p.cycle.suspect = m.sudden
-	if m.sudden && !ended.suspect {
+	wasHealthy := p.cuts.maxAccepted > 0 || p.cuts.priorRate >= p.settings.Ceiling
+	m.sudden = wasHealthy && ended.drained && ended.failed == 1 && m.refusal == 0 && m.accepted < firstCut*in.rate
+	p.cycle.suddenDrop = m.sudden
+	if m.sudden && !ended.suddenDrop {
 		m.accepted = firstCut * in.rate
 	}
 	return m
@@ -197,14 +198,14 @@ func (p *Pace) chooseLimit(in incident, m measurement) (limit, step float64) {
 	limit, step = m.accepted, probeStep
 	switch {
 	case m.waited && limit < closeShare*in.rate: // the wait makes the measure too low: guess higher
-		limit = p.gauge.waitedOut(limit, in.rate)
+		limit = p.estimate.waitedOut(limit, in.rate)
 		step = max(step, guessStep*(in.rate/limit-1))
-	case m.first || p.limit == 0 && !p.probe.outgrown && p.probe.units < restUnits: // the first measure: take it as it is
-		p.gauge.proven = 0
+	case m.first || p.limit == 0 && !p.probe.limitGone && p.probe.units < restUnits: // the first measure: take it as it is
+		p.estimate.lowerBound = 0
 	case p.probe.units >= restUnits: // a probe went too far: halve the range
-		limit = p.gauge.probeRefused(min(max(limit, p.probe.base), in.rate), in.rate)
+		limit = p.estimate.probeRefused(min(max(limit, p.probe.base), in.rate), in.rate)
 	default: // refused while resting: the limit in use was too high
-		limit = p.gauge.restRefused(limit, in.rate)
+		limit = p.estimate.restRefused(limit, in.rate)
 	}
 	return limit, step
 }
@@ -213,14 +214,14 @@ func (p *Pace) chooseLimit(in incident, m measurement) (limit, step float64) {
 // stated wait, it comes less often. Where the range is still wide, it crosses that in larger steps, and
 // soon if the measure is a poor one.
 func (p *Pace) planProbe(in incident, m measurement, limit, step float64) {
-	poor := m.sudden || m.first || m.scant
+	poor := m.sudden || m.first || m.fewSamples
 	switch {
 	case m.waited:
 		p.probe.step, p.probe.unit = step, max(p.probe.unit, seconds(unitWaits*m.refusal.Seconds()))
-	case limit < wideShare*in.rate && (poor || p.doubt.best == 0):
+	case limit < wideShare*in.rate && (poor || p.cuts.maxAccepted == 0):
 		p.probe.step = min(guessStep*(in.rate/limit-1), widestStep)
 		if poor {
-			p.probe.unit = max(firstUnit, seconds(2/limit), p.gauge.horizon/4)
+			p.probe.unit = max(firstUnit, seconds(2/limit), p.estimate.horizon/4)
 			p.probe.quick = p.probe.unit
 		}
 	}

@@ -7,7 +7,7 @@
 // [Lease], so on a fleet's Redis it keeps that fleet's limits.
 //
 // A [Pace] hands out turns and learns from what comes back. It climbs until the
-// source pushes back with throttles, errors or swelling latency. It then
+// source pushes back with throttles, errors or rising latency. It then
 // pauses, works out which limiter would have answered so or else measures what
 // the source accepted, settles just under that, and probes above it ever more
 // rarely. An advertised quota is spread evenly over

@@ -9,7 +9,7 @@ import (
 
 const (
 	mostHistory = 1024            // requests; by then the cycles between incidents are long enough to measure by
-	settledUnit = 8 * time.Second // of the probe above a model that has been borne out
+	settledUnit = 8 * time.Second // of the probe above a model that has been confirmed
 	unevenCut   = 0.97            // what is kept of a pace that was refused again for its uneven sending
 )
 
@@ -17,18 +17,18 @@ const (
 // every request from the start, so it is given up once it is full, or once no model explains it.
 type history struct {
 	replay
-	began    time.Time
-	model    model // the last that explained it, or zero
-	borneOut bool  // that model found the limit where the one before it had
-	uneven   bool  // by that model, the refused pace was safe but for uneven sending
-	partial  bool  // its start is missing
-	over     bool
+	began     time.Time
+	model     model // the last that explained it, or zero
+	confirmed bool  // that model found the limit where the one before it had
+	uneven    bool  // by that model, the refused pace was safe but for uneven sending
+	partial   bool  // its start is missing
+	over      bool
 }
 
 func (h *history) add(o Observation) {
 	full := len(h.requests) == mostHistory
 	switch {
-	case full && h.model.kind == spacing && h.borneOut: // which needs only the request before
+	case full && h.model.kind == spacing && h.confirmed: // which needs only the request before
 		h.requests, h.partial = slices.Delete(h.requests, 0, mostHistory/2), true
 	case h.over || full || o.Wait > 0: // trying a model costs a refusal, which a stated wait makes too dear
 		h.giveUp()
@@ -138,23 +138,23 @@ func (h *history) limitBy(m model, in incident) float64 {
 }
 
 // adopt rests under the limit of a model that explains the history, and plans the probe that tests it.
-// That comes late if the model has been borne out. Otherwise it comes soon, and its steps cross what
-// the model leaves in doubt.
+// That comes late if the model has been confirmed. Otherwise it comes soon, and its steps cross what
+// the model leaves uncertain.
 func (p *Pace) adopt(m model, in incident, now time.Time) {
 	h := &p.history
 	limit, inconclusive := h.limitBy(m, in), h.inconclusive(in)
-	h.borneOut = limit > 0.9*h.model.limit && limit < 1.1*h.model.limit
+	h.confirmed = limit > 0.9*h.model.limit && limit < 1.1*h.model.limit
 	h.model, h.uneven = m, m.limit >= in.rate
 
-	p.gauge.proven = 0
-	p.doubt.suspect(in.rate)
-	p.learn(limit, restShare, p.gauge.horizon/2)
+	p.estimate.lowerBound = 0
+	p.cuts.noteCut(in.rate)
+	p.learn(limit, restShare, p.estimate.horizon/2)
 	if inconclusive {
 		p.limit = 0
 	}
 
 	p.probe.step = min(max(guessStep*(min(m.most, in.rate)/p.rate-1), probeStep), widestStep)
-	if h.borneOut && p.probe.step < 2*probeStep {
+	if h.confirmed && p.probe.step < 2*probeStep {
 		p.probe.unit = max(p.probe.unit, settledUnit)
 	} else {
 		p.probe.unit = max(firstUnit, seconds(2/limit), seconds(m.length/2))

@@ -16,7 +16,7 @@ type incident struct {
 	pause     time.Duration // the latest
 	retryFrom time.Time     // requests sent before this were under way when that pause began
 	stated    bool          // the source said how long to wait
-	swollen   bool          // it began with latency, not with a refusal
+	inflated  bool          // it began with latency, not with a refusal
 	repeated  bool          // a request sent after a pause was refused too
 }
 
@@ -25,7 +25,7 @@ func (i *incident) open() bool { return !i.began.IsZero() }
 // turnRate is the rate at which turns are handed out. An incident's cut is made only at its end, and the
 // turns taken until then must not be at the pace that was just refused.
 func (p *Pace) turnRate() float64 {
-	if p.incident.open() && !p.incident.swollen {
+	if p.incident.open() && !p.incident.inflated {
 		return firstCut * p.rate
 	}
 	return p.rate
@@ -34,7 +34,7 @@ func (p *Pace) turnRate() float64 {
 // nextRetry is the earliest turn after one that is finding out whether the incident is over. A turn close
 // behind that one would only wait for its slot, and then leave in a bunch with the turns that follow.
 func (p *Pace) nextRetry() time.Time {
-	if in := p.incident; !in.open() || in.swollen || p.inFlight == 0 || p.turns.last.Before(in.retryFrom) {
+	if in := p.incident; !in.open() || in.inflated || p.inFlight == 0 || p.turns.last.Before(in.retryFrom) {
 		return time.Time{}
 	}
 	return p.turns.last.Add(shortestPause)
@@ -57,42 +57,42 @@ func (p *Pace) throttled(o Observation) {
 	if pause <= 0 {
 		pause = p.barePause()
 	}
-	if p.incident.swollen {
+	if p.incident.inflated {
 		p.incident = incident{}
 	}
 	switch in := &p.incident; {
 	case o.Sent.Before(p.cutAt) || in.open() && o.Sent.Before(in.retryFrom): // it left before the last cut or pause
 		p.pause(o.Received.Add(pause))
-	case in.open():
+	case in.open(): // it was sent after the pause, which was therefore too short
 		if o.Wait <= 0 {
 			pause = max(pause, min(2*in.pause, longestPause))
 		}
 		in.repeated = true
 		p.backOff(o.Received, pause)
-	default:
+	default: // it begins an incident, unless chance explains it
 		p.noise.fail()
 		if p.noise.explainsThrottle() {
 			p.pause(o.Received.Add(pause))
 			return
 		}
 		if p.noise.onTrial > 0 {
-			p.noise = noise{refuted: p.noise.refuted + 1}
+			p.noise = noise{failedTrials: p.noise.failedTrials + 1}
 		}
 		p.incident = incident{began: o.Received, signal: Throttle, rate: p.sending(), stated: o.Wait > 0}
 		p.backOff(o.Received, pause)
 	}
 }
 
-// strained takes in a bare 503 or a timeout. These also happen for reasons
+// overloaded takes in a bare 503 or a timeout. These also happen for reasons
 // other than load, so one alone is rarely an incident. Their pause does not
 // grow: a source that is down is the circuit breaker's business.
-func (p *Pace) strained(o Observation) {
+func (p *Pace) overloaded(o Observation) {
 	p.cycle.failed++
 	if p.incident.open() || o.Sent.Before(p.cutAt) {
 		return
 	}
 	p.noise.fail()
-	if p.noise.explainsStrain(p.limit > 0 && p.venturing() || p.history.model.kind != unknown) {
+	if p.noise.explainsOverload(p.limit > 0 && p.aboveMeasured() || p.history.model.kind != unknown) {
 		return
 	}
 	p.incident = incident{began: o.Received, signal: o.Signal, rate: p.sending()}

@@ -7,15 +7,15 @@ import (
 )
 
 const (
-	batchSamples = 12 // a batch has at least this many successes,
-	batchLength  = 250 * time.Millisecond
-	longestStall = 1500 * time.Millisecond // a shorter batch that is swollen must be confirmed by the next
-	swollenRatio = 2.5                     // latency is swollen at this many times its normal,
-	swollenRise  = 50 * time.Millisecond   // if that is also this much more,
-	swollenNoise = 5                       // and this many standard errors
-	floodRatio   = 8                       // at this many times its normal, the cut waits for no good measure
-	servedError  = 0.05                    // the standard error of a good measure of what a queue serves
-	queueShare   = 0.9                     // of a queue's capacity, where the pace rests
+	batchSamples  = 12 // a batch has at least this many successes,
+	batchLength   = 250 * time.Millisecond
+	longestStall  = 1500 * time.Millisecond // a shorter batch that is inflated must be confirmed by the next
+	inflatedRatio = 2.5                     // latency is inflated at this many times its base,
+	inflatedRise  = 50 * time.Millisecond   // if that is also this much more,
+	inflatedNoise = 5                       // and this many standard errors
+	severeRatio   = 8                       // at this many times its base, the cut waits for no good measure
+	servedError   = 0.05                    // the standard error of a good measure of what a queue serves
+	queueShare    = 0.9                     // of a queue's capacity, where the pace rests
 )
 
 // latency watches for a queue building up at the source, as delay-based
@@ -28,14 +28,14 @@ type latency struct {
 	previous float64
 	steps    float64 // squared successive differences (von Neumann): spread that a trend does not inflate
 
-	batches  int
-	variance float64 // of one sample's logarithm
-	smooth   float64 // running mean of the batches, in seconds
-	normal   float64 // its lowest value
-	calm     float64 // the variance before the swell, which a queue hides
-	swell    swell
-	before   float64 // the pace before cuts that have not helped yet, or 0
-	served   float64 // what the source served then
+	batches      int
+	variance     float64 // of one sample's logarithm
+	smooth       float64 // running mean of the batches, in seconds
+	base         float64 // its lowest value: Vegas's BaseRTT
+	baseVariance float64 // the variance before the inflation, which a queue hides
+	inflation    inflation
+	priorRate    float64 // the pace before cuts that have not helped yet, or 0
+	served       float64 // what the source served then
 }
 
 // batch sums up a run of successes.
@@ -46,22 +46,22 @@ type batch struct {
 	served float64 // answers a second
 }
 
-// swell is the batches in a row that were swollen. Where some pages take much longer than others,
+// inflation is the batches in a row that were inflated. Where some pages take much longer than others,
 // queues come and go at a pace that the source can well keep. As in CoDel, only one that stays counts.
-type swell struct {
+type inflation struct {
 	batches, gaps int
 	length        time.Duration
 }
 
-// standing takes in a swollen batch, and reports whether the swell has outlasted one stall and is long
+// standing takes in an inflated batch, and reports whether the inflation has outlasted one stall and is long
 // enough to measure the source by.
 func (l *latency) standing(b batch) bool {
-	s := &l.swell
+	s := &l.inflation
 	s.batches++
 	s.gaps += b.count - 1
 	s.length += b.length
-	measured := float64(s.gaps) >= l.calm/(servedError*servedError)
-	return (s.batches > 1 || s.length >= longestStall) && (measured || b.mean >= floodRatio*l.normal)
+	measured := float64(s.gaps) >= l.baseVariance/(servedError*servedError)
+	return (s.batches > 1 || s.length >= longestStall) && (measured || b.mean >= severeRatio*l.base)
 }
 
 func (l *latency) restart() { l.count, l.sum, l.steps = 0, 0, 0 }
@@ -88,30 +88,30 @@ func (l *latency) add(o Observation) (b batch, full bool) {
 	return b, true
 }
 
-func (l *latency) swollen(b batch) bool {
-	chance := math.Exp(swollenNoise * math.Sqrt(l.variance/float64(b.count)))
-	return l.normal > 0 && b.mean > l.normal*max(swollenRatio, chance) && b.mean > l.normal+swollenRise.Seconds()
+func (l *latency) inflated(b batch) bool {
+	chance := math.Exp(inflatedNoise * math.Sqrt(l.variance/float64(b.count)))
+	return l.base > 0 && b.mean > l.base*max(inflatedRatio, chance) && b.mean > l.base+inflatedRise.Seconds()
 }
 
 // accept takes a batch as the source's ordinary latency.
 func (l *latency) accept(b batch) {
-	if l.normal == 0 {
-		l.smooth, l.normal = b.mean, b.mean
+	if l.base == 0 {
+		l.smooth, l.base = b.mean, b.mean
 	}
 	l.smooth *= math.Pow(b.mean/l.smooth, 0.25)
-	l.normal, l.calm = min(l.normal, l.smooth), l.variance
-	l.before, l.swell = 0, swell{}
+	l.base, l.baseVariance = min(l.base, l.smooth), l.variance
+	l.priorRate, l.inflation = 0, inflation{}
 }
 
 // applyLatency cuts the pace if a batch shows a standing queue, and says whether the pace
 // may still rise. A source with a queue answers as fast as it can, so its limit
-// is the rate of the swell.
+// is the rate of the inflation.
 func (p *Pace) applyLatency(b batch, now time.Time) (mayRise bool) {
 	l := &p.latency
 	// By Little's law this product is the mean number in flight. Under one, our
 	// requests cannot be queueing behind each other.
 	queueing := b.served*b.mean >= 1
-	if !l.swollen(b) || !queueing && l.before == 0 {
+	if !l.inflated(b) || !queueing && l.priorRate == 0 {
 		l.accept(b)
 		return true
 	}
@@ -119,25 +119,27 @@ func (p *Pace) applyLatency(b batch, now time.Time) (mayRise bool) {
 	if !standing {
 		return false
 	}
+
+	// The queue stands. Cut to what the source served meanwhile, unless cuts have been tried and failed.
 	sending, mean := p.sending(), seconds(b.mean).Round(time.Millisecond)
-	limit := min(max(float64(l.swell.gaps)/l.swell.length.Seconds(), deepestCut*sending), sending)
-	l.swell = swell{}
+	limit := min(max(float64(l.inflation.gaps)/l.inflation.length.Seconds(), deepestCut*sending), sending)
+	l.inflation = inflation{}
 	switch {
-	case l.before == 0: // the first cut: remember what to go back to
-		l.before, l.served = sending, limit
+	case l.priorRate == 0: // the first cut: remember what to go back to
+		l.priorRate, l.served = sending, limit
 	case queueing && sending > l.served/2: // the last cut was not enough
 		limit *= firstCut
 	default: // the source is slow whatever we send
-		p.undo(l.before, now, fmt.Sprintf("answers take %s at any pace", mean))
-		l.normal = 0
+		p.undo(l.priorRate, now, fmt.Sprintf("answers take %s at any pace", mean))
+		l.base = 0
 		l.accept(b)
 		return false
 	}
 	// Going one at a time until a new request is answered empties the queue.
-	p.incident = incident{began: now, retryFrom: now, swollen: true}
+	p.incident = incident{began: now, retryFrom: now, inflated: true}
 	p.cutAt = now
-	p.learn(limit, queueShare, seconds(b.mean-l.normal))
+	p.learn(limit, queueShare, seconds(b.mean-l.base))
 	p.record(now, fmt.Sprintf("answers slowed from %s to %s; the source serves about %s",
-		seconds(l.normal).Round(time.Millisecond), mean, perSecond(p.limit)))
+		seconds(l.base).Round(time.Millisecond), mean, perSecond(p.limit)))
 	return false
 }

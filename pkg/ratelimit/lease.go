@@ -154,18 +154,18 @@ func (l *Lease) keep() {
 		asked := time.Now()
 		running, err := l.renew()
 		switch {
-		case errors.Is(err, errLeaseLost), err == nil && l.forgotten(running, asked):
+		case errors.Is(err, errLeaseLost), err == nil && l.rewound(running, asked):
 			l.end(errLeaseLost)
 		case err == nil:
 			watchdog.Reset(LeaseLength - abortAhead - time.Since(asked))
-			l.disown(running)
+			l.releaseOrphans(running)
 		}
 	}
 }
 
-// disown reports as lost the running tickets that no caller holds, and ends such visits. A rewound
+// releaseOrphans reports as lost the running tickets that no caller holds, and ends such visits. A rewound
 // Redis brings them back, and their slots would stay taken for as long as this process lived.
-func (l *Lease) disown(running []string) {
+func (l *Lease) releaseOrphans(running []string) {
 	for _, token := range running {
 		l.mu.Lock()
 		_, held := l.held[token]
@@ -181,9 +181,9 @@ func (l *Lease) disown(running []string) {
 	}
 }
 
-// forgotten reports whether Redis, when asked, had no record of a request that it had let through.
+// rewound reports whether Redis, when asked, had no record of a request that it had let through.
 // It has then been rewound, and would give that request's slot to another.
-func (l *Lease) forgotten(running []string, asked time.Time) bool {
+func (l *Lease) rewound(running []string, asked time.Time) bool {
 	slices.Sort(running)
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -127,15 +127,15 @@ func (rp replay) fitFixedWindow(length float64) (m model, fits bool) {
 
 // windowSize returns how many requests a window allows, or 0 if no number fits. It is given where the
 // window of each moment starts, and by how much a time may be off either way.
-func (rp replay) windowSize(blur float64, start func(at float64) float64) int {
+func (rp replay) windowSize(tolerance float64, start func(at float64) float64) int {
 	least, most := 0, math.MaxInt
 	accepted := make([]float64, 0, len(rp.requests))
 	surely, maybe := 0, 0 // the first of them that is in the window
 	for _, r := range rp.requests {
-		for surely < len(accepted) && accepted[surely] < start(r.at+blur)+blur {
+		for surely < len(accepted) && accepted[surely] < start(r.at+tolerance)+tolerance {
 			surely++
 		}
-		for maybe < len(accepted) && accepted[maybe] < start(r.at-blur)-blur {
+		for maybe < len(accepted) && accepted[maybe] < start(r.at-tolerance)-tolerance {
 			maybe++
 		}
 		if r.refused {

@@ -1,15 +1,15 @@
 package ratelimit
 
 const (
-	strayShare  = 0.025 // of answers may be 503s or timeouts on any source
-	rareShare   = 0.015 // the most that is put down to chance on little evidence
-	mostNoise   = 0.6   // more failures than this are never put down to chance
-	strainAlarm = 2.5   // failures beyond their allowance that make an incident
-	noiseAlarm  = 5     // the same, on a source known to fail at random
-	trialAlarm  = 3.5   // the same, while that is only supposed
-	trialLength = 300   // answers for which it is
-	strayMemory = 1000  // answers for which a stray failure is remembered
-	noiseSample = 200   // expected failures after which their share is measured again
+	strayShare    = 0.025 // of answers may be 503s or timeouts on any source
+	rareShare     = 0.015 // the most that is put down to chance on little evidence
+	mostNoise     = 0.6   // more failures than this are never put down to chance
+	overloadAlarm = 2.5   // failures beyond their allowance that make an incident
+	noiseAlarm    = 5     // the same, on a source known to fail at random
+	trialAlarm    = 3.5   // the same, while that is only supposed
+	trialLength   = 300   // answers for which a trial lasts
+	strayMemory   = 1000  // answers for which a stray failure is remembered
+	noiseSample   = 200   // expected failures after which their share is measured again
 )
 
 // noise tells push-back from the failures a source has at any pace. It is a
@@ -22,8 +22,8 @@ type noise struct {
 	excess         float64
 	stray          int // answers until the last failure that came to nothing is forgotten
 
-	onTrial int // answers until a share that was supposed on little evidence is taken as known
-	refuted int // trials that have failed; each doubles the evidence that the next one needs
+	onTrial      int // answers until a share that was supposed on little evidence is taken as known
+	failedTrials int // trials that have failed; each doubles the evidence that the next one needs
 }
 
 // allowance is the failures put down to chance for each other answer: twice the usual.
@@ -55,7 +55,7 @@ func (n *noise) fail() {
 
 // quiet reports whether the source rarely fails, by chance, and has done so no more than usual of late.
 func (n *noise) quiet() bool {
-	return n.share > 0 && n.share <= rareShare && n.refuted == 0 && n.excess < strainAlarm
+	return n.share > 0 && n.share <= rareShare && n.failedTrials == 0 && n.excess < overloadAlarm
 }
 
 // explainsThrottle reports whether chance accounts for the throttle just counted.
@@ -66,15 +66,15 @@ func (n *noise) explainsThrottle() bool {
 	return n.share > 0 && n.excess < noiseAlarm
 }
 
-// explainsStrain is the same for a 503 or a timeout. One is enough when it
+// explainsOverload is the same for a 503 or a timeout. One is enough when it
 // meets a probe, or tests a model, on a source that has no strays.
-func (n *noise) explainsStrain(probing bool) bool {
+func (n *noise) explainsOverload(probing bool) bool {
 	switch {
 	case n.share > 0:
 		return n.excess < noiseAlarm*(1+n.allowance())
 	case probing && n.stray == 0:
 		return false
 	default:
-		return n.excess < strainAlarm
+		return n.excess < overloadAlarm
 	}
 }

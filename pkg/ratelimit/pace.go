@@ -30,9 +30,9 @@ type Pace struct {
 	incident incident
 	history  history
 	cycle    cycle
-	gauge    gauge
+	estimate estimator
 	noise    noise
-	doubt    doubt
+	cuts     cutTest
 	latency  latency
 	quota    quota
 	changes  []Change
@@ -112,13 +112,15 @@ func (p *Pace) Observe(o Observation) {
 	case Throttle:
 		p.throttled(o)
 	case Unavailable, Timeout:
-		p.strained(o)
+		p.overloaded(o)
 	default:
 		p.accepted(o)
 	}
 }
 
-// accepted takes in a request that the source's limit let through.
+// accepted takes in a request that the source's limit let through. It may end an incident. If it was
+// sent at the present pace, it then counts for that pace in the detectors, and a success raises the
+// pace unless latency shows a queue.
 func (p *Pace) accepted(o Observation) {
 	if p.incident.open() && o.Signal != Failure && !o.Sent.Before(p.incident.retryFrom) {
 		p.recovered(o)
@@ -128,11 +130,11 @@ func (p *Pace) accepted(o Observation) {
 		return
 	}
 	p.noise.pass()
-	p.doubt.pass(p.settings.Concurrency)
+	p.cuts.pass(p.settings.Concurrency)
 	if o.Signal != Success {
 		return
 	}
-	mayRise := p.latency.swell.batches == 0
+	mayRise := p.latency.inflation.batches == 0
 	b, full := p.latency.add(o)
 	if full {
 		mayRise = p.applyLatency(b, o.Received)
@@ -148,7 +150,7 @@ func (p *Pace) State(now time.Time) State {
 	state := State{
 		Rate:        p.rate,
 		Limit:       p.limit,
-		Concurrency: p.doubt.concurrency(p.settings.Concurrency),
+		Concurrency: p.cuts.concurrency(p.settings.Concurrency),
 		PausedUntil: p.pausedUntil,
 		BarePause:   p.barePause(),
 	}

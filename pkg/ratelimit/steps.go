@@ -79,7 +79,7 @@ func (l *Lease) TryTicket(token string, expires time.Time, r Request) error {
 func (l *Lease) Pause(source string, wait time.Duration) { l.send(l.ctx, pauseStep(source, wait)) }
 
 func pauseStep(source string, wait time.Duration) *step {
-	return &step{args: [5]any{"pause", source, millis(wait), "", ""}, insist: true}
+	return &step{args: [5]any{"pause", source, millis(wait), "", ""}, resend: true}
 }
 
 // Release frees the slot of a visit or a ticket, and counts its bytes. It returns at once; should it
@@ -114,7 +114,7 @@ func (l *Lease) EndTicket(token string, report []byte, sent bool) error {
 // A step is one call of a function in steps.lua.
 type step struct {
 	args   [5]any
-	insist bool       // is sent again until Redis has it
+	resend bool       // is sent again until Redis has it
 	done   chan error // takes the first outcome; nil if nobody waits
 }
 
@@ -177,7 +177,7 @@ func (l *Lease) run(steps []*step) (again []*step) {
 	}
 	for i, s := range steps {
 		err := cmp.Or(failure, stops[i])
-		if failure != nil && s.insist {
+		if failure != nil && s.resend {
 			again = append(again, s)
 		}
 		if errors.Is(err, errLeaseLost) {

@@ -44,24 +44,13 @@ type Feed struct {
 // OpenFeed starts to read, and returns once there is a row, so that a missing, empty or ambiguous list
 // is refused before anything is changed. What is wrong with a list is marked as bad usage.
 func OpenFeed(ctx context.Context, l Lists) (*Feed, error) {
-	opened, err := l.openEarly()
-	if err != nil {
+	if err := l.check(); err != nil {
 		return nil, exit.Usage(err)
 	}
 	reading, stop := context.WithCancel(context.Background())
 	f := &Feed{list: NewList(), shard: l.Shard, stop: stop, batcher: batcher{most: sentParts}, ready: background.NewSignal(), room: background.NewSignal()}
 	go func() {
-		var err error
-		for i := 0; i < len(l.Args) && err == nil; i++ {
-			if opened[i] == nil {
-				opened[i], err = Open(l.Args[i], l.Stdin, l.Options)
-			}
-			if err == nil {
-				err = f.read(reading, opened[i])
-				opened[i] = nil
-			}
-		}
-		closeAll(opened)
+		err := f.readAll(reading, l)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.ended, f.err = true, exit.Usage(err)
@@ -82,30 +71,31 @@ func OpenFeed(ctx context.Context, l Lists) (*Feed, error) {
 	return f, nil
 }
 
-// openEarly opens the lists that may not be there. The others wait their turn: there may be more
-// of them than a process can hold open, and opening a pipe can block.
-func (l Lists) openEarly() ([]*List, error) {
-	opened := make([]*List, len(l.Args))
-	for i, arg := range l.Args {
-		info, err := os.Stat(arg)
-		if arg == "-" || err == nil && !info.IsDir() {
+// check refuses an argument that is no file, URL or "-". A file is opened only in its turn: there may
+// be more of them than a process can hold open, and opening a pipe can block.
+func (l Lists) check() error {
+	for _, arg := range l.Args {
+		if info, err := os.Stat(arg); err == nil && !info.IsDir() {
 			continue
 		}
-		opened[i], err = Open(arg, l.Stdin, l.Options)
-		if err != nil {
-			closeAll(opened)
-			return nil, err
+		if _, err := Open(arg, l.Stdin, l.Options); err != nil { // it is no file, so there is none to close
+			return err
 		}
 	}
-	return opened, nil
+	return nil
 }
 
-func closeAll(lists []*List) {
-	for _, list := range lists {
-		if list != nil {
-			_ = list.Close()
+func (f *Feed) readAll(ctx context.Context, l Lists) error {
+	for _, arg := range l.Args {
+		list, err := Open(arg, l.Stdin, l.Options)
+		if err != nil {
+			return err
+		}
+		if err := f.read(ctx, list); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // read gathers the rows of a list, and closes it.

@@ -56,8 +56,8 @@ func decode(r io.Reader, head, named string) (io.Reader, error) {
 	return text, nil
 }
 
-// wideEncoding tells UTF-16 without a mark by its ASCII, in which every second
-// byte is zero.
+// wideEncoding returns the UTF-16 or UTF-32 that head is in, or nil. unicode.BOMOverride knows neither
+// UTF-32 nor UTF-16 without a mark, which is told here by its ASCII: every second byte is zero.
 func wideEncoding(head string) encoding.Encoding {
 	var zeros [2]int
 	for i := range len(head) {
@@ -101,7 +101,8 @@ func (p *parser) repair(line int, text []byte) string {
 	return string(repaired)
 }
 
-// guessCodePage takes four accented letters in a row for a Cyrillic word.
+// guessCodePage takes four accented letters in a row for a Cyrillic word. A statistical detector
+// needs far more text than the one name or title that a line has.
 func guessCodePage(text []byte) *charmap.Charmap {
 	run := 0
 	for _, c := range text {

@@ -14,7 +14,7 @@ import (
 func (p *parser) readJSON(s *scanner) error {
 	array := 0       // the line on which the open array starts
 	oneLine := false // the list has shown itself to be JSON Lines
-	for c, ok := s.start(); ok; c, ok = s.start() {
+	for c, ok := s.skipToValue(); ok; c, ok = s.skipToValue() {
 		line := s.line
 		switch {
 		case c == '[' && array == 0 && !oneLine:
@@ -26,9 +26,9 @@ func (p *parser) readJSON(s *scanner) error {
 			array = 0
 			continue
 		case c == '{', c == '[':
-			s.nested(oneLine)
+			s.takeNested(oneLine)
 		case c == '"':
-			s.quoted()
+			s.takeString()
 		case array != 0:
 			s.takeUntil(",]\r\n")
 		default:
@@ -41,7 +41,7 @@ func (p *parser) readJSON(s *scanner) error {
 		value := p.repair(line, s.text)
 		read := p.jsonTask
 		if array == 0 && p.rows == 0 && len(p.wrapped(value)) > 0 {
-			if _, more := s.start(); !more {
+			if _, more := s.skipToValue(); !more {
 				read = p.unwrap
 			}
 		}

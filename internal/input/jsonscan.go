@@ -53,8 +53,8 @@ func (s *scanner) takeUntil(stops string) {
 	}
 }
 
-// start skips space, commas and comments, and returns the first byte of what follows.
-func (s *scanner) start() (byte, bool) {
+// skipToValue skips space, commas and comments, and returns the first byte of what follows.
+func (s *scanner) skipToValue() (byte, bool) {
 	for {
 		s.text = s.text[:0]
 		c, ok := s.peek()
@@ -71,23 +71,22 @@ func (s *scanner) start() (byte, bool) {
 	}
 }
 
-// quoted takes a string, and reports whether it closed on its own line.
-func (s *scanner) quoted() bool {
+// takeString takes a string, up to its closing quote or the end of its line.
+func (s *scanner) takeString() {
 	s.take()
 	escaped := false
 	for c, ok := s.peek(); ok && !isLineEnd(c); c, ok = s.peek() {
 		s.take()
 		if c == '"' && !escaped {
-			return true
+			return
 		}
 		escaped = c == '\\' && !escaped
 	}
-	return false
 }
 
-// nested takes an object or an array. One that is broken ends where the next
+// takeNested takes an object or an array. One that is broken ends where the next
 // task appears to begin: with oneLine, on the next line.
-func (s *scanner) nested(oneLine bool) {
+func (s *scanner) takeNested(oneLine bool) {
 	var open []byte
 	var previous byte
 	for c, ok := s.peek(); ok; c, ok = s.peek() {
@@ -96,7 +95,7 @@ func (s *scanner) nested(oneLine bool) {
 		case c == '{' && !expected && s.startsLine(), isLineEnd(c) && oneLine && previous != '{':
 			return
 		case c == '"':
-			s.quoted()
+			s.takeString()
 		default:
 			s.take()
 		}

@@ -14,19 +14,19 @@ func (p *parser) readText(lines *lineReader) error {
 		lines.skip(1)
 		text := entry(l.text)
 		url, name := p.cutTitle(text)
+		var err error
 		switch {
 		case text == "":
 		case isTaskLine(text):
-			if err := p.jsonTask(l.number, trim(l.text)); err != nil {
-				return err
-			}
+			err = p.jsonTask(l.number, trim(l.text))
 		case (p.rows == 0 || text == title || strings.HasSuffix(text, ":")) && isHeading(url):
 			p.heading(l.number, text)
 			title = text // files that were joined each bring theirs
 		default:
-			if err := p.url(l.number, url, titleMeta(name)); err != nil {
-				return err
-			}
+			err = p.url(l.number, url, titleMeta(name))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return lines.err

@@ -22,7 +22,8 @@ func unpack(source io.Reader) (content io.Reader, head string, err error) {
 	// Twice, as a server that compresses a .gz file leaves it.
 	for layer := 0; layer < 2 && err == nil && strings.HasPrefix(head, gzipMark); layer++ {
 		var unzipped *gzip.Reader
-		if unzipped, err = gzip.NewReader(content); err != nil {
+		unzipped, err = gzip.NewReader(content)
+		if err != nil {
 			return nil, "", damaged(err)
 		}
 		content, head, err = peek(&unpacker{packed: packed, unpacked: meter{source: unzipped}})

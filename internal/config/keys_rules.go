@@ -108,42 +108,42 @@ func paginateForm() form[Paginate] {
 	}.form()
 }
 
+// slotNames are the keys of a [Slot], of which one is needed.
+var slotNames = []string{"param", "into"}
+
 // slotKeys declares where in a request a cursor or a page number goes.
-func slotKeys[S any](param, into func(*S) *string) []key[S] {
-	return []key[S]{
-		field("param", plainText(), param, "The query parameter that takes it."),
-		field("into", jsonPath(), into, "The path in the task's JSON body that takes it, such as variables.after."),
-	}
+func slotKeys[S any](at func(*S) *Slot) []key[S] {
+	return embed([]key[Slot]{
+		field("param", plainText(), func(s *Slot) *string { return &s.Param }, "The query parameter that takes it."),
+		field("into", jsonPath(), func(s *Slot) *string { return &s.Into }, "The path in the task's JSON body that takes it, such as variables.after."),
+	}, at)
 }
 
 func cursorForm() form[Cursor] {
-	slot := slotKeys(func(c *Cursor) *string { return &c.Param }, func(c *Cursor) *string { return &c.Into })
 	locator := func(c *Cursor) *Locator { return &c.Locator }
 	return locating(object[Cursor]{
-		keys:  slices.Concat(embed(locatorKeys(), locator), slot),
-		needs: [][]string{names(slot)},
+		keys:  slices.Concat(embed(locatorKeys(), locator), slotKeys(func(c *Cursor) *Slot { return &c.Slot })),
+		needs: [][]string{slotNames},
 		check: func(n *node, c *Cursor) { requirePlace(n, &c.Locator) },
 	}, locator)
 }
 
 func pageNumberForm() form[PageNumber] {
-	slot := slotKeys(func(p *PageNumber) *string { return &p.Param }, func(p *PageNumber) *string { return &p.Into })
 	return object[PageNumber]{
-		keys: slices.Concat(slot, []key[PageNumber]{
+		keys: append(slotKeys(func(p *PageNumber) *Slot { return &p.Slot }),
 			field("start", count(0).or("1"), func(p *PageNumber) *int { return &p.Start },
 				"The number of a page whose request names none."),
 			field("step", count(1).or("1"), func(p *PageNumber) *int { return &p.Step },
-				"What is added for each page."),
-		}),
-		needs: [][]string{names(slot)},
+				"What is added for each page.")),
+		needs: [][]string{slotNames},
 	}.form()
 }
 
 func offsetForm() form[Offset] {
-	slot := slotKeys(func(o *Offset) *string { return &o.Param }, func(o *Offset) *string { return &o.Into })
 	return object[Offset]{
-		keys:  append(slot, field("start", count(0).or("0"), func(o *Offset) *int { return &o.Start }, "The offset of the first record.")),
-		needs: [][]string{names(slot)},
+		keys: append(slotKeys(func(o *Offset) *Slot { return &o.Slot }),
+			field("start", count(0).or("0"), func(o *Offset) *int { return &o.Start }, "The offset of the first record.")),
+		needs: [][]string{slotNames},
 	}.form()
 }
 

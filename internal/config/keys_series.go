@@ -3,12 +3,11 @@ package config
 import "slices"
 
 // Watermark asks a listed request only for what is newer than the greatest value that one field
-// has had. Exactly one of Param and Into is set.
+// has had.
 type Watermark struct {
 	// Field is a name in extract.
 	Field string
-	// Param is a query parameter, and Into a dotted path in a JSON body.
-	Param, Into string
+	Slot
 	// Start is sent until there is a value; "" sends nothing.
 	Start string
 }
@@ -24,16 +23,15 @@ func seriesKeys() []key[Rules] {
 }
 
 func watermarkForm() form[Watermark] {
-	slot := slotKeys(func(w *Watermark) *string { return &w.Param }, func(w *Watermark) *string { return &w.Into })
 	return object[Watermark]{
 		keys: slices.Concat([]key[Watermark]{
 			field("field", plainText(), func(w *Watermark) *string { return &w.Field },
 				"The name in extract whose greatest value is sent."),
-		}, slot, []key[Watermark]{
+		}, slotKeys(func(w *Watermark) *Slot { return &w.Slot }), []key[Watermark]{
 			field("start", plainText(), func(w *Watermark) *string { return &w.Start },
 				"The value to send until there is one."),
 		}),
-		needs: [][]string{{"field"}, names(slot)},
+		needs: [][]string{{"field"}, slotNames},
 	}.form()
 }
 

@@ -137,10 +137,10 @@ func TestOtherForms(t *testing.T) {
 		Locator: Locator{CSS: css(".post")}, ID: &Locator{CSS: css(".post"), Attr: "id"}, Fields: []Field{{Name: "h2", Locator: Locator{CSS: css("h2")}}},
 	})
 	want(t, "follow", []int{p.Follow.Depth, p.Follow.MaxPages, len(p.Follow.Include), len(p.Follow.Exclude)}, []int{0, 50, 1, 2})
-	want(t, "page", *p.Paginate, Paginate{Page: &PageNumber{Param: "p", Start: 1, Step: 1}, MaxPages: 9})
+	want(t, "page", *p.Paginate, Paginate{Page: &PageNumber{Slot: Slot{Param: "p"}, Start: 1, Step: 1}, MaxPages: 9})
 	want(t, "browser", *p.Browser, Browser{Enabled: true, WaitFor: "#posts", Watch: []Glob{"/api/*"}, Load: []Resource{Images, Fonts}})
 	want(t, "cursor", *c.Policy("api.example.com").Paginate, Paginate{
-		Cursor: &Cursor{Locator: Locator{JSON: "meta.next"}, Into: "variables.after"}, While: &Locator{JSON: "has_more"},
+		Cursor: &Cursor{Locator: Locator{JSON: "meta.next"}, Slot: Slot{Into: "variables.after"}}, While: &Locator{JSON: "has_more"},
 	})
 }
 

@@ -111,26 +111,28 @@ type Paginate struct {
 	MaxPages int
 }
 
-// Cursor carries a value from one page into the request for the next.
-// Exactly one of Param and Into is set.
-type Cursor struct {
-	Locator
+// A Slot is where a request carries a value. Exactly one of its fields is set.
+type Slot struct {
 	// Param is a query parameter, and Into a dotted path in a JSON body.
 	Param, Into string
 }
 
-// PageNumber counts pages. Exactly one of Param and Into is set.
+// Cursor carries a value from one page into the request for the next.
+type Cursor struct {
+	Locator
+	Slot
+}
+
+// PageNumber counts pages.
 type PageNumber struct {
-	// Param is a query parameter, and Into a dotted path in a JSON body.
-	Param, Into string
+	Slot
 	// Start is the number of a page that names none. Step is at least 1.
 	Start, Step int
 }
 
-// Offset counts the records so far. Exactly one of Param and Into is set.
+// Offset counts the records so far.
 type Offset struct {
-	// Param is a query parameter, and Into a dotted path in a JSON body.
-	Param, Into string
+	Slot
 	// Start is the offset of the first record.
 	Start int
 }

@@ -230,7 +230,7 @@ func pastLastPage(p *config.Paginate, d pager, v classify.Verdict) (end string, 
 
 // landedEarlier reports whether a redirect led to the listing's first page, or to a lower number.
 func (p *Page) landedEarlier(c counter) bool {
-	if !p.wasRedirected() || c.param == "" {
+	if !p.wasRedirected() || c.Param == "" {
 		return false
 	}
 	landed := p.Task

@@ -25,15 +25,15 @@ const maxCursor = 64 << 10
 
 // nextTask returns the request for the next page, or nil if this one offers none.
 func (l *listing) nextTask() (*tasks.Task, *fault) {
-	switch p, d := l.rule, l.page; {
+	switch p := l.rule; {
 	case p.Next != nil:
-		return nextByLink(*p.Next, d)
+		return nextByLink(*p.Next, l.page)
 	case p.Cursor != nil:
-		return nextByCursor(p.Cursor, d)
+		return l.nextByCursor()
 	case p.Offset != nil:
-		return counterOf(p).advance(d, len(l.records.all))
+		return l.nextByCounter(len(l.records.all))
 	default:
-		return counterOf(p).advance(d, p.Page.Step)
+		return l.nextByCounter(p.Page.Step)
 	}
 }
 
@@ -104,33 +104,29 @@ func pagerReference(v value, inBrowser bool) string {
 	return ref
 }
 
-func nextByCursor(c *config.Cursor, d pager) (*tasks.Task, *fault) {
-	v := d.find(c.Locator, record{})
+func (l *listing) nextByCursor() (*tasks.Task, *fault) {
+	c := l.rule.Cursor
+	v := l.page.find(c.Locator, record{})
 	switch {
 	case v.text == "" || v.text == "0" || v.raw == "false" || v.raw == "[]" || v.raw == "{}":
 		return nil, nil
 	case len(v.text) > maxCursor:
 		return nil, breach(CodeBrokenNext, "paginate.cursor: %s has %d bytes, and the limit is %d", describe(c.Locator), len(v.text), maxCursor)
 	}
-	next, err := d.again(slot{c.Param, c.Into}, v)
-	if err != nil {
-		return nil, failure(classify.Invalid, CodeBrokenNext, "paginate.cursor: %v", err)
-	}
-	return next, nil
+	return l.again(slot(c.Slot), v)
 }
 
 // A counter is a number in the request: a page number or an offset.
 type counter struct {
 	slot
-	key   string // in the config
-	start int    // in a request that has none
+	start int // in a request that has none
 }
 
 func counterOf(p *config.Paginate) counter {
 	if o := p.Offset; o != nil {
-		return counter{slot{o.Param, o.Into}, wayKey(p), o.Start}
+		return counter{slot(o.Slot), o.Start}
 	}
-	return counter{slot{p.Page.Param, p.Page.Into}, wayKey(p), p.Page.Start}
+	return counter{slot(p.Page.Slot), p.Page.Start}
 }
 
 func (c counter) read(t tasks.Task) (int, error) {
@@ -141,44 +137,44 @@ func (c counter) read(t tasks.Task) (int, error) {
 	return strconv.Atoi(text)
 }
 
-func (c counter) advance(d pager, by int) (*tasks.Task, *fault) {
-	current := c.get(d.Task)
-	number, err := c.read(d.Task)
+func (l *listing) nextByCounter(by int) (*tasks.Task, *fault) {
+	c := counterOf(l.rule)
+	current := c.get(l.page.Task)
+	number, err := c.read(l.page.Task)
 	if err != nil || number > math.MaxInt-by {
-		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: want a number in the request, found %s", c.key, quote(current.text))
+		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: want a number in the request, found %s", wayKey(l.rule), quote(current.text))
 	}
 	v := value{found: true, text: strconv.Itoa(number + by)}
 	if !strings.HasPrefix(current.raw, `"`) {
 		v.raw = v.text // a JSON number, unless the request wrote it as a string
 	}
-	next, err := d.again(c.slot, v)
-	if err != nil {
-		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: %v", c.key, err)
-	}
-	return next, nil
+	return l.again(c.slot, v)
 }
 
 // again returns the page's own request with one value changed. A listing whose
 // first page was redirected goes on from where it arrived, since a redirect
 // often drops the query.
-func (p pager) again(at slot, v value) (*tasks.Task, error) {
-	t := p.Task
+func (l *listing) again(at slot, v value) (*tasks.Task, *fault) {
+	p, t := l.page, l.page.Task
 	if p.Trail.Page == 0 && p.isGet() && p.wasRedirected() && p.sameSite(p.URL) {
 		t.URL = p.URL.String()
 	}
-	if at.param != "" && !p.policy.InBrowser() {
+	if at.Param != "" && !p.policy.InBrowser() {
 		t.URL, _, _ = strings.Cut(t.URL, "#")
 	}
-	return &t, at.set(&t, v)
+	if err := at.set(&t, v); err != nil {
+		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: %v", wayKey(l.rule), err)
+	}
+	return &t, nil
 }
 
 // A slot is where a request carries its cursor or number: a query parameter,
 // or else a dotted path in its JSON body.
-type slot struct{ param, path string }
+type slot config.Slot
 
 func (s slot) get(t tasks.Task) value {
-	if s.param == "" {
-		return jsonValue(gjson.Get(t.Body, s.path))
+	if s.Param == "" {
+		return jsonValue(gjson.Get(t.Body, s.Into))
 	}
 	_, pairs, i, _ := s.split(t.URL)
 	if i < 0 {
@@ -190,13 +186,13 @@ func (s slot) get(t tasks.Task) value {
 
 // set puts v in the slot, and leaves every other byte of the request as it was.
 func (s slot) set(t *tasks.Task, v value) error {
-	if s.param == "" {
+	if s.Param == "" {
 		if !json.Valid([]byte(t.Body)) {
 			return errors.New("`into` needs a task with a JSON body")
 		}
-		body, err := sjson.SetRaw(t.Body, s.path, string(appendValue(nil, v)))
+		body, err := sjson.SetRaw(t.Body, s.Into, string(appendValue(nil, v)))
 		if err != nil {
-			return fmt.Errorf("setting %s in the task's body: %w", s.path, err)
+			return fmt.Errorf("setting %s in the task's body: %w", s.Into, err)
 		}
 		t.Body = body
 		return nil
@@ -204,7 +200,7 @@ func (s slot) set(t *tasks.Task, v value) error {
 	escaped := strings.ReplaceAll(url.QueryEscape(v.text), "+", "%20")
 	path, pairs, i, after := s.split(t.URL)
 	if i < 0 {
-		pairs = append(pairs, url.QueryEscape(s.param)+"="+escaped)
+		pairs = append(pairs, url.QueryEscape(s.Param)+"="+escaped)
 	} else {
 		name, _, _ := strings.Cut(pairs[i], "=")
 		pairs[i] = name + "=" + escaped
@@ -236,7 +232,7 @@ func (s slot) splitQuery(rawURL string) (path string, pairs []string, index int)
 	index = -1
 	for i, pair := range pairs {
 		written, _, _ := strings.Cut(pair, "=")
-		if name, err := url.QueryUnescape(written); written == s.param || err == nil && name == s.param {
+		if name, err := url.QueryUnescape(written); written == s.Param || err == nil && name == s.Param {
 			index = i
 		}
 	}

@@ -47,7 +47,7 @@ func (m Marker) Apply(t *journal.Task) {
 	if v.text == "" {
 		return
 	}
-	if err := (slot{rule.Param, rule.Into}).set(&t.Task, v); err != nil {
+	if err := slot(rule.Slot).set(&t.Task, v); err != nil {
 		t.Problem = "watermark: " + err.Error()
 	}
 }

@@ -105,11 +105,9 @@ func (c *Config) Names() []string { return slices.Sorted(maps.Keys(c.sources)) }
 
 // SourcesWithHost lists the sources that have some text in one of their hosts.
 func (c *Config) SourcesWithHost(text string) (names []string) {
-	for _, entries := range c.hosts {
-		for _, e := range entries {
-			if strings.Contains(e.host+":"+e.port, text) {
-				names = append(names, e.source)
-			}
+	for _, e := range c.hosts.entries() {
+		if strings.Contains(e.host+":"+e.port, text) {
+			names = append(names, e.source)
 		}
 	}
 	return names

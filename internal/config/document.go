@@ -117,7 +117,8 @@ var (
 )
 
 // failSyntax explains the usual slips, and withholds those of the library's
-// messages that quote the file.
+// messages that quote the file. The library has one type for them all, so those
+// about depth and tags can be told only by their text.
 func (d *document) failSyntax(err error) {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {

@@ -80,7 +80,8 @@ func showKey(key string) string {
 
 // showName quotes a key for a message, unless it looks like a secret.
 func showName(key string) string {
-	if key = showKey(key); secretLike.MatchString(key) {
+	key = showKey(key)
+	if secretLike.MatchString(key) {
 		return "a key"
 	}
 	return "the key " + strconv.Quote(key)

@@ -137,10 +137,8 @@ func (c *Config) GroupMembers(known []string) map[string][]string {
 			}
 		}
 	}
-	for _, entries := range c.hosts {
-		for _, e := range entries {
-			add(e.hostPattern)
-		}
+	for _, e := range c.hosts.entries() {
+		add(e.hostPattern)
 	}
 	for _, source := range known {
 		if len(c.groups) > 0 && !c.Named(source) { // so its name is its host

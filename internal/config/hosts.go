@@ -3,12 +3,12 @@ package config
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net"
 	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -62,13 +62,10 @@ func parseHostPattern(text string) (hostPattern, error) {
 	if notAddress != nil && !hostName.MatchString(p.host) || notAddress == nil && wild || anyPort && p.port != "" {
 		return hostPattern{}, errNoHost
 	}
-	if p.port != "" {
-		port, err := strconv.ParseUint(p.port, 10, 16)
-		if err != nil || port == 0 {
-			return hostPattern{}, errors.New("a port is a number from 1 to 65535")
-		}
-		p.port = strconv.FormatUint(port, 10)
+	if !validPort(p.port) {
+		return hostPattern{}, errors.New("a port is a number from 1 to 65535")
 	}
+	p.port = strings.TrimLeft(p.port, "0")
 	if anyPort {
 		p.port = "*"
 	}
@@ -125,16 +122,11 @@ func (t hostTable) add(p hostPattern, source string) (owner string) {
 	return ""
 }
 
-// portRank puts a stated port before the scheme's own, and that before any.
-func portRank(port string) int {
-	switch port {
-	case "*":
-		return 2
-	case "":
-		return 1
-	}
-	return 0
-}
+// portRank puts a stated port (-1) before the scheme's own, and that before any.
+func portRank(port string) int { return slices.Index([]string{"", "*"}, port) }
+
+// entries returns a new slice of them all, in no order.
+func (t hostTable) entries() []hostEntry { return slices.Concat(slices.Collect(maps.Values(t))...) }
 
 // sourceOf returns the source that lists u, or else the name of u's own host.
 func (t hostTable) sourceOf(u *url.URL) (source string, listed bool) {

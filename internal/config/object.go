@@ -18,13 +18,9 @@ type key[S any] struct {
 
 // field declares a key whose value goes to one field of S.
 func field[S, T any](name string, f form[T], at func(*S) *T, help string) key[S] {
-	f.schema.Description = help
-	return key[S]{
-		name:   name,
-		schema: nullable(f.schema),
-		read:   func(n *node, into *S) { f.read(n, at(into)) },
-		unset:  func(into *S) { *at(into) = f.fresh() },
-	}
+	read := func(n *node, into *S) { f.read(n, at(into)) }
+	unset := func(into *S) { *at(into) = f.fresh() }
+	return section(name, form[S]{schema: f.schema, read: read}, unset, help)
 }
 
 // section declares a key whose value is spread over S itself. unset clears

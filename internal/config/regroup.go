@@ -14,12 +14,10 @@ func (c *Config) Regroups(old *Config) func(source string) bool {
 	for _, e := range old.hosts.less(c.hosts) {
 		losers[e.source] = true
 	}
-	for host, entries := range old.hosts {
-		for _, e := range entries {
-			losers[e.source] = losers[e.source] || slices.ContainsFunc(added, func(a hostEntry) bool {
-				return a.source != e.source && overlap(a.host, host) && (a.port == e.port || a.port == "*" || a.port == "" || e.port == "*" || e.port == "")
-			})
-		}
+	for _, e := range old.hosts.entries() {
+		losers[e.source] = losers[e.source] || slices.ContainsFunc(added, func(a hostEntry) bool {
+			return a.source != e.source && overlap(a.host, e.host) && (a.port == e.port || a.port == "*" || a.port == "" || e.port == "*" || e.port == "")
+		})
 	}
 	partial := slices.DeleteFunc(added, func(e hostEntry) bool { return e.path == "" })
 	return func(source string) bool {
@@ -39,15 +37,8 @@ func (c *Config) Regroups(old *Config) func(source string) bool {
 }
 
 // less lists the entries that o lacks.
-func (t hostTable) less(o hostTable) (rest []hostEntry) {
-	for host, entries := range t {
-		for _, e := range entries {
-			if !slices.Contains(o[host], e) {
-				rest = append(rest, e)
-			}
-		}
-	}
-	return rest
+func (t hostTable) less(o hostTable) []hostEntry {
+	return slices.DeleteFunc(t.entries(), func(e hostEntry) bool { return slices.Contains(o[e.host], e) })
 }
 
 // overlap reports whether some name matches the hosts of two patterns.

@@ -15,18 +15,15 @@ type source[T any] struct {
 	settings T
 }
 
-// sourceForm adds hosts to the keys that o declares.
+// sourceForm adds hosts to the keys that o declares. o must have a check.
 func sourceForm[T any](o object[T]) form[source[T]] {
 	hosts := field("hosts", list(scalar(anyText(), parseHostPattern)), func(s *source[T]) *[]hostPattern { return &s.hosts },
 		"The hosts that share the source's limits, such as shop.example.com, *.example.com or api.example.com:8443/search.")
-	outer := object[source[T]]{
+	return object[source[T]]{
 		keys:      append([]key[source[T]]{hosts}, embed(o.keys, func(s *source[T]) *T { return &s.settings })...),
+		check:     func(n *node, s *source[T]) { o.check(n, &s.settings) },
 		elsewhere: o.elsewhere,
-	}
-	if o.check != nil {
-		outer.check = func(n *node, s *source[T]) { o.check(n, &s.settings) }
-	}
-	return outer.form()
+	}.form()
 }
 
 // maxSourceName fits a host and its port. It is checked apart from the pattern, since a counted
@@ -76,13 +73,10 @@ func enterHosts(n *node, hosts []hostPattern, table hostTable) {
 	}
 }
 
-// listsHosts reports whether a level names the hosts that it applies to.
-func listsHosts(n *node) bool { return n.gives("hosts") && len(n.get("hosts").items()) > 0 }
-
 // checkSecrets keeps credentials from going to whatever host a list may name.
 func checkSecrets(n *node) {
 	const advice = "so that it is sent to no others: put it under a source that lists them"
-	if listsHosts(n) {
+	if n.gives("hosts") && len(n.get("hosts").items()) > 0 {
 		return
 	}
 	if n.gives("auth") {

@@ -194,14 +194,16 @@ func parseRequestHeaderName(text string) (string, error) {
 var errHeaderValue = errors.New("a header's value is one line, with no control characters")
 
 func parseHeaderValue(text string) (Template, error) {
-	if text = strings.TrimSpace(text); !httpguts.ValidHeaderFieldValue(text) {
+	text = strings.TrimSpace(text)
+	if !httpguts.ValidHeaderFieldValue(text) {
 		return "", errHeaderValue
 	}
 	return parseTemplate(text)
 }
 
 func parseUserAgent(text string) (string, error) {
-	if text = strings.TrimSpace(text); !httpguts.ValidHeaderFieldValue(text) {
+	text = strings.TrimSpace(text)
+	if !httpguts.ValidHeaderFieldValue(text) {
 		return "", errHeaderValue
 	}
 	return parseText(text)

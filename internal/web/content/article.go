@@ -46,17 +46,10 @@ func lostHeadline(root *html.Node, found readability.Article) *html.Node {
 		text := strings.Trim(textOf(n), " ¶#")
 		return text != "" && strings.HasPrefix(found.Title(), text)
 	}
-	for n := range found.Node.Descendants() {
-		if isTitle(n) {
-			return nil
-		}
+	if findNode(found.Node, isTitle) != nil {
+		return nil
 	}
-	for n := range root.Descendants() {
-		if n.DataAtom == atom.H1 && isTitle(n) {
-			return n
-		}
-	}
-	return nil
+	return findNode(root, func(n *html.Node) bool { return n.DataAtom == atom.H1 && isTitle(n) })
 }
 
 var markdownConverter = sync.OnceValue(func() *converter.Converter {

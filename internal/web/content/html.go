@@ -3,6 +3,7 @@ package content
 import (
 	"strings"
 
+	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -26,6 +27,14 @@ func attr(n *html.Node, names ...string) string {
 	}
 	return ""
 }
+
+func hasAttr(n *html.Node, name string) bool {
+	_, has := attribute(n, name)
+	return has
+}
+
+// findNode returns the first node under root that passes a test, or nil.
+func findNode(root *html.Node, test cascadia.Selector) *html.Node { return cascadia.Query(root, test) }
 
 // firstElement returns the first child that is an element, or nil.
 func firstElement(parent *html.Node) *html.Node {

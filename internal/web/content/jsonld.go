@@ -1,7 +1,6 @@
 package content
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -13,24 +12,22 @@ import (
 // maxLinkedDepth is how far into a page's JSON-LD an object is looked for.
 const maxLinkedDepth = 16
 
-// linkedData yields the JSON-LD objects of a type that are nearest the top. So
+// linkedData returns the JSON-LD objects of a type that are nearest the top. So
 // the page's own Product hides those that it only mentions.
-func (s search) linkedData() iter.Seq[value] {
-	return func(yield func(value) bool) {
-		level := s.linkedObjects()
-		for range maxLinkedDepth {
-			found := slices.DeleteFunc(slices.Clone(level), func(o gjson.Result) bool { return !slices.Contains(typesOf(o), shortType(s.JSONLD)) })
-			for _, object := range found {
-				if !yield(jsonValue(object)) {
-					return
-				}
+func (s search) linkedData() (found []value) {
+	level := s.linkedObjects()
+	for range maxLinkedDepth {
+		for _, object := range level {
+			if slices.Contains(typesOf(object), shortType(s.JSONLD)) {
+				found = append(found, jsonValue(object))
 			}
-			if len(found) > 0 {
-				return
-			}
-			level = membersOf(level)
 		}
+		if len(found) > 0 {
+			break
+		}
+		level = membersOf(level)
 	}
+	return found
 }
 
 // linkedObjects returns the objects at the top of a record's JSON-LD, or of its @graph.

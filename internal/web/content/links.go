@@ -102,15 +102,9 @@ func reference(n *html.Node, picked bool) string {
 // base returns what an HTML page's references are relative to: its first base
 // element with an href, or else the URL that answered.
 func (d *document) base() *url.URL {
-	for n := range d.root().Descendants() {
-		if n.DataAtom != atom.Base {
-			continue
-		}
-		if href, ok := attribute(n, "href"); ok {
-			if u, err := weburl.Resolve(d.URL, href); err == nil {
-				return u
-			}
-			break
+	if n := findNode(d.root(), func(n *html.Node) bool { return n.DataAtom == atom.Base && hasAttr(n, "href") }); n != nil {
+		if u, err := weburl.Resolve(d.URL, attr(n, "href")); err == nil {
+			return u
 		}
 	}
 	return d.URL

@@ -35,7 +35,8 @@ func names(text, place string) bool {
 	for start := range have {
 		rest, ok := want, true
 		for i := start; ok && i < len(have); i++ {
-			if rest, ok = strings.CutPrefix(rest, have[i]); ok && rest == "" {
+			rest, ok = strings.CutPrefix(rest, have[i])
+			if ok && rest == "" {
 				return true
 			}
 		}

@@ -34,7 +34,7 @@ func parseMarkup(text, mediaType string, scripts bool) (tree, error) {
 		switch {
 		case t.xml && (err == nil || mediaType != "application/xhtml+xml"):
 			return t, err
-		case err == nil && !hasOpenVoid(t.root):
+		case err == nil && findNode(t.root, isOpenVoid) == nil:
 			emptyInert(t.root, scripts)
 			return t, nil
 		}
@@ -44,15 +44,11 @@ func parseMarkup(text, mediaType string, scripts bool) (tree, error) {
 	return tree{root: n}, err
 }
 
-// hasOpenVoid reports whether XHTML is really HTML, in which a tag such as <br> is never closed.
-func hasOpenVoid(root *html.Node) bool {
-	for n := range root.Descendants() {
-		switch n.DataAtom {
-		case atom.Br, atom.Hr, atom.Img, atom.Input, atom.Link, atom.Meta:
-			if n.FirstChild != nil {
-				return true
-			}
-		}
+// isOpenVoid shows that XHTML is really HTML, in which a tag such as <br> is never closed.
+func isOpenVoid(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Br, atom.Hr, atom.Img, atom.Input, atom.Link, atom.Meta:
+		return n.FirstChild != nil
 	}
 	return false
 }
@@ -76,7 +72,7 @@ func parseHTML(text, root string, scripts bool) (*html.Node, error) {
 func emptyInert(parent *html.Node, scripts bool) {
 	for n := range parent.ChildNodes() {
 		switch {
-		case n.DataAtom == atom.Template && isShadowRoot(n):
+		case n.DataAtom == atom.Template && hasAttr(n, "shadowrootmode"):
 			n.DataAtom = 0 // it is shown, as its parent's content
 			emptyInert(n, scripts)
 		case n.DataAtom == atom.Template:
@@ -89,9 +85,4 @@ func emptyInert(parent *html.Node, scripts bool) {
 			emptyInert(n, scripts)
 		}
 	}
-}
-
-func isShadowRoot(template *html.Node) bool {
-	_, is := attribute(template, "shadowrootmode")
-	return is
 }

@@ -39,11 +39,7 @@ var disabledClass = regexp.MustCompile(`(?i)(^|\s)(\S*[-_])?(disabled|inactive|u
 // isDisabled reports whether a pager's control is switched off: itself, its wrapper or what it wraps.
 func isDisabled(control *html.Node) bool {
 	marked := func(n *html.Node) bool {
-		if n == nil {
-			return false
-		}
-		_, disabled := attribute(n, "disabled")
-		return disabled || attr(n, "aria-disabled") == "true" || disabledClass.MatchString(attr(n, "class"))
+		return n != nil && (hasAttr(n, "disabled") || attr(n, "aria-disabled") == "true" || disabledClass.MatchString(attr(n, "class")))
 	}
 	return marked(control) || marked(control.Parent) || marked(firstElement(control))
 }
@@ -116,12 +112,10 @@ func isNextLink(n *html.Node) bool {
 
 // hasPagerLink reports whether the page has a working link of some kind to another page.
 func (p pager) hasPagerLink(is func(*html.Node) bool) bool {
-	for n := range p.root().Descendants() {
-		if (n.DataAtom == atom.A || n.DataAtom == atom.Link) && is(n) && pagerReference(value{element: n}, p.policy.InBrowser()) != "" && !isDisabled(n) {
-			return true
-		}
+	works := func(n *html.Node) bool {
+		return (n.DataAtom == atom.A || n.DataAtom == atom.Link) && is(n) && pagerReference(value{element: n}, p.policy.InBrowser()) != "" && !isDisabled(n)
 	}
-	return false
+	return findNode(p.root(), works) != nil
 }
 
 func hasToken(n *html.Node, name, token string) bool {

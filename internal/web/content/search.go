@@ -2,6 +2,7 @@ package content
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -62,7 +63,7 @@ func (s search) starts() iter.Seq[value] {
 	case s.XPath != "":
 		return s.evaluate()
 	case s.JSONLD != "":
-		return s.linkedData()
+		return slices.Values(s.linkedData())
 	case s.Main:
 		return only(elementValue(s.page.article().body, ""))
 	case s.Header != "":

@@ -150,14 +150,18 @@ func isListOfURLs(opening string, named bool) bool {
 
 func readTextSitemap(r io.Reader) (sitemap, error) {
 	var s sitemap
-	text := &errorKeeper{Reader: r}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, maxSitemapItem)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		return bufio.ScanLines(data, atEOF && text.err == nil) // a line that an error cuts is not a URL
-	})
-	for lines.Scan() {
-		for line := range strings.SplitSeq(lines.Text(), "\r") {
+	lines := bufio.NewReaderSize(r, maxSitemapItem)
+	for more := true; more; {
+		text, err := lines.ReadSlice('\n')
+		switch {
+		case errors.Is(err, io.EOF):
+			more = false
+		case errors.Is(err, bufio.ErrBufferFull):
+			return s, errLongItem
+		case err != nil:
+			return s, err // a line that an error cuts is not a URL
+		}
+		for line := range strings.SplitSeq(string(text), "\r") {
 			switch line = strings.TrimSpace(line); {
 			case isWebURL(line):
 				if err := s.add(line); err != nil {
@@ -168,10 +172,7 @@ func readTextSitemap(r io.Reader) (sitemap, error) {
 			}
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return s, errLongItem
-	}
-	return s, lines.Err()
+	return s, nil
 }
 
 func isWebURL(text string) bool {

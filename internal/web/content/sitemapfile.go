@@ -69,17 +69,3 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-// An errorKeeper remembers why reading stopped, unless the input simply ended.
-type errorKeeper struct {
-	io.Reader
-	err error
-}
-
-func (k *errorKeeper) Read(p []byte) (int, error) {
-	n, err := k.Reader.Read(p)
-	if !errors.Is(err, io.EOF) {
-		k.err = err
-	}
-	return n, err
-}

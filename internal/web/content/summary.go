@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -18,10 +19,8 @@ func (d *document) summary() string {
 	case d.json() != "":
 		return shape(gjson.Parse(d.json()))
 	case d.isHTML():
-		for n := range d.root().Descendants() {
-			if n.DataAtom == atom.Title {
-				return "an HTML page titled " + quote(textOf(n))
-			}
+		if title := findNode(d.root(), func(n *html.Node) bool { return n.DataAtom == atom.Title }); title != nil {
+			return "an HTML page titled " + quote(textOf(title))
 		}
 		return fmt.Sprintf("an untitled HTML page of %d bytes", len(d.bytes()))
 	}

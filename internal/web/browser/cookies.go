@@ -53,10 +53,7 @@ func (t *Tab) Cookies(jar cookies.Jar, hosts []string) (cookies.Jar, error) {
 		c := cookies.Cookie{Name: h.Name, Value: h.Value, Path: h.Path, Secure: h.Secure, HTTPOnly: h.HTTPOnly, Expires: max(int64(h.Expires), 0)}
 		c.Domain, c.Subdomains = strings.CutPrefix(strings.Trim(h.Domain, "[]"), ".")
 		known := slices.ContainsFunc(jar, func(k cookies.Cookie) bool { return k.Domain == c.Domain && k.Name == c.Name })
-		goesTo := func(host string) bool {
-			return host == c.Domain || c.Subdomains && strings.HasSuffix(host, "."+c.Domain)
-		}
-		if h.PartitionKey == nil && (known || slices.ContainsFunc(hosts, goesTo)) {
+		if h.PartitionKey == nil && (known || slices.ContainsFunc(hosts, c.GoesTo)) {
 			now = append(now, c)
 		}
 	}

@@ -45,19 +45,10 @@ func (j Jar) Merge(newer Jar) Jar {
 	return merged.trim(time.Now())
 }
 
-// For returns the cookies that a request for u carries. A Domain starts with a
-// dot if the cookie also goes to subdomains.
-func (j Jar) For(u *url.URL) []*http.Cookie {
-	var sent []*http.Cookie
+// For returns the name and value of each cookie that a request for u carries.
+func (j Jar) For(u *url.URL) (sent []*http.Cookie) {
 	for _, k := range j.matching(u, time.Now()) {
-		cookie := &http.Cookie{Name: k.Name, Value: k.Value, Domain: k.Domain, Path: k.Path, Secure: k.Secure}
-		if k.Subdomains {
-			cookie.Domain = "." + k.Domain
-		}
-		if k.Expires != 0 {
-			cookie.Expires = time.Unix(k.Expires, 0)
-		}
-		sent = append(sent, cookie)
+		sent = append(sent, &http.Cookie{Name: k.Name, Value: k.Value})
 	}
 	return sent
 }
@@ -85,8 +76,7 @@ func (j Jar) matching(u *url.URL, now time.Time) Jar {
 	host, path := hostOf(u), cmp.Or(u.EscapedPath(), "/")
 	var found Jar
 	for _, k := range j {
-		ofHost := host == k.Domain || k.Subdomains && isSubdomain(host, k.Domain)
-		if ofHost && k.covers(path) && (!k.Secure || u.Scheme == "https") && !k.expired(now) && k.sendable() {
+		if k.GoesTo(host) && k.covers(path) && (!k.Secure || u.Scheme == "https") && !k.expired(now) && k.sendable() {
 			found = append(found, k)
 		}
 	}
@@ -127,6 +117,11 @@ func (j Jar) trim(now time.Time) Jar {
 		j = slices.Delete(j, i, i+1)
 	}
 	return j
+}
+
+// GoesTo reports whether the cookie's domain takes in host.
+func (k Cookie) GoesTo(host string) bool {
+	return host == k.Domain || k.Subdomains && isSubdomain(host, k.Domain)
 }
 
 func (k Cookie) size() int { return len(k.Name) + len(k.Value) + len(k.Domain) + len(k.Path) }

@@ -48,6 +48,7 @@ func (b *Browser) Open(ctx context.Context, p Page) (*Tab, error) {
 		return nil, ctx.Err()
 	}
 	t := &Tab{page: p, attached: make(chan struct{}), release: []func(){func() { <-b.tabs }}}
+	t.traffic = traffic{awaited: map[network.RequestID]bool{}, repeats: map[uint64]int{}}
 	t.open, t.shut = context.WithCancelCause(ctx)
 	t.loading, t.finish = context.WithCancelCause(t.open)
 

@@ -27,7 +27,7 @@ type traffic struct {
 	begun   bool // the document has been handed over
 	pending int
 	last    time.Time
-	awaited map[network.RequestID]struct{}
+	awaited map[network.RequestID]bool
 
 	requests, bytes int
 	repeats         map[uint64]int
@@ -35,9 +35,6 @@ type traffic struct {
 
 // add counts a request in. The caller holds mu.
 func (t *traffic) add(r Request) error {
-	if t.repeats == nil {
-		t.repeats = map[uint64]int{}
-	}
 	key := maphash.Comparable(repeatSeed, [...]string{r.Method, r.URL, r.Body})
 	t.repeats[key]++
 	t.requests++
@@ -77,16 +74,13 @@ func (t *traffic) touch() {
 func (t *traffic) announced(id network.RequestID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.awaited == nil {
-		t.awaited = map[network.RequestID]struct{}{}
-	}
-	t.awaited[id], t.last = struct{}{}, time.Now()
+	t.awaited[id], t.last = true, time.Now()
 }
 
 func (t *traffic) received(id network.RequestID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if _, ok := t.awaited[id]; ok {
+	if t.awaited[id] {
 		delete(t.awaited, id)
 		t.last = time.Now()
 	}

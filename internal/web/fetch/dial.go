@@ -82,7 +82,8 @@ func (d *dial) open(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, d.blamePeer(err)
 	}
-	if addrs, err = guard.filter(peer.Hostname(), addrs); err != nil {
+	addrs, err = guard.filter(peer.Hostname(), addrs)
+	if err != nil {
 		return nil, err
 	}
 

@@ -99,6 +99,11 @@ func (x *exchange) roundTrip(ctx context.Context, c *conn, reused bool) error {
 	return x.overHTTP1(ctx, c)
 }
 
+// hasNoBody reports whether a final answer ends with its head, whatever length that states.
+func (x *exchange) hasNoBody(status int) bool {
+	return x.req.Method == http.MethodHead || status == http.StatusNoContent || status == http.StatusNotModified
+}
+
 // receive takes the origin's answer. Its length is -1 if not stated.
 func (x *exchange) receive(status int, h http.Header, body io.Reader, length int64) error {
 	r := &x.resp

@@ -113,8 +113,7 @@ func appendField(b []byte, name, value string) []byte {
 func (w *http1Conn) readBody(h head) (delimited bool, err error) {
 	x := w.x
 	switch {
-	case x.req.Method == http.MethodHead, h.status < http.StatusOK,
-		h.status == http.StatusNoContent, h.status == http.StatusNotModified:
+	case h.status < http.StatusOK, x.hasNoBody(h.status):
 		return h.status >= http.StatusOK, x.receive(h.status, h.header, http.NoBody, 0)
 	case httpguts.HeaderValuesContainsToken(h.header["Transfer-Encoding"], "chunked"):
 		err := x.receive(h.status, h.header, httputil.NewChunkedReader(w.in), -1)

@@ -152,7 +152,7 @@ func (s *stream) roundTrip(ctx context.Context, c *http.ClientConn) error {
 			x.resp.WireBytes += int64(len(name) + len(value))
 		}
 	}
-	if x.req.Method == http.MethodHead || resp.StatusCode == http.StatusNoContent || resp.StatusCode == http.StatusNotModified {
+	if x.hasNoBody(resp.StatusCode) {
 		return x.receive(resp.StatusCode, resp.Header, http.NoBody, 0)
 	}
 	s.body = resp.Body

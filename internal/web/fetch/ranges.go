@@ -18,11 +18,7 @@ type byteRange struct{ start, total int64 }
 
 // byteRangeOf finds none in a range of other units, by which some APIs number their rows.
 func byteRangeOf(h http.Header) (r byteRange, ok bool) {
-	stated := h["Content-Range"]
-	if len(stated) == 0 {
-		return r, false
-	}
-	match := byteRangeSyntax.FindStringSubmatch(stated[0])
+	match := byteRangeSyntax.FindStringSubmatch(h.Get("Content-Range"))
 	if match == nil {
 		return r, false
 	}

@@ -98,7 +98,6 @@ func (s *stub) read(page []byte) {
 			if s.instruction == "" && strings.EqualFold(attribute(t, "http-equiv"), "refresh") {
 				s.instruction = attribute(t, "content")
 			}
-		default:
 		}
 	}
 	s.hasContent = s.hasContent || text > maxRefreshText

@@ -159,16 +159,7 @@ func parseDelay(s string) time.Duration {
 	return time.Duration(min(seconds, longestDelay.Seconds()) * float64(time.Second))
 }
 
-// precedence puts longer patterns first and, among equals, Allow first.
+// precedence puts longer patterns first and, among equals, Allow first, as the alphabet does.
 func precedence(a, b Rule) int {
-	if c := cmp.Compare(len(b.Pattern), len(a.Pattern)); c != 0 {
-		return c
-	}
-	if a.Allow != b.Allow {
-		if a.Allow {
-			return -1
-		}
-		return 1
-	}
-	return strings.Compare(a.Pattern, b.Pattern)
+	return cmp.Or(cmp.Compare(len(b.Pattern), len(a.Pattern)), cmp.Compare(a.directive(), b.directive()), cmp.Compare(a.Pattern, b.Pattern))
 }

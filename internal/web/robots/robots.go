@@ -32,11 +32,13 @@ type Rule struct {
 }
 
 // String returns the rule as a robots.txt line.
-func (r Rule) String() string {
+func (r Rule) String() string { return r.directive() + ": " + r.Pattern }
+
+func (r Rule) directive() string {
 	if r.Allow {
-		return "Allow: " + r.Pattern
+		return "Allow"
 	}
-	return "Disallow: " + r.Pattern
+	return "Disallow"
 }
 
 // Allows reports whether u may be fetched, and the line that decided it, if

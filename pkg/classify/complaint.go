@@ -45,17 +45,18 @@ const (
 // waitInMessage finds a wait that is given only in words, as Stack Exchange's is.
 var waitInMessage = regexp.MustCompile(`\b(?:available|again|retry) (?:in|after) ([0-9.]+ ?[a-z]+)`)
 
-func (c complaint) throttleCode() (string, bool) {
-	for _, code := range c.codes {
+// throttleCode returns the first of codes that means "slow down", or "".
+func throttleCode(codes ...string) string {
+	for _, code := range codes {
 		if slices.Contains(throttleCodes, strings.Join(words(code), "")) {
-			return code, true
+			return code
 		}
 	}
-	return "", false
+	return ""
 }
 
 func (c complaint) throttles() bool {
-	if _, ok := c.throttleCode(); ok {
+	if throttleCode(c.codes...) != "" {
 		return true
 	}
 	message := strings.Join(words(c.message), " ")
@@ -64,8 +65,7 @@ func (c complaint) throttles() bool {
 
 // summary returns the complaint's own words, for a reason.
 func (c complaint) summary() string {
-	code, _ := c.throttleCode()
-	return excerpt(cmp.Or(c.message, code, cmp.Or(c.codes...), "no message"))
+	return excerpt(cmp.Or(c.message, throttleCode(c.codes...), cmp.Or(c.codes...), "no message"))
 }
 
 // statedWait returns the wait that a throttling complaint asks for, or 0.
@@ -114,8 +114,8 @@ func (c complaint) judge(r *Response, l limits) (Verdict, bool) {
 // shortText is the most bytes that a message in plain text may have.
 const shortText = 512
 
-// judgeText judges a short body with no markup. Under a 2xx it is an error only
-// if it is a stock error's name and nothing else.
+// judgeText judges a short body with no markup, or a small page's label. Under a 2xx it is an
+// error only if it is a stock error's name and nothing else.
 func judgeText(r *Response, text string, l limits) (Verdict, bool) {
 	if r.Status/100 == 2 {
 		return errorPage(r, text, l)

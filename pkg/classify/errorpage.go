@@ -11,8 +11,8 @@ import (
 
 // notFoundPhrases are whole titles and headings of "no such page" pages, as
 // words gives them, and less any fillers.
-var notFoundPhrases = set(
-	"page not found", "file not found", "product not found", "article not found", "nothing found",
+var notFoundPhrases = []string{
+	"not found", "page not found", "file not found", "product not found", "article not found", "nothing found",
 	"page does not exist", "page doesn t exist", "page cannot be found", "page can t be found",
 	"page could not be found", "page was not found", "page no longer exists",
 	"we can t find page", "we couldn t find page", "we could not find page",
@@ -23,10 +23,10 @@ var notFoundPhrases = set(
 	"sayfa bulunamadı", "страница не найдена", // Turkish, Russian
 	"ページが見つかりません", "ページが見つかりませんでした", "페이지를 찾을 수 없습니다", // Japanese, Korean
 	"页面未找到", "页面不存在", "找不到页面", "找不到網頁", // Chinese
-)
+}
 
 // fillers are the words that sites put around those phrases.
-var fillers = set("404", "error", "fehler", "erreur", "ошибка", "http", "oops", "whoops", "sorry", "the", "this", "that", "requested")
+var fillers = []string{"404", "error", "fehler", "erreur", "ошибка", "http", "oops", "whoops", "sorry", "the", "this", "that", "requested"}
 
 // stockErrors are the names of errors that need no number beside them.
 var stockErrors = map[string]int{
@@ -92,8 +92,9 @@ func titleEvidence(title string) int {
 func evidence(text string) int {
 	all := words(text)
 	numbered, count := slices.Contains(all, "404"), len(all)
-	switch phrase := strings.Join(slices.DeleteFunc(all, func(w string) bool { return fillers[w] }), " "); {
-	case notFoundPhrases[phrase], phrase == "not found", numbered && phrase == "" && count > 1:
+	phrase := strings.Join(slices.DeleteFunc(all, func(w string) bool { return slices.Contains(fillers, w) }), " ")
+	switch {
+	case slices.Contains(notFoundPhrases, phrase), numbered && phrase == "" && count > 1:
 		return statement
 	case numbered && phrase == "":
 		return hint
@@ -150,11 +151,3 @@ func namedStatus(label string) (status int, ok bool) {
 func words(s string) []string { return strings.FieldsFunc(strings.ToLower(s), notAlphanumeric) }
 
 func notAlphanumeric(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }
-
-func set(members ...string) map[string]bool {
-	s := make(map[string]bool, len(members))
-	for _, m := range members {
-		s[m] = true
-	}
-	return s
-}

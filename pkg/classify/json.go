@@ -81,8 +81,7 @@ func reportsError(doc gjson.Result) bool {
 	if !strings.Contains(doc.Raw, `"errors"`) || !doc.Get("data").IsObject() {
 		return false
 	}
-	_, throttled := complaint{codes: texts(doc, "errors.0.extensions.code", "errors.0.type")}.throttleCode()
-	return throttled
+	return throttleCode(texts(doc, "errors.0.extensions.code", "errors.0.type")...) != ""
 }
 
 var keySeparators = strings.NewReplacer("_", "", "-", "")
@@ -110,7 +109,7 @@ func signalsFailure(name string, value, doc gjson.Result) bool {
 	case "success", "ok":
 		return value.Type == gjson.False && explained(doc)
 	case "status", "statuscode", "code":
-		if _, ok := (complaint{codes: []string{value.Str}}).throttleCode(); ok && value.Str != "429" {
+		if throttleCode(value.Str) != "" && value.Str != "429" {
 			return true
 		}
 		named := strings.EqualFold(value.Str, "error") || strings.EqualFold(value.Str, "fail")

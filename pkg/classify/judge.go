@@ -48,10 +48,7 @@ func JudgeHead(r Response) Verdict {
 // judgeHead also reports whether no body could change its verdict. Walls come
 // under any status, so they are looked for first.
 func judgeHead(r *Response, l limits) (v Verdict, certain bool) {
-	if v, ok := challengeInHeader(r.Header); ok {
-		return v, true
-	}
-	if v, ok := challengeInURL(r); ok {
+	if v, ok := challengeInHead(r); ok {
 		return v, true
 	}
 	if v, ok := consentWall(r); ok {

@@ -102,12 +102,7 @@ func tighter(a, b Quota) bool {
 }
 
 // span returns the longest that the quota can take to refill, or 0 if unknown.
-func (q Quota) span() time.Duration {
-	if q.Reset > 0 {
-		return q.Reset
-	}
-	return q.Window
-}
+func (q Quota) span() time.Duration { return cmp.Or(q.Reset, q.Window) }
 
 func (q Quota) pace() float64 {
 	switch {

@@ -119,7 +119,7 @@ func (t *tag) opaque() bool {
 	return t.kind == scriptTag || t.kind == titleTag || t.kind == inertTag
 }
 
-// attr returns the value of the attribute with a lower-case name, or nil.
+// attr returns the value of the attribute with a name, or nil.
 func (t *tag) attr(name string) []byte {
 	for rest := t.attrs; len(rest) > 0; {
 		n := 0
@@ -217,15 +217,7 @@ func skipSpace(b []byte) []byte {
 
 func letter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 
-// equalFold compares b with lower-case letters and digits, ignoring b's case.
-func equalFold(b []byte, lower string) bool {
-	if len(b) != len(lower) {
-		return false
-	}
-	for i, c := range b {
-		if c|0x20 != lower[i] {
-			return false
-		}
-	}
-	return true
+// equalFold compares b with an ASCII name, ignoring case. The lengths rule out Unicode's other cases of k and s.
+func equalFold(b []byte, name string) bool {
+	return len(b) == len(name) && bytes.EqualFold(b, []byte(name))
 }

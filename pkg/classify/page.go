@@ -2,6 +2,7 @@ package classify
 
 import (
 	"bytes"
+	"cmp"
 	"html"
 	"net/http"
 	"strings"
@@ -47,23 +48,14 @@ func judgeHTML(r *Response, body []byte, l limits) (Verdict, bool) {
 		return loginWall(r), true
 	case success && p.notFound(r):
 		return soft404(r, &p), true
-	case success && p.text <= tinyPage:
-		return errorPage(r, p.label(), l)
-	case !success && p.text <= smallPage:
-		if c := (complaint{message: p.label()}); c.throttles() {
-			return c.judge(r, l)
-		}
+	case success && p.text <= tinyPage, !success && p.text <= smallPage:
+		return judgeText(r, p.label(), l)
 	}
 	return Verdict{}, false
 }
 
 // label returns what the page calls itself.
-func (p *page) label() string {
-	if p.title != "" {
-		return p.title
-	}
-	return p.heading
-}
+func (p *page) label() string { return cmp.Or(p.title, p.heading) }
 
 // readPage reads as much of body as it takes to see that it is a real page, or
 // all of it if whole is set.

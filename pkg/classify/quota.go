@@ -90,7 +90,7 @@ func parseQuotaName(key string) (f family, field string) {
 			f.foreign = true
 		}
 		f.name += word
-		if unit, ok := unitNamed(word); ok && unit >= time.Second {
+		if unit := unitNamed(word); unit >= time.Second {
 			f.window = unit
 		} else if span, ok := duration(word); ok {
 			f.window = span // such as 24hour
@@ -220,8 +220,5 @@ func at[T any](list []T, i int) (element T) {
 // count reads a number of requests, rounding a fraction down.
 func count(s string) (int, bool) {
 	n, ok := number(s)
-	if !ok {
-		return 0, false
-	}
-	return int(min(max(n, -1), math.MaxInt32)), true
+	return int(min(max(n, -1), math.MaxInt32)), ok
 }

@@ -3,7 +3,6 @@ package classify
 import (
 	"bytes"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,21 +64,15 @@ var placeNames = [...]string{
 // itself up at once, while an application's bundle may run to megabytes.
 const scriptStart = 2 << 10
 
-func challengeInHeader(h http.Header) (Verdict, bool) {
+// challengeInHead looks in the headers first, and then at where a redirect has led.
+func challengeInHead(r *Response) (Verdict, bool) {
 	for i := range signatures {
-		if s := &signatures[i]; s.place == inHeader && first(h, s.mark) != "" {
+		if s := &signatures[i]; s.place == inHeader && first(r.Header, s.mark) != "" {
 			return s.verdict(), true
 		}
 	}
-	return Verdict{}, false
-}
-
-func challengeInURL(r *Response) (Verdict, bool) {
-	if !redirected(r) {
-		return Verdict{}, false
-	}
 	for i := range signatures {
-		if s := &signatures[i]; s.place == inRedirect && strings.HasPrefix(r.URL.Path, s.mark) {
+		if s := &signatures[i]; s.place == inRedirect && redirected(r) && strings.HasPrefix(r.URL.Path, s.mark) {
 			return s.verdict(), true
 		}
 	}

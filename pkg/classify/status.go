@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -78,28 +79,17 @@ func statusClass(status int) Class {
 // mayThrottle reports whether a throttle could hide under an error status. A
 // page that is gone is gone, even if asking for it used the last of a quota.
 func mayThrottle(status int) bool {
-	switch status {
-	case http.StatusNotFound, http.StatusGone, http.StatusProxyAuthRequired:
-		return false
-	}
-	return status >= 400
+	return status >= 400 && status != http.StatusNotFound && status != http.StatusGone && status != http.StatusProxyAuthRequired
 }
 
 // throttlesWithRetryAfter reports whether Retry-After is enough to make a
 // throttle of a status, whatever the body says.
 func throttlesWithRetryAfter(status int) bool {
-	switch status {
-	case http.StatusForbidden, http.StatusRequestEntityTooLarge, http.StatusServiceUnavailable:
-		return true
-	}
-	return false
+	return status == http.StatusForbidden || status == http.StatusRequestEntityTooLarge || status == http.StatusServiceUnavailable
 }
 
 // statusLine returns text such as "HTTP 404 Not Found".
 func statusLine(status int) string {
-	name := http.StatusText(status)
-	if name == "" {
-		name = unofficialStatuses[status]
-	}
+	name := cmp.Or(http.StatusText(status), unofficialStatuses[status])
 	return strings.TrimSpace("HTTP " + strconv.Itoa(status) + " " + name)
 }

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"strconv"
@@ -111,13 +112,10 @@ var units = map[string]time.Duration{
 	"week": 7 * 24 * time.Hour, "month": 31 * 24 * time.Hour, "monthly": 31 * 24 * time.Hour,
 }
 
-func unitNamed(word string) (time.Duration, bool) {
+// unitNamed returns 0 for a word that is no unit.
+func unitNamed(word string) time.Duration {
 	word = strings.ToLower(strings.TrimSpace(word))
-	unit, ok := units[word]
-	if !ok {
-		unit, ok = units[strings.TrimSuffix(word, "s")]
-	}
-	return unit, ok
+	return cmp.Or(units[word], units[strings.TrimSuffix(word, "s")])
 }
 
 // duration reads "1m0s", "1.5h", "90 seconds", "PT1M30S" and the like.
@@ -127,15 +125,12 @@ func duration(s string) (time.Duration, bool) {
 	for s = strings.TrimPrefix(s, "PT"); ; {
 		rest := strings.TrimLeft(s, digits)
 		n, ok := number(s[:len(s)-len(rest)])
-		if !ok {
-			return 0, false
-		}
 		end := strings.IndexAny(rest, digits)
 		if end < 0 {
 			end = len(rest)
 		}
-		unit, ok := unitNamed(rest[:end])
-		if !ok {
+		unit := unitNamed(rest[:end])
+		if !ok || unit == 0 {
 			return 0, false
 		}
 		total = min(total+scale(n, unit), forever)

@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -149,13 +150,10 @@ func (p *Pace) State(now time.Time) State {
 	p.expirePause(now)
 	state := State{
 		Rate:        p.rate,
-		Limit:       p.limit,
+		Limit:       cmp.Or(p.limit, p.quota.rate),
 		Concurrency: p.cuts.concurrency(p.settings.Concurrency),
 		PausedUntil: p.pausedUntil,
 		BarePause:   p.barePause(),
-	}
-	if state.Limit == 0 {
-		state.Limit = p.quota.rate
 	}
 	if p.incident.open() {
 		state.Concurrency = 1

@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -45,17 +46,15 @@ func (q *quota) next(last time.Time, inFlight, waiting int) time.Time {
 // counted in any order, and so differ by up to the concurrency.
 func (q *quota) observe(o Observation, concurrency int, share float64) {
 	q.allowance--
-	if !o.Quota.Known() || o.Quota.Reset <= 0 && o.Quota.Window <= 0 {
+	resetIn := cmp.Or(max(o.Quota.Reset, 0), o.Quota.Window)
+	if resetIn <= 0 { // it advertises no quota, or none with a time
 		q.remaining = max(q.remaining-1, 0)
 		if o.Sent.After(q.reset) {
 			*q = quota{}
 		}
 		return
 	}
-	reset := o.Received.Add(o.Quota.Reset)
-	if o.Quota.Reset <= 0 {
-		reset = o.Received.Add(o.Quota.Window)
-	}
+	reset := o.Received.Add(resetIn)
 	rise := o.Quota.Remaining - q.remaining
 	together := o.Sent.Before(q.heard)
 	switch {

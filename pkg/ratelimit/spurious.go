@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -49,12 +50,7 @@ func (c *cutTest) noteCut(rate float64) {
 	c.clean = 0
 }
 
-func (c *cutTest) concurrency(most int) int {
-	if c.slots == 0 {
-		return most
-	}
-	return min(c.slots, most)
-}
+func (c *cutTest) concurrency(most int) int { return min(cmp.Or(c.slots, most), most) }
 
 // pass counts an answer that was no push-back.
 func (c *cutTest) pass(concurrency int) {

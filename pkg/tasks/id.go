@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -38,10 +39,7 @@ func appendPart(b []byte, part string) []byte {
 
 func appendHeader(b []byte, header map[string][]string) []byte {
 	names := slices.SortedFunc(maps.Keys(header), func(x, y string) int {
-		if order := strings.Compare(strings.ToLower(x), strings.ToLower(y)); order != 0 {
-			return order
-		}
-		return strings.Compare(x, y)
+		return cmp.Or(strings.Compare(strings.ToLower(x), strings.ToLower(y)), strings.Compare(x, y))
 	})
 	for _, name := range names {
 		for _, value := range header[name] {

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -37,20 +38,14 @@ type Task struct {
 	Meta json.RawMessage `json:"meta,omitzero"`
 }
 
-// safe reports whether the task's method only reads (RFC 9110, section 9.2.1).
-func (t Task) safe() bool {
-	switch t.method() {
-	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
-		return true
-	}
-	return false
-}
+// safeMethods only read (RFC 9110, section 9.2.1).
+var safeMethods = []string{http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace}
 
 // Repeatable reports whether the request may be sent again after the server
 // may have acted on it. That is so if its method only reads, if it has an
 // IdempotencyKey, or if sourceIdempotent says so of all its source's requests.
 func (t Task) Repeatable(sourceIdempotent bool) bool {
-	return sourceIdempotent || t.IdempotencyKey != "" || t.safe()
+	return sourceIdempotent || t.IdempotencyKey != "" || slices.Contains(safeMethods, t.method())
 }
 
 func (t Task) method() string {

@@ -27,8 +27,11 @@ func (e element) attr(name string) string {
 	return ""
 }
 
+// visitors say what to do with the elements of some names.
+type visitors map[string]func(element) error
+
 // walk visits the elements of one file of the archive, in order.
-func (b *Book) walk(part string, visit func(element) error) error {
+func (b *Book) walk(part string, byName visitors) error {
 	file, ok := b.parts[part]
 	if !ok {
 		return fmt.Errorf("the workbook is damaged: it lacks %s", part)
@@ -69,6 +72,10 @@ func (b *Book) walk(part string, visit func(element) error) error {
 			depth--
 		case xml.StartElement:
 			depth++
+			visit := byName[token.Name.Local]
+			if visit == nil {
+				continue
+			}
 			decode := func(into any) error {
 				depth--
 				return explain(decoder.DecodeElement(into, &token))
@@ -96,13 +103,10 @@ func (b *Book) relations(part string) (map[string]relation, error) {
 	if b.parts[list] == nil {
 		return related, nil
 	}
-	return related, b.walk(list, func(e element) error {
-		if e.Name.Local != "Relationship" {
-			return nil
-		}
+	return related, b.walk(list, visitors{"Relationship": func(e element) error {
 		related[e.attr("Id")] = relation{path.Base(e.attr("Type")), e.attr("Target")}
 		return b.hold(e.attr("Id") + e.attr("Type") + e.attr("Target"))
-	})
+	}})
 }
 
 func (r relation) part(from string) string {

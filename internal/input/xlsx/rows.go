@@ -52,10 +52,7 @@ func (b *Book) readRows(sheet Sheet, yield func(Row, error) bool) error {
 		return err
 	}
 	number := 0
-	return b.walk(sheet.part, func(e element) error {
-		if e.Name.Local != "row" {
-			return nil
-		}
+	return b.walk(sheet.part, visitors{"row": func(e element) error {
 		var given struct {
 			Number int    `xml:"r,attr"`
 			Cells  []cell `xml:"c"`
@@ -72,7 +69,7 @@ func (b *Book) readRows(sheet Sheet, yield func(Row, error) bool) error {
 			return errStopped
 		}
 		return nil
-	})
+	}})
 }
 
 func (b *Book) row(number int, cells []cell, links map[place]string) (Row, error) {
@@ -121,14 +118,11 @@ func (b *Book) links(sheet Sheet) (map[place]string, error) {
 	if len(related) == 0 {
 		return links, nil
 	}
-	return links, b.walk(sheet.part, func(e element) error {
-		if e.Name.Local != "hyperlink" {
-			return nil
-		}
+	return links, b.walk(sheet.part, visitors{"hyperlink": func(e element) error {
 		first, _, _ := strings.Cut(e.attr("ref"), ":")
 		links[parsePlace(first)] = related[e.attr("id")].Target
 		return b.hold("")
-	})
+	}})
 }
 
 // A place is a row from 1 and a column from 0.

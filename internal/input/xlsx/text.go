@@ -69,12 +69,12 @@ func (b *Book) readStyles(part string) error {
 		"14": {date: true}, "15": {date: true}, "16": {date: true}, "17": {date: true}, "22": {date: true, clock: true},
 		"18": {clock: true}, "19": {clock: true}, "20": {clock: true}, "21": {clock: true}, "45": {clock: true}, "47": {clock: true},
 	}
-	return b.walk(part, func(e element) error {
-		switch e.Name.Local {
-		case "numFmt":
+	return b.walk(part, visitors{
+		"numFmt": func(e element) error {
 			formats[e.attr("numFmtId")] = parseFormat(e.attr("formatCode"))
 			return b.hold(e.attr("numFmtId"))
-		case "cellXfs":
+		},
+		"cellXfs": func(e element) error {
 			var list struct {
 				Styles []struct {
 					Format string `xml:"numFmtId,attr"`
@@ -86,8 +86,7 @@ func (b *Book) readStyles(part string) error {
 				b.styles[i] = formats[style.Format]
 			}
 			return err
-		}
-		return nil
+		},
 	})
 }
 

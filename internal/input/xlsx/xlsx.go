@@ -98,33 +98,32 @@ func (b *Book) mainPart() (string, error) {
 }
 
 func (b *Book) readSheets(main string, related map[string]relation) error {
-	return b.walk(main, func(e element) error {
-		switch e.Name.Local {
-		case "workbookPr":
+	return b.walk(main, visitors{
+		"workbookPr": func(e element) error {
 			b.in1904 = e.attr("date1904") == "1" || e.attr("date1904") == "true"
-		case "sheet":
-			if r := related[e.attr("id")]; r.Kind == "worksheet" {
-				hidden := strings.HasSuffix(strings.ToLower(e.attr("state")), "hidden")
-				b.Sheets = append(b.Sheets, Sheet{Name: e.attr("name"), Hidden: hidden, part: r.part(main)})
-				return b.hold(e.attr("name"))
+			return nil
+		},
+		"sheet": func(e element) error {
+			r := related[e.attr("id")]
+			if r.Kind != "worksheet" {
+				return nil
 			}
-		}
-		return nil
+			hidden := strings.HasSuffix(strings.ToLower(e.attr("state")), "hidden")
+			b.Sheets = append(b.Sheets, Sheet{Name: e.attr("name"), Hidden: hidden, part: r.part(main)})
+			return b.hold(e.attr("name"))
+		},
 	})
 }
 
 func (b *Book) readStrings(part string) error {
-	return b.walk(part, func(e element) error {
-		if e.Name.Local != "si" {
-			return nil
-		}
+	return b.walk(part, visitors{"si": func(e element) error {
 		var text richText
 		if err := e.decode(&text); err != nil {
 			return err
 		}
 		b.strings = append(b.strings, text.String())
 		return b.hold(b.strings[len(b.strings)-1])
-	})
+	}})
 }
 
 // hold counts text, and what keeping it costs, against Limits.Held.

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -119,10 +120,7 @@ func (t *table) meta(row record) []byte {
 func (t *table) key(column int) string {
 	for len(t.keys) <= column {
 		number := len(t.keys) + 1
-		name := t.header.cell(number - 1)
-		if name == "" {
-			name = fmt.Sprint("column_", number)
-		}
+		name := cmp.Or(t.header.cell(number-1), fmt.Sprint("column_", number))
 		for t.taken[name] {
 			name = fmt.Sprint(name, "_", number)
 		}

@@ -113,10 +113,7 @@ func likenessOf(text string) likeness {
 	if hasScheme(unquote(trim(text))) {
 		return fullURL
 	}
-	u, err := weburl.Parse(url)
-	if err != nil {
-		return noURL
-	}
+	u, _ := weburl.Parse(url) // readURL has parsed it
 	host := strings.TrimSuffix(u.Hostname(), ".")
 	suffix, listed := publicsuffix.PublicSuffix(host)
 	if _, err := netip.ParseAddr(host); err == nil || listed || strings.Contains(suffix, ".") || slices.Contains(privateDomains, suffix) {

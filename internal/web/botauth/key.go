@@ -78,8 +78,6 @@ func (k Key) ID() string {
 func (k Key) Directory() []byte {
 	public := k.public()
 	public.Kid = k.ID()
-	text, _ := json.MarshalIndent(struct {
-		Keys []jwk `json:"keys"`
-	}{[]jwk{public}}, "", "  ")
+	text, _ := json.MarshalIndent(map[string][]jwk{"keys": {public}}, "", "  ")
 	return append(text, '\n')
 }

@@ -7,6 +7,8 @@ import (
 )
 
 var (
+	// productToken finds the name that a user agent starts with: "heed" in "heed/1.0 (+https://example.com)".
+	productToken = regexp.MustCompile(`^[\w-]*`)
 	// compatible finds the name that RFC 9309, 2.2.1 puts in a browser-like User-Agent.
 	compatible = regexp.MustCompile(`(?i)\bcompatible[;,]\s*([\w-]+)`)
 	// product finds each name that has a version, or that calls itself a bot.
@@ -21,7 +23,7 @@ var (
 // "Mozilla/5.0 (compatible; PriceBot/1.0)" are "pricebot".
 func Name(userAgent string) string {
 	userAgent = strings.ToLower(strings.TrimSpace(userAgent))
-	first := productToken(userAgent)
+	first := productToken.FindString(userAgent)
 	if first != "mozilla" {
 		return first
 	}

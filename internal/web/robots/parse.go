@@ -133,17 +133,6 @@ func splitLine(line string) (key, value string) {
 	return strings.ToLower(strings.TrimSpace(key)), strings.Trim(value, " \t")
 }
 
-// productToken returns the name that a user agent starts with: "heed" for
-// "heed/1.0 (+https://example.com)".
-func productToken(s string) string {
-	for i := range len(s) {
-		if c := s[i]; !unreserved(c) || c == '.' || c == '~' {
-			return s[:i]
-		}
-	}
-	return s
-}
-
 // parseDelay reads seconds, with a decimal point or comma, or a duration such
 // as "500ms". Anything else is 0.
 func parseDelay(s string) time.Duration {

@@ -16,18 +16,18 @@ import (
 )
 
 const (
-	// patience is how long Chromium may take over what it does without the network.
-	patience = 20 * time.Second
-	// restAfterFailure keeps a Chromium that cannot start from being tried for every ticket.
-	restAfterFailure = 3 * time.Second
+	// callTimeout is how long Chromium may take over what it does without the network.
+	callTimeout = 20 * time.Second
+	// restartBackoff keeps a Chromium that cannot start from being tried for every ticket.
+	restartBackoff = 3 * time.Second
 )
 
 // A Browser is one Chromium at a time: started when it is first needed, and again after it has
 // crashed or hung. It is safe for concurrent use.
 type Browser struct {
-	path     string
-	tabs     chan struct{} // holds an item for each tab that is open
-	patience time.Duration
+	path        string
+	tabs        chan struct{} // holds an item for each tab that is open
+	callTimeout time.Duration
 
 	life context.Context
 	end  context.CancelFunc
@@ -40,7 +40,7 @@ type Browser struct {
 
 // New returns a browser that runs the program at path, with at most tabs open at once.
 func New(path string, tabs int) *Browser {
-	b := &Browser{path: path, tabs: make(chan struct{}, tabs), patience: patience}
+	b := &Browser{path: path, tabs: make(chan struct{}, tabs), callTimeout: callTimeout}
 	b.life, b.end = context.WithCancel(context.Background())
 	return b
 }
@@ -89,10 +89,10 @@ func (b *Browser) replaceIfDead() (*process, error) {
 		return b.current, nil
 	case b.current != nil:
 		b.current.stop()
-	case time.Since(b.failedAt) < restAfterFailure:
+	case time.Since(b.failedAt) < restartBackoff:
 		return nil, b.failure
 	}
-	b.current, b.failure = launch(b.life, b.path, b.patience)
+	b.current, b.failure = launch(b.life, b.path, b.callTimeout)
 	b.failedAt = time.Now()
 	return b.current, b.failure
 }

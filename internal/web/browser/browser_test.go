@@ -24,7 +24,7 @@ import (
 
 func newBrowser(t *testing.T) *Browser {
 	b := New(testkit.Need(t, "chromium"), 2)
-	b.patience = time.Minute
+	b.callTimeout = time.Minute
 	t.Cleanup(b.Close)
 	return b
 }

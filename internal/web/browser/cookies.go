@@ -27,7 +27,7 @@ func (t *Tab) setCookies(ctx context.Context) error {
 		} else if strings.Contains(c.Domain, ":") {
 			param.Domain = "[" + c.Domain + "]"
 		}
-		err := tell(ctx, t.process.cdp, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{param}, BrowserContextID: t.context})
+		err := call(ctx, t.process.cdp, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{param}, BrowserContextID: t.context})
 		if _, refused := errors.AsType[*cdproto.Error](err); err != nil && !refused {
 			return err
 		}
@@ -38,7 +38,7 @@ func (t *Tab) setCookies(ctx context.Context) error {
 // Cookies returns jar as the page has left it. Of the cookies that are new to it, it takes only
 // those that go to one of hosts, so that other parties' cannot crowd out the session's own.
 func (t *Tab) Cookies(jar cookies.Jar, hosts []string) (cookies.Jar, error) {
-	ctx, cancel := context.WithTimeout(t.open, t.process.patience)
+	ctx, cancel := context.WithTimeout(t.open, t.process.callTimeout)
 	defer cancel()
 	held, err := cdp.Call(ctx, t.process.cdp, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: t.context})
 	if err != nil {

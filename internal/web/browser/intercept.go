@@ -83,7 +83,7 @@ func (t *Tab) answer(id fetch.RequestID, r *Response) {
 	if r != nil && t.fulfil(id, r) == nil {
 		return
 	}
-	_ = tell(t.open, t.cdp, fetch.FailRequest, fetch.FailRequestParams{RequestID: id, ErrorReason: network.ErrorReasonFailed})
+	_ = call(t.open, t.cdp, fetch.FailRequest, fetch.FailRequestParams{RequestID: id, ErrorReason: network.ErrorReasonFailed})
 }
 
 func (t *Tab) fulfil(id fetch.RequestID, r *Response) error {
@@ -102,7 +102,7 @@ func (t *Tab) fulfil(id fetch.RequestID, r *Response) error {
 		header = []byte("Connection: close\x00") // Chromium wants at least one
 	}
 	phrase := cmp.Or(http.StatusText(r.Status), "Unknown") // with none, Chromium refuses a status that it does not know
-	return tell(t.open, t.cdp, fetch.FulfillRequest, fetch.FulfillRequestParams{
+	return call(t.open, t.cdp, fetch.FulfillRequest, fetch.FulfillRequestParams{
 		RequestID: id, ResponseCode: int64(r.Status), ResponsePhrase: phrase, BinaryResponseHeaders: header, Body: r.Body,
 	})
 }

@@ -16,9 +16,9 @@ import (
 const (
 	// idleAfter is how long a page must go without a request to be idle.
 	idleAfter = 500 * time.Millisecond
-	lookEvery = 50 * time.Millisecond
-	// lookLimit is how long a page whose scripts are busy is waited for, before its time is checked.
-	lookLimit = 2 * time.Second
+	pollEvery = 50 * time.Millisecond
+	// pollTimeout is how long a page whose scripts are busy is waited for, before its time is checked.
+	pollTimeout = 2 * time.Second
 )
 
 // A progress is how far a page says that it has come. The values are those of progressScript.
@@ -64,7 +64,7 @@ func (t *Tab) Load() error {
 }
 
 func (t *Tab) navigate() error {
-	ctx, cancel := context.WithTimeout(t.loading, t.process.patience)
+	ctx, cancel := context.WithTimeout(t.loading, t.process.callTimeout)
 	defer cancel()
 	result, err := cdp.Call(ctx, t.cdp, page.Navigate, page.NavigateParams{URL: t.page.URL})
 	if err == nil && result.ErrorText != "" {
@@ -76,10 +76,10 @@ func (t *Tab) navigate() error {
 
 func (t *Tab) settle() error {
 	var spent time.Duration
-	for before := time.Now(); clock.Sleep(t.loading, lookEvery); {
+	for before := time.Now(); clock.Sleep(t.loading, pollEvery); {
 		state := unloaded
 		if t.traffic.quiet() >= idleAfter {
-			state = t.look()
+			state = t.poll()
 		}
 		now, quiet := time.Now(), t.traffic.quiet()
 		if t.page.Queued == nil || !t.page.Queued() {
@@ -103,9 +103,9 @@ func (t *Tab) settle() error {
 	return t.loading.Err()
 }
 
-// look gets no answer from a page that is busy, or between two documents.
-func (t *Tab) look() progress {
-	ctx, cancel := context.WithTimeout(t.loading, lookLimit)
+// poll gets no answer from a page that is busy, or between two documents.
+func (t *Tab) poll() progress {
+	ctx, cancel := context.WithTimeout(t.loading, pollTimeout)
 	defer cancel()
 	selector, _ := json.Marshal(t.page.Rules.WaitFor) // a string never fails
 	state, err := evaluate[progress](ctx, t, progressScript, string(selector))

@@ -16,10 +16,10 @@ import (
 
 const (
 	pingEvery = time.Second
-	// startLimit allows for a cold disk.
-	startLimit = time.Minute
-	// lastWords is how much of what a Chromium that would not start wrote goes into the error.
-	lastWords = 400
+	// startTimeout allows for a cold disk.
+	startTimeout = time.Minute
+	// maxErrorOutput is how much of what a Chromium that would not start wrote goes into the error.
+	maxErrorOutput = 400
 )
 
 // switches are Chromium's, beside chromedp's own. chromedp turns the sandbox off as root, where
@@ -42,19 +42,19 @@ var switches = []string{
 
 // A process is one run of Chromium.
 type process struct {
-	ctx      context.Context // ends when it dies, hangs or is stopped
-	cdp      *chromedp.Browser
-	patience time.Duration
-	stop     func() // returns once it and its files are gone
+	ctx         context.Context // ends when it dies, hangs or is stopped
+	cdp         *chromedp.Browser
+	callTimeout time.Duration
+	stop        func() // returns once it and its files are gone
 }
 
-func launch(life context.Context, path string, patience time.Duration) (*process, error) {
+func launch(life context.Context, path string, callTimeout time.Duration) (*process, error) {
 	home, err := newProfile()
 	if err != nil {
 		return nil, fmt.Errorf("making a folder for Chromium: %w", err)
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.UserDataDir(home.dir), chromedp.ModifyCmdFunc(tether),
+		chromedp.ExecPath(path), chromedp.UserDataDir(home.dir), chromedp.ModifyCmdFunc(killWithParent),
 		chromedp.NoInheritEnv, chromedp.Env(home.environment()...), chromedp.Flag("disable-popup-blocking", false))
 	for _, s := range switches {
 		if name, value, ok := strings.Cut(s, "="); ok {
@@ -65,17 +65,17 @@ func launch(life context.Context, path string, patience time.Duration) (*process
 	}
 	allocator, kill := chromedp.NewExecAllocator(life, options...)
 	ctx, forget := chromedp.NewContext(allocator, chromedp.WithLogf(func(string, ...any) {}))
-	p := &process{ctx: ctx, patience: patience, stop: sync.OnceFunc(func() {
+	p := &process{ctx: ctx, callTimeout: callTimeout, stop: sync.OnceFunc(func() {
 		kill()
 		forget()
 		home.remove()
 	})}
 
-	defer time.AfterFunc(startLimit, p.stop).Stop()
+	defer time.AfterFunc(startTimeout, p.stop).Stop()
 	if _, err := chromedp.Targets(ctx); err != nil {
 		p.stop()
 		said := strings.Join(strings.Fields(err.Error()), " ")
-		return nil, fmt.Errorf("%s did not start: %s", path, strings.ToValidUTF8(said[:min(len(said), lastWords)], ""))
+		return nil, fmt.Errorf("%s did not start: %s", path, strings.ToValidUTF8(said[:min(len(said), maxErrorOutput)], ""))
 	}
 	p.cdp = chromedp.FromContext(ctx).Browser
 	go p.watch()
@@ -85,7 +85,7 @@ func launch(life context.Context, path string, patience time.Duration) (*process
 // watch stops a Chromium that has hung, and clears up after one that has died.
 func (p *process) watch() {
 	for {
-		alive := p.pingOrStop(p.patience)
+		alive := p.pingOrStop(p.callTimeout)
 		if !alive {
 			return
 		}

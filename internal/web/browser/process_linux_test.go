@@ -75,7 +75,7 @@ func TestADeadOrHungChromiumIsReplaced(t *testing.T) {
 		var tab *Tab
 		p := new(shop).page(`<script>fetch("/a")</script>`)
 		p.Fetch = func(ctx context.Context, _ Request) (*Response, error) {
-			_ = tell(ctx, tab.cdp, page.Crash, cdp.Empty{}) // it never answers
+			_ = call(ctx, tab.cdp, page.Crash, cdp.Empty{}) // it never answers
 			return nil, nil
 		}
 		tab = open(t, b, p)

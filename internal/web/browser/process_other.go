@@ -4,5 +4,5 @@ package browser
 
 import "os/exec"
 
-// tether has nothing to add here. Chromium exits when its pipe from this process closes.
-func tether(*exec.Cmd) {}
+// killWithParent has nothing to add here. Chromium exits when its pipe from this process closes.
+func killWithParent(*exec.Cmd) {}

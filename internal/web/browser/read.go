@@ -32,7 +32,7 @@ const domScript = `limit => {
 
 // DOM reads the page, if it is within limit bytes.
 func (t *Tab) DOM(limit int64) (DOM, error) {
-	ctx, cancel := context.WithTimeout(t.open, t.process.patience)
+	ctx, cancel := context.WithTimeout(t.open, t.process.callTimeout)
 	defer cancel()
 	dom, err := evaluate[*DOM](ctx, t, domScript, strconv.FormatInt(limit, 10))
 	switch {
@@ -48,7 +48,7 @@ func (t *Tab) DOM(limit int64) (DOM, error) {
 
 // Screenshot is a PNG of what fits in the window.
 func (t *Tab) Screenshot() ([]byte, error) {
-	ctx, cancel := context.WithTimeout(t.open, t.process.patience)
+	ctx, cancel := context.WithTimeout(t.open, t.process.callTimeout)
 	defer cancel()
 	shot, err := cdp.Call(ctx, t.cdp, page.CaptureScreenshot, page.CaptureScreenshotParams{})
 	return shot.Data, err
@@ -58,7 +58,7 @@ const textScript = `() => [document.body?.innerText ?? "", ...Array.from(documen
 
 // Text is what a reader of the page would see, outside its frames.
 func (t *Tab) Text() (string, error) {
-	ctx, cancel := context.WithTimeout(t.open, lookLimit)
+	ctx, cancel := context.WithTimeout(t.open, pollTimeout)
 	defer cancel()
 	return evaluate[string](ctx, t, textScript, "")
 }

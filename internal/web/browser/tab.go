@@ -70,7 +70,7 @@ func (b *Browser) Open(ctx context.Context, p Page) (*Tab, error) {
 var errDied = lost("Chromium crashed or hung, and will be replaced")
 
 func (t *Tab) prepare() error {
-	ctx, cancel := context.WithTimeout(t.open, t.process.patience)
+	ctx, cancel := context.WithTimeout(t.open, t.process.callTimeout)
 	defer cancel()
 	made, err := cdp.Call(ctx, t.process.cdp, target.CreateBrowserContext, target.CreateBrowserContextParams{})
 	if err != nil {
@@ -93,19 +93,19 @@ func (t *Tab) prepare() error {
 	close(t.attached)
 
 	return errors.Join(
-		tell(ctx, t.cdp, css.Disable, cdp.Empty{}),
-		tell(ctx, t.cdp, dom.Disable, cdp.Empty{}),
-		tell(ctx, t.cdp, log.Disable, cdp.Empty{}),
-		tell(ctx, t.cdp, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}),
-		tell(ctx, t.cdp, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: t.page.UserAgent}),
-		tell(ctx, t.process.cdp, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "deny", BrowserContextID: t.context}),
-		tell(ctx, t.cdp, fetch.Enable, fetch.EnableParams{}),
+		call(ctx, t.cdp, css.Disable, cdp.Empty{}),
+		call(ctx, t.cdp, dom.Disable, cdp.Empty{}),
+		call(ctx, t.cdp, log.Disable, cdp.Empty{}),
+		call(ctx, t.cdp, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}),
+		call(ctx, t.cdp, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: t.page.UserAgent}),
+		call(ctx, t.process.cdp, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "deny", BrowserContextID: t.context}),
+		call(ctx, t.cdp, fetch.Enable, fetch.EnableParams{}),
 		t.setCookies(ctx),
 	)
 }
 
-// tell makes a call whose result is of no use.
-func tell[P, R any](ctx context.Context, to cdp.Session, command cdp.Command[P, R], params P) error {
+// call makes a call whose result is of no use.
+func call[P, R any](ctx context.Context, to cdp.Session, command cdp.Command[P, R], params P) error {
 	_, err := cdp.Call(ctx, to, command, params)
 	return err
 }
@@ -129,7 +129,7 @@ func (t *Tab) handleEvent(event any) {
 	case *page.EventJavascriptDialogOpening:
 		go func() {
 			<-t.attached
-			_ = tell(t.open, t.cdp, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{}) // it may have closed
+			_ = call(t.open, t.cdp, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{}) // it may have closed
 		}()
 	case *inspector.EventTargetCrashed:
 		// Unlike the loss of Chromium, this is charged to the task: it may happen every time.
@@ -145,7 +145,7 @@ func (t *Tab) explain(err error) error {
 		return t.open.Err()
 	}
 	if t.process != nil {
-		alive := t.process.pingOrStop(t.process.patience)
+		alive := t.process.pingOrStop(t.process.callTimeout)
 		if !alive {
 			return errDied
 		}
@@ -161,9 +161,9 @@ func (t *Tab) explain(err error) error {
 
 // dispose ends the page and all that it started. A Chromium that will not do so is stopped.
 func (t *Tab) dispose() {
-	ctx, cancel := context.WithTimeout(t.process.ctx, t.process.patience)
+	ctx, cancel := context.WithTimeout(t.process.ctx, t.process.callTimeout)
 	defer cancel()
-	if tell(ctx, t.process.cdp, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: t.context}) != nil {
+	if call(ctx, t.process.cdp, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: t.context}) != nil {
 		t.process.stop()
 	}
 }

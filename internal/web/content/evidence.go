@@ -82,7 +82,7 @@ func (f *Findings) doubtStrayPage(kind string) {
 
 // doubtAboutMissingNext weighs a page that gives no next link or cursor.
 func (l *listing) doubtAboutMissingNext() *doubt {
-	d, way, key := l.page, wayOn(l.rule), wayKey(l.rule)
+	d, way, key := l.page, nextLocator(l.rule), pagingKey(l.rule)
 	control := d.control(way)
 	switch {
 	case control != nil && isDisabled(control):
@@ -141,12 +141,12 @@ func (l *listing) doubtAboutStandingStill() *doubt {
 		return nil
 	}
 	return doubtAbout("paginate.next", "%s leads to the page itself. If a script loads the next page, paginate the API that it calls, "+
-		"or use paginate.page", describe(wayOn(l.rule)))
+		"or use paginate.page", describe(nextLocator(l.rule)))
 }
 
 // doubtAboutRunningOut weighs a guessed page that has too few records to go on from.
 func (l *listing) doubtAboutRunningOut() *doubt {
-	d, key := l.page, wayKey(l.rule)
+	d, key := l.page, pagingKey(l.rule)
 	switch {
 	case l.isOrdinaryPage():
 		return nil
@@ -225,7 +225,7 @@ func pastLastPage(p *config.Paginate, d pager, v classify.Verdict) (end string, 
 		return "", nil
 	}
 	l := listing{rule: p, page: d, soFar: d.Trail.Harvest}
-	return l.end(nil).end, failure(classify.Permanent, CodePastLastPage, "%s: %s, so the page before was the last", wayKey(p), evidence)
+	return l.end(nil).end, failure(classify.Permanent, CodePastLastPage, "%s: %s, so the page before was the last", pagingKey(p), evidence)
 }
 
 // landedEarlier reports whether a redirect led to the listing's first page, or to a lower number.

@@ -117,11 +117,11 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	if flaw != nil {
 		return Findings{}, flaw
 	}
-	turned, flaw := turn(r.Paginate, d, records)
+	onward, flaw := paginate(r.Paginate, d, records)
 	if flaw != nil {
 		return Findings{ListingEnd: EndBroken}, flaw
 	}
-	anyCount := d.Trail.Page > 0 && (turned.isLast() || records.empty()) || d.Trail.Watermark.Sent && !records.displaced()
+	anyCount := d.Trail.Page > 0 && (onward.isLast() || records.empty()) || d.Trail.Watermark.Sent && !records.displaced()
 	if flaw := records.check(anyCount); flaw != nil {
 		return Findings{}, flaw
 	}
@@ -131,7 +131,7 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	}
 	records.noteFields(r.Extract, extracted)
 	records.noteShape(r)
-	links, flaw := pageLinks(r.Follow, records, turned.next)
+	links, flaw := pageLinks(r.Follow, records, onward.next)
 	if flaw != nil {
 		return Findings{}, flaw
 	}
@@ -139,7 +139,7 @@ func read(r *config.Rules, d *document) (Findings, *fault) {
 	return Findings{
 		Records:    extracted,
 		Links:      links,
-		Next:       turned.next,
-		ListingEnd: turned.end,
+		Next:       onward.next,
+		ListingEnd: onward.end,
 	}, nil
 }

@@ -53,8 +53,8 @@ type listing struct {
 	soFar journal.Harvest
 }
 
-// turn finds what follows a page in its listing. A fault is a broken end.
-func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
+// paginate finds what follows a page in its listing. A fault is a broken end.
+func paginate(p *config.Paginate, d *document, records recordSet) (step, *fault) {
 	l := listing{rule: p, page: pager{d}, records: records, soFar: d.Trail.Harvest}
 	if p == nil || l.isBlind() && l.isOrdinaryPage() {
 		return step{}, nil
@@ -80,11 +80,11 @@ func turn(p *config.Paginate, d *document, records recordSet) (step, *fault) {
 	case flaw != nil:
 		return step{}, flaw
 	case next == nil && promised:
-		return step{}, breach(CodeBrokenNext, "paginate: %s promises more, but %s gives no next page", describe(*p.While), describe(wayOn(p)))
+		return step{}, breach(CodeBrokenNext, "paginate: %s promises more, but %s gives no next page", describe(*p.While), describe(nextLocator(p)))
 	case next == nil:
 		return l.end(l.doubtAboutMissingNext()), nil
 	}
-	d.coverage.Tried(wayKey(p), true)
+	d.coverage.Tried(pagingKey(p), true)
 	return l.goOn(next, promised, digest)
 }
 
@@ -109,7 +109,7 @@ func (l *listing) check(digest string) *fault {
 // stands in for a page of a JSON listing. It names no next page, and so would
 // pass for the last.
 func (l *listing) isOtherDocument() bool {
-	d, way, while := l.page, jsonPath(wayOn(l.rule)), ""
+	d, way, while := l.page, jsonPath(nextLocator(l.rule)), ""
 	if l.rule.While != nil {
 		while = jsonPath(*l.rule.While)
 	}
@@ -142,7 +142,7 @@ func (l *listing) goOn(next *tasks.Task, promised bool, digest string) (step, *f
 	first := cmp.Or(d.Trail.Listing, own)
 	still := nextID == own || l.rule.Next != nil && d.isGet() && next.URL == d.URL.String()
 	switch {
-	case still && !promised && (l.records.empty() || wayOn(l.rule).InMarkup()):
+	case still && !promised && (l.records.empty() || nextLocator(l.rule).InMarkup()):
 		// A pager's last "next" may be a link to its own page, and a cursor may
 		// stand still once there is nothing left.
 		return l.end(l.doubtAboutStandingStill()), nil

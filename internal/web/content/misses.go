@@ -34,7 +34,7 @@ func Misses(p *config.Policy, page Page, found Findings) []Miss {
 	}
 	if p.Paginate != nil && found.Next == nil {
 		m.locator("paginate.while", p.Paginate.While)
-		m.locator(wayKey(p.Paginate), new(wayOn(p.Paginate)))
+		m.locator(pagingKey(p.Paginate), new(nextLocator(p.Paginate)))
 	}
 	return m.all
 }

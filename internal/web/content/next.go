@@ -37,8 +37,8 @@ func (l *listing) nextTask() (*tasks.Task, *fault) {
 	}
 }
 
-// wayKey is the config key of the way in which a listing goes on.
-func wayKey(p *config.Paginate) string {
+// pagingKey is the config key of the way in which a listing goes on.
+func pagingKey(p *config.Paginate) string {
 	switch {
 	case p.Next != nil:
 		return "paginate.next"
@@ -50,8 +50,8 @@ func wayKey(p *config.Paginate) string {
 	return "paginate.page"
 }
 
-// wayOn returns where a page gives its next link or cursor; zero for numbers.
-func wayOn(p *config.Paginate) config.Locator {
+// nextLocator returns where a page gives its next link or cursor; zero for numbers.
+func nextLocator(p *config.Paginate) config.Locator {
 	switch {
 	case p.Next != nil:
 		return *p.Next
@@ -142,7 +142,7 @@ func (l *listing) nextByCounter(by int) (*tasks.Task, *fault) {
 	current := c.get(l.page.Task)
 	number, err := c.read(l.page.Task)
 	if err != nil || number > math.MaxInt-by {
-		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: want a number in the request, found %s", wayKey(l.rule), quote(current.text))
+		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: want a number in the request, found %s", pagingKey(l.rule), quote(current.text))
 	}
 	v := value{found: true, text: strconv.Itoa(number + by)}
 	if !strings.HasPrefix(current.raw, `"`) {
@@ -163,7 +163,7 @@ func (l *listing) again(at slot, v value) (*tasks.Task, *fault) {
 		t.URL, _, _ = strings.Cut(t.URL, "#")
 	}
 	if err := at.set(&t, v); err != nil {
-		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: %v", wayKey(l.rule), err)
+		return nil, failure(classify.Invalid, CodeBrokenNext, "%s: %v", pagingKey(l.rule), err)
 	}
 	return &t, nil
 }

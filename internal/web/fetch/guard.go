@@ -90,7 +90,7 @@ func (g Guard) filter(host string, addrs []netip.Addr) ([]netip.Addr, error) {
 
 // CheckName judges a host that a proxy will resolve, as far as its name tells.
 func (g Guard) CheckName(host string) error {
-	addrs := evident(host)
+	addrs := literalAddrs(host)
 	if addrs == nil {
 		return nil
 	}
@@ -98,8 +98,8 @@ func (g Guard) CheckName(host string) error {
 	return err
 }
 
-// evident returns the addresses of a host that needs no lookup, or nil.
-func evident(host string) []netip.Addr {
+// literalAddrs returns the addresses of a host that needs no lookup, or nil.
+func literalAddrs(host string) []netip.Addr {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{addr.Unmap()}
 	}

@@ -35,7 +35,7 @@ func refreshTarget(r *Response) *url.URL {
 	if kind := strings.ToLower(r.Header.Get("Content-Type")); kind != "" && !strings.Contains(kind, "html") {
 		return nil
 	}
-	s := stub{instruction: instruction}
+	s := refreshPage{instruction: instruction}
 	s.read(page)
 	match := instantRefresh.FindStringSubmatch(s.instruction)
 	if match == nil || s.hasContent {
@@ -66,14 +66,14 @@ func unquote(ref string) string {
 	return ref
 }
 
-// A stub is what a page says about moving on.
-type stub struct {
+// A refreshPage is what a page says about moving on.
+type refreshPage struct {
 	instruction, base string
 	hasContent        bool // a form, or more than a few words
 }
 
 // read does not see a refresh inside noscript, since the tokenizer takes that element as text.
-func (s *stub) read(page []byte) {
+func (s *refreshPage) read(page []byte) {
 	tokens := html.NewTokenizer(bytes.NewReader(page))
 	text, hidden := 0, false
 	for tokens.Next() != html.ErrorToken {

@@ -19,7 +19,7 @@ const (
 // is not cached, so that a retry asks again.
 type resolver struct {
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	turns  chan struct{}
+	slots  chan struct{}
 	cache  *lru.Cache[string, resolved]
 }
 
@@ -30,18 +30,18 @@ type resolved struct {
 
 func newResolver(lookups int) *resolver {
 	cache, _ := lru.New[string, resolved](cachedNames) // fails only for a size below 1
-	return &resolver{lookup: net.DefaultResolver.LookupNetIP, turns: make(chan struct{}, lookups), cache: cache}
+	return &resolver{lookup: net.DefaultResolver.LookupNetIP, slots: make(chan struct{}, lookups), cache: cache}
 }
 
 // resolve returns at least one address, in a slice that must not be changed.
-// The timeout starts with the lookup: the wait for a turn is no fault of the host's.
+// The timeout starts with the lookup: the wait for a slot is no fault of the host's.
 func (r *resolver) resolve(ctx context.Context, host string, timeout time.Duration) ([]netip.Addr, error) {
 	if addrs := r.known(host); addrs != nil {
 		return addrs, nil
 	}
 	select {
-	case r.turns <- struct{}{}:
-		defer func() { <-r.turns }()
+	case r.slots <- struct{}{}:
+		defer func() { <-r.slots }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -68,7 +68,7 @@ func (r *resolver) known(host string) []netip.Addr {
 	if entry, ok := r.cache.Get(host); ok && time.Now().Before(entry.until) {
 		return entry.addrs
 	}
-	return evident(host)
+	return literalAddrs(host)
 }
 
 // forget drops addresses that did not work, in case the host has moved.

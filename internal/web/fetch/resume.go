@@ -113,12 +113,12 @@ func (r *Response) Join(start io.Reader) error {
 // A meter tells OnProgress how much of a large body has come, earlier parts included.
 type meter struct {
 	io.Reader
-	tell            func(received, total int64)
+	report          func(received, total int64)
 	received, total int64
 }
 
 func newMeter(x *exchange, body io.Reader, length int64) *meter {
-	m := &meter{Reader: body, tell: x.req.OnProgress, received: x.resp.Offset, total: length}
+	m := &meter{Reader: body, report: x.req.OnProgress, received: x.resp.Offset, total: length}
 	if m.received > 0 {
 		m.total = x.resp.continues.Size
 	}
@@ -129,7 +129,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
 	m.received += int64(n)
 	if m.received > inMemory {
-		m.tell(m.received, m.total)
+		m.report(m.received, m.total)
 	}
 	return n, err
 }

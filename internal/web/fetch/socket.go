@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// headStart is how long the preferred address family is tried alone.
-	headStart = 300 * time.Millisecond
-	// leastTry is the least time that an address gets before the next is tried.
-	leastTry = 2 * time.Second
+	// fallbackDelay is how long the preferred address family is tried alone.
+	fallbackDelay = 300 * time.Millisecond
+	// minDialTime is the least time that an address gets before the next is tried.
+	minDialTime = 2 * time.Second
 )
 
 // A Dialer connects to an address that the guard has allowed.
@@ -49,7 +49,7 @@ func (dial Dialer) openSocket(ctx context.Context, addrs []netip.Addr, port uint
 	second := make(chan result, 1)
 	go func() {
 		select {
-		case <-time.After(headStart):
+		case <-time.After(fallbackDelay):
 		case <-preferredEnded:
 		}
 		socket, err := dial.tryInTurn(ctx, other, port)
@@ -79,7 +79,7 @@ func (dial Dialer) tryInTurn(ctx context.Context, addrs []netip.Addr, port uint1
 	deadline, _ := ctx.Deadline()
 	var first error
 	for i, addr := range addrs {
-		try, cancel := context.WithTimeout(ctx, max(leastTry, time.Until(deadline)/time.Duration(len(addrs)-i)))
+		try, cancel := context.WithTimeout(ctx, max(minDialTime, time.Until(deadline)/time.Duration(len(addrs)-i)))
 		socket, err := dial(try, netip.AddrPortFrom(addr, port))
 		cancel()
 		if err == nil {

@@ -6,9 +6,10 @@ import (
 	"strings"
 )
 
+// nameLetters make up the name that a user agent starts with: "heed" in "heed/1.0 (+https://example.com)".
+const nameLetters = "abcdefghijklmnopqrstuvwxyz0123456789_-"
+
 var (
-	// productToken finds the name that a user agent starts with: "heed" in "heed/1.0 (+https://example.com)".
-	productToken = regexp.MustCompile(`^[\w-]*`)
 	// compatible finds the name that RFC 9309, 2.2.1 puts in a browser-like User-Agent.
 	compatible = regexp.MustCompile(`(?i)\bcompatible[;,]\s*([\w-]+)`)
 	// product finds each name that has a version, or that calls itself a bot.
@@ -23,7 +24,7 @@ var (
 // "Mozilla/5.0 (compatible; PriceBot/1.0)" are "pricebot".
 func Name(userAgent string) string {
 	userAgent = strings.ToLower(strings.TrimSpace(userAgent))
-	first := productToken.FindString(userAgent)
+	first := strings.TrimSuffix(userAgent, strings.TrimLeft(userAgent, nameLetters))
 	if first != "mozilla" {
 		return first
 	}

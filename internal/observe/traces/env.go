@@ -98,10 +98,7 @@ func samplerFromEnv() (sdk.Sampler, error) {
 	case "always_off":
 		return sdk.NeverSample(), nil
 	case "traceidratio":
-		text := env("OTEL_TRACES_SAMPLER_ARG")
-		if text == "" {
-			return sdk.AlwaysSample(), nil
-		}
+		text := cmp.Or(env("OTEL_TRACES_SAMPLER_ARG"), "1")
 		if ratio, err := strconv.ParseFloat(text, 64); err == nil && ratio >= 0 && ratio <= 1 {
 			return sdk.TraceIDRatioBased(ratio), nil
 		}

@@ -114,13 +114,18 @@ func (t *Tracer) sample(traceID string, troubled bool) (id trace.TraceID, keep b
 		return id, false
 	case troubled:
 		return id, true
-	case t.sampler.ShouldSample(sdk.SamplingParameters{ParentContext: context.Background(), TraceID: id}).Decision == sdk.Drop:
+	case !t.sampled(id):
 		return id, false
 	case len(t.queue) >= queueLength/2:
 		t.dropped.Add(1)
 		return id, false
 	}
 	return id, true
+}
+
+// sampled reports whether the sampler keeps a trace in which nothing fails.
+func (t *Tracer) sampled(id trace.TraceID) bool {
+	return t.sampler.ShouldSample(sdk.SamplingParameters{ParentContext: context.Background(), TraceID: id}).Decision != sdk.Drop
 }
 
 func (t *Tracer) enqueue(s taskEvent) {
@@ -196,6 +201,9 @@ func (e *countingExporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnly
 
 // rejected is how many of the spans sent an error stands for. A collector may take some, or take all
 // with a warning, and the exporters report both as an error whose type they keep internal.
+//
+// No type will do here: that one cannot be imported, and none of its methods gives the count. Reading the
+// collector's answer instead would mean replacing the exporter's HTTP client, with its TLS and timeouts.
 func rejected(err error, sent int) int64 {
 	type partial interface {
 		error

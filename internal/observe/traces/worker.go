@@ -7,7 +7,6 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
-	sdk "go.opentelemetry.io/otel/sdk/trace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
@@ -27,7 +26,7 @@ func NewWorker(ctx context.Context, log *slog.Logger, name string) (*Tracer, err
 // sent later, by whichever scheduler hears the report.
 func (t *Tracer) Traceparent(traceID string, attempt int) string {
 	id, _ := trace.TraceIDFromHex(traceID) // a bad one gives no context
-	keep := attempt > 1 || t.sampler.ShouldSample(sdk.SamplingParameters{ParentContext: context.Background(), TraceID: id}).Decision != sdk.Drop
+	keep := attempt > 1 || t.sampled(id)
 	span := trace.NewSpanContext(trace.SpanContextConfig{TraceID: id, SpanID: randomSpanID(), TraceFlags: trace.TraceFlags(0).WithSampled(keep)})
 	carrier := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(under(span), carrier)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/store"
-	"github.com/heed/heed/internal/redis/builtin"
 )
 
 // jobEvery is longer than the retention, so each job has gone when the next comes.
@@ -22,7 +21,7 @@ type footprint struct{ heapKB, goroutines, jobObjects, notesKB, redisKeys, redis
 
 func (w *world) footprint() (f footprint) {
 	synctest.Wait()
-	builtin.ForgetOldKeys(w.redis.Miniredis)
+	w.redis.compact()
 	runtime.GC()
 	runtime.GC()
 	var memory runtime.MemStats

@@ -9,6 +9,8 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/alicebob/miniredis/v2/server"
+
+	"github.com/heed/heed/internal/redis/builtin"
 )
 
 const (
@@ -60,6 +62,17 @@ func (r *redisServer) replicate() {
 	for _, key := range r.Keys() {
 		_ = r.Copy(0, key, replicaDB, key) // it fails only for a missing key
 	}
+}
+
+// compact frees what is kept of deleted keys, as the built-in engine does. The replica is lost.
+func (r *redisServer) compact() {
+	r.interpreter.mu.Lock() // so that no command runs meanwhile
+	defer r.interpreter.mu.Unlock()
+	old := r.Miniredis
+	r.Miniredis = builtin.Clone(old)
+	r.ClockTTL(true)
+	r.interpreter.redis = r.Server()
+	old.Close()
 }
 
 // promote puts the replica in the server's place.

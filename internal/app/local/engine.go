@@ -5,11 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"time"
 
-	"github.com/alicebob/miniredis/v2"
-
-	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/redis/builtin"
 	"github.com/heed/heed/internal/redis/redisconn"
 )
@@ -62,27 +58,12 @@ func connect(ctx context.Context, start func() (redisconn.Target, func(), error)
 	}, nil
 }
 
-// expiryTick is how late a key of the built-in engine may expire.
-const expiryTick = 100 * time.Millisecond
-
 // startBuiltin serves miniredis on loopback, behind a password that keeps other users of this machine out.
 func startBuiltin() (redisconn.Target, func(), error) {
-	server, password := miniredis.NewMiniRedis(), rand.Text()
-	server.RequireAuth(password)
-	if err := server.StartAddr("127.0.0.1:0"); err != nil {
+	password := rand.Text()
+	server, err := builtin.Start(password)
+	if err != nil {
 		return redisconn.Target{}, nil, fmt.Errorf("start the built-in engine: %w", err)
 	}
-	stopExpiry := spawn(func(ctx context.Context) error {
-		for last := time.Now(); clock.Sleep(ctx, expiryTick); {
-			now := time.Now()
-			server.FastForward(now.Sub(last))
-			builtin.ForgetOldKeys(server)
-			last = now
-		}
-		return nil
-	})
-	return redisconn.Private(server.Addr(), password), func() {
-		_ = stopExpiry()
-		server.Close()
-	}, nil
+	return redisconn.Private(server.Addr(), password), server.Close, nil
 }

@@ -9,10 +9,10 @@ package traces
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
+	"regexp"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -199,20 +199,15 @@ func (e *countingExporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnly
 	return nil
 }
 
+var partialSuccess = regexp.MustCompile(`(?s)OTLP partial success: .* \((\d+) spans rejected\)`)
+
 // rejected is how many of the spans sent an error stands for. A collector may take some, or take all
-// with a warning, and the exporters report both as an error whose type they keep internal.
-//
-// No type will do here: that one cannot be imported, and none of its methods gives the count. Reading the
-// collector's answer instead would mean replacing the exporter's HTTP client, with its TLS and timeouts.
+// with a warning. The exporters keep the type of that error internal, so only its text gives the count.
 func rejected(err error, sent int) int64 {
-	type partial interface {
-		error
-		ErrorType() string
+	found := partialSuccess.FindStringSubmatch(err.Error())
+	if found == nil {
+		return int64(sent)
 	}
-	if found, ok := errors.AsType[partial](err); ok {
-		if fields := reflect.ValueOf(found); fields.Kind() == reflect.Struct && fields.FieldByName("RejectedItems").CanInt() {
-			return fields.FieldByName("RejectedItems").Int()
-		}
-	}
-	return int64(sent)
+	count, _ := strconv.ParseInt(found[1], 10, 64) // they are digits, of an int64
+	return count
 }

@@ -56,13 +56,10 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	f.lists.Args, f.lists.Stdin, f.lists.Options.Notice = args, cmd.InOrStdin(), progress.New(cmd.ErrOrStderr()).Notice
 	report, err := check.Run(cmd.Context(), check.Options{Config: o.Config, Lists: f.lists, Notes: notes, LookupEnv: os.LookupEnv, Now: time.Now()})
-	if err == nil {
-		err = show(cmd, report, kindsText(report.Kinds)+forecastText(report)+problemText(report))
+	if err != nil {
+		return err
 	}
-	if err == nil && !report.OK {
-		return exit.BadUsage
-	}
-	return err
+	return cmp.Or(show(cmd, report, kindsText(report.Kinds)+forecastText(report)+problemText(report)), exitIf(!report.OK, exit.BadUsage))
 }
 
 func kindsText(kinds []check.Kind) string {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -32,13 +33,10 @@ a folder of results to look at. It takes about 15 seconds, and nothing leaves th
 		display.Notice("Fetching from simulated sites on this machine, for about 15 seconds.")
 		played, err := simulate.Demo(cmd.Context(), *out, display)
 		display.Clear()
-		if err == nil {
-			err = show(cmd, played, demoText(played))
+		if err != nil {
+			return err
 		}
-		if err == nil && played.Stopped == run.Interrupted {
-			return exit.Deferred
-		}
-		return err
+		return cmp.Or(show(cmd, played, demoText(played)), exitIf(played.Stopped == run.Interrupted, exit.Deferred))
 	}
 	return cmd
 }

@@ -54,7 +54,7 @@ func (f drillFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return exit.Usage(err)
 	}
-	progress.New(cmd.ErrOrStderr()).Notice("Testing against simulated sites on this machine, for at most " + progress.Span(f.maxTime) + ".")
+	notice(cmd, "Testing against simulated sites on this machine, for at most "+progress.Span(f.maxTime)+".")
 	reports, err := simulate.Drill(cmd.Context(), subjects, f.maxTime)
 	if errors.Is(err, context.Canceled) {
 		return errors.New("the drill was interrupted")
@@ -72,10 +72,7 @@ func (f drillFlags) run(cmd *cobra.Command) error {
 		Passed  bool                   `json:"passed"`
 		Configs []simulate.DrillReport `json:"configs"`
 	}{passed, reports}, drillText(reports)+fmt.Sprintf("%s: %s lost %d of %d pages.\n", verdict, reports[0].Config, lost, pages))
-	if err == nil && !passed {
-		return exit.Failures
-	}
-	return err
+	return cmp.Or(err, exitIf(!passed, exit.Failures))
 }
 
 // subjects wants one of the configs to name the source. In the other, it has the defaults.

@@ -119,10 +119,8 @@ func (e explained) noSource(ctx context.Context, name string) error {
 		return err
 	}
 	var names []string
-	for i, s := range digest.Sources() {
-		if i < suggested {
-			names = append(names, s.Name)
-		}
+	for _, s := range digest.Sources() {
+		names = append(names, s.Name)
 	}
 	job := "job " + e.job
 	if e.dir != "" {
@@ -131,5 +129,5 @@ func (e explained) noSource(ctx context.Context, name string) error {
 	if len(names) == 0 {
 		return exit.Usagef("%s has sent nothing to %q, or to any source", job, name)
 	}
-	return exit.Usagef("%s has sent nothing to %q; its sources include %s", job, name, strings.Join(names, ", "))
+	return exit.Usagef("%s has sent nothing to %q; its sources include %s", job, name, strings.Join(names[:min(len(names), suggested)], ", "))
 }

@@ -35,11 +35,9 @@ func limitFlags(cmd *cobra.Command, o *config.Overrides) {
 	parsedFlag(cmd, &o.MaxBody, "max-body", "the `size` of the largest body, such as 4GiB (default 32MiB)", config.ParseLimit)
 }
 
-func maxFailedFlag(cmd *cobra.Command, allowed *run.Tolerance) {
+// exitFlags adds those that decide a delivery's exit code.
+func exitFlags(cmd *cobra.Command, allowed *run.Tolerance, strict *bool) {
 	parsedFlag(cmd, allowed, "max-failed", "the tasks that may fail with exit code 0, as `N|P%` (default 0)", run.ParseTolerance)
-}
-
-func strictFlag(cmd *cobra.Command, strict *bool) {
 	cmd.Flags().BoolVar(strict, "strict", false, "exit with code 3 if there is any warning")
 }
 

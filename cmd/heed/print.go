@@ -11,19 +11,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heed/heed/internal/api"
+	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/ui/progress"
 )
 
 func jsonFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON") }
 
-func wantsJSON(cmd *cobra.Command) bool {
-	wanted, _ := cmd.Flags().GetBool("json")
-	return wanted
-}
+// notice prints a line on standard error, whatever the format of the output.
+func notice(cmd *cobra.Command, text string) { progress.New(cmd.ErrOrStderr()).Notice(text) }
 
 // show prints value under --json, and otherwise the text that says the same.
 func show[T any](cmd *cobra.Command, value T, text string) error {
-	if wantsJSON(cmd) {
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		encoder := json.NewEncoder(cmd.OutOrStdout())
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
@@ -31,6 +30,14 @@ func show[T any](cmd *cobra.Command, value T, text string) error {
 	}
 	_, err := io.WriteString(cmd.OutOrStdout(), progress.Lines(text))
 	return err
+}
+
+// exitIf gives a verb that has shown a bad result its exit code.
+func exitIf(bad bool, code exit.Code) error {
+	if bad {
+		return code
+	}
+	return nil
 }
 
 // table lines up the cells of rows.

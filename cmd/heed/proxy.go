@@ -137,10 +137,7 @@ func proxyForCommand(cmd *cobra.Command, o proxy.Options, front *proxyFront, com
 		return err
 	}
 	_, _ = io.WriteString(cmd.ErrOrStderr(), seenTable(p.Seen()))
-	if code != 0 {
-		return exit.Code(code)
-	}
-	return nil
+	return exitIf(code != 0, exit.Code(code))
 }
 
 func proxyUntilStopped(cmd *cobra.Command, o proxy.Options, front *proxyFront, display *progress.Display) error {
@@ -164,7 +161,6 @@ func proxyUntilStopped(cmd *cobra.Command, o proxy.Options, front *proxyFront, d
 // A proxyFront is where the proxy listens, and who may use it there.
 type proxyFront struct {
 	net.Listener
-	address *net.TCPAddr
 	private bool // only this machine can reach it
 	tokens  *api.Tokens
 	token   string // one of those, for a command
@@ -182,7 +178,7 @@ func proxyListener(listen string) (*proxyFront, error) {
 		if err != nil {
 			return nil, err
 		}
-		if front.tokens.Set(text) != nil {
+		if err := front.tokens.Set(text); err != nil {
 			return nil, exit.Usagef("--listen %s is open to other machines, so the proxy needs a token: set HEED_TOKEN, or listen on 127.0.0.1", listen)
 		}
 		front.token = address.Tokens(text)[0]
@@ -191,13 +187,12 @@ func proxyListener(listen string) (*proxyFront, error) {
 	if err != nil {
 		return nil, exit.Usagef("--listen: %w", err)
 	}
-	front.address = front.Addr().(*net.TCPAddr)
 	return front, nil
 }
 
 // url is how a program on this machine names the proxy.
 func (f *proxyFront) url() *url.URL {
-	at := *f.address
+	at := *f.Addr().(*net.TCPAddr)
 	if at.IP.IsUnspecified() {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}

@@ -40,8 +40,7 @@ Exit codes are those of run; a dry run exits 0.`,
 	deliveryFlags(cmd, &f.Out, &f.Bodies, &f.Tables)
 	cmd.Flags().Lookup("records").Usage = "the `formats` of the tables beside records.jsonl: csv, parquet, or csv,parquet (default: those that --out has)"
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "say what would change, and change nothing")
-	maxFailedFlag(cmd, &f.maxFailed)
-	strictFlag(cmd, &f.strict)
+	exitFlags(cmd, &f.maxFailed, &f.strict)
 	serverFlag(cmd)
 	jsonFlag(cmd)
 	return cmd

@@ -14,6 +14,7 @@ import (
 
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/api/client"
+	"github.com/heed/heed/internal/app/check"
 	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/app/run"
 	"github.com/heed/heed/internal/app/service"
@@ -22,7 +23,6 @@ import (
 	"github.com/heed/heed/internal/ui/dashboard"
 	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/internal/ui/report"
-	"github.com/heed/heed/internal/web/botauth"
 )
 
 type runFlags struct {
@@ -57,8 +57,7 @@ met a warning; 4 work is deferred, so run it again later; 2 bad usage, config or
 	limitFlags(cmd, &f.overrides)
 	parsedFlag(cmd, &f.MaxTime, "max-time", "stop after this `duration`", config.ParseDuration)
 	parsedFlag(cmd, &f.Patience, "patience", "with no --max-time, stop when nothing can be tried for this `duration` (default 15m)", config.ParseDuration)
-	maxFailedFlag(cmd, &f.maxFailed)
-	strictFlag(cmd, &f.strict)
+	exitFlags(cmd, &f.maxFailed, &f.strict)
 	cmd.Flags().BoolVar(&f.Fresh, "fresh", false, "start over: delete the job and its delivery first")
 	cmd.Flags().BoolVar(&f.RetryFailed, "retry-failed", false, "try the failed tasks again")
 	cmd.Flags().StringVar(&f.listen, "listen", "", "serve the dashboard at this `address` while the run lasts, such as 127.0.0.1:8080")
@@ -137,16 +136,11 @@ func usesNoSource(r run.Result, c *config.Config) bool {
 
 // requireVariables refuses a config that reads a variable which is not set.
 func requireVariables(c *config.Config, file string) error {
-	for _, name := range c.Variables() {
-		if _, set := os.LookupEnv(name); !set {
-			return exit.Usagef("%s reads ${%s}, which is not set", file, name)
-		}
+	unset, err := check.Variables(c, os.LookupEnv)
+	if len(unset) > 0 {
+		return exit.Usagef("%s reads ${%s}, which is not set", file, unset[0])
 	}
-	if c.Signature == nil {
-		return nil
-	}
-	_, err := botauth.NewSigner(*c.Signature, os.LookupEnv)
-	return exit.Usage(err)
+	return err
 }
 
 // listenForDashboard comes before the run, so that an address that cannot be used changes nothing.

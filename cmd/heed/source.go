@@ -10,7 +10,6 @@ import (
 
 	"github.com/heed/heed/internal/app/local"
 	"github.com/heed/heed/internal/scheduler"
-	"github.com/heed/heed/internal/ui/progress"
 )
 
 var sourceCommands = map[string]struct {
@@ -42,17 +41,17 @@ With no --server, the change is made in the state folder, for the local runs tha
 		if chosen.command == scheduler.Pause {
 			// Asked first, since a pause makes the source known. Command reports any other error.
 			if _, err := c.Source(cmd.Context(), source); errors.Is(err, scheduler.ErrNoSource) {
-				progress.New(cmd.ErrOrStderr()).Notice(fmt.Sprintf("Warning: %s is not in the config, and nothing is known of it. Check the name against `heed sources`.", source))
+				notice(cmd, fmt.Sprintf("Warning: %s is not in the config, and nothing is known of it. Check the name against `heed sources`.", source))
 			}
 		}
 		if err := c.Command(cmd.Context(), source, chosen.command); err != nil {
 			return err
 		}
 		if now, err := c.Source(cmd.Context(), source); err == nil && chosen.command == scheduler.Resume && now.Wait != nil && now.Wait.Group != "" {
-			progress.New(cmd.ErrOrStderr()).Notice(fmt.Sprintf("Warning: nothing is sent to %s yet, since %s.", source, now.Wait.Reason))
+			notice(cmd, fmt.Sprintf("Warning: nothing is sent to %s yet, since %s.", source, now.Wait.Reason))
 		}
 		if _, offline := c.(*local.State); offline {
-			progress.New(cmd.ErrOrStderr()).Notice("No fleet is named, so this applies only to the local runs that start from now on. For a fleet, give --server.")
+			notice(cmd, "No fleet is named, so this applies only to the local runs that start from now on. For a fleet, give --server.")
 		}
 		return show(cmd, struct {
 			Source  string `json:"source"`

@@ -97,7 +97,7 @@ func warnOfGuesses(cmd *cobra.Command, c controls, sources ...status.Source) {
 	if len(guessed) > 1 {
 		names += " and " + progress.Plural(len(guessed)-1, "other source")
 	}
-	progress.New(cmd.ErrOrStderr()).Notice("No run has recorded the limits of " + names + ", so the defaults are shown. Give --config to see a config's.")
+	notice(cmd, "No run has recorded the limits of "+names+", so the defaults are shown. Give --config to see a config's.")
 }
 
 func sourceTable(sources []status.Source, now time.Time) string {

@@ -55,13 +55,10 @@ func (f *tryFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	report, err := try.Run(cmd.Context(), f.Options)
-	if err == nil {
-		err = show(cmd, report, tryText(report))
+	if err != nil {
+		return err
 	}
-	if err == nil && report.Class != classify.OK {
-		return exit.Failures
-	}
-	return err
+	return cmp.Or(show(cmd, report, tryText(report)), exitIf(report.Class != classify.OK, exit.Failures))
 }
 
 func tryText(r try.Report) string {

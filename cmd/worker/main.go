@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"os"
@@ -73,9 +74,6 @@ func startTracing(ctx context.Context, o *worker.Options) (stop func()) {
 
 // uniqueName tells a worker from the others on its host, and from its own earlier lives.
 func uniqueName() string {
-	host, err := os.Hostname()
-	if err != nil {
-		host = "worker"
-	}
-	return host + "-" + strings.ToLower(rand.Text()[:6])
+	host, _ := os.Hostname() // empty if it fails
+	return cmp.Or(host, "worker") + "-" + strings.ToLower(rand.Text()[:6])
 }

@@ -58,17 +58,10 @@ type Report struct {
 }
 
 // Run checks. A list that cannot be read is an error, and a bad line is part of the report.
-func Run(ctx context.Context, o Options) (Report, error) {
-	var r Report
-	for _, name := range o.Config.Variables() {
-		if _, set := o.LookupEnv(name); !set {
-			r.UnsetVariables = append(r.UnsetVariables, name)
-		}
-	}
-	if c := o.Config.Signature; c != nil && len(r.UnsetVariables) == 0 {
-		if _, err := botauth.NewSigner(*c, o.LookupEnv); err != nil {
-			return Report{}, exit.Usage(err)
-		}
+func Run(ctx context.Context, o Options) (r Report, err error) {
+	r.UnsetVariables, err = Variables(o.Config, o.LookupEnv)
+	if err != nil {
+		return Report{}, err
 	}
 	sources := o.Config.Names()
 	if len(o.Lists.Args) > 0 {
@@ -82,6 +75,19 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	r.Warnings = volumeWarnings(o.Config, sources)
 	r.OK = len(r.UnsetVariables) == 0 && r.BadLines == 0
 	return r, nil
+}
+
+// Variables lists those that a config reads and that are not set. If all are, a signing key that cannot be used is an error.
+func Variables(c *config.Config, lookupEnv func(name string) (string, bool)) (unset []string, err error) {
+	for _, name := range c.Variables() {
+		if _, set := lookupEnv(name); !set {
+			unset = append(unset, name)
+		}
+	}
+	if c.Signature != nil && len(unset) == 0 {
+		_, err = botauth.NewSigner(*c.Signature, lookupEnv)
+	}
+	return unset, exit.Usage(err)
 }
 
 // read counts the tasks of each source.

@@ -47,16 +47,20 @@ func openStateFolder(dir string) (store.Store, error) {
 	return state, nil
 }
 
+func openNotes(ctx context.Context, stateDir string) (*notes.Memory, error) {
+	state, err := openStateFolder(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	return notes.Open(ctx, state)
+}
+
 // Notes returns what runs have learned of sources. It does not make a state folder that is missing.
 func Notes(ctx context.Context, stateDir string) ([]plan.Note, error) {
 	if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	state, err := openStateFolder(stateDir)
-	if err != nil {
-		return nil, err
-	}
-	m, err := notes.Open(ctx, state)
+	m, err := openNotes(ctx, stateDir)
 	if err != nil {
 		return nil, err
 	}
@@ -69,11 +73,7 @@ func CopyNotes(ctx context.Context, fromDir, toDir string) error {
 	if err != nil || len(learned) == 0 {
 		return err
 	}
-	state, err := openStateFolder(toDir)
-	if err != nil {
-		return err
-	}
-	m, err := notes.Open(ctx, state)
+	m, err := openNotes(ctx, toDir)
 	if err != nil {
 		return err
 	}

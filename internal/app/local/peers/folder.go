@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -92,7 +91,7 @@ func (f *folder) locked(change func() error) error {
 
 // sweep removes the members that have ended, however that was, and lists the others. The caller holds the
 // lock, so it cannot meet a newcomer that has made its file and not yet locked it.
-func (f *folder) sweep() (members []fs.DirEntry, err error) {
+func (f *folder) sweep() (members []string, err error) {
 	entries, err := os.ReadDir(f.path("members"))
 	for _, entry := range entries {
 		if entry.Name() == f.id {
@@ -103,7 +102,7 @@ func (f *folder) sweep() (members []fs.DirEntry, err error) {
 			_ = life.Unlock()
 			f.remove(entry.Name())
 		} else {
-			members = append(members, entry)
+			members = append(members, entry.Name())
 		}
 	}
 	return members, err
@@ -114,10 +113,10 @@ func (f *folder) others() (running map[string]bool, allShare bool, err error) {
 	running, allShare = map[string]bool{}, true
 	err = f.locked(func() error {
 		members, err := f.sweep()
-		for _, m := range members {
-			if info, err := m.Info(); err == nil && time.Since(info.ModTime()) < frozenAfter {
-				_, err := os.Stat(f.path("sharing", m.Name()))
-				running[m.Name()], allShare = true, allShare && err == nil
+		for _, id := range members {
+			if f.isRunning(id) {
+				_, err := os.Stat(f.path("sharing", id))
+				running[id], allShare = true, allShare && err == nil
 			}
 		}
 		return err
@@ -125,7 +124,7 @@ func (f *folder) others() (running map[string]bool, allShare bool, err error) {
 	return running, allShare, err
 }
 
-// isRunning is for a process that may have come since the last call of others.
+// isRunning reports whether a process has lately shown that it is not frozen. It may have come since the last call of others.
 func (f *folder) isRunning(id string) bool {
 	info, err := os.Stat(f.path("members", id))
 	return err == nil && time.Since(info.ModTime()) < frozenAfter

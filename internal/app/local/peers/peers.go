@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heed/heed/internal/base/background"
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/wire/dispatch"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -33,8 +34,7 @@ type Gate struct {
 	folder *folder
 	log    *slog.Logger
 	now    func() time.Time
-	stop   context.CancelFunc
-	done   sync.WaitGroup
+	stop   func() // ends the goroutine that looks for the others
 
 	mu           sync.Mutex
 	shared       bool            // the records are in the folder
@@ -55,15 +55,17 @@ func join(dir string, log *slog.Logger, now func() time.Time) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := context.WithCancel(context.Background())
 	g := &Gate{
-		folder: f, log: log, now: now, stop: stop, lookedAt: now(),
+		folder: f, log: log, now: now, lookedAt: now(),
 		sources: map[string]*source{}, held: map[string]route{}, unsaved: map[*place]bool{},
 	}
-	for deadline := time.Now().Add(handOverTime); !g.look() && time.Now().Before(deadline); {
-		time.Sleep(lookEvery / 10)
+	for deadline := time.Now().Add(handOverTime); ; time.Sleep(lookEvery / 10) {
+		allShare := g.look()
+		if allShare || !time.Now().Before(deadline) {
+			break
+		}
 	}
-	g.done.Go(func() {
+	g.stop = background.Start(context.Background(), func(ctx context.Context) {
 		for clock.Sleep(ctx, lookEvery) {
 			g.look()
 		}
@@ -74,7 +76,6 @@ func join(dir string, log *slog.Logger, now func() time.Time) (*Gate, error) {
 // Close frees this process's slots, and lifts its limits from the others.
 func (g *Gate) Close() error {
 	g.stop()
-	g.done.Wait()
 	return g.folder.leave()
 }
 
@@ -222,36 +223,30 @@ func (g *Gate) take(name string, r route, records []*record, now time.Time) {
 
 // Release frees a request's slot, if it has one, and counts the bytes that came in the time that it took.
 func (g *Gate) Release(name string, bytes int64, took time.Duration) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if r := g.free(name); r != nil {
-		g.update(r, func(records []*record) {
-			for _, rec := range records {
-				rec.countBytes(g.folder.id, g.now(), bytes, took)
-			}
-		})
-	}
+	g.end(name, func(rec *record) { rec.countBytes(g.folder.id, g.now(), bytes, took) })
 }
 
 // Cancel is Release for a request that was not sent after all. It gives back its share of the volume.
 // Its turn is lost, which errs only toward a slower pace.
-func (g *Gate) Cancel(name string) {
+func (g *Gate) Cancel(name string) { g.end(name, (*record).uncount) }
+
+// end frees a request's slot, if it has one, and makes a change to each record that it passed.
+func (g *Gate) end(name string, change func(*record)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if r := g.free(name); r != nil {
-		g.update(r, func(records []*record) {
-			for _, rec := range records {
-				rec.uncount()
-			}
-		})
+	r := g.free(name)
+	if r == nil {
+		return
 	}
+	g.update(r, func(records []*record) {
+		for _, rec := range records {
+			change(rec)
+		}
+	})
 }
 
 func (g *Gate) free(name string) route {
 	r := g.held[name]
-	if r == nil {
-		return nil
-	}
 	delete(g.held, name)
 	for _, p := range r {
 		p.busy--

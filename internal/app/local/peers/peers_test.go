@@ -188,7 +188,6 @@ func TestARunSaysWhenASuspendedOneKeepsTheLock(t *testing.T) {
 	suspended, waiting := m.startAtShop(limits), m.startAtShop(limits)
 	for _, r := range []*run{suspended, waiting} { // from here on, only the test looks
 		r.stop()
-		r.done.Wait()
 	}
 	var log bytes.Buffer
 	waiting.log = slog.New(slog.NewTextHandler(&log, nil))

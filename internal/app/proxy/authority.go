@@ -62,10 +62,12 @@ func OpenAuthority(dir string) (a *Authority, certificate string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	if a, err = parseAuthority(text); err != nil {
+	a, err = parseAuthority(text)
+	if err != nil {
 		return nil, "", fmt.Errorf("%s cannot be used, so remove it and have clients trust the next one: %w", path, err)
 	}
-	if certificate, err = filepath.Abs(filepath.Join(dir, certificateFile)); err != nil {
+	certificate, err = filepath.Abs(filepath.Join(dir, certificateFile))
+	if err != nil {
 		return nil, "", err
 	}
 	if old, _ := os.ReadFile(certificate); string(old) == string(a.Certificate()) {

@@ -46,7 +46,7 @@ type Options struct {
 	// Tokens, unless empty, are the passwords of which a client must give one.
 	Tokens *api.Tokens
 	Guard  fetch.Guard
-	// Upstream, if set, chooses a further proxy for a URL, or nil for none.
+	// Upstream chooses a further proxy for a URL, or nil for none.
 	Upstream func(*url.URL) (*url.URL, error)
 	Log      *slog.Logger
 }

@@ -51,6 +51,7 @@ func newRig(t testing.TB, engine local.Engine, policy string, adjust func(*Optio
 		Config: must(config.Parse("", []byte(policy), config.Overrides{})), StateDir: t.TempDir(), Engine: engine, Isolated: true,
 	}))
 	o := Options{
+		Upstream: func(*url.URL) (*url.URL, error) { return nil, nil },
 		Patience: time.Minute, Authority: must(NewAuthority()), Tokens: &api.Tokens{}, Guard: fetch.Guard{Trusted: true},
 		Log: slog.New(slog.DiscardHandler),
 	}

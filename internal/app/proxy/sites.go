@@ -34,9 +34,6 @@ type sites struct {
 
 func newSites(guard fetch.Guard, upstream func(*url.URL) (*url.URL, error)) *sites {
 	s := &sites{guard: guard, upstream: upstream, dialer: fetch.NewClient(idleConns)}
-	if upstream == nil {
-		s.upstream = func(*url.URL) (*url.URL, error) { return nil, nil }
-	}
 	s.direct, s.proxied = newTransport(), newTransport()
 	s.direct.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 		return s.dialer.Dial(ctx, guard, nil, address)

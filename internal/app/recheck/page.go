@@ -110,20 +110,8 @@ func (r *rechecker) judge(ctx context.Context, p *page) error {
 	return err
 }
 
-// read returns a page's body from the delivery, or else from a fleet's store, and sets whole if it
-// has the size and hash of what was served.
+// read returns a page's body from the delivery, or else from a fleet's store.
 func (r *rechecker) read(ctx context.Context, p *page) ([]byte, error) {
-	served := func(data []byte) bool {
-		sum := sha256.Sum256(data)
-		return int64(len(data)) == p.Answer.Size && hex.EncodeToString(sum[:]) == p.Answer.SHA256
-	}
-	readAll := func(from io.ReadCloser, err error) ([]byte, error) {
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = from.Close() }()
-		return io.ReadAll(io.LimitReader(from, p.Answer.Size+1))
-	}
 	if p.Answer.Body == "" {
 		return nil, nil
 	}
@@ -132,14 +120,24 @@ func (r *rechecker) read(ctx context.Context, p *page) ([]byte, error) {
 		return nil, err
 	}
 	p.path = place.Path
-	data, err := readAll(os.Open(filepath.Join(r.Out, filepath.FromSlash(place.Path))))
-	p.whole = err == nil && served(data)
+	data, err := p.readCopy(os.Open(filepath.Join(r.Out, filepath.FromSlash(place.Path))))
 	if !p.whole && place.Key != "" {
-		data, err = readAll(bodies.Reader{Store: r.record}.Open(ctx, place))
-		p.whole = err == nil && served(data)
+		data, err = p.readCopy(bodies.Reader{Store: r.record}.Open(ctx, place))
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
+	return data, err
+}
+
+// readCopy reads a copy of the body, if it could be opened, and sets whole if it has the size and hash of what was served.
+func (p *page) readCopy(from io.ReadCloser, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = from.Close() }()
+	data, err := io.ReadAll(io.LimitReader(from, p.Answer.Size+1))
+	sum := sha256.Sum256(data)
+	p.whole = err == nil && int64(len(data)) == p.Answer.Size && hex.EncodeToString(sum[:]) == p.Answer.SHA256
 	return data, err
 }

@@ -124,10 +124,7 @@ func (k *Keeper) giveEarlierPages(ctx context.Context, spec scheduler.Spec, befo
 
 // feed adds the schedule's list to a job, always in the same parts, so that a repeat adds nothing.
 func (k *Keeper) feed(ctx context.Context, r *record, job string, marks changes.Marks) error {
-	var shard input.Shard
-	if r.Shard != "" {
-		shard, _ = input.ParseShard(r.Shard) // Check has read it
-	}
+	shard, _ := input.ParseShard(r.Shard) // Check has read it. With none, this is the whole list
 	var part []journal.Task
 	add := func() error {
 		rows := shard.Filter(k.opts.Scheduler.Config(), part)

@@ -32,7 +32,8 @@ func Env(setting string) (string, error) {
 	if err != nil {
 		return "", exit.Usagef("%s_FILE: %w", name, err)
 	}
-	if value = strings.TrimSpace(string(text)); value == "" {
+	value = strings.TrimSpace(string(text))
+	if value == "" {
 		return "", exit.Usagef("%s_FILE: %s is empty", name, path)
 	}
 	return value, nil
@@ -68,12 +69,11 @@ func fillFromEnv(flags *pflag.FlagSet) error {
 			return
 		}
 		value, err := Env(f.Name)
-		if value != "" {
-			if err = f.Value.Set(value); err != nil {
-				err = fmt.Errorf("%s: %w", variable(f.Name), err)
-			}
+		if value == "" {
+			errs = append(errs, err)
+		} else if err := f.Value.Set(value); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", variable(f.Name), err))
 		}
-		errs = append(errs, err)
 	})
 	return exit.Usage(errors.Join(errs...))
 }

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 
@@ -36,7 +37,7 @@ type Comparison struct {
 // Start returns a Comparison that has no pages yet.
 func Start(o Options) *Comparison {
 	return &Comparison{
-		accept: o.Accept, rules: newRuleBook(),
+		accept: o.Accept, rules: newRuleBook(), warnings: warnings{index: map[topic]int{}},
 		proof: newProof(o.PageScratch), records: extsort.New(o.RecordScratch, sortMemory),
 	}
 }
@@ -247,8 +248,5 @@ func (p *pair) likeness(r *record) (points int) {
 }
 
 func precedes(a, b *record) bool {
-	if a.URL != b.URL {
-		return a.URL < b.URL
-	}
-	return bytes.Compare(a.Data, b.Data) < 0
+	return cmp.Or(cmp.Compare(a.URL, b.URL), bytes.Compare(a.Data, b.Data)) < 0
 }

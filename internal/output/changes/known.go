@@ -117,7 +117,8 @@ func readKnown(from io.Reader, page func(*knownPage) error, rec func(*record, *r
 	for lines.Scan() {
 		number++
 		var line knownLine
-		switch err = json.Unmarshal(lines.Bytes(), &line); {
+		err := json.Unmarshal(lines.Bytes(), &line)
+		switch {
 		case line.Format > Format:
 			return &store.FormatError{What: "the file of known records", Found: line.Format, Known: Format}
 		case err != nil, number == 1 && line.Format == 0, line.Record != nil && numbered[line.Record.Rules] == nil:

@@ -92,7 +92,8 @@ func (p *Page) losesNewer() bool {
 
 // Advance returns the marks for the next run, in the order of their URLs, given those that this run began with.
 func (m Marks) Advance(before Marks) []Watermark {
-	next := maps.Clone(m)
+	next := Marks{}
+	maps.Copy(next, before) // those of the requests that this run did not have stay as they are
 	for id, w := range m {
 		old := before[id]
 		if old.Field != w.Field {
@@ -100,13 +101,8 @@ func (m Marks) Advance(before Marks) []Watermark {
 		}
 		if w.Held || !isGreater(gjson.ParseBytes(w.Value), gjson.ParseBytes(old.Value)) {
 			w.Value = old.Value
-			next[id] = w
 		}
-	}
-	for id, old := range before {
-		if _, seen := m[id]; !seen {
-			next[id] = old
-		}
+		next[id] = w
 	}
 	return slices.SortedFunc(maps.Values(next), func(a, b Watermark) int {
 		return cmp.Or(strings.Compare(a.URL, b.URL), slices.Compare(a.ID[:], b.ID[:]))

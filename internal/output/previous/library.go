@@ -123,18 +123,14 @@ func (p *Page) check(rest io.Reader, limit int64) (size int64, err error) {
 }
 
 // open opens the body, given what follows the record's line.
-func (p *Page) open(rest io.Reader) (body io.ReadCloser, err error) {
-	switch dir := p.library.dir; {
+func (p *Page) open(rest io.Reader) (io.ReadCloser, error) {
+	switch {
 	case p.entry.Place == place{}:
-		body = io.NopCloser(rest)
-	case dir == "":
+		return checked(io.NopCloser(rest), p.entry.SHA256), nil
+	case p.library.dir == "":
 		return nil, errors.New("the earlier bodies are in a folder that was not given with --since")
-	default:
-		if body, err = p.entry.Place.open(dir); err != nil {
-			return nil, err
-		}
 	}
-	return readCloser{checked(body, p.entry.SHA256), body}, nil
+	return p.entry.Place.open(p.library.dir, p.entry.SHA256)
 }
 
 // Body calls use with the page's body. A large one is read afresh, and reading fails if it has been

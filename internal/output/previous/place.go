@@ -48,7 +48,8 @@ func (p place) file(dir string) (string, error) {
 	return name, err
 }
 
-func (p place) open(dir string) (io.ReadCloser, error) {
+// open returns a reader that fails at its end unless the body has the digest.
+func (p place) open(dir, digest string) (io.ReadCloser, error) {
 	name, err := p.file(dir)
 	if err != nil {
 		return nil, err
@@ -58,14 +59,14 @@ func (p place) open(dir string) (io.ReadCloser, error) {
 		return nil, err
 	}
 	if p.Length == 0 {
-		return f, nil
+		return checked(f, digest), nil
 	}
 	body, err := warcBody(io.NewSectionReader(f, p.Offset, p.Length))
 	if err != nil {
 		_ = f.Close()
 		return nil, fmt.Errorf("%s at byte %d: %w", name, p.Offset, err)
 	}
-	return readCloser{body, f}, nil
+	return &checker{body, f, sha256.New(), digest}, nil
 }
 
 // warcBody finds the body in the gzip member of a response record.
@@ -91,18 +92,14 @@ func warcBody(member io.Reader) (io.Reader, error) {
 	return response.Body, nil
 }
 
-type readCloser struct {
-	io.Reader
-	io.Closer
-}
-
 // checked returns a reader of body that fails at its end unless it has the digest.
-func checked(body io.Reader, digest string) io.Reader {
-	return &checker{body, sha256.New(), digest}
+func checked(body io.ReadCloser, digest string) io.ReadCloser {
+	return &checker{body, body, sha256.New(), digest}
 }
 
 type checker struct {
-	body   io.Reader
+	body io.Reader
+	io.Closer
 	sum    hash.Hash
 	digest string
 }

@@ -93,7 +93,7 @@ func (d *Delivery) Publish(ctx context.Context, to Target) (tally Tally, err err
 	stream := &streamWriter{put: to.Put}
 	var table []slot
 	for r, err := range delivery.ReadResults(d.dir) {
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return tally, err
 		}
 		if r.Outcome != tasks.Completed {
@@ -131,12 +131,12 @@ func (d *Delivery) holds(e entry, whole bool) bool {
 }
 
 func (d *Delivery) copyBody(to io.Writer, e entry) error {
-	body, err := e.Place.open(d.dir)
+	body, err := e.Place.open(d.dir, e.SHA256)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = body.Close() }()
-	_, err = io.Copy(to, checked(body, e.SHA256))
+	_, err = io.Copy(to, body)
 	return err
 }
 

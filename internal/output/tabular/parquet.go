@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -100,9 +101,7 @@ func (c *column) valuesOf(v gjson.Result) []gjson.Result {
 		return nil
 	}
 	given := make(map[string]gjson.Result, len(c.names))
-	for name, value := range members(v) {
-		given[name] = value
-	}
+	maps.Insert(given, members(v))
 	values := make([]gjson.Result, len(c.names))
 	for i, name := range c.names {
 		values[i] = given[name]

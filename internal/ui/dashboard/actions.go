@@ -107,8 +107,7 @@ func (s *server) act(w http.ResponseWriter, r *http.Request) error {
 	}
 	s.sources.clear()
 	s.groups.clear()
-	http.Redirect(w, r, b.page()+url.Values{"done": {b.Action}, "n": {strconv.Itoa(n)}}.Encode(), http.StatusSeeOther)
-	return nil
+	return redirect(w, r, b.page()+url.Values{"done": {b.Action}, "n": {strconv.Itoa(n)}}.Encode())
 }
 
 // notice says what the action before this page did. Its words are ours, whatever the address holds.

@@ -8,7 +8,6 @@ package dashboard
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -55,7 +54,7 @@ type Options struct {
 	Tokens    *api.Tokens // the passwords. With none, whoever is on this machine may look and act
 	// Dir is the delivery of a local run, which holds its evidence. It is empty for a fleet.
 	Dir string
-	Log *slog.Logger // nil for none
+	Log *slog.Logger
 }
 
 var (
@@ -86,7 +85,7 @@ var errNotFound = errors.New("there is no such page")
 
 type server struct {
 	Options
-	digests digests
+	digests *digests
 	sources listCache[status.Source]
 	groups  listCache[status.Group]
 	usage   usage
@@ -96,8 +95,7 @@ type server struct {
 // New returns the handler of the dashboard, to be served at "/". On a standby, it passes requests
 // on to the leader.
 func New(o Options) http.Handler {
-	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	s, mux := &server{Options: o, turn: make(chan struct{}, 1)}, http.NewServeMux()
+	s, mux := &server{Options: o, digests: newDigests(), turn: make(chan struct{}, 1)}, http.NewServeMux()
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                 s.overview,
 		"GET /jobs":                s.jobList,
@@ -190,6 +188,11 @@ func showAs[T any](w http.ResponseWriter, code int, page string, data T) error {
 		send(w, code, html)
 	}
 	return err
+}
+
+func redirect(w http.ResponseWriter, r *http.Request, to string) error {
+	http.Redirect(w, r, to, http.StatusSeeOther)
+	return nil
 }
 
 type errorPage struct {

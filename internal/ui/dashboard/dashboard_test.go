@@ -4,6 +4,7 @@ import (
 	"context"
 	"html"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -192,7 +193,7 @@ func (s *standby) Leader() (string, bool) { return s.leader, false }
 func TestAStandbyShowsTheLeadersPages(t *testing.T) {
 	r := newRig(t, true)
 	behind := func(leader string) string {
-		return r.serve(dashboard.Options{Scheduler: &standby{r.fleet, leader}, Tokens: r.options.Tokens})
+		return r.serve(dashboard.Options{Scheduler: &standby{r.fleet, leader}, Tokens: r.options.Tokens, Log: slog.New(slog.DiscardHandler)})
 	}
 	second := behind(r.url)
 	if _, header := r.ask(second+"/jobs/nightly", nil, http.StatusOK, "http_404", "--server "+second); len(header.Values("Content-Security-Policy")) != 1 {

@@ -2,9 +2,10 @@ package dashboard
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/ui/history"
@@ -23,8 +24,13 @@ const (
 
 // digests follows the journals that people are looking at, so that a refresh reads only what is new.
 type digests struct {
-	mu   sync.Mutex
-	kept []*followed // the most recently used last
+	mu   sync.Mutex // so that two requests do not each start to follow one journal
+	kept *lru.Cache[digestKey, *followed]
+}
+
+func newDigests() *digests {
+	kept, _ := lru.NewWithEvict(digestsKept, func(_ digestKey, f *followed) { f.expiry.Stop() }) // it fails only for a size below 1
+	return &digests{kept: kept}
 }
 
 type digestKey struct {
@@ -39,7 +45,6 @@ func keyOf(job status.Job, source string) digestKey {
 // A followed is a journal as far as it has been read.
 type followed struct {
 	*history.Follower
-	key    digestKey
 	expiry *time.Timer
 
 	mu    sync.Mutex
@@ -50,8 +55,8 @@ type followed struct {
 	compared *bool
 }
 
-// use reads on in a job's journal, for all sources or for one, and lends the result to a function.
-func (d *digests) use(ctx context.Context, from store.Reader, job status.Job, source string, look func(*followed) error) error {
+// render reads on in a job's journal, for all sources or for one, and lends the result to a function that makes a page of it.
+func (d *digests) render(ctx context.Context, from store.Reader, job status.Job, source string, page func(*followed) ([]byte, error)) ([]byte, error) {
 	f := d.take(from, keyOf(job, source))
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -61,13 +66,13 @@ func (d *digests) use(ctx context.Context, from store.Reader, job status.Job, so
 		whole, err = true, nil
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !f.whole {
 		f.took += time.Since(began)
 	}
 	f.whole = whole
-	return look(f)
+	return page(f)
 }
 
 // complete reads the journal once more for those of the named sources that stood out only late, unless
@@ -86,25 +91,12 @@ func (f *followed) complete(ctx context.Context, names []string) error {
 func (d *digests) take(from store.Reader, key digestKey) *followed {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var f *followed
-	if i := slices.IndexFunc(d.kept, func(f *followed) bool { return f.key == key }); i >= 0 {
-		f = d.kept[i]
-		f.expiry.Reset(digestLife)
-		d.kept = slices.Delete(d.kept, i, i+1)
-	} else {
-		f = &followed{key: key, Follower: history.NewFollower(from, key.job, key.source)}
-		f.expiry = time.AfterFunc(digestLife, func() { d.drop(f) })
+	f, kept := d.kept.Get(key)
+	if !kept {
+		f = &followed{Follower: history.NewFollower(from, key.job, key.source)}
+		f.expiry = time.AfterFunc(digestLife, func() { d.kept.Remove(key) })
+		d.kept.Add(key, f)
 	}
-	d.kept = append(d.kept, f)
-	if len(d.kept) > digestsKept {
-		d.kept[0].expiry.Stop()
-		d.kept = slices.Delete(d.kept, 0, 1)
-	}
+	f.expiry.Reset(digestLife)
 	return f
-}
-
-func (d *digests) drop(f *followed) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.kept = slices.DeleteFunc(d.kept, func(other *followed) bool { return other == f })
 }

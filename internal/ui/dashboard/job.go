@@ -71,11 +71,7 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) error {
 
 // showDigest sends a page that is made of a digest. A slow client keeps nobody else from the digest.
 func (s *server) showDigest(w http.ResponseWriter, r *http.Request, job status.Job, source string, page func(*followed) ([]byte, error)) error {
-	var html []byte
-	err := s.digests.use(r.Context(), s.Store, job, source, func(f *followed) (err error) {
-		html, err = page(f)
-		return err
-	})
+	html, err := s.digests.render(r.Context(), s.Store, job, source, page)
 	if err == nil {
 		send(w, http.StatusOK, html)
 	}

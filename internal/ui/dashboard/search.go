@@ -59,14 +59,11 @@ func (s *server) showSearch(w http.ResponseWriter, r *http.Request, query string
 		return showAs(w, http.StatusNotFound, "search", p)
 	case found != 1 || p.Unread > 0:
 	case len(p.Jobs) == 1:
-		http.Redirect(w, r, jobHref(p.Jobs[0]), http.StatusSeeOther)
-		return nil
+		return redirect(w, r, jobHref(p.Jobs[0]))
 	case len(p.Within) == 1:
-		http.Redirect(w, r, taskHref(p.Within[0], p.Query), http.StatusSeeOther)
-		return nil
+		return redirect(w, r, taskHref(p.Within[0], p.Query))
 	case p.Sources[0] != r.FormValue("name"): // or the source's page has sent us here, as it has nothing to show
-		http.Redirect(w, r, sourceHref(p.Sources[0]), http.StatusSeeOther)
-		return nil
+		return redirect(w, r, sourceHref(p.Sources[0]))
 	}
 	return show(w, "search", p)
 }

@@ -51,12 +51,7 @@ func (c *contract) reason() string {
 
 // contractOf returns the contract of a task's kind, or nil.
 func (l *lane) contractOf(it *item) *contract {
-	for _, c := range l.contracts {
-		if c.kind == it.rules().Kind {
-			return c
-		}
-	}
-	return nil
+	return find(l.contracts, func(c *contract) bool { return c.kind == it.rules().Kind })
 }
 
 func (l *lane) judgeContract(it *item, r *ticket.Report) {
@@ -132,12 +127,9 @@ func (l *lane) setAside() int {
 
 // stoppedBy returns a contract that leaves the lane nothing to do, or nil.
 func (l *lane) stoppedBy() *contract {
-	for _, c := range l.contracts {
-		if c.holdsLane(l.source.now) || c.holds(l.source.now) && l.tasks.Open() == l.setAside()+l.tasks.Deeper() {
-			return c
-		}
-	}
-	return nil
+	return find(l.contracts, func(c *contract) bool {
+		return c.holdsLane(l.source.now) || c.holds(l.source.now) && l.tasks.Open() == l.setAside()+l.tasks.Deeper()
+	})
 }
 
 // retryContracts lets each held kind try a page at once.

@@ -64,8 +64,16 @@ func (a *agenda[T]) Pop() any {
 	return nil
 }
 
+// find returns the first item that fits, or nil.
+func find[T any](items []*T, fits func(*T) bool) *T {
+	if i := slices.IndexFunc(items, fits); i >= 0 {
+		return items[i]
+	}
+	return nil
+}
+
 // sum adds up a count of each item.
-func sum[T any](items []T, count func(T) int) (n int) {
+func sum[T any, N int | float64](items []T, count func(T) N) (n N) {
 	for _, item := range items {
 		n += count(item)
 	}

@@ -21,10 +21,8 @@ type lane struct {
 
 // laneAt returns the job's lane at a source, and opens it if need be. It is nil if the job has no open task there.
 func (j *Job) laneAt(s *source) *lane {
-	for _, l := range s.lanes {
-		if l.job == j {
-			return l
-		}
+	if l := find(s.lanes, func(l *lane) bool { return l.job == j }); l != nil {
+		return l
 	}
 	waiting := j.backlog.Attach(s.name)
 	if waiting == nil {

@@ -130,8 +130,7 @@ func isUnsteady(s *source) bool {
 	recentOpening := func(c journal.Change) bool {
 		return c.Kind == journal.ChangeCircuitOpen && s.now.Sub(c.At) < circuitSettles
 	}
-	lacksRobots := func(o *originState) bool { return len(o.waiting) > 0 && o.Wait() != nil }
-	return s.standing == stalling || slices.ContainsFunc(s.changes, recentOpening) || slices.ContainsFunc(s.origins, lacksRobots)
+	return s.standing == stalling || slices.ContainsFunc(s.changes, recentOpening) || slices.ContainsFunc(s.origins, (*originState).holdsUp)
 }
 
 // steadyFlow is the mean rate at which a source could get through some requests.

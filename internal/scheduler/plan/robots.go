@@ -35,6 +35,9 @@ type originState struct {
 	waiting waitlist
 }
 
+// holdsUp reports whether requests are parked for a file that cannot be read.
+func (o *originState) holdsUp() bool { return len(o.waiting) > 0 && o.Wait() != nil }
+
 // An agent stands for the requests to which a robots.txt says the same. A worker reads the file for
 // the User-Agent that it sent, so each agent has its own copy. The zero agent is the config's.
 type agent struct {
@@ -154,12 +157,11 @@ func obeyCrawlDelay(s *source) {
 // join returns the origin of an item's next request as its agent sees it, with its source among the users.
 func (all *origins) join(it *item) *originState {
 	s, name, sender := it.at, weburl.Origin(it.url), agentOf(it)
-	i := slices.IndexFunc(all.byName[name], func(o *originState) bool { return o.agent == sender })
-	if i < 0 {
-		i = len(all.byName[name])
-		all.byName[name] = append(all.byName[name], &originState{Robots: origin.Robots{Origin: name}, agent: sender})
+	o := find(all.byName[name], func(o *originState) bool { return o.agent == sender })
+	if o == nil {
+		o = &originState{Robots: origin.Robots{Origin: name}, agent: sender}
+		all.byName[name] = append(all.byName[name], o)
 	}
-	o := all.byName[name][i]
 	if !slices.Contains(o.users, s) {
 		o.users, s.origins = append(o.users, s), append(s.origins, o)
 		if o.Rules() != nil && o.Rules().Delay > s.pace.crawlDelay {

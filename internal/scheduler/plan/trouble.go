@@ -51,8 +51,7 @@ func troublesOf(s *source) []status.Trouble {
 		}
 	}
 	for _, l := range s.lanes {
-		if i := slices.IndexFunc(l.contracts, (*contract).broken); i >= 0 {
-			c := l.contracts[i]
+		if c := find(l.contracts, (*contract).broken); c != nil {
 			return append(troubles, status.Trouble{Kind: journal.ChangeContract, Reason: c.reason(), Since: c.since, NextProbe: c.until, Sample: c.sample})
 		}
 	}

@@ -82,10 +82,8 @@ func needWait(s *source, ws *workers) *status.Wait {
 	if len(s.routing.waiting) > 0 {
 		return s.routing.router.Wait(s.routing.retryAt)
 	}
-	for _, o := range s.origins {
-		if w := o.Wait(); w != nil && len(o.waiting) > 0 {
-			return w
-		}
+	if o := find(s.origins, (*originState).holdsUp); o != nil {
+		return o.Wait()
 	}
 	q := &s.queues
 	if q.pages.len() > 0 && q.pages.peek().browser && !ws.haveBrowser() {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -55,10 +56,8 @@ func (ws *workers) update(members []dispatch.Member) {
 	ws.slots = 0
 	for i, m := range members {
 		ws.slots += m.Slots
-		list[i] = &worker{unfit: map[string]time.Time{}}
-		if at := slices.IndexFunc(ws.list, func(w *worker) bool { return w.Holder == m.Holder }); at >= 0 {
-			list[i] = ws.list[at]
-		}
+		known := find(ws.list, func(w *worker) bool { return w.Holder == m.Holder })
+		list[i] = cmp.Or(known, &worker{unfit: map[string]time.Time{}})
 		list[i].Member = m
 	}
 	ws.list, ws.troubled = list, slices.ContainsFunc(list, (*worker).troubled)
@@ -117,11 +116,8 @@ func (ws *workers) pick(it *item, now time.Time) (second *worker) {
 	return second
 }
 
-func (ws *workers) rate() (sum float64) {
-	for _, w := range ws.list {
-		sum += w.rate
-	}
-	return sum
+func (ws *workers) rate() float64 {
+	return sum(ws.list, func(w *worker) float64 { return w.rate })
 }
 
 func (ws *workers) haveBrowser() bool {

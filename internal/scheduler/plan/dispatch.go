@@ -98,11 +98,11 @@ func (d *dispatcher) serve(s *source) (steps int) {
 	return steps
 }
 
-// visitAskers gives permits their turns while the workers have no room, since they need none.
-func (d *dispatcher) visitAskers() {
-	for s := range d.sources.askers {
+// servePermits gives permits their turns while the workers have no room, since they need none.
+func (d *dispatcher) servePermits() {
+	for s := range d.sources.withPermits {
 		if !s.isActive() || len(s.queues.permits) == 0 {
-			delete(d.sources.askers, s)
+			delete(d.sources.withPermits, s)
 			continue
 		}
 		for range len(s.queues.permits) {

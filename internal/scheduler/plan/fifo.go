@@ -26,41 +26,41 @@ func (q *fifo[T]) pop() T {
 	return v
 }
 
-// An agenda is a min-heap by time: it gives out the earliest of its values first. The zero value is empty.
-type agenda[T any] []entry[T]
+// A timeHeap is a min-heap by time: it gives out the earliest of its values first. The zero value is empty.
+type timeHeap[T any] []entry[T]
 
 type entry[T any] struct {
 	at    time.Time
 	value T
 }
 
-func (a *agenda[T]) add(at time.Time, v T) { heap.Push(a, entry[T]{at, v}) }
-func (a agenda[T]) peek() T                { return a[0].value }
-func (a agenda[T]) due(by time.Time) bool  { return len(a) > 0 && !a[0].at.After(by) }
+func (h *timeHeap[T]) add(at time.Time, v T) { heap.Push(h, entry[T]{at, v}) }
+func (h timeHeap[T]) peek() T                { return h[0].value }
+func (h timeHeap[T]) due(by time.Time) bool  { return len(h) > 0 && !h[0].at.After(by) }
 
-func (a *agenda[T]) pop() T {
-	v := a.peek()
-	heap.Pop(a)
+func (h *timeHeap[T]) pop() T {
+	v := h.peek()
+	heap.Pop(h)
 	return v
 }
 
 // next is the earliest time, or zero.
-func (a agenda[T]) next() time.Time {
-	if len(a) == 0 {
+func (h timeHeap[T]) next() time.Time {
+	if len(h) == 0 {
 		return time.Time{}
 	}
-	return a[0].at
+	return h[0].at
 }
 
 // The rest is for package heap.
 
-func (a agenda[T]) Len() int           { return len(a) }
-func (a agenda[T]) Less(i, j int) bool { return a[i].at.Before(a[j].at) }
-func (a agenda[T]) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
-func (a *agenda[T]) Push(v any)        { *a = append(*a, v.(entry[T])) }
+func (h timeHeap[T]) Len() int           { return len(h) }
+func (h timeHeap[T]) Less(i, j int) bool { return h[i].at.Before(h[j].at) }
+func (h timeHeap[T]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *timeHeap[T]) Push(v any)        { *h = append(*h, v.(entry[T])) }
 
-func (a *agenda[T]) Pop() any {
-	*a = slices.Delete(*a, len(*a)-1, len(*a))
+func (h *timeHeap[T]) Pop() any {
+	*h = slices.Delete(*h, len(*h)-1, len(*h))
 	return nil
 }
 

@@ -149,8 +149,8 @@ func (g *group) recordWait(r *ticket.Report) time.Duration {
 	return r.Verdict.Wait
 }
 
-// recruit adds sources that were throttled together to a learned group.
-func (g *group) recruit(sources []*source, r *ticket.Report) {
+// addMembers adds sources that were throttled together to a learned group.
+func (g *group) addMembers(sources []*source, r *ticket.Report) {
 	s := g.source
 	for _, member := range sources {
 		member.membership.joinLearned(g)

@@ -33,7 +33,7 @@ func (p *Planner) Hear(now time.Time, news dispatch.News) {
 		f := p.flights.land(token)
 		if f != nil {
 			if w := f.worker; w != nil && f.overdue(now) && w.heardAt.Before(f.sendAt) {
-				w.standBack(now, "silent", "it has not been taking its tickets")
+				w.coolDown(now, "silent", "it has not been taking its tickets")
 			}
 			p.hearUnsent(f, ticket.Stop{})
 		}

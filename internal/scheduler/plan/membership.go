@@ -28,9 +28,9 @@ type membership struct {
 	number  uint64 // in its groups' lines: lower for those that began to wait earlier, and 0 if it does not wait
 	called  bool   // from a group's line, so its next request need not stand in any
 
-	address    netip.Addr // that last answered for it
-	places     []string   // where it could share a limit; nil until they are needed
-	pointedOut bool
+	address          netip.Addr // that last answered for it
+	places           []string   // where it could share a limit; nil until they are needed
+	togetherRecorded bool
 }
 
 func (m *membership) join(g *group) {
@@ -143,18 +143,18 @@ func (m *membership) learn(u *url.URL, r *ticket.Report) (grouped bool) {
 		switch {
 		case len(together) == 0:
 		case place == anywhere:
-			pointOut(together)
+			recordTogether(together)
 		default:
-			s.sources.activate(config.GroupMark+place).group.recruit(together, r)
+			s.sources.activate(config.GroupMark+place).group.addMembers(together, r)
 			return true
 		}
 	}
 	return false
 }
 
-// yield hands the pace of a source that has run out of work to a learned group at its place. It was never
+// handOverPace hands the pace of a source that has run out of work to a learned group at its place. It was never
 // throttled and so never joined, but what it sent may have been what the group had to do without.
-func (m *membership) yield() {
+func (m *membership) handOverPace() {
 	if len(m.groups) > 0 {
 		return
 	}
@@ -165,10 +165,10 @@ func (m *membership) yield() {
 	}
 }
 
-func pointOut(together []*source) {
+func recordTogether(together []*source) {
 	for _, s := range together {
-		if !s.membership.pointedOut {
-			s.membership.pointedOut = true
+		if !s.membership.togetherRecorded {
+			s.membership.togetherRecorded = true
 			s.record(journal.ChangeTogether, "it was throttled together with sources that share no address or domain with it", time.Time{})
 		}
 	}

@@ -40,7 +40,7 @@ type env struct {
 	Options
 	configKey string
 	now       time.Time
-	timers    agenda[func()]
+	timers    timeHeap[func()]
 	jobs      []*Job
 	sources   *sources
 	orders    Orders

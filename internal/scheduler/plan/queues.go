@@ -14,7 +14,7 @@ type queues struct {
 	source  *source
 	errands fifo[*item] // and the probe; these go first
 	pages   fifo[*item]
-	retries agenda[*item]
+	retries timeHeap[*item]
 	permits []*item
 
 	permitsTurn bool
@@ -40,7 +40,7 @@ func (q *queues) push(it *item) {
 	s := q.source
 	s.prober.clear(it)
 	q.permits = append(q.permits, it)
-	s.sources.askers[s] = struct{}{}
+	s.sources.withPermits[s] = struct{}{}
 }
 
 // next takes the item that should have the turn at a time. Permits and tasks alternate.

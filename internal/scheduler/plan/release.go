@@ -67,7 +67,7 @@ func (p *Planner) release() {
 		p.refresh()
 	}
 	if !p.workers.hasRoom(p.now) {
-		p.dispatcher.visitAskers()
+		p.dispatcher.servePermits()
 	}
 }
 

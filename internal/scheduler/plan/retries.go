@@ -43,7 +43,7 @@ func (q *queues) earliestStored() (first *lane) {
 
 func (q *queues) storeRetries() {
 	all := q.retries
-	q.retries = agenda[*item]{}
+	q.retries = timeHeap[*item]{}
 	for len(all) > 0 {
 		due, it := all.next(), all.pop()
 		switch {

@@ -29,10 +29,10 @@ type sources struct {
 	tarpits tarpits
 	numbers uint64 // given out in groups' lines so far
 
-	touched []*source            // those whose gate or note may be out of date
-	ready   fifo[*source]        // those that may have something to send
-	askers  map[*source]struct{} // those that may have permits waiting
-	idle    fifo[idling]
+	touched     []*source            // those whose gate or note may be out of date
+	ready       fifo[*source]        // those that may have something to send
+	withPermits map[*source]struct{} // those that may have permits waiting
+	idle        fifo[idling]
 }
 
 type idling struct {
@@ -50,7 +50,7 @@ type listing struct {
 
 func newSources(e *env) *sources {
 	return &sources{
-		env: e, byName: map[string]*source{}, askers: map[*source]struct{}{}, routes: route.Table{},
+		env: e, byName: map[string]*source{}, withPermits: map[*source]struct{}{}, routes: route.Table{},
 		notes: notebook{dormant: FileNotes(e.now, e.Config, e.Notes), unsaved: map[string]Note{}},
 	}
 }
@@ -102,7 +102,7 @@ func (ss *sources) file(s *source) {
 	case s.listed.idleSince.IsZero():
 		s.listed.idleSince = now
 		ss.idle.push(idling{s, now})
-		s.membership.yield()
+		s.membership.handOverPace()
 	}
 }
 

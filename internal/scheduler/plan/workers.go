@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	rateMemory  = 500 * time.Millisecond
-	firstRest   = time.Second
-	longestRest = 10 * time.Second
-	unfitFor    = 5 * time.Second
-	faultsInRow = 3 // of a worker's own, before it stands back
+	rateMemory      = 500 * time.Millisecond
+	firstCooldown   = time.Second
+	longestCooldown = 10 * time.Second
+	unfitFor        = 5 * time.Second
+	faultsInRow     = 3 // of a worker's own, before it gets a cooldown
 )
 
 // workers is the fleet's workers, which take tickets in turn.
@@ -43,9 +43,9 @@ type worker struct {
 	failingSince time.Time // it has reached no site since
 	faults       int
 
-	// A worker that stands back gets one ticket after each rest, until a site answers it.
-	rests   int
-	resting *status.Wait
+	// A worker that keeps failing gets one ticket after each cooldown, until a site answers it.
+	cooldowns int
+	cooldown  *status.Wait
 
 	unfit map[string]time.Time // the sources that it cannot serve, and until when
 }
@@ -147,8 +147,8 @@ func (w *worker) wait() *status.Wait {
 	switch {
 	case w.troubled():
 		return &status.Wait{Code: w.Trouble.Code, Reason: w.Trouble.Reason}
-	case w.resting != nil:
-		return new(*w.resting)
+	case w.cooldown != nil:
+		return new(*w.cooldown)
 	}
 	return nil
 }
@@ -156,7 +156,7 @@ func (w *worker) wait() *status.Wait {
 // hasRoom lets a worker hold a little more than its slots: as much as it gets through while the
 // next tickets are on their way.
 func (w *worker) hasRoom(now time.Time, trip roundTrip) bool {
-	if w.Draining || w.troubled() || w.Slots == 0 || w.resting != nil && now.Before(w.resting.Until) {
+	if w.Draining || w.troubled() || w.Slots == 0 || w.cooldown != nil && now.Before(w.cooldown.Until) {
 		return false
 	}
 	return w.tickets < w.Slots+min(3*w.Slots, burst+int(2*trip.seconds()*w.rate))
@@ -172,9 +172,9 @@ func (w *worker) took(it *item, now time.Time) {
 	if it.browser {
 		w.tabs++
 	}
-	if w.resting != nil {
-		w.resting.Until = now.Add(clock.Backoff(firstRest, w.rests, longestRest))
-		w.rests++
+	if w.cooldown != nil {
+		w.cooldown.Until = now.Add(clock.Backoff(firstCooldown, w.cooldowns, longestCooldown))
+		w.cooldowns++
 	}
 }
 
@@ -186,7 +186,7 @@ func (w *worker) gave(it *item) {
 }
 
 // record takes in a report, and returns whose fault its failure is. A worker that fails where others
-// succeed stands back. noNetworkAt is when a worker last failed this item through its own fault, and
+// succeed gets a cooldown. noNetworkAt is when a worker last failed this item through its own fault, and
 // answeredAt is when the source last answered any worker.
 func (w *worker) record(now time.Time, r *ticket.Report, noNetworkAt, answeredAt time.Time) classify.Scope {
 	w.heardAt = now
@@ -197,12 +197,12 @@ func (w *worker) record(now time.Time, r *ticket.Report, noNetworkAt, answeredAt
 	case v.Scope == classify.ScopeWorker:
 		w.faults++
 		if w.faults >= faultsInRow {
-			w.standBack(now, v.Code, v.Reason)
+			w.coolDown(now, v.Code, v.Reason)
 		}
 	case r.Reached():
-		w.answeredAt, w.failingSince, w.faults, w.resting = now, time.Time{}, 0, nil
+		w.answeredAt, w.failingSince, w.faults, w.cooldown = now, time.Time{}, 0, nil
 	case v.Unreachable() && !w.failingSince.IsZero() && answeredAt.After(w.failingSince):
-		w.standBack(now, v.Code, "it cannot reach sites that other workers can: "+v.Reason)
+		w.coolDown(now, v.Code, "it cannot reach sites that other workers can: "+v.Reason)
 		return classify.ScopeWorker
 	case v.Unreachable():
 		w.failingSince = clock.Sooner(w.failingSince, r.Sent)
@@ -210,11 +210,11 @@ func (w *worker) record(now time.Time, r *ticket.Report, noNetworkAt, answeredAt
 	return r.Verdict.Scope
 }
 
-func (w *worker) standBack(now time.Time, code, reason string) {
-	if w.resting == nil {
-		w.resting, w.rests = &status.Wait{Until: now.Add(firstRest)}, 1
+func (w *worker) coolDown(now time.Time, code, reason string) {
+	if w.cooldown == nil {
+		w.cooldown, w.cooldowns = &status.Wait{Until: now.Add(firstCooldown)}, 1
 	}
-	w.resting.Code, w.resting.Reason = code, reason
+	w.cooldown.Code, w.cooldown.Reason = code, reason
 }
 
 func (w *worker) cannotServe(source string, now time.Time) {

@@ -79,7 +79,13 @@ func (f *proxyFlags) run(cmd *cobra.Command, command []string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, stop()) }()
+	defer func() {
+		unstopped := stop()
+		if _, silent := errors.AsType[exit.Code](err); silent && unstopped != nil {
+			display.Notice(unstopped.Error()) // the command's own exit code is passed on, with no message
+		}
+		err = errors.Join(err, unstopped)
+	}()
 	if len(command) > 0 {
 		return proxyForCommand(cmd, o, front, command)
 	}

@@ -58,15 +58,15 @@ func BenchmarkWrite(b *testing.B) {
 	}
 }
 
-// BenchmarkDeferred delivers a job of which nothing has been fetched.
+// BenchmarkDeferred delivers a job on 100,000 sources, of which nothing has been fetched.
 func BenchmarkDeferred(b *testing.B) {
-	const n, part = 1_000_000, 10_000
+	const n, part = 3_000_000, 10_000
 	r := newRun(b)
 	for first := 0; first < n; first += part {
 		listed := make([]journal.Task, part)
 		for i := range listed {
 			listed[i] = task(first + i)
-			listed[i].Line = first + i + 1
+			listed[i].Line, listed[i].Source = first+i+1, fmt.Sprint("shop", (first+i)%100_000, ".example")
 		}
 		r.list("list", listed...)
 	}

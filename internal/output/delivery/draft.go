@@ -42,9 +42,34 @@ type Draft struct {
 	placer                                 *placer
 
 	// One batch gathers while another goroutine writes the one before.
-	batch   []entry
-	bytes   int64
-	writing errgroup.Group
+	gathering, given batch
+	writing          errgroup.Group
+}
+
+// A batch is entries that are written together.
+type batch struct {
+	entries  []entry
+	deferred []Result // that its entries point to
+	bytes    int64    // of its bodies
+}
+
+func (b *batch) add(e entry) {
+	if e.result != nil && e.end == nil {
+		b.deferred = append(b.deferred, *e.result)
+		e.result = &b.deferred[len(b.deferred)-1]
+	}
+	if e.result != nil {
+		b.bytes += min(e.result.Size, bodies.Large)
+	}
+	b.entries = append(b.entries, e)
+}
+
+func (b *batch) full() bool { return len(b.entries) >= batchEntries || b.bytes >= batchBytes }
+
+// reset keeps the batch's room.
+func (b *batch) reset() {
+	clear(b.entries)
+	*b = batch{entries: b.entries[:0], deferred: b.deferred[:0]}
 }
 
 // Begin starts the delivery of a job into dir, which nobody else may be delivering to. It leaves o.Waits
@@ -169,11 +194,8 @@ func (d *Draft) commit(summary Summary) error {
 }
 
 func (d *Draft) add(ctx context.Context, e entry) error {
-	d.batch = append(d.batch, e)
-	if e.result != nil {
-		d.bytes += min(e.result.Size, bodies.Large)
-	}
-	if len(d.batch) < batchEntries && d.bytes < batchBytes {
+	d.gathering.add(e)
+	if !d.gathering.full() {
 		return nil
 	}
 	return d.flush(ctx)
@@ -184,9 +206,9 @@ func (d *Draft) flush(ctx context.Context) error {
 	if err := d.writing.Wait(); err != nil {
 		return err
 	}
-	batch := d.batch
-	d.batch, d.bytes = make([]entry, 0, len(batch)), 0
-	d.writing.Go(func() error { return d.write(ctx, batch) })
+	d.given.reset()
+	d.gathering, d.given = d.given, d.gathering
+	d.writing.Go(func() error { return d.write(ctx, d.given.entries) })
 	return nil
 }
 

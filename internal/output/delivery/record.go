@@ -55,7 +55,8 @@ type entry struct {
 	result    *Result
 	volumeCap *journal.Change
 
-	end *journal.End // that result was made from, unless the task is deferred
+	// end is what result was made from. A deferred task has none, and its result is good only until the next entry.
+	end *journal.End
 }
 
 // A walk is one pass over a job's record, in any number of steps. It emits the journal in order, with one
@@ -70,6 +71,7 @@ type walk struct {
 	tried    map[tasks.ID]lastAttempt // of tasks without a result so far
 	found    idset.Set                // found tasks without a result so far
 	deferred idset.Set
+	pending  Result // of the latest deferred task; there may be millions
 }
 
 type unobserved struct{}
@@ -208,7 +210,8 @@ func (w *walk) deferTask(t journal.Task, why Waits) error {
 	w.found.Remove(t.ID)
 	w.deferred.Add(t.ID)
 	last := w.tried[t.ID]
-	r := Pending(t)
+	w.pending = Pending(t)
+	r := &w.pending
 	r.Class, r.Status, r.Attempts, r.TraceID, r.triedAt = last.class, last.status, last.number, last.traceID, last.at
 	for _, wait := range []Wait{why.BySource[t.Source], last.wait, why.Default} {
 		if wait.Code != "" {
@@ -217,5 +220,5 @@ func (w *walk) deferTask(t journal.Task, why Waits) error {
 		}
 	}
 	r.NextAt = clock.Later(r.NextAt, last.wait.Until)
-	return w.emit(entry{result: &r})
+	return w.emit(entry{result: r})
 }

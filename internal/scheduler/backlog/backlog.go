@@ -7,7 +7,7 @@
 // and a takeover only hands it to a new planner.
 //
 // It is written by hand, and is no embedded database, because it needs only a hash table and linked lists:
-// nothing is sorted, and nothing need outlive the process. So there is no log and no compaction.
+// nothing is read in the order of its keys, and nothing need outlive the process, so there is no log.
 package backlog
 
 import (
@@ -58,12 +58,12 @@ func New(disk *Disk, c *config.Config) *Backlog {
 // Close frees the backlog's room. Only its counts can be asked for afterwards.
 func (b *Backlog) Close() error {
 	clear(b.lanes.bySource)
-	return errors.Join(b.table.index.file.close(), b.table.entries.close(), b.spool.file.close())
+	return errors.Join(b.table.index.close(), b.table.entries.close(), b.spool.file.close())
 }
 
 // Err is the first failure of its files. After one, it must be rebuilt from the record.
 func (b *Backlog) Err() error {
-	return cmp.Or(b.spool.file.err, b.table.entries.err, b.table.index.file.err)
+	return cmp.Or(b.spool.file.err, b.table.entries.err, b.table.index.runs.file.err)
 }
 
 // Counts reconciles the job's tasks. All that have not ended are Deferred.

@@ -1,105 +1,147 @@
 package backlog
 
-import (
-	"encoding/binary"
-	"iter"
-	"slices"
-)
+import "slices"
 
-// A bucket is a page of an index: its depth, a count, and slots that are searched by linear probing. A slot
-// has a hash and a number, and is free if that is zero.
-type bucket [pageSize]byte
+// A slot has a hash in its high half, and a number in its low half. It is free if that is zero.
+type slot uint64
+
+func (s slot) hash() uint32 { return uint32(s >> 32) }
+
+func (s slot) number() uint32 { return uint32(s) }
 
 const (
-	slotSize    = 8
-	bucketSlots = pageSize/slotSize - 1
+	bucketSlots = 500                 // so that a bucket takes one page
 	fullBucket  = bucketSlots * 7 / 8 // beyond that, a search grows long
 )
 
-// depth is how many low bits all its hashes have in common.
-func (b *bucket) depth() int { return int(b[0]) }
+// longestRun bounds the time that moving a bucket's slots into its run takes. Tests lower it.
+var longestRun = 64 << 10
 
-func (b *bucket) count() int { return int(binary.LittleEndian.Uint16(b[2:])) }
-
-func (b *bucket) slot(i int) (hash, number uint32) {
-	slot := b[(1+i)*slotSize:]
-	return binary.LittleEndian.Uint32(slot), binary.LittleEndian.Uint32(slot[4:])
+// A bucket has the slots whose hashes end in the same bits. The newest are in memory, where they are found
+// by linear probing, and the others in its run.
+type bucket struct {
+	run    run
+	depth  int // how many bits those are
+	count  int // of recent, the slots in use
+	recent [bucketSlots]slot
 }
 
 // home is where the search for a hash starts. It follows the high bits, which the directory uses last.
 func home(hash uint32) int { return int(uint64(hash) * bucketSlots >> 32) }
 
-func (b *bucket) add(hash, number uint32) {
-	i := home(hash)
-	for _, used := b.slot(i); used != 0; _, used = b.slot(i) {
+func (b *bucket) add(s slot) {
+	i := home(s.hash())
+	for b.recent[i] != 0 {
 		i = (i + 1) % bucketSlots
 	}
-	slot := b[(1+i)*slotSize:]
-	binary.LittleEndian.PutUint32(slot, hash)
-	binary.LittleEndian.PutUint32(slot[4:], number)
-	binary.LittleEndian.PutUint16(b[2:], uint16(b.count()+1))
+	b.recent[i] = s
+	b.count++
+}
+
+// takeRecent empties the bucket's memory, and returns what that held in order.
+func (b *bucket) takeRecent() []slot {
+	taken := slices.DeleteFunc(slices.Clone(b.recent[:]), func(s slot) bool { return s == 0 })
+	slices.Sort(taken)
+	clear(b.recent[:])
+	b.count = 0
+	return taken
 }
 
 // An index finds numbers by hash, by extendible hashing: the low bits of a hash pick a bucket through a
-// directory, and a bucket that is full splits in two. So any call touches one page, and growing never stalls.
-// A number takes 9 to 18 bytes of its file.
+// directory, and a bucket that is full splits in two, so growing never stalls.
+//
+// Once memory is short, a full bucket moves its slots into its run on disk instead, as a log-structured merge
+// tree does. So a search costs at most one small read, and hundreds of numbers share each write.
 type index struct {
-	file      *file
-	directory []uint32 // page numbers; its length is a power of two
+	runs      runs
+	directory []*bucket // its length is a power of two
+	found     []uint32  // room for what numbers returns
 }
 
 func newIndex(disk *Disk) *index {
-	x := &index{file: newFile(disk, sharedPages), directory: []uint32{0}}
-	x.file.append(new(bucket)[:])
-	return x
+	return &index{runs: runs{file: tempFile{disk: disk}}, directory: []*bucket{{}}}
 }
 
-func (x *index) pageOf(hash uint32) *frame {
-	return x.file.page(int64(x.directory[int(hash)&(len(x.directory)-1)]))
-}
+func (x *index) bucketOf(hash uint32) *bucket { return x.directory[int(hash)&(len(x.directory)-1)] }
 
-// numbers yields those that were added under a hash. The index must not be used meanwhile.
-func (x *index) numbers(hash uint32) iter.Seq[uint32] {
-	return func(yield func(uint32) bool) {
-		b := (*bucket)(x.pageOf(hash).bytes)
-		for i := home(hash); ; i = (i + 1) % bucketSlots {
-			found, number := b.slot(i)
-			if number == 0 || found == hash && !yield(number) {
-				return
-			}
+// numbers returns those that were added under a hash. They are good until its next call.
+func (x *index) numbers(hash uint32) []uint32 {
+	b := x.bucketOf(hash)
+	x.found = x.runs.appendNumbers(x.found[:0], &b.run, hash)
+	for i := home(hash); b.recent[i] != 0; i = (i + 1) % bucketSlots {
+		if s := b.recent[i]; s.hash() == hash {
+			x.found = append(x.found, s.number())
 		}
 	}
+	return x.found
 }
 
 // add takes a number above zero.
 func (x *index) add(hash, number uint32) {
-	page := x.pageOf(hash)
-	for (*bucket)(page.bytes).count() == fullBucket {
-		x.split(page, hash)
-		page = x.pageOf(hash)
+	if x.runs.file.err != nil {
+		return
 	}
-	(*bucket)(page.bytes).add(hash, number)
-	page.dirty = true
+	b := x.bucketOf(hash)
+	b.add(slot(hash)<<32 | slot(number))
+	if b.count < fullBucket {
+		return
+	}
+	slots := merge(x.runs.read(&b.run), b.takeRecent())
+	splits := len(slots) > longestRun // whether there is room or not: that is a page for 32,000 numbers
+	if b.run.len == 0 {
+		splits = x.runs.file.reservePage()
+	}
+	if splits {
+		x.split(b, hash, slots)
+	} else {
+		x.runs.write(&b.run, slots)
+	}
 }
 
-// split deals a full bucket between itself and a new one, by the next bit of each hash. picked is a hash of it.
-func (x *index) split(page *frame, picked uint32) {
-	full := (*bucket)(page.bytes)
-	depth := full.depth()
-	halves := [2]bucket{{0: byte(depth + 1)}, {0: byte(depth + 1)}}
-	for i := range bucketSlots {
-		if hash, number := full.slot(i); number != 0 {
-			halves[hash>>depth&1].add(hash, number)
-		}
+// split deals a bucket's slots between it and a new one, by the next bit of each hash. picked is a hash of it.
+func (x *index) split(b *bucket, picked uint32, slots []slot) {
+	var halves [2][]slot
+	for _, s := range slots {
+		side := s.hash() >> b.depth & 1
+		halves[side] = append(halves[side], s)
 	}
-	x.file.write(page.number*pageSize, halves[0][:])
-	added := uint32(x.file.append(halves[1][:]) / pageSize)
+	bit := 1 << b.depth
+	b.depth++
+	added := &bucket{depth: b.depth}
+	x.fill(b, halves[0])
+	x.fill(added, halves[1])
 
-	bit := 1 << depth
 	if bit == len(x.directory) {
 		x.directory = slices.Concat(x.directory, x.directory)
 	}
 	for i := int(picked)&(bit-1) | bit; i < len(x.directory); i += 2 * bit {
 		x.directory[i] = added
 	}
+}
+
+// fill gives a bucket that has none in memory all its slots, which are in order.
+func (x *index) fill(b *bucket, slots []slot) {
+	if b.run.len > 0 || len(slots) >= fullBucket {
+		x.runs.write(&b.run, slots)
+		return
+	}
+	for _, s := range slots {
+		b.add(s)
+	}
+}
+
+func (x *index) close() error {
+	x.directory = []*bucket{{}}
+	return x.runs.file.close()
+}
+
+// merge makes one sorted list of two.
+func merge(a, b []slot) []slot {
+	merged := make([]slot, 0, len(a)+len(b))
+	for _, s := range b {
+		before, _ := slices.BinarySearch(a, s)
+		merged = append(append(merged, a[:before]...), s)
+		a = a[before:]
+	}
+	return append(merged, a...)
 }

@@ -45,7 +45,7 @@ func (e entry) is(f flags) bool { return e.flags&f != 0 }
 
 // A table maps ids to entries. The entries lie in the order of their arrival, which is about that of their use,
 // so a small cache serves them. Only the index of their numbers is used at random, and that is small enough
-// to stay in memory for five million ids, and in the system's cache for many more.
+// to stay in memory for the first few million ids.
 type table struct {
 	entries *file
 	index   *index
@@ -74,7 +74,7 @@ func entryAt(number uint32) int64 { return int64(number) * int64(entrySize) }
 func (t *table) get(id tasks.ID) entry {
 	t.last = place{id: id, hash: t.hash(id)}
 	var stored [entrySize]byte
-	for number := range t.index.numbers(t.last.hash) {
+	for _, number := range t.index.numbers(t.last.hash) {
 		t.entries.read(entryAt(number), stored[:])
 		if tasks.ID(stored[:idSize]) != id {
 			continue

@@ -35,6 +35,11 @@ func refreshTarget(r *Response) *url.URL {
 	if kind := strings.ToLower(r.Header.Get("Content-Type")); kind != "" && !strings.Contains(kind, "html") {
 		return nil
 	}
+	return readRefresh(r, page, instruction)
+}
+
+// readRefresh is apart from the checks that nearly every page fails, since its large frame makes a stack grow.
+func readRefresh(r *Response, page []byte, instruction string) *url.URL {
 	s := refreshPage{instruction: instruction}
 	s.read(page)
 	match := instantRefresh.FindStringSubmatch(s.instruction)

@@ -3,7 +3,10 @@ package api
 import (
 	"io"
 	"net/http"
+	"strconv"
 	"time"
+
+	"github.com/heed/heed/internal/record/store"
 )
 
 // stallTimeout is how long a client may send nothing, or take nothing. A list or a job's results
@@ -48,6 +51,21 @@ func (w movingWriter) WriteHeader(code int) {
 func (w movingWriter) Write(p []byte) (int, error) {
 	_ = w.conn.SetWriteDeadline(time.Now().Add(stallTimeout))
 	return w.ResponseWriter.Write(p)
+}
+
+// filePiece is how much of a file a client must take within stallTimeout.
+const filePiece = 1 << 20
+
+// sendFile answers with part of a file. With its length stated, net/http leaves the copying to the system.
+func (w movingWriter) sendFile(file store.FileRange) error {
+	w.Header().Set("Content-Length", strconv.FormatInt(file.N, 10))
+	for left := file.N; left > 0; left -= filePiece {
+		_ = w.conn.SetWriteDeadline(time.Now().Add(stallTimeout))
+		if _, err := io.CopyN(w.ResponseWriter, file.R, min(left, filePiece)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Unwrap is for http.ResponseController.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/heed/heed/internal/output/delivery"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
 )
@@ -73,9 +74,13 @@ func (s *server) getObject(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer func() { _ = object.Close() }()
 	w.Header().Set("Content-Type", "application/octet-stream")
-	// A pack has megabytes, and io.Copy's own buffer would take two system calls for each 32 KiB.
-	buffer := make([]byte, min(length+1, 256<<10))
-	if _, err := io.CopyBuffer(w, object, buffer); err != nil {
+	if file, is := object.(store.FileRange); is {
+		err = w.(movingWriter).sendFile(file) // as limit has made it
+	} else {
+		// A pack has megabytes, and io.Copy's own buffer would take two system calls for each 32 KiB.
+		_, err = io.CopyBuffer(w, object, make([]byte, min(length+1, 256<<10)))
+	}
+	if err != nil {
 		s.abort(r, err)
 	}
 	return nil

@@ -108,10 +108,21 @@ func (f folder) GetRange(ctx context.Context, key string, offset, length int64) 
 	if err != nil {
 		return nil, err
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{io.NewSectionReader(file, offset, length), file}, nil
+	size, err := file.Seek(0, io.SeekEnd)
+	if err == nil {
+		offset, err = file.Seek(min(offset, size), io.SeekStart)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return FileRange{&io.LimitedReader{R: file, N: min(length, size-offset)}, file}, nil
+}
+
+// A FileRange is what a folder's GetRange returns. N is its exact size, and R is the file, which the
+// system can send to a socket without a copy.
+type FileRange struct {
+	*io.LimitedReader
+	io.Closer
 }
 
 func (f folder) List(ctx context.Context, prefix string) iter.Seq2[string, error] {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -73,7 +74,7 @@ func withFleet(cmd *cobra.Command, verb func(c *client.Client, args []string) er
 			return err
 		}
 		if c == nil {
-			return exit.Usagef("%s needs a fleet: give --server or set HEED_SERVER", cmd.Name())
+			return exit.Usagef("%s needs a fleet: give --server or set HEED_SERVER", strings.TrimPrefix(cmd.CommandPath(), "heed "))
 		}
 		defer c.Close()
 		return verb(c, args)

@@ -122,7 +122,7 @@ func (f *runFlags) local(cmd *cobra.Command, display *progress.Display) (run.Res
 	}
 	result, err := run.Local(cmd.Context(), o, f.Options)
 	if err == nil && usesNoSource(result, o.Config) {
-		display.Notice(fmt.Sprintf("No URL belongs to a source of %s, so only its defaults applied. Hosts must match exactly, with any www. and port.", f.config))
+		display.Notice(noSourceNotice(f.config))
 	}
 	return result, err
 }
@@ -132,6 +132,10 @@ func usesNoSource(r run.Result, c *config.Config) bool {
 	declared := c.Names()
 	used := func(name string) bool { return r.Summary.BySource[name].Discovered > 0 }
 	return len(declared) > 0 && r.Summary.Discovered > 0 && !slices.ContainsFunc(declared, used)
+}
+
+func noSourceNotice(config string) string {
+	return fmt.Sprintf("No URL belongs to a source of %s, so only its defaults applied. Hosts must match exactly, with any www. and port.", config)
 }
 
 // requireVariables refuses a config that reads a variable which is not set.

@@ -56,10 +56,22 @@ func TestARunSaysWhenNoSourceOfItsConfigApplied(t *testing.T) {
 
 	u.write("heed.yaml", "sources: {shop: {hosts: [127.0.0.1]}}")
 	u.run(command, exit.OK, notice)
+	u.run("heed try "+site.URL+"/item/1 --config heed.yaml", exit.OK, notice)
 	u.write("heed.yaml", `sources: {shop: {hosts: ["127.0.0.1:*"]}, other: {hosts: [other.example]}}`)
 	if out := u.run(command, exit.OK); strings.Contains(out, notice) {
 		t.Errorf("a run that used a source says:\n%s", out)
 	}
+}
+
+func TestARunSaysWhenItsListJoinsAFinishedJob(t *testing.T) {
+	u, site := newUser(t), newSite(t)
+	const notice = "heed-out already had 1 of these tasks"
+	for range 2 {
+		if out := u.run("heed run "+site.URL+"/item/1", exit.OK); strings.Contains(out, "already had") {
+			t.Errorf("a run of the job's own list says:\n%s", out)
+		}
+	}
+	u.run("heed run "+site.URL+"/item/2", exit.OK, "2 discovered", notice, "--fresh")
 }
 
 func TestARunThatStopsEarlyStillDelivers(t *testing.T) {

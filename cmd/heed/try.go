@@ -58,6 +58,9 @@ func (f *tryFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if c := f.Local.Config; len(c.Names()) > 0 && !c.Named(report.Source) {
+		notice(cmd, noSourceNotice(f.config))
+	}
 	return cmp.Or(show(cmd, report, tryText(report)), exitIf(report.Class != classify.OK, exit.Failures))
 }
 

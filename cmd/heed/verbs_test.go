@@ -43,7 +43,9 @@ func TestTheDemoCanBeRunAgainAndRechecked(t *testing.T) {
 		t.Fatal(err)
 	}
 	u.write("heed-demo/demo.yaml", strings.Replace(string(text), "# stock", "stock", 1))
-	u.run("heed recheck --out heed-demo --config heed-demo/demo.yaml --max-failed 3", exit.OK, "records changed on 150")
+	if out := u.run("heed recheck --out heed-demo --config heed-demo/demo.yaml --max-failed 3", exit.OK, "records changed on 150"); strings.Contains(out, "never_found") {
+		t.Errorf("the step that the demo suggests gives a warning:\n%s", out)
+	}
 	u.run("heed demo --out .", exit.BadUsage, "not the demo's")
 }
 

@@ -225,6 +225,9 @@ func (r *runner) run(ctx context.Context) (Result, error) {
 			result.AlreadyFinished = before.Finished
 		}
 	}
+	if before.Discovered > 0 && before.Deferred == 0 && result.Summary.Discovered > before.Discovered {
+		r.Watcher.Notice(fmt.Sprintf("The job in %s already had %d of these tasks. For a new job, give another --out, or --fresh.", r.Out, before.Discovered))
+	}
 	result.Dir, result.Took = r.Out, time.Since(r.began)
 	return result, nil
 }

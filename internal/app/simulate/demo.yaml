@@ -27,3 +27,4 @@ sources:
     extract:
       name: {json: item}
       price: {json: total}
+      stock: null # an order has none

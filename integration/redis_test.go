@@ -5,6 +5,7 @@ package integration
 import (
 	"net"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -178,6 +179,20 @@ func (f *fleet) wantRefusal(cause ...string) (outputs []string) {
 		outputs = append(outputs, m.Output())
 	}
 	return outputs
+}
+
+func TestASpoolFolderIsMadeOrRefused(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "")
+	missing := filepath.Join(t.TempDir(), "new", "spool")
+	m := f.add("scheduler", "--spool", missing)
+	m.WaitListening(strings.TrimPrefix(m.url, "http://"))
+	_, err := os.Stat(missing)
+	check(t, err)
+
+	m = f.add("scheduler", "--spool", filepath.Join(os.DevNull, "spool"))
+	wantExit(t, m.Process, 2)
+	wantText(t, "the scheduler's output", m.Output(), "--spool", "not a directory")
 }
 
 func TestUnfitRedisIsRefused(t *testing.T) {

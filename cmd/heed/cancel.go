@@ -18,6 +18,7 @@ func cancelCommand() *cobra.Command {
 		if err := c.Cancel(cmd.Context(), args[0]); err != nil {
 			return err
 		}
+		notice(cmd, "The job is cancelled. A large one shows as running until all its unfinished tasks are marked.")
 		return showStatus(cmd, c, args[0])
 	})
 }

@@ -28,9 +28,12 @@ func jobsCommand() *cobra.Command {
 			if !j.Created.IsZero() {
 				created = progress.Clock(j.Created, time.Now())
 			}
+			count := progress.Count
+			if j.State == status.Damaged && j.Discovered == 0 {
+				count = func(int) string { return "-" } // they could not be read
+			}
 			rows = append(rows, []string{
-				j.Name, string(j.State), progress.Count(j.Discovered), progress.Count(j.Completed), progress.Count(j.Failed),
-				progress.Count(j.Excluded), progress.Count(j.Deferred), created,
+				j.Name, string(j.State), count(j.Discovered), count(j.Completed), count(j.Failed), count(j.Excluded), count(j.Deferred), created,
 			})
 		}
 		return show(cmd, jobs, table(rows))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/heed/heed/internal/observe/alert"
 	"github.com/heed/heed/internal/observe/telemetry"
 	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/scheduler/backlog"
 	"github.com/heed/heed/internal/ui/dashboard"
 )
 
@@ -57,6 +59,12 @@ func serve(ctx context.Context, set service.Settings, f flags) error {
 	policy, err := config.Load(f.config, config.Overrides{})
 	if err != nil {
 		return exit.Usage(err)
+	}
+	if err := backlog.CheckFolder(cmp.Or(f.spool, os.TempDir())); err != nil {
+		if f.spool != "" {
+			return exit.Usagef("--spool: %w", err)
+		}
+		set.Log.Warn("any but a small job will stop the fleet", "error", err)
 	}
 	s, err := service.Open(ctx, set)
 	if err != nil {

@@ -54,7 +54,7 @@ type batch struct {
 }
 
 func (b *batch) add(e entry) {
-	if e.result != nil && e.end == nil {
+	if e.isDeferred() { // the walk reuses its result
 		b.deferred = append(b.deferred, *e.result)
 		e.result = &b.deferred[len(b.deferred)-1]
 	}

@@ -59,6 +59,8 @@ type entry struct {
 	end *journal.End
 }
 
+func (e entry) isDeferred() bool { return e.result != nil && e.end == nil }
+
 // A walk is one pass over a job's record, in any number of steps. It emits the journal in order, with one
 // result for each task: its End in its latest round. At last it emits the tasks that have none, as deferred.
 type walk struct {

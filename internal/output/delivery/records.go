@@ -11,7 +11,7 @@ import (
 
 // addRecords deals a result's records out to records.jsonl, the tables and the tracker.
 func (d *Draft) addRecords(e entry) error {
-	if e.end == nil && !d.tracker.wantsDeferred(e.result) {
+	if e.isDeferred() && !d.tracker.wantsDeferred(e.result) {
 		return nil
 	}
 	r, page := e.result, e.page()

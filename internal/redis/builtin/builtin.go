@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	expiryTick   = 100 * time.Millisecond // how late a key may expire
+	expiryTick   = 100 * time.Millisecond // how early or late a key may expire
 	compactEvery = 10 * time.Second
 )
 

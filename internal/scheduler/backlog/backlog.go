@@ -156,7 +156,11 @@ func (b *Backlog) Take(id tasks.ID, next int) *Task {
 		return nil
 	}
 	b.requeue(b.unlink(e.ref)) // its source may have changed
-	return b.take(b.table.get(id).ref)
+	moved := b.table.get(id).ref
+	if b.Err() != nil {
+		return nil
+	}
+	return b.take(moved)
 }
 
 // TakeUnusable takes a line of the input that is no task, and so can only fail. It returns nil if there is none.

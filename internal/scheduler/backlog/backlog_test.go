@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -287,8 +288,18 @@ func TestFailedDiskStopsItWithAReason(t *testing.T) {
 		add(b, page(n%3, n))
 		b.Apply(journal.Step{ID: page(n/2%3, n/2).ID, Outcome: tasks.Completed})
 	}
-	if err := b.Err(); !strings.Contains(fmt.Sprint(err), "--spool") || len(drain(b)) != 0 {
+	if err := b.Err(); !strings.Contains(fmt.Sprint(err), "--spool") || strings.Contains(fmt.Sprint(err), "heed-spool-") || len(drain(b)) != 0 {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTakeSurvivesAFailureOfTheTableAlone(t *testing.T) {
+	b := newBacklog(t, 1000)
+	add(b, page(0, 0))
+	b.Configure(parse(t, "sources: {other: {hosts: [h0.example]}}"))
+	b.Queued = func(string) { b.table.entries.fail(errors.New("no room")) }
+	if taken := b.Take(page(0, 0).ID, 1); taken != nil || b.Err() == nil {
+		t.Errorf("took %v, with the error %v", taken, b.Err())
 	}
 }
 
@@ -298,10 +309,10 @@ func TestCloseGivesBackMemoryAndFiles(t *testing.T) {
 	for n := range 20_000 {
 		add(b, page(0, n))
 	}
-	during := disk.room.Load()
+	during := disk.free.Load()
 	err := b.Close()
-	if left, _ := os.ReadDir(disk.dir); err != nil || len(left) > 0 || during == sharedPages || disk.room.Load() != sharedPages {
-		t.Errorf("%v; left %v, and %d pages of room after %d", err, left, disk.room.Load(), during)
+	if left, _ := os.ReadDir(disk.dir); err != nil || len(left) > 0 || during == sharedPages || disk.free.Load() != sharedPages {
+		t.Errorf("%v; left %v, and %d pages of room after %d", err, left, disk.free.Load(), during)
 	}
 }
 

@@ -1,9 +1,12 @@
 package backlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 )
 
@@ -20,32 +23,43 @@ const (
 // A Disk is where backlogs keep their files, and the memory that they share. It is safe for concurrent use.
 type Disk struct {
 	dir  string
-	room atomic.Int64 // how many of sharedPages are free
+	free atomic.Int64 // of sharedPages
 }
 
 // NewDisk uses dir, or the system's temporary folder if dir is empty.
 func NewDisk(dir string) *Disk {
 	d := &Disk{dir: dir}
-	d.room.Store(sharedPages)
+	d.free.Store(sharedPages)
 	return d
+}
+
+// CheckFolder makes dir if need be, and says why backlogs could not keep their files there, if so.
+func CheckFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	f := tempFile{disk: NewDisk(dir)}
+	f.writeAt(0, []byte{0})
+	err := f.err
+	return cmp.Or(err, f.close())
 }
 
 // A tempFile is a file on a Disk, made at its first write, with the memory that has been reserved for it.
 // After its first failure it reads as zeros, and only err matters.
 type tempFile struct {
-	disk  *Disk
-	pages int // of memory
-	os    *os.File
-	named bool
-	err   error
+	disk   *Disk
+	pages  int // of memory
+	handle *os.File
+	named  bool // the system could not remove it while it is open
+	err    error
 }
 
 // reservePage takes the room for one more page in memory, if there is any.
 func (f *tempFile) reservePage() (reserved bool) {
 	if f.pages >= ownPages {
-		left := f.disk.room.Add(-1)
+		left := f.disk.free.Add(-1)
 		if left < 0 {
-			f.disk.room.Add(1)
+			f.disk.free.Add(1)
 			return false
 		}
 	}
@@ -55,7 +69,7 @@ func (f *tempFile) reservePage() (reserved bool) {
 
 func (f *tempFile) readAt(at int64, buffer []byte) {
 	if f.err == nil {
-		_, err := f.os.ReadAt(buffer, at)
+		_, err := f.handle.ReadAt(buffer, at)
 		f.fail(err)
 	}
 	if f.err != nil {
@@ -64,11 +78,11 @@ func (f *tempFile) readAt(at int64, buffer []byte) {
 }
 
 func (f *tempFile) writeAt(at int64, data []byte) {
-	if f.os == nil && f.err == nil {
+	if f.handle == nil && f.err == nil {
 		f.create()
 	}
 	if f.err == nil {
-		_, err := f.os.WriteAt(data, at)
+		_, err := f.handle.WriteAt(data, at)
 		f.fail(err)
 	}
 }
@@ -78,24 +92,28 @@ func (f *tempFile) create() {
 	f.fail(err)
 	if err == nil {
 		// Where an open file can lose its name, not even a killed process leaves it behind.
-		f.os, f.named = created, os.Remove(created.Name()) != nil
+		f.handle, f.named = created, os.Remove(created.Name()) != nil
 	}
 }
 
 func (f *tempFile) fail(err error) {
-	if f.err == nil && err != nil {
-		f.err = fmt.Errorf("the backlog's temporary file (--spool chooses the folder): %w", err)
+	if f.err != nil || err == nil {
+		return
+	}
+	f.err = fmt.Errorf("the backlog: %w", err)
+	if failed, is := errors.AsType[*fs.PathError](err); is { // without its random name, a failure that repeats reads the same
+		f.err = fmt.Errorf("a temporary file in %s (TMPDIR, or a scheduler's --spool, chooses the folder): %w", filepath.Dir(failed.Path), failed.Err)
 	}
 }
 
 // close frees the file's disk, and gives back its room in memory. Closing twice does nothing.
 func (f *tempFile) close() (err error) {
-	f.disk.room.Add(int64(max(f.pages-ownPages, 0)))
-	if f.os != nil {
-		err = f.os.Close()
+	f.disk.free.Add(int64(max(f.pages-ownPages, 0)))
+	if f.handle != nil {
+		err = f.handle.Close()
 	}
 	if f.named {
-		err = errors.Join(err, os.Remove(f.os.Name()))
+		err = errors.Join(err, os.Remove(f.handle.Name()))
 	}
 	*f = tempFile{disk: f.disk, err: os.ErrClosed}
 	return err

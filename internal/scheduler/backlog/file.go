@@ -1,6 +1,6 @@
 package backlog
 
-// A file is a temporary run of bytes that grows at its end, behind a write-back cache of its pages. The page
+// A file is a tempFile that grows at its end, behind a write-back cache of its pages. The page
 // that came into the cache first is the first to leave. A memory map would do the same, but all that it had
 // touched would count as the process's memory, and a full disk would crash it.
 type file struct {
@@ -9,7 +9,7 @@ type file struct {
 
 	size   int64
 	frames []frame
-	cached []uint16 // for each page, 1 more than its place in frames, or 0
+	cached []uint16 // for each page, 1 more than its index in frames, or 0
 	oldest int      // of frames
 }
 
@@ -24,7 +24,7 @@ func newFile(disk *Disk, mostPages int) *file {
 	return &file{tempFile: tempFile{disk: disk}, mostPages: mostPages}
 }
 
-// append adds the pieces as one run, and returns where that starts.
+// append adds the pieces one after another, and returns where the first starts.
 func (f *file) append(pieces ...[]byte) int64 {
 	at := f.size
 	for _, piece := range pieces {
@@ -60,8 +60,8 @@ func (f *file) frameOf(page int64) *frame {
 	if isNew {
 		f.cached = append(f.cached, 0)
 	}
-	if place := f.cached[page]; place > 0 {
-		return &f.frames[place-1]
+	if held := f.cached[page]; held > 0 {
+		return &f.frames[held-1]
 	}
 	free := f.freeFrame()
 	f.cached[page] = uint16(free + 1)
@@ -73,7 +73,7 @@ func (f *file) frameOf(page int64) *frame {
 	return frame
 }
 
-// freeFrame adds a frame if there is room for one, or else empties the oldest. It returns its place.
+// freeFrame adds a frame if there is room for one, or else empties the oldest. It returns its index.
 func (f *file) freeFrame() int {
 	if len(f.frames) < f.mostPages {
 		reserved := f.reservePage()

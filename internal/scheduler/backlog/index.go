@@ -55,7 +55,7 @@ func (b *bucket) takeRecent() []slot {
 type index struct {
 	runs      runs
 	directory []*bucket // its length is a power of two
-	found     []uint32  // room for what numbers returns
+	found     []uint32  // reused for what numbers returns
 }
 
 func newIndex(disk *Disk) *index {
@@ -87,15 +87,18 @@ func (x *index) add(hash, number uint32) {
 		return
 	}
 	slots := merge(x.runs.read(&b.run), b.takeRecent())
-	splits := len(slots) > longestRun // whether there is room or not: that is a page for 32,000 numbers
 	if b.run.len == 0 {
-		splits = x.runs.file.reservePage()
+		reserved := x.runs.file.reservePage()
+		if reserved {
+			x.split(b, hash, slots)
+			return
+		}
 	}
-	if splits {
-		x.split(b, hash, slots)
-	} else {
-		x.runs.write(&b.run, slots)
+	if len(slots) > longestRun {
+		x.split(b, hash, slots) // with a page beyond the limit, which is an eighth of a byte for each number
+		return
 	}
+	x.runs.write(&b.run, slots)
 }
 
 // split deals a bucket's slots between it and a new one, by the next bit of each hash. picked is a hash of it.

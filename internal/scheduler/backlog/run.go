@@ -12,12 +12,12 @@ const (
 
 // A run is slots that lie in order in a file. The zero value is empty.
 type run struct {
-	fences    []uint32 // the first hash of each block
-	at        int64
-	len, room int // in slots
+	fences        []uint32 // the first hash of each block
+	at            int64
+	len, capacity int // in slots
 }
 
-// runs is the file of an index's runs. One that outgrows its room moves to the end, with twice as much.
+// runs is the file of an index's runs. One that outgrows its capacity moves to the end, with twice as much.
 type runs struct {
 	file   tempFile
 	size   int64
@@ -60,9 +60,9 @@ func (f *runs) readBytes(r *run, from, to int) []byte {
 
 // write replaces a run's slots.
 func (f *runs) write(r *run, slots []slot) {
-	if len(slots) > r.room {
-		r.at, r.room = f.size, 2*len(slots)
-		f.size += int64(r.room) * slotSize
+	if len(slots) > r.capacity {
+		r.at, r.capacity = f.size, 2*len(slots)
+		f.size += int64(r.capacity) * slotSize
 	}
 	r.len, r.fences, f.buffer = len(slots), r.fences[:0], f.buffer[:0]
 	for i, s := range slots {

@@ -152,12 +152,8 @@ func (d *Draft) addRest(ctx context.Context, record *journal.Record, why Waits) 
 		return err
 	}
 	d.walk = nil // its ids make room for those of the lists
-	for duplicate, err := range duplicates(ctx, record.Lists) {
-		if err != nil {
-			return err
-		}
-		d.duplicates.add(duplicate)
-		d.summary.Duplicates++
+	if err := d.addDuplicates(ctx, record.Lists); err != nil {
+		return err
 	}
 	if err := d.placer.manifest.check(ctx); err != nil {
 		return err

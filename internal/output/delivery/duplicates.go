@@ -3,7 +3,6 @@ package delivery
 import (
 	"context"
 	"crypto/sha256"
-	"iter"
 	"slices"
 
 	"github.com/heed/heed/internal/base/idset"
@@ -11,48 +10,39 @@ import (
 	"github.com/heed/heed/internal/record/journal"
 )
 
-// duplicates yields the rows that repeat an id within their own list. One that several lists
+// addDuplicates writes the rows that repeat an id within their own list. One that several lists
 // have in common, as when a list is edited and run again, comes only as often as in any one of them.
-func duplicates(ctx context.Context, lists []journal.List) iter.Seq2[Duplicate, error] {
-	return func(yield func(Duplicate, error) bool) {
-		yielded := map[fingerprint]int{}
-		for _, list := range lists {
-			inList := map[fingerprint]int{}
-			for d, err := range duplicatesIn(ctx, list) {
-				if err == nil && len(lists) > 1 {
-					f := d.fingerprint()
-					inList[f]++
-					if inList[f] <= yielded[f] {
-						continue
-					}
-					yielded[f]++
-				}
-				if !yield(d, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
-}
-
-func duplicatesIn(ctx context.Context, list journal.List) iter.Seq2[Duplicate, error] {
-	return func(yield func(Duplicate, error) bool) {
+func (d *Draft) addDuplicates(ctx context.Context, lists []journal.List) error {
+	written := map[fingerprint]int{}
+	for _, list := range lists {
 		var seen idset.Set
+		inList := map[fingerprint]int{}
 		for row, err := range list.Rows(ctx) {
 			if err != nil {
-				yield(Duplicate{}, err)
-				return
+				return err
 			}
 			first := seen.Add(row.ID)
 			if first {
 				continue
 			}
 			t, err := journal.DecodeTask(row.Raw)
-			if !yield(Duplicate{ID: t.ID, URL: weburl.Redact(t.URL), Meta: t.Meta}, err) || err != nil {
-				return
+			if err != nil {
+				return err
 			}
+			duplicate := Duplicate{ID: t.ID, URL: weburl.Redact(t.URL), Meta: t.Meta}
+			if len(lists) > 1 {
+				f := duplicate.fingerprint()
+				inList[f]++
+				if inList[f] <= written[f] {
+					continue
+				}
+				written[f]++
+			}
+			d.duplicates.add(duplicate)
+			d.summary.Duplicates++
 		}
 	}
+	return nil
 }
 
 // A fingerprint tells duplicates apart by what they say, whatever line they are on.

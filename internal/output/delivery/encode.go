@@ -8,6 +8,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/pkg/tasks"
 )
 
@@ -71,11 +72,9 @@ func (l *line) encode(name string, value any) {
 }
 
 func (l *line) always(name, value string) {
-	for i := range len(value) {
-		if c := value[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			l.encode(name, value)
-			return
-		}
+	if !journal.Literal(value) {
+		l.encode(name, value)
+		return
 	}
 	l.name(name)
 	l.text = append(append(append(l.text, '"'), value...), '"')

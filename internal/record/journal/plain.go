@@ -22,14 +22,14 @@ const (
 )
 
 func (t *Task) plain() bool {
-	return t.Line > 0 && t.URL != "" && literal(t.URL) && literal(t.Source) &&
+	return t.Line > 0 && t.URL != "" && Literal(t.URL) && Literal(t.Source) &&
 		t.Method == "" && t.Header == nil && t.Body == "" && t.IdempotencyKey == "" && t.Priority == 0 &&
 		t.Location == "" && t.Deadline == 0 && !t.NoRetry && t.Meta == nil &&
 		t.Problem == "" && t.Mark == nil && t.Parent == tasks.ID{} && t.Trail == Trail{}
 }
 
-// literal reports whether JSON writes text as it is.
-func literal(text string) bool {
+// Literal reports whether JSON writes text as it is.
+func Literal(text string) bool {
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
 			return false
@@ -64,11 +64,11 @@ func decodePlain(row []byte) (t Task, ok bool) {
 	}
 	rest := string(tail)
 	t.Source, rest, ok = cutField(rest, beforeSource)
-	if ok && !literal(t.Source) {
+	if ok && !Literal(t.Source) {
 		return t, false
 	}
 	t.URL, rest, ok = cutField(rest, beforeURL)
-	if !ok || !literal(t.URL) {
+	if !ok || !Literal(t.URL) {
 		return t, false
 	}
 	rest, opened := strings.CutPrefix(rest, beforeLine)

@@ -21,7 +21,7 @@ func ClueToID(id tasks.ID) []byte { return []byte(id.String()) }
 // end of the longest piece of text that JSON writes as it is: URLs differ most there, and a short clue is the quickest.
 func ClueToURL(text string) []byte {
 	var longest string
-	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return !literal(string(r)) }) {
+	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return !Literal(string(r)) }) {
 		if len(piece) > len(longest) {
 			longest = piece
 		}

@@ -47,6 +47,10 @@ func createNew(path string) (*os.File, error) {
 
 // WriteFile replaces the file at path with what write gives, through a Draft.
 func WriteFile(path string, write func(io.Writer) error) error {
+	return writeDraft(path, write, (*Draft).Commit)
+}
+
+func writeDraft(path string, write func(io.Writer) error, commit func(*Draft) error) error {
 	draft, err := NewDraft(path)
 	if err != nil {
 		return err
@@ -55,7 +59,7 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	if err := write(draft); err != nil {
 		return err
 	}
-	return draft.Commit()
+	return commit(draft)
 }
 
 // fill copies exactly size bytes from r, for the file at path.

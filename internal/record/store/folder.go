@@ -190,15 +190,7 @@ func (f folder) write(ctx context.Context, key string, r io.Reader, size int64, 
 	if err != nil {
 		return err
 	}
-	d, err := NewDraft(name)
-	if err != nil {
-		return err
-	}
-	defer d.Discard()
-	if err := fill(d.File, name, r, size); err != nil {
-		return err
-	}
-	return commit(d)
+	return writeDraft(name, func(w io.Writer) error { return fill(w, name, r, size) }, commit)
 }
 
 func (f folder) Delete(ctx context.Context, key string) error {

@@ -50,7 +50,7 @@ func (p *Pack) Take(r Ref) Ref {
 	if p.name == "" {
 		p.name = packName()
 	}
-	packed := Ref(fmt.Sprintf("%s %s %d", loose, p.name, len(p.data)))
+	packed := Ref(loose).packedAt(p.name, int64(len(p.data)))
 	p.data = data
 	return packed
 }

@@ -67,7 +67,7 @@ func (p *Packer) Put(ctx context.Context, job string, b Body) (Ref, error) {
 		if err := p.store.Put(ctx, packKey(job, name), b.Reader, b.Size); err != nil {
 			return "", err
 		}
-		return packedRef(b, name, 0), nil
+		return looseRef(b).packedAt(name, 0), nil
 	}
 	pack, offset, err := p.add(ctx, job, b)
 	if err != nil {
@@ -81,7 +81,7 @@ func (p *Packer) Put(ctx context.Context, job string, b Body) (Ref, error) {
 	if pack.err != nil {
 		return "", pack.err
 	}
-	return packedRef(b, pack.name, offset), nil
+	return looseRef(b).packedAt(pack.name, offset), nil
 }
 
 // add copies a body into the job's newest pack, and sees that someone will write it.

@@ -24,8 +24,9 @@ type Place struct {
 
 func looseRef(b Body) Ref { return Ref(b.path() + " " + strconv.FormatInt(b.Size, 10)) }
 
-func packedRef(b Body, pack string, offset int64) Ref {
-	return looseRef(b) + Ref(" "+pack+" "+strconv.FormatInt(offset, 10))
+// packedAt turns a loose Ref into that of the same body in a pack.
+func (r Ref) packedAt(pack string, offset int64) Ref {
+	return r + Ref(" "+pack+" "+strconv.FormatInt(offset, 10))
 }
 
 // PackFolder is where, among a job's objects, its bodies are.

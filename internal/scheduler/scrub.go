@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -18,19 +17,13 @@ const (
 	scrubPerRead = 400                   // a large job is read again after so many times as long as that took
 )
 
-// A scrubber reads the finished jobs through, now and then. Nothing else reads them before their export, and a
+// keepScrubbing reads the finished jobs through, now and then. Nothing else reads them before their export, and a
 // listing does not show an object that is cut or altered.
-type scrubber struct {
-	term  *term
-	began time.Time
-	due   map[*job]time.Time
-}
-
 func (t *term) keepScrubbing(ctx context.Context) {
-	s := scrubber{term: t, began: t.now(), due: map[*job]time.Time{}}
+	began := t.now()
 	for pause := time.Duration(0); clock.Sleep(ctx, pause); pause = time.Minute {
-		for _, f := range s.dueJobs() {
-			s.scrub(ctx, f)
+		for _, f := range t.dueForScrub(began) {
+			t.scrub(ctx, f)
 		}
 	}
 }
@@ -40,14 +33,13 @@ type finishedJob struct {
 	record journal.Job
 }
 
-// dueJobs lists the smallest first. A job that finished in this term has only just been written, and waits its turn.
-func (s *scrubber) dueJobs() (due []finishedJob) {
-	s.term.look(func(now time.Time) {
-		maps.DeleteFunc(s.due, func(j *job, _ time.Time) bool { return s.term.jobs[j.record.Name] != j })
-		for _, j := range s.term.jobs {
+// dueForScrub lists the smallest first. A job that finished in this term has only just been written, and waits its turn.
+func (t *term) dueForScrub(termBegan time.Time) (due []finishedJob) {
+	t.look(func(now time.Time) {
+		for _, j := range t.jobs {
 			finished := j.record.Finished
-			justWritten := finished.After(s.began) && now.Sub(finished) < checkEvery
-			if !finished.IsZero() && j.live == nil && j.damage == nil && !justWritten && time.Now().After(s.due[j]) {
+			justWritten := finished.After(termBegan) && now.Sub(finished) < checkEvery
+			if !finished.IsZero() && j.live == nil && j.damage == nil && !justWritten && time.Now().After(j.scrubAt) {
 				due = append(due, finishedJob{j, j.record})
 			}
 		}
@@ -57,14 +49,13 @@ func (s *scrubber) dueJobs() (due []finishedJob) {
 }
 
 // scrub holds no lock while it reads, so the job can be deleted or retried meanwhile.
-func (s *scrubber) scrub(ctx context.Context, f finishedJob) {
-	t, began := s.term, time.Now()
-	found := journal.Verify(ctx, unhurried{t.Store}, f.record.Name)
-	s.due[f.job] = time.Now().Add(max(checkEvery, scrubPerRead*time.Since(began)))
+func (t *term) scrub(ctx context.Context, f finishedJob) {
+	began := time.Now()
+	found := journal.Verify(ctx, throttledReader{t.Store}, f.record.Name)
 	if !store.Damaged(found) { // a store that is down shows in the saver
+		f.job.scrubAt = time.Now().Add(max(checkEvery, scrubPerRead*time.Since(began)))
 		return
 	}
-	delete(s.due, f.job)
 	_ = t.administer(f.record.Name, func(j *job) error { // the job's state shows the damage
 		if j != f.job {
 			return nil
@@ -73,12 +64,12 @@ func (s *scrubber) scrub(ctx context.Context, f finishedJob) {
 	})
 }
 
-// An unhurried reader leaves the store and the processor to the running jobs.
-type unhurried struct{ store.Reader }
+// A throttledReader leaves the store and the processor to the running jobs.
+type throttledReader struct{ store.Reader }
 
-func (u unhurried) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+func (r throttledReader) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 	if !clock.Sleep(ctx, scrubRest) {
 		return nil, ctx.Err()
 	}
-	return u.Reader.Get(ctx, key)
+	return r.Reader.Get(ctx, key)
 }

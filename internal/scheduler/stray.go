@@ -17,56 +17,44 @@ func (t *term) findStrays(ctx context.Context) {
 		names = slices.DeleteFunc(names, func(name string) bool { return t.jobs[name] != nil })
 	})
 	for _, name := range names {
-		switch held, _ := journal.Identify(ctx, t.Store, name); held {
-		case journal.AJob:
-			t.relist(ctx, name)
-		case journal.Remains:
-			t.deleteRemains(ctx, name)
-		case journal.Foreign:
+		if held, _ := journal.Identify(ctx, t.Store, name); held != journal.Foreign {
+			t.resolveStray(ctx, name, held)
 		}
 	}
 }
 
-// takeName registers j, if its name is free and the store still holds that kind of thing under it: a job may have
-// come and gone since the caller looked. The caller holds admin.
-func (t *term) takeName(ctx context.Context, j *job, expected journal.Holdings) (taken bool) {
+// resolveStray lists a job again, or deletes the remains of one. It first takes the name, and then looks at the store
+// once more: a job may have come and gone since the caller looked.
+func (t *term) resolveStray(ctx context.Context, name string, held journal.Holdings) {
+	j := &job{record: journal.Job{Name: name}}
+	if held == journal.AJob {
+		j.damage = &store.DamageError{Key: "names/" + name, Err: store.ErrNotFound}
+	}
+	j.admin.Lock()
+	defer j.admin.Unlock()
 	added := t.register(j)
 	if !added {
-		return false
+		return
 	}
-	if held, _ := journal.Identify(ctx, t.Store, j.record.Name); held != expected {
+	switch heldNow, _ := journal.Identify(ctx, t.Store, name); {
+	case heldNow != held:
 		t.forget(j)
-		return false
+	case held == journal.AJob:
+		t.relist(ctx, j)
+	case held == journal.Remains:
+		if err := journal.DeleteJob(ctx, t.Store, name); err != nil && ctx.Err() == nil {
+			t.Log.Warn("what is left of a deleted job stays in the store for now", "job", name, "error", err)
+		}
+		t.forget(j)
 	}
-	return true
 }
 
-func (t *term) relist(ctx context.Context, name string) {
-	j := &job{record: journal.Job{Name: name}, damage: &store.DamageError{Key: "names/" + name, Err: store.ErrNotFound}}
-	j.admin.Lock()
-	defer j.admin.Unlock()
-	taken := t.takeName(ctx, j, journal.AJob)
-	if !taken {
-		return
-	}
-	if err := journal.Relist(ctx, t.Store, name); err != nil {
+// relist puts a job back among the names, and takes it up. The caller holds admin.
+func (t *term) relist(ctx context.Context, j *job) {
+	if err := journal.Relist(ctx, t.Store, j.record.Name); err != nil {
 		t.forget(j)
 		return
 	}
-	t.Log.Warn("a job was missing from the store's list of names, and is listed again", "job", name)
+	t.Log.Warn("a job was missing from the store's list of names, and is listed again", "job", j.record.Name)
 	_ = t.restore(ctx, j) // failing that, it stays damaged
-}
-
-func (t *term) deleteRemains(ctx context.Context, name string) {
-	j := &job{record: journal.Job{Name: name}}
-	j.admin.Lock()
-	defer j.admin.Unlock()
-	taken := t.takeName(ctx, j, journal.Remains)
-	if !taken {
-		return
-	}
-	defer t.forget(j)
-	if err := journal.DeleteJob(ctx, t.Store, name); err != nil && ctx.Err() == nil {
-		t.Log.Warn("what is left of a deleted job stays in the store for now", "job", name, "error", err)
-	}
 }

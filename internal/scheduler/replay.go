@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/scheduler/plan"
@@ -35,7 +34,7 @@ func (t *term) takeOver(ctx context.Context, tickets []ticket.Token) error {
 			t.logDamage(j, r.damage)
 		}
 		if r.backlog != nil {
-			t.install(t.now(), j, r, r.listed.NewWriter(t.Store))
+			t.install(t.now(), j, r)
 			t.planner.Adopt(j.live, tickets)
 		}
 	}
@@ -72,19 +71,19 @@ func (t *term) load(ctx context.Context, j *job) error {
 		r.close()
 		return err
 	}
-	t.with(func(now time.Time) { t.install(now, j, r, r.listed.NewWriter(t.Store)) })
+	t.with(func(now time.Time) { t.install(now, j, r) })
 	return nil
 }
 
 // install makes a job live. The caller holds the lock.
-func (c *core) install(now time.Time, j *job, r *replica, w *journal.Writer) {
-	j.record, j.backlog, j.writer = r.record, r.backlog, w
-	j.live, c.live[j] = plan.NewJob(r.record.Name, r.record.Nonce, r.backlog), struct{}{}
+func (t *term) install(now time.Time, j *job, r *replica) {
+	j.record, j.backlog, j.writer = r.record, r.backlog, r.listed.NewWriter(t.Store)
+	j.live, t.live[j] = plan.NewJob(r.record.Name, r.record.Nonce, r.backlog), struct{}{}
 	for host := range r.hosts {
-		c.planner.Trust(host)
+		t.planner.Trust(host)
 	}
 	rules, _ := parseRules(r.record.Rules) // as the follower has
-	c.govern(now, j, rules)
+	t.govern(now, j, rules)
 }
 
 // handBack takes every job out of the planner. If all that the term decided has been saved, the follower gets

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -86,7 +85,7 @@ func gist(reason string) string {
 // List returns the groups of failed, then deferred, then excluded tasks, the commonest first.
 func (g *Reasons) List() (list []Reason) {
 	order := []tasks.Outcome{tasks.Failed, tasks.Deferred, tasks.Excluded}
-	for group := range maps.Values(g.byCode) {
+	for _, group := range g.byCode {
 		r := *group
 		r.Causes = slices.SortedStableFunc(slices.Values(r.Causes), func(a, b Cause) int { return cmp.Compare(b.Count, a.Count) })
 		if r.Causes[0].Count == r.Count && r.Causes[0].Reason == r.Reason {

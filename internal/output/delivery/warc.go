@@ -74,14 +74,10 @@ func (a *archive) append(ctx context.Context, m *member) error {
 	if m.compressed.Len() > 0 {
 		_, err = m.compressed.WriteTo(a.current)
 	} else {
-		err = a.stream(ctx, m)
+		err = a.from.Each(ctx, []bodies.Place{m.place}, func(_ int, body io.Reader) error { return m.write(a.current, body) })
 	}
 	m.result.Body, m.result.BodyOffset, m.result.BodyLength = a.name, &offset, new(a.current.size-offset)
 	return err
-}
-
-func (a *archive) stream(ctx context.Context, m *member) error {
-	return a.from.Each(ctx, []bodies.Place{m.place}, func(_ int, body io.Reader) error { return m.write(a.current, body) })
 }
 
 // startFile begins the next file with its warcinfo record.

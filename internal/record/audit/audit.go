@@ -65,7 +65,8 @@ func (a *Audit) Add(e *journal.End) {
 		a.raise(w, e)
 		a.lost[e.Task.ID] = subject{w.Code, w.Rule}
 	}
-	if c := &e.Answer.Coverage; c.Kind != "" { // its match took hold, whatever became of the page
+	c := &e.Answer.Coverage
+	if c.Kind != "" { // its match took hold, whatever became of the page
 		a.tried(rule{set: c.RuleSet, key: KindPrefix + c.Kind}, true, e)
 	}
 	if e.Outcome == tasks.Failed { // the rules' findings do not count, so Reopen has none to undo
@@ -74,7 +75,6 @@ func (a *Audit) Add(e *journal.End) {
 	if w, doubtful := titleInURL(e.Task); doubtful {
 		a.raise(w, e)
 	}
-	c := &e.Answer.Coverage
 	for _, w := range c.Warnings {
 		a.raise(w, e)
 	}
@@ -147,10 +147,9 @@ func (a *Audit) addRecords(e *journal.End) {
 	}
 	fields.Records += len(e.Answer.Records)
 	for _, record := range e.Answer.Records {
-		gjson.ParseBytes(record).ForEach(func(name, _ gjson.Result) bool {
+		for name := range gjson.ParseBytes(record).ForEach {
 			fields.Values[name.Str]++
-			return true
-		})
+		}
 	}
 }
 

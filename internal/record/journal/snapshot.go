@@ -28,11 +28,8 @@ func Events(ctx context.Context, from store.Reader, job string) iter.Seq2[Event,
 	return func(yield func(Event, error) bool) {
 		var tally Tally
 		for e, err := range snapshot.Events(ctx) {
-			counts := true
-			if err == nil {
-				counts = tally.Add(e)
-			}
-			if counts && !yield(e, err) {
+			isNew := tally.Add(e)
+			if (isNew || err != nil) && !yield(e, err) {
 				return
 			}
 		}

@@ -7,17 +7,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/goccy/go-json"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/record/store"
 )
 
 const (
-	mergeCount = 32      // small segments that gather before they are merged
-	mergeSize  = 1 << 20 // bytes of events, before compression, that need no more merging
+	mergeCount   = 32      // small segments that gather before they are merged
+	mergeSize    = 1 << 20 // bytes of events, before compression, that need no more merging
+	mergeDeletes = 8       // merged segments that are deleted at once
 )
 
 // A Writer appends to a job's journal. It is safe for concurrent use. Two writers never
@@ -118,15 +119,12 @@ func (w *Writer) merge(ctx context.Context, s segment, batch []byte) error {
 	if err := putLines(ctx, w.store, s.key(w.job), slices.Concat(w.lines, batch)); err != nil {
 		return err
 	}
-	var deleting sync.WaitGroup
-	for some := range slices.Chunk(w.small, mergeCount/8) {
-		deleting.Go(func() {
-			for _, old := range some {
-				_ = w.store.Delete(ctx, old.key(w.job)) // readers pass over one that stays
-			}
-		})
+	var deleting errgroup.Group
+	deleting.SetLimit(mergeDeletes)
+	for _, old := range w.small {
+		deleting.Go(func() error { return w.store.Delete(ctx, old.key(w.job)) })
 	}
-	deleting.Wait()
+	_ = deleting.Wait() // readers pass over one that stays
 	w.small = []segment{s}
 	return nil
 }

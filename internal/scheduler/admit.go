@@ -28,7 +28,7 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 		case j.record.Cancelled:
 			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
 		case !j.record.Receiving:
-			err = t.revive(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
+			err = t.activate(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
 		}
 		if err == nil && j.input == nil {
 			j.input, err = journal.OpenInput(ctx, t.Store, name)

@@ -117,8 +117,8 @@ func (t *term) rewrite(ctx context.Context, j *job, record journal.Job) error {
 	return nil
 }
 
-// revive brings a job into the planner, and then saves it as change leaves its record.
-func (t *term) revive(ctx context.Context, j *job, change func(*journal.Job)) error {
+// activate brings a job into the planner, and then saves it as change leaves its record.
+func (t *term) activate(ctx context.Context, j *job, change func(*journal.Job)) error {
 	var err error
 	if j.damage != nil {
 		err = t.restore(ctx, j)

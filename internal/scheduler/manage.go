@@ -149,7 +149,7 @@ func (t *term) reopen(ctx context.Context, j *job, ends []*journal.End) (n int, 
 	if len(ends) == 0 {
 		return 0, nil
 	}
-	if err := t.revive(ctx, j, func(record *journal.Job) {
+	if err := t.activate(ctx, j, func(record *journal.Job) {
 		record.Finished = time.Time{}
 		if record.Deadline.Before(t.now()) {
 			record.Deadline = time.Time{}

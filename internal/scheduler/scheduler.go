@@ -65,9 +65,9 @@ type Scheduler struct {
 	led   chan struct{} // closed when its first term has begun, or Run has returned
 
 	// These belong to Run.
-	complaint string // the last that it logged
-	follower  *follower
-	unfollow  func() // stops the follower and waits for it; nil if it is not running
+	lastWarning string // the error that it logged last
+	follower    *follower
+	unfollow    func() // stops the follower and waits for it; nil if it is not running
 
 	mu          sync.Mutex
 	config      *config.Config
@@ -115,9 +115,9 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 			s.opts.Log.Info("starting a new term", "because", err)
 			pause = 0
 		case err == nil:
-			s.complaint = ""
-		case err.Error() != s.complaint:
-			s.complaint = err.Error()
+			s.lastWarning = ""
+		case err.Error() != s.lastWarning:
+			s.lastWarning = err.Error()
 			s.opts.Log.Warn("not leading; will try again", "error", err)
 		}
 	}
@@ -146,7 +146,7 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 			s.term = t
 			t.configure(s.config) // it may have been reloaded during the replay
 		})
-		s.complaint = ""
+		s.lastWarning = ""
 		s.opts.Log.Info("leading", "term", lease.ID(), "replay_took", time.Since(asked).Round(time.Millisecond).String())
 		begun()
 	})

@@ -67,7 +67,7 @@ func (t *term) attach(ctx context.Context, spec Spec) error {
 		if j.record.Cancelled {
 			return fmt.Errorf("%w: job %s was cancelled; delete it, or choose another name", ErrConflict, spec.Name)
 		}
-		return t.revive(ctx, j, spec.apply)
+		return t.activate(ctx, j, spec.apply)
 	})
 }
 

@@ -91,8 +91,8 @@ func (s *Snapshot) Steps(ctx context.Context, c *Cursor) iter.Seq2[[]Step, error
 	})
 }
 
-// loadSteps sieves only a checkpoint, since the events that make one step stand on several lines.
-func (s *Snapshot) loadSteps(ctx context.Context, r stretch, wanted sieve) ([]Step, error) {
+// loadSteps filters only a checkpoint, since the events that make one step stand on several lines.
+func (s *Snapshot) loadSteps(ctx context.Context, r stretch, wanted lineFilter) ([]Step, error) {
 	if steps, ok := decodeSteps(s.readCheckpoint(ctx, r), wanted); ok {
 		return steps, nil
 	}
@@ -107,7 +107,7 @@ func (s *Snapshot) loadSteps(ctx context.Context, r stretch, wanted sieve) ([]St
 	return steps, nil
 }
 
-func decodeSteps(lines []byte, wanted sieve) (steps []Step, ok bool) {
+func decodeSteps(lines []byte, wanted lineFilter) (steps []Step, ok bool) {
 	if !wanted.keeps(lines) {
 		return nil, len(lines) > 0
 	}

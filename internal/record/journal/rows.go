@@ -39,7 +39,7 @@ func (l List) Rows(ctx context.Context) iter.Seq2[RawRow, error] {
 }
 
 // readList is readPart for each of a list's parts in turn.
-func readList[T any](ctx context.Context, l List, wanted sieve, decode func([]byte) (T, error)) iter.Seq2[T, error] {
+func readList[T any](ctx context.Context, l List, wanted lineFilter, decode func([]byte) (T, error)) iter.Seq2[T, error] {
 	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]T, error) { return readPart(ctx, l.from, p, wanted, decode) })
 }
 
@@ -96,8 +96,8 @@ func decodeRow(raw []byte) (Row, error) {
 	return Row{raw, t}, err
 }
 
-// readPart decodes the rows of a part that a sieve keeps.
-func readPart[T any](ctx context.Context, from store.Reader, p part, wanted sieve, decode func([]byte) (T, error)) ([]T, error) {
+// readPart decodes the rows of a part that a filter keeps.
+func readPart[T any](ctx context.Context, from store.Reader, p part, wanted lineFilter, decode func([]byte) (T, error)) ([]T, error) {
 	lines, err := getLines(ctx, from, p.key)
 	if err != nil || !wanted.keeps(lines) {
 		return nil, err

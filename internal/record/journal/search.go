@@ -54,10 +54,10 @@ func (test URLTest) in(text []byte) bool {
 	}
 }
 
-// A sieve says whether some stored lines are worth decoding. The nil sieve keeps all.
-type sieve func(lines []byte) bool
+// A lineFilter says whether some stored lines are worth decoding. The nil one keeps all.
+type lineFilter func(lines []byte) bool
 
-func (s sieve) keeps(lines []byte) bool { return s == nil || s(lines) }
+func (s lineFilter) keeps(lines []byte) bool { return s == nil || s(lines) }
 
 // Search yields in order the events that hold a clue, repeats included. It passes over the segments of a
 // checkpoint that holds none. An error ends it.

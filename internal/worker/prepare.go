@@ -39,16 +39,16 @@ type request struct {
 // prepare builds a ticket's request. What this worker lacks is a reason to hand the ticket back,
 // and never a failure of the task.
 func (s *shift) prepare(t *ticket.Ticket) (*request, *ticket.Stop) {
-	cfg, err := s.documents.configs.get(s.open, t.Config)
+	cfg, err := s.configs.get(s.open, t.Config)
 	var rules parsed[*config.JobRules]
 	if err == nil && t.Rules != "" {
-		rules, err = s.documents.rules.get(s.open, t.Rules)
+		rules, err = s.rules.get(s.open, t.Rules)
 	}
 	if err != nil {
 		return nil, &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}
 	}
 	var r *request
-	if err = cmp.Or(cfg.flaw, rules.flaw); err == nil {
+	if err = cmp.Or(cfg.err, rules.err); err == nil {
 		r, err = newRequest(t, cfg.value, rules.value, s.opts.Proxy)
 	}
 	if err != nil {

@@ -99,14 +99,12 @@ func (d *download) planPart() {
 	if !ok {
 		return
 	}
-	report, before, size := d.x.report, d.x.ticket.Partial, next.Size+d.x.response.Body.Size()
+	before, size := d.x.ticket.Partial, next.Size+d.x.response.Body.Size()
 	sameFile := before == nil || before.Address == next.Address && before.Validator == next.Validator && before.Total == next.Total
 	if sameFile && before != nil && size <= before.Size {
 		return // the server began again, and got no further
 	}
-	cause := report.Verdict
-	report.Verdict = cutVerdict(fmt.Sprintf("%s; the download can go on from %s", cause.Reason, humanize.IBytes(uint64(size))))
-	report.Verdict.Wait, report.Verdict.Quota = cause.Wait, cause.Quota
+	d.x.overrule(cutVerdict(fmt.Sprintf("%s; the download can go on from %s", d.x.report.Verdict.Reason, humanize.IBytes(uint64(size)))))
 	d.next, d.further = &next, sameFile && next.Parts < mostParts
 }
 

@@ -36,6 +36,9 @@ func (r *request) sameOrigin() bool {
 	return r.target == r.asked || !r.downgraded() && weburl.Host(r.target) == weburl.Host(r.asked)
 }
 
+// keepsBody reports whether no redirect so far has dropped the task's method and body.
+func (r *request) keepsBody() bool { return r.ticket.Chain == nil || r.ticket.Chain.KeepBody }
+
 // setHeaders layers the user agent, the headers of the source that is asked, the task's, and the
 // credential. Each replaces what came before.
 func (r *request) setHeaders() error {
@@ -59,7 +62,7 @@ func (r *request) setHeaders() error {
 			r.setHeader(name, values)
 		}
 	}
-	if key := t.Task.IdempotencyKey; key != "" && (t.Chain == nil || t.Chain.KeepBody) {
+	if key := t.Task.IdempotencyKey; key != "" && r.keepsBody() {
 		r.Header["Idempotency-Key"] = []string{key}
 	}
 	if bearer := t.Identity.Bearer; bearer != "" && t.Kind != ticket.Login && !t.Trail.Foreign && !r.away() && !r.downgraded() {
@@ -79,11 +82,10 @@ func (r *request) setHeader(name string, values []string) {
 
 // carries reports whether one of the task's own headers goes with this hop.
 func (r *request) carries(name string) bool {
-	chain := r.ticket.Chain
 	switch {
-	case chain == nil:
+	case r.ticket.Chain == nil:
 		return true
-	case !chain.KeepBody && r.ticket.Task.Body != "" && strings.HasPrefix(name, "Content-"):
+	case !r.keepsBody() && r.ticket.Task.Body != "" && strings.HasPrefix(name, "Content-"):
 		return false
 	case r.away():
 		return slices.Contains(portableHeaders, name)

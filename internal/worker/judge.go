@@ -35,7 +35,7 @@ func (x *exchange) judge() {
 	v := &report.Verdict
 	*v = judge.WithHead(*v, x.head)
 	// A redirect that drops the method is the answer of a server that has acted.
-	if t.Chain != nil && !t.Chain.KeepBody && !x.repeatable(t.Task.Method) {
+	if !x.keepsBody() && !x.repeatable(t.Task.Method) {
 		v.NotActedOn = false
 	}
 }
@@ -92,11 +92,10 @@ func (x *exchange) page() content.Page {
 }
 
 func (x *exchange) follow(hop fetch.Hop) classify.Verdict {
-	keepBody := hop.KeepBody && (x.ticket.Chain == nil || x.ticket.Chain.KeepBody)
 	if x.ticket.Browser {
 		hop.URL += weburl.HashRoute(x.response.Header.Get("Location"))
 	}
-	return x.redirect(hop.URL, ticket.Chain{Method: hop.Method, KeepBody: keepBody})
+	return x.redirect(hop.URL, ticket.Chain{Method: hop.Method, KeepBody: hop.KeepBody && x.keepsBody()})
 }
 
 // redirect reports that the attempt goes on at address. next says how, and gains the chain so far.

@@ -50,9 +50,7 @@ func (s *shift) keep(x *exchange) {
 	body := bodies.Body{ID: x.ticket.Token.Task, ContentType: contentType, Size: fetched.Size(), SHA256: fetched.SHA256()}
 	ref, err := s.storeBody(x.ticket, body, fetched.Reader)
 	if err != nil {
-		fault := ownFault(storeCode(err), "the page was fetched, but could not be stored: "+err.Error())
-		fault.Wait, fault.Quota = report.Verdict.Wait, report.Verdict.Quota
-		report.Verdict, answer.Records, report.Links, report.Next, report.ListingEnd = fault, nil, nil, nil, ""
+		x.overrule(ownFault(storeCode(err), "the page was fetched, but could not be stored: "+err.Error()))
 		answer.Coverage = journal.Coverage{}
 		return
 	}

@@ -96,6 +96,16 @@ func (x *exchange) pause(v classify.Verdict) {
 	}
 }
 
+// overrule fails a page, whatever it was judged to be. Its request was sent, so it was acted on.
+func (x *exchange) overrule(v classify.Verdict) {
+	r := x.report
+	v.Wait, v.NotActedOn = max(v.Wait, r.Verdict.Wait), false
+	if !v.Quota.Known() {
+		v.Quota = r.Verdict.Quota
+	}
+	r.Verdict, r.Redirect, r.Answer.Records, r.Links, r.Next, r.ListingEnd = v, nil, nil, nil, nil, ""
+}
+
 // abandon drops the response, and gives the report v in place of a verdict on it.
 func (x *exchange) abandon(v classify.Verdict) {
 	x.close()

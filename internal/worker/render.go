@@ -170,16 +170,6 @@ func (s *shift) keepScreenshot(x *exchange, tab *browser.Tab) {
 	}
 }
 
-// overrule fails a page, whatever it was judged to be. Its document was sent, so it was acted on.
-func (x *exchange) overrule(v classify.Verdict) {
-	r := x.report
-	v.Wait, v.NotActedOn = max(v.Wait, r.Verdict.Wait), false
-	if !v.Quota.Known() {
-		v.Quota = r.Verdict.Quota
-	}
-	r.Verdict, r.Redirect, r.Answer.Records, r.Links, r.Next, r.ListingEnd = v, nil, nil, nil, nil, ""
-}
-
 // forget clears what was found in the document as served.
 func (x *exchange) forget() {
 	r := x.report

@@ -52,10 +52,6 @@ func (s Step) formRequest(l *config.Login, lookup func(string) (string, bool)) (
 // readForm finds the form to fill in. Where a page has none, as when a script draws it or the URL
 // takes only a POST, the config's fields go to the login URL as they are.
 func (s Step) readForm(r classify.Response) Result {
-	v := classify.Judge(r)
-	if unrelatedToCredential(v) {
-		return Result{Verdict: v}
-	}
 	if f := s.bestForm(r); f != nil {
 		action, err := weburl.Resolve(f.base, f.action)
 		if err != nil {
@@ -72,9 +68,6 @@ func (s Step) readForm(r classify.Response) Result {
 // readLanding reads the page at which a posted form ends. Past a redirect, that page need not
 // exist: many sites send a new user to a home page that only a browser can use.
 func (s Step) readLanding(r classify.Response, jar cookies.Jar) Result {
-	if v := classify.Judge(r); unrelatedToCredential(v) {
-		return Result{Verdict: v}
-	}
 	f := s.bestForm(r)
 	switch {
 	case f != nil && f.passwords == 1: // more of them change a password

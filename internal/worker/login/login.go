@@ -94,9 +94,12 @@ func (s Step) Redirected(hop fetch.Hop) Result {
 // Answered reads an answer that is no redirect. jar holds the login's cookies so far.
 func (s Step) Answered(r classify.Response, jar cookies.Jar) Result {
 	r.Asked = r.URL // a login page is what was asked for, and no wall
-	switch {
-	case s.auth().OAuth2 != nil:
+	if s.auth().OAuth2 != nil {
 		return s.readToken(r)
+	}
+	switch v := classify.Judge(r); {
+	case unrelatedToCredential(v):
+		return Result{Verdict: v}
 	case s.stage() == ticket.Opening:
 		return s.readForm(r)
 	}

@@ -125,7 +125,7 @@ func (l *loading) unfit(target *url.URL, err error) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.mishap = cmp.Or(l.mishap, v.Reason)
+	l.unanswered = cmp.Or(l.unanswered, v.Reason)
 	return nil
 }
 
@@ -178,7 +178,7 @@ func (l *loading) note(x *exchange, navigation bool) error {
 		l.suspect = cmp.Or(l.suspect, v)
 	}
 	if x.err != nil && v.Code != classify.CodeCancelled {
-		l.mishap = cmp.Or(l.mishap, v.Reason)
+		l.unanswered = cmp.Or(l.unanswered, v.Reason)
 	}
 	return nil
 }

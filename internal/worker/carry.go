@@ -36,7 +36,7 @@ func (s *shift) carry(r *request, report *ticket.Report) *ticket.Stop {
 	if carried.Verdict.Class != classify.OK || carried.Redirect != nil {
 		return moved
 	}
-	x.conceal()
+	x.redact()
 	carried.Cookies, carried.Answer.Carried, carried.Answer.FetchedAt = nil, true, r.before.FetchedAt()
 	*report = carried
 	return nil

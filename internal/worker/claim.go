@@ -33,7 +33,7 @@ func (s *shift) claim(x *exchange) (claim, *ticket.Stop) {
 	}
 	claimant, began := rand.Text(), time.Now()
 	var taken, failed bool
-	err := s.keeper.insist(s.open, func() error {
+	err := s.keeper.retry(s.open, func() error {
 		err := journal.Claim(s.flight, s.opts.Store, t.Token.Job, t.Token.Task, t.Token.Attempt, len(t.Chain.Redirects()), claimant)
 		taken = errors.Is(err, store.ErrExists)
 		if err == nil || taken {

@@ -36,10 +36,6 @@ type download struct {
 	spoiled bool             // the parts cannot be continued
 }
 
-func newDownload(x *exchange, s store.Store) download {
-	return download{x: x, parts: journal.Parts{Store: s, Job: x.ticket.Token.Job, Task: x.ticket.Token.Task}}
-}
-
 // resumable reports whether the request is a plain GET, for which heed may choose a range.
 func (r *request) resumable() bool {
 	t := r.ticket
@@ -141,8 +137,8 @@ func (d *download) nextPartial() (p journal.Partial, ok bool) {
 	return p, true
 }
 
-// tidy deletes the parts once the task's answer has come, or they cannot be continued.
-func (d *download) tidy(ctx context.Context) {
+// cleanUp deletes the parts once the task's answer has come, or they cannot be continued.
+func (d *download) cleanUp(ctx context.Context) {
 	x := d.x
 	if x.ticket.Partial == nil || x.report.Redirect != nil {
 		return

@@ -114,7 +114,7 @@ func (k *keeper) troubled() bool {
 
 // put fails only once ctx has ended, with the store's last error. open gives the body afresh.
 func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func() io.Reader) (ref bodies.Ref, err error) {
-	err = k.insist(ctx, func() (err error) {
+	err = k.retry(ctx, func() (err error) {
 		b.Reader = open()
 		ref, err = k.bodies.Put(ctx, job, b)
 		return err
@@ -122,8 +122,8 @@ func (k *keeper) put(ctx context.Context, job string, b bodies.Body, open func()
 	return ref, err
 }
 
-// insist repeats a write until it works or ctx ends. The worker takes no new work meanwhile.
-func (k *keeper) insist(ctx context.Context, try func() error) (err error) {
+// retry repeats a write until it works or ctx ends. The worker takes no new work meanwhile.
+func (k *keeper) retry(ctx context.Context, try func() error) (err error) {
 	var w write
 	defer func() { k.end(&w, err == nil) }()
 	hung := time.AfterFunc(slowestWrite, func() { k.stick(&w, errHung) })

@@ -33,17 +33,17 @@ type loading struct {
 	room    chan struct{} // holds an item for each of requestsPerTab that is taken
 	waiting atomic.Int32  // requests at a gate
 
-	mu       sync.Mutex
-	sent     int // to the source
-	bytes    int64
-	hosts    []string // of the source, that the page has asked
-	secrets  secrets
-	quota    classify.Quota   // the latest that the source advertised
-	spoiler  classify.Verdict // the answer that spoils the attempt
-	suspect  classify.Verdict // the source's first failure that another attempt may not meet
-	mishap   string           // the first request, to any host, that got no answer
-	next     *url.URL         // where a script has sent the browser
-	document *exchange        // what a reload or a posted form has put in the page's place
+	mu         sync.Mutex
+	sent       int // to the source
+	bytes      int64
+	hosts      []string // of the source, that the page has asked
+	secrets    secrets
+	quota      classify.Quota   // the latest that the source advertised
+	spoiler    classify.Verdict // the answer that spoils the attempt
+	suspect    classify.Verdict // the source's first failure that another attempt may not meet
+	unanswered string           // the first request, to any host, that got no answer
+	next       *url.URL         // where a script has sent the browser
+	document   *exchange        // what a reload or a posted form has put in the page's place
 }
 
 func newLoading(s *shift, x *exchange) *loading {
@@ -121,8 +121,8 @@ func (l *loading) weigh(failure classify.Verdict) {
 	case v.Class != classify.Invalid:
 	case l.suspect.Class != "":
 		x.overrule(l.suspect)
-	case l.mishap != "":
-		v.Reason += "; " + l.mishap
+	case l.unanswered != "":
+		v.Reason += "; " + l.unanswered
 	}
 	if l.quota.Known() {
 		v.Quota = l.quota

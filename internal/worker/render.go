@@ -131,7 +131,8 @@ func (s *shift) load(x *exchange) {
 		return
 	}
 	defer tab.Close()
-	if shown := l.conclude(tab, tab.Load()); shown && x.report.Verdict.Class != classify.OK {
+	shown := l.conclude(tab, tab.Load())
+	if shown && x.report.Verdict.Class != classify.OK {
 		s.keepScreenshot(x, tab)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"html"
-	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -94,8 +93,8 @@ func escapable(c rune) bool {
 	return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune("-._~", c)
 }
 
-// conceal takes cookies and secrets out of all in the report that will be stored or shown.
-func (x *exchange) conceal() {
+// redact takes cookies and secrets out of all in the report that will be stored or shown.
+func (x *exchange) redact() {
 	answer := &x.report.Answer
 	answer.Header.Del("Set-Cookie")
 	answer.Header.Del("Set-Cookie2")
@@ -104,7 +103,11 @@ func (x *exchange) conceal() {
 	}
 	scrub := x.secrets.scrubber()
 	x.report.Verdict.Reason = scrub(x.report.Verdict.Reason)
-	scrubHeader(answer.Header, scrub)
+	for _, values := range answer.Header {
+		for i, value := range values {
+			values[i] = scrub(value)
+		}
+	}
 	// The scheduler reads the final URL's origin, and the task's own URL is shown in any case.
 	if x.target != x.asked && answer.FinalURL != "" {
 		rest := x.target.RequestURI()
@@ -112,14 +115,6 @@ func (x *exchange) conceal() {
 			answer.FinalURL = origin + scrub(rest)
 		} else {
 			answer.FinalURL = scrub(answer.FinalURL)
-		}
-	}
-}
-
-func scrubHeader(h http.Header, scrub func(string) string) {
-	for _, values := range h {
-		for i, value := range values {
-			values[i] = scrub(value)
 		}
 	}
 }

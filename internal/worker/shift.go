@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/record/bodies"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/redis/queue"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -91,7 +92,7 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	}
 	defer x.close()
 	s.restore(x)
-	d := newDownload(x, s.opts.Store)
+	d := download{x: x, parts: journal.Parts{Store: s.opts.Store, Job: t.Token.Job, Task: t.Token.Task}}
 	d.join(s.flight)
 	x.judge()
 	d.planPart()
@@ -112,9 +113,9 @@ func (s *shift) work(t *ticket.Ticket, report *ticket.Report) *ticket.Stop {
 	} else {
 		s.keep(x)
 	}
-	d.tidy(s.flight)
+	d.cleanUp(s.flight)
 	s.endStage(x, "store")
-	x.conceal()
+	x.redact()
 	s.trace(x)
 	return nil
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,11 +56,9 @@ func (s *server) listObjects(w http.ResponseWriter, r *http.Request) error {
 
 // getObject cannot leave the job, since the store refuses a key that climbs.
 func (s *server) getObject(w http.ResponseWriter, r *http.Request) error {
-	offset, err := number(r, "offset", 0, 0, unbounded)
-	if err != nil {
-		return err
-	}
-	length, err := number(r, "length", unbounded, 0, unbounded)
+	offset, offsetErr := number(r, "offset", 0, 0, unbounded)
+	length, lengthErr := number(r, "length", unbounded, 0, unbounded)
+	err := cmp.Or(offsetErr, lengthErr)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -21,11 +19,8 @@ func sourcePath(source string) string { return "/sources/" + url.PathEscape(sour
 
 // Open creates a job or attaches to it. It cannot finish until Seal.
 func (c *Client) Open(ctx context.Context, spec scheduler.Spec) (job status.Job, created bool, err error) {
-	body, err := json.Marshal(api.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline, Priority: spec.Priority})
-	if err != nil {
-		return job, false, err
-	}
-	job, code, err := call[status.Job](ctx, c, http.MethodPost, "/jobs", nil, bytes.NewReader(body))
+	asked := api.Spec{Name: spec.Name, Rules: spec.Rules, Since: spec.Since, Deadline: spec.Deadline, Priority: spec.Priority}
+	job, code, err := post[status.Job](ctx, c, "/jobs", asked)
 	return job, code == http.StatusCreated, err
 }
 

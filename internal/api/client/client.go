@@ -7,6 +7,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -127,6 +128,15 @@ func get[T any](ctx context.Context, c *Client, path string, query url.Values) (
 	return value, err
 }
 
+// post is call with asked as the request's body, in JSON.
+func post[T, Asked any](ctx context.Context, c *Client, path string, asked Asked) (value T, code int, err error) {
+	body, err := json.Marshal(asked)
+	if err != nil {
+		return value, 0, err
+	}
+	return call[T](ctx, c, http.MethodPost, path, nil, bytes.NewReader(body))
+}
+
 // do makes a request whose answer says nothing more.
 func (c *Client) do(ctx context.Context, method, path string, query url.Values, body io.Reader) error {
 	resp, err := c.send(ctx, method, path, query, body)
@@ -136,26 +146,18 @@ func (c *Client) do(ctx context.Context, method, path string, query url.Values, 
 	return err
 }
 
-type unreachableError struct {
-	server     string
-	cause      error
-	restarting bool
-}
-
 func (c *Client) unreachable(cause error) error {
-	return &unreachableError{c.base, cause, c.reached.Load()}
-}
-
-func (e *unreachableError) Error() string {
-	return fmt.Sprintf("cannot reach the scheduler at %s: %v", e.server, e.cause)
-}
-
-func (e *unreachableError) Unwrap() []error {
-	if e.restarting {
-		return []error{e.cause, scheduler.ErrNotLeading}
+	err := fmt.Errorf("cannot reach the scheduler at %s: %w", c.base, cause)
+	if c.reached.Load() {
+		return restartingError{err}
 	}
-	return []error{e.cause}
+	return err
 }
+
+// A restartingError also matches scheduler.ErrNotLeading, with no change to its text.
+type restartingError struct{ error }
+
+func (e restartingError) Unwrap() []error { return []error{e.error, scheduler.ErrNotLeading} }
 
 // An answer is a response's body. Breaking off is the same as not answering.
 type answer struct {

@@ -1,9 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -16,11 +14,7 @@ func schedulePath(name string) string { return "/schedules/" + url.PathEscape(na
 
 // AddSchedule creates a schedule, or replaces the spec and list of one that exists.
 func (c *Client) AddSchedule(ctx context.Context, asked api.NewSchedule) (status.Schedule, error) {
-	body, err := json.Marshal(asked)
-	if err != nil {
-		return status.Schedule{}, err
-	}
-	schedule, _, err := call[status.Schedule](ctx, c, http.MethodPost, "/schedules", nil, bytes.NewReader(body))
+	schedule, _, err := post[status.Schedule](ctx, c, "/schedules", asked)
 	return schedule, err
 }
 

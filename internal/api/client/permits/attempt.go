@@ -125,13 +125,12 @@ func (a *attempt) handOver(open bool) *http.Response {
 
 // keepSlot renews the permit, well before it would expire, until ctx ends or the body stalls.
 func (a *attempt) keepSlot(ctx context.Context) {
-	ticker := time.NewTicker(max(a.timeout/3, time.Millisecond))
-	defer ticker.Stop()
+	ticks := time.Tick(max(a.timeout/3, time.Millisecond))
 	for r, moved := a.report, time.Now(); time.Since(moved) < a.timeout; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		if bytes := a.body.received.Load(); bytes > r.Bytes {
 			r.Bytes, r.DurationMS, moved = bytes, a.elapsed(), time.Now()

@@ -33,8 +33,7 @@ type chunk struct {
 // peek reads the start of rest, until it has enough to judge, or rest ends, or limit has passed.
 func peek(rest io.ReadCloser, limit time.Duration) *body {
 	b := &body{rest: rest}
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
+	timeout := time.After(limit)
 	reads := make(chan chunk, 1)
 	for b.err == nil && len(b.start) < permit.MaxStart {
 		b.start = slices.Grow(b.start, 16<<10)
@@ -47,7 +46,7 @@ func peek(rest io.ReadCloser, limit time.Duration) *body {
 		case c := <-reads:
 			b.start, b.err = b.start[:len(b.start)+len(c.data)], c.err
 			b.received.Add(int64(len(c.data)))
-		case <-timer.C:
+		case <-timeout:
 			b.start, b.pending = slices.Clip(b.start), reads
 			return b
 		}

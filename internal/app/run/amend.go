@@ -20,13 +20,11 @@ func Amend(dir string, change func(job string, local bool) error) error {
 		return err
 	}
 	defer out.unlock()
-	switch err := delivery.CheckFormat(dir); {
-	case err != nil:
+	if err := delivery.CheckFormat(dir); err != nil {
 		return err
-	case out.local:
-		return change(localJob, true)
-	case out.job != "":
-		return change(out.job, false)
+	}
+	if job, local := JobIn(dir); job != "" {
+		return change(job, local)
 	}
 	return missing
 }

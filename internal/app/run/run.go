@@ -102,30 +102,29 @@ type runner struct {
 
 // Local runs a list on a fleet in this process. When ctx ends it stops, and still delivers.
 func Local(ctx context.Context, lo local.Options, o Options) (Result, error) {
-	result, err := inSeries(o, nil, func(o Options) (Result, error) { return locally(ctx, lo, o) })
+	result, err := inSeries(ctx, o, nil, func(r *runner, out *folder) (Result, error) { return r.locally(ctx, lo, out) })
 	if err == nil {
 		announce(ctx, lo, o, result)
 	}
 	return result, err
 }
 
-func locally(ctx context.Context, lo local.Options, o Options) (Result, error) {
-	return within(ctx, o, func(r *runner, out *folder) (Result, error) {
-		if err := out.useLocally(o.Fresh); err != nil {
-			return Result{}, err
-		}
-		lo.Packed, lo.Earlier = o.Bodies != "" && o.Bodies != delivery.Files, o.Since
-		result, err := r.runLocally(ctx, lo)
-		damage := ownDamage(err)
-		if damage == nil {
-			return result, err
-		}
-		if err := r.repair(ctx, out, damage); err != nil {
-			return Result{}, err
-		}
-		lo.Dashboard = nil // the first fleet has closed it
-		return r.runLocally(ctx, lo)
-	})
+// locally runs the job, and once more after a repair if it meets damage.
+func (r *runner) locally(ctx context.Context, lo local.Options, out *folder) (Result, error) {
+	if err := out.useLocally(r.Fresh); err != nil {
+		return Result{}, err
+	}
+	lo.Packed, lo.Earlier = r.Bodies != "" && r.Bodies != delivery.Files, r.Since
+	result, err := r.runLocally(ctx, lo)
+	damage := ownDamage(err)
+	if damage == nil {
+		return result, err
+	}
+	if err := r.repair(ctx, out, damage); err != nil {
+		return Result{}, err
+	}
+	lo.Dashboard = nil // the first fleet has closed it
+	return r.runLocally(ctx, lo)
 }
 
 func (r *runner) runLocally(ctx context.Context, lo local.Options) (Result, error) {
@@ -142,24 +141,20 @@ func (r *runner) runLocally(ctx context.Context, lo local.Options) (Result, erro
 // still delivers.
 func Remote(ctx context.Context, fleet Fleet, o Options) (Result, error) {
 	discard := func(job string) error { return discardJob(ctx, fleet, job) }
-	return inSeries(o, discard, func(o Options) (Result, error) { return remotely(ctx, fleet, o) })
-}
-
-func remotely(ctx context.Context, fleet Fleet, o Options) (Result, error) {
-	return within(ctx, o, func(r *runner, out *folder) (Result, error) {
+	return inSeries(ctx, o, discard, func(r *runner, out *folder) (Result, error) {
 		r.fleet = fleet
-		r.Spec.Name = cmp.Or(o.Spec.Name, out.job, randomName(o.Lists))
+		r.Spec.Name = cmp.Or(r.Spec.Name, out.job, randomName(r.Lists))
 		var err error
 		switch {
-		case o.Fresh:
-			err = r.forget(ctx)
+		case r.Fresh:
+			err = r.persist(ctx, r.patience(), func() error { return discard(r.Spec.Name) })
 		case out.job == "" && !out.local: // a mistyped server or token must not tie the folder to a fleet
 			_, err = r.find(ctx)
 		}
 		if err != nil {
 			return Result{}, err
 		}
-		if err := out.useFor(r.Spec.Name, o.Fresh); err != nil {
+		if err := out.useFor(r.Spec.Name, r.Fresh); err != nil {
 			return Result{}, err
 		}
 		return r.run(ctx)
@@ -283,11 +278,6 @@ func (r *runner) attach(ctx context.Context, spec scheduler.Spec) error {
 		_, _, err := r.fleet.Open(ctx, spec)
 		return err
 	})
-}
-
-// forget removes the job from the fleet, whatever its state.
-func (r *runner) forget(ctx context.Context) error {
-	return r.persist(ctx, r.patience(), func() error { return discardJob(ctx, r.fleet, r.Spec.Name) })
 }
 
 // send gives the job all of its input.

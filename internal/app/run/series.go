@@ -25,11 +25,11 @@ type Series struct {
 	ResumeWithin time.Duration
 }
 
-// inSeries calls run with the options of the next run of o's series, or with o if it has none. discard, unless
+// inSeries is within for the options of the next run of o's series, or for o if it has none. discard, unless
 // nil, is called with the fleet's job of each delivery that is deleted.
-func inSeries(o Options, discard func(job string) error, run func(Options) (Result, error)) (Result, error) {
+func inSeries(ctx context.Context, o Options, discard func(job string) error, run func(*runner, *folder) (Result, error)) (Result, error) {
 	if o.Series.Dir == "" {
-		return run(o)
+		return within(ctx, o, run)
 	}
 	s, err := series.Open(o.Series.Dir)
 	if err != nil {
@@ -45,7 +45,7 @@ func inSeries(o Options, discard func(job string) error, run func(Options) (Resu
 		return Result{}, err
 	}
 	o.Out, o.Since, o.memory, o.Fresh = next.Dir, next.Previous, next.Memory, false
-	result, err := run(o)
+	result, err := within(ctx, o, run)
 	if err == nil {
 		err = s.Publish(next)
 	}

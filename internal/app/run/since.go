@@ -10,23 +10,15 @@ import (
 	"github.com/heed/heed/internal/output/previous"
 )
 
-// checkSince refuses a delivery that would be overwritten by its own refresh.
-func (o Options) checkSince() error {
-	since, sinceErr := os.Stat(o.Since)
-	out, outErr := os.Stat(o.Out)
-	if sinceErr == nil && outErr == nil && os.SameFile(since, out) {
-		return exit.Usagef("--since and --out are both %s: a refresh reads one delivery and writes another, so give --out a new folder", o.Since)
-	}
-	return nil
-}
-
 // openEarlier reads the delivery that the run refreshes, if any, before anything is changed.
 func (r *runner) openEarlier() (err error) {
 	if r.Since == "" {
 		return nil
 	}
-	if err := r.checkSince(); err != nil {
-		return err
+	since, sinceErr := os.Stat(r.Since)
+	out, outErr := os.Stat(r.Out)
+	if sinceErr == nil && outErr == nil && os.SameFile(since, out) { // it would be overwritten by its own refresh
+		return exit.Usagef("--since and --out are both %s: a refresh reads one delivery and writes another, so give --out a new folder", r.Since)
 	}
 	r.earlier, err = previous.Open(r.Since)
 	// A series compares by its own memory, and needs the delivery before only to save requests.

@@ -31,7 +31,7 @@ func window(l Load) (Finding, bool) {
 	down := quantile(bursts, 0.5, func(b Burst) time.Duration { return b.End.Sub(b.Start) })
 	// heed's own probes of a rate limit are regular too, but each meets only a refusal or two, at its fastest.
 	probes := quantile(bursts, 0.5, func(b Burst) int { return b.Rejected }) < 3 &&
-		(down < period/20 || trendOf(l.ByPace()).z >= tentativeZ)
+		(down < period/20 || trendOf(l.paces).z >= tentativeZ)
 	if !most(even, len(gaps)) || probes {
 		return Finding{}, false
 	}

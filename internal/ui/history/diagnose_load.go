@@ -76,7 +76,7 @@ func explainRefusals(s *Source, l Load) Finding {
 
 // overload finds failures that rise with the pace or with the requests in flight.
 func overload(l Load, what string) (Finding, bool) {
-	pace, inFlight := trendOf(l.ByPace()), trendOf(l.ByConcurrency())
+	pace, inFlight := trendOf(l.paces), trendOf(l.concurrencies)
 	level, few, many := inFlight.onset()
 	// A fast pace also puts more in flight, so concurrency is blamed only if going over it nearly always fails.
 	if inFlight.z >= firmZ && level > 1 && share(many) >= 0.7 && inFlight.z >= pace.z {
@@ -87,7 +87,7 @@ func overload(l Load, what string) (Finding, bool) {
 			Advice: "Keep fewer requests in flight.", Setting: fmt.Sprintf("concurrency: %.0f", level-1),
 		}, true
 	}
-	if pace.z < firmZ && (pace.z < tentativeZ || pace.rejected < 2 || pace.rejected >= enoughFailures) {
+	if pace.z < firmZ && (pace.z < tentativeZ || pace.all.Rejected < 2 || pace.all.Rejected >= enoughFailures) {
 		return Finding{}, false
 	}
 	level, slow, fast := pace.onset()
@@ -119,7 +119,7 @@ func servedRate(l Load) (rate float64, known bool) {
 // sustained estimates a limit. The pace at which refusals begin overstates it by whatever burst the
 // source allows, so the pace that was kept up between two bursts counts for more.
 func sustained(l Load, pace trend) float64 {
-	onset := pace.level(0.5, true)
+	onset := pace.level(0.5, ofFailures)
 	if rate, ok := servedRate(l); ok {
 		return min(rate, onset)
 	}
@@ -144,9 +144,9 @@ func unrelatedToPace(s *Source, l Load) (Finding, bool) {
 	if f, ok := closedEndpoint(s); ok {
 		return f, true
 	}
-	pace := trendOf(l.ByPace())
-	low, high := pace.level(0.1, false), pace.level(0.9, false)
-	if pace.rejected < enoughFailures || high < widePaces*low {
+	pace := trendOf(l.paces)
+	low, high := pace.level(0.1, ofRequests), pace.level(0.9, ofRequests)
+	if pace.all.Rejected < enoughFailures || high < widePaces*low {
 		return Finding{}, false
 	}
 	middle := math.Sqrt(low * high)

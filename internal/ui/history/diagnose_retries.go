@@ -43,15 +43,7 @@ func retries(r Retries) (Finding, bool) {
 }
 
 func defaultAttempts(class classify.Class) int {
-	switch p := tasks.DefaultPolicy(); class {
-	case classify.Transport:
-		return p.Transport.Attempts
-	case classify.Server:
-		return p.Server.Attempts
-	case classify.Corrupt:
-		return p.Corrupt.Attempts
-	case classify.Throttled:
-		return p.Throttled.Attempts
-	}
-	return 0
+	p := tasks.DefaultPolicy()
+	allowed := tasks.Charges{Transport: p.Transport.Attempts, Server: p.Server.Attempts, Corrupt: p.Corrupt.Attempts, Throttled: p.Throttled.Attempts}
+	return charges(allowed, class)
 }

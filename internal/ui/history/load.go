@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -19,9 +18,9 @@ type Load struct {
 	// Bursts are the latest, oldest first.
 	Bursts []Burst
 
-	paces, concurrencies map[float64]Band
-	run                  int       // requests served since the last that was rejected
-	calmSince            time.Time // when the first of those was sent
+	paces, concurrencies map[float64]Band // by requests a second, and by requests in flight
+	run                  int              // requests served since the last that was rejected
+	calmSince            time.Time        // when the first of those was sent
 }
 
 // A Band is the requests sent at one pace, or at one concurrency. It has only those that followed a
@@ -42,16 +41,6 @@ type Burst struct {
 
 	Before int           // served in a row until Start
 	Calm   time.Duration // how long that took
-}
-
-// ByPace returns the bands of pace, in requests a second, the slowest first.
-func (l Load) ByPace() []Band { return sorted(l.paces) }
-
-// ByConcurrency returns the bands of requests in flight, the fewest first.
-func (l Load) ByConcurrency() []Band { return sorted(l.concurrencies) }
-
-func sorted(bands map[float64]Band) []Band {
-	return slices.SortedFunc(maps.Values(bands), func(a, b Band) int { return cmp.Compare(a.Level, b.Level) })
 }
 
 func (l Load) clone() Load {

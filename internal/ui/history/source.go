@@ -99,7 +99,8 @@ func (s *Source) change(from *journal.Change) {
 }
 
 func (s *Source) addDowntime(down Downtime) {
-	for s.Downtimes = join(s.Downtimes, down, s.bridge); len(s.Downtimes) > mostDowntimes; {
+	s.Downtimes = join(s.Downtimes, down, s.bridge)
+	for len(s.Downtimes) > mostDowntimes {
 		s.bridge = max(2*s.bridge, time.Second)
 		var fewer []Downtime
 		for _, old := range s.Downtimes {

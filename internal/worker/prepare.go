@@ -42,7 +42,7 @@ func (s *shift) prepare(t *ticket.Ticket) (*request, *ticket.Stop) {
 	cfg, err := s.configs.get(s.open, t.Config)
 	var rules parsed[*config.JobRules]
 	if err == nil && t.Rules != "" {
-		rules, err = s.rules.get(s.open, t.Rules)
+		rules, err = s.jobRules.get(s.open, t.Rules)
 	}
 	if err != nil {
 		return nil, &ticket.Stop{Cause: ticket.Leaving, Detail: err.Error()}

@@ -65,17 +65,17 @@ type Options struct {
 
 // A Worker serves one ledger. Its methods are safe for concurrent use.
 type Worker struct {
-	opts    Options
-	client  *fetch.Client
-	slots   chan struct{} // holds an item for each slot that is taken
-	storing chan struct{} // and one for each body that waits for the store outside its slot
-	configs *documentCache[*config.Config]
-	rules   *documentCache[*config.JobRules]
-	keeper  *keeper
-	budget  *budget
-	browser *browser.Browser // nil without one
-	earlier *previous.Library
-	serving atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
+	opts     Options
+	client   *fetch.Client
+	slots    chan struct{} // holds an item for each slot that is taken
+	storing  chan struct{} // and one for each body that waits for the store outside its slot
+	configs  *documentCache[*config.Config]
+	jobRules *documentCache[*config.JobRules]
+	keeper   *keeper
+	budget   *budget
+	browser  *browser.Browser // nil without one
+	earlier  *previous.Library
+	serving  atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
 }
 
 // New returns a worker that does nothing until Run.
@@ -98,16 +98,16 @@ func New(o Options) *Worker {
 	}
 	parseRules := func(text []byte) (*config.JobRules, error) { return config.ParseJob("the job's rules", text) }
 	return &Worker{
-		opts:    o,
-		client:  client,
-		budget:  budget,
-		browser: chromium,
-		slots:   make(chan struct{}, slots),
-		storing: make(chan struct{}, slots),
-		configs: newDocumentCache(o.Ledger, configsKept, parseConfig),
-		rules:   newDocumentCache(o.Ledger, rulesKept, parseRules),
-		earlier: previous.NewLibrary(o.Store, o.Earlier),
-		keeper:  &keeper{bodies: o.Bodies, log: o.Log},
+		opts:     o,
+		client:   client,
+		budget:   budget,
+		browser:  chromium,
+		slots:    make(chan struct{}, slots),
+		storing:  make(chan struct{}, slots),
+		configs:  newDocumentCache(o.Ledger, configsKept, parseConfig),
+		jobRules: newDocumentCache(o.Ledger, rulesKept, parseRules),
+		earlier:  previous.NewLibrary(o.Store, o.Earlier),
+		keeper:   &keeper{bodies: o.Bodies, log: o.Log},
 	}
 }
 

@@ -33,8 +33,6 @@ type job struct {
 
 	pack bodies.Pack // under the core's lock: the bodies that came in its reports since the last save
 
-	scrubAt time.Time // when its objects are next to be read through; only keepScrubbing uses it
-
 	// These are under the saver's lock.
 	unsaved      []journal.Event
 	unsavedPacks []bodies.Pack

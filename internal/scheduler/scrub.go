@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,13 +18,19 @@ const (
 	scrubPerRead = 400                   // a large job is read again after so many times as long as that took
 )
 
-// keepScrubbing reads the finished jobs through, now and then. Nothing else reads them before their export, and a
+// A scrubber reads the finished jobs through, now and then. Nothing else reads them before their export, and a
 // listing does not show an object that is cut or altered.
+type scrubber struct {
+	term  *term
+	began time.Time
+	due   map[*job]time.Time
+}
+
 func (t *term) keepScrubbing(ctx context.Context) {
-	began := t.now()
+	s := scrubber{term: t, began: t.now(), due: map[*job]time.Time{}}
 	for pause := time.Duration(0); clock.Sleep(ctx, pause); pause = time.Minute {
-		for _, f := range t.dueForScrub(began) {
-			t.scrub(ctx, f)
+		for _, f := range s.dueJobs() {
+			s.scrub(ctx, f)
 		}
 	}
 }
@@ -33,13 +40,14 @@ type finishedJob struct {
 	record journal.Job
 }
 
-// dueForScrub lists the smallest first. A job that finished in this term has only just been written, and waits its turn.
-func (t *term) dueForScrub(termBegan time.Time) (due []finishedJob) {
-	t.look(func(now time.Time) {
-		for _, j := range t.jobs {
+// dueJobs lists the smallest first. A job that finished in this term has only just been written, and waits its turn.
+func (s *scrubber) dueJobs() (due []finishedJob) {
+	s.term.look(func(now time.Time) {
+		maps.DeleteFunc(s.due, func(j *job, _ time.Time) bool { return s.term.jobs[j.record.Name] != j })
+		for _, j := range s.term.jobs {
 			finished := j.record.Finished
-			justWritten := finished.After(termBegan) && now.Sub(finished) < checkEvery
-			if !finished.IsZero() && j.live == nil && j.damage == nil && !justWritten && time.Now().After(j.scrubAt) {
+			justWritten := finished.After(s.began) && now.Sub(finished) < checkEvery
+			if !finished.IsZero() && j.live == nil && j.damage == nil && !justWritten && time.Now().After(s.due[j]) {
 				due = append(due, finishedJob{j, j.record})
 			}
 		}
@@ -49,13 +57,14 @@ func (t *term) dueForScrub(termBegan time.Time) (due []finishedJob) {
 }
 
 // scrub holds no lock while it reads, so the job can be deleted or retried meanwhile.
-func (t *term) scrub(ctx context.Context, f finishedJob) {
-	began := time.Now()
+func (s *scrubber) scrub(ctx context.Context, f finishedJob) {
+	t, began := s.term, time.Now()
 	found := journal.Verify(ctx, throttledReader{t.Store}, f.record.Name)
+	s.due[f.job] = time.Now().Add(max(checkEvery, scrubPerRead*time.Since(began)))
 	if !store.Damaged(found) { // a store that is down shows in the saver
-		f.job.scrubAt = time.Now().Add(max(checkEvery, scrubPerRead*time.Since(began)))
 		return
 	}
+	delete(s.due, f.job)
 	_ = t.administer(f.record.Name, func(j *job) error { // the job's state shows the damage
 		if j != f.job {
 			return nil

@@ -81,7 +81,7 @@ func (m *Memory) read(ctx context.Context) error {
 }
 
 // readJSON decodes an object, whose format is then in found. That of a newer one need not decode.
-func readJSON(ctx context.Context, s store.Store, key string, into any, found *int, known int) error {
+func readJSON[T any](ctx context.Context, s store.Store, key string, into *T, found *int, known int) error {
 	text, err := store.ReadAll(ctx, s, key)
 	if err != nil {
 		return err

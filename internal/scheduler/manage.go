@@ -199,12 +199,12 @@ func (t *term) keepTidy(ctx context.Context) {
 		var expired []string
 		var retention time.Duration
 		over := func(j *job) bool {
-			return retention > 0 && j.live == nil && t.now().Sub(j.record.Finished) > retention
+			return retention > 0 && j.live == nil && !j.record.Finished.IsZero() && t.now().Sub(j.record.Finished) > retention
 		}
 		t.look(func(time.Time) {
 			retention = t.planner.Config.Retention
 			for name, j := range t.jobs {
-				if over(j) && !j.record.Finished.IsZero() {
+				if over(j) {
 					expired = append(expired, name)
 				}
 			}

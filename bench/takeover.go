@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// huge needs about 60 GB of disk: the list, the store, and a backlog for each scheduler. The list names each
+// huge needs about 50 GB of disk: the list, the store, and a backlog for each scheduler. The list names each
 // host ten times in a row. The worker has few slots, to leave the cores to admission.
 func huge(l *lab) error {
 	n := l.size(100_000_000, 20_000)

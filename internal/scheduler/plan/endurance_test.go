@@ -139,3 +139,21 @@ func TestCancelActivatesNoSource(t *testing.T) {
 	s.want(j, 0, 0, 6000, 0)
 	wantBetween(t, "gates", len(s.holds), 0, 0)
 }
+
+func TestTheFirstTicketsDoNotWaitForEverySourceToBeActivated(t *testing.T) {
+	const hosts = 2000
+	s := newSim(t, brisk, site(healthy))
+	var listed []tasks.Task
+	for i := range hosts {
+		listed = append(listed, tasks.Task{URL: fmt.Sprintf("http://h%d.test/", i)})
+	}
+	j := s.submit(listed...)
+	for len(s.requests("")) == 0 {
+		s.run(time.Millisecond)
+	}
+	if active := s.planner.ActiveSources(); active > hosts/2 {
+		t.Errorf("%d sources were activated before the first request", active)
+	}
+	s.run(time.Minute)
+	s.want(j, hosts, 0, 0, 0)
+}

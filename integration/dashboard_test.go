@@ -127,6 +127,9 @@ func operate(f *fleet, b tab.Tab, home string) {
 
 	b.Open(withPassword(home, apiToken) + "/jobs/nightly")
 	b.Press("Cancel the job…")
+	b.Press("Leave it as it is")
+	b.Await("List all 1 missing page")
+	b.Text("history.back()")
 	b.Press("Cancel the job")
 	b.Await("The job is cancelled")
 	b.Search("paused")

@@ -82,7 +82,10 @@ func (b Tab) Text(script string) string {
 	return text
 }
 
-// Await waits until the page shows all the words.
+// loadedText is a page's text, once it has loaded. A page that is left before then gets no place in the history.
+const loadedText = `performance.getEntriesByType("navigation")[0].loadEventEnd > 0 ? document.body.innerText : ""`
+
+// Await waits until the page has loaded, and shows all the words.
 func (b Tab) Await(words ...string) {
 	b.t.Helper()
 	var shown string
@@ -94,7 +97,7 @@ func (b Tab) Await(words ...string) {
 			}
 		}()
 		testkit.Eventually(b.t, "the page to show "+strconv.Quote(word), func() bool {
-			shown, _ = chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")) // it fails while a page loads
+			shown, _ = chromedp.Run(b.ctx, chromedp.Evaluate[string](loadedText)) // it fails while a page loads
 			found = strings.Contains(shown, word)
 			return found
 		})
@@ -112,11 +115,18 @@ func (b Tab) Press(label string) {
 	})
 }
 
-// Search types into the page's search field, and presses Enter.
+// Search types into the page's search field, presses Enter, and waits for the next page, since this one may
+// show the same words.
 func (b Tab) Search(text string) {
 	b.t.Helper()
+	const pageBegan = "performance.timeOrigin"
+	before := b.Text(pageBegan)
 	b.Text(`document.querySelector("nav input").focus(), document.activeElement.select()`)
 	b.check(chromedp.Do(b.ctx, chromedp.KeyEvent(text+"\r")))
+	testkit.Eventually(b.t, "the answer to the search", func() bool {
+		now, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+pageBegan+")")) // it fails while a page loads
+		return err == nil && now != before
+	})
 }
 
 // Show sets the window's width, and the reader's theme: light or dark.

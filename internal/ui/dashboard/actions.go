@@ -84,6 +84,16 @@ type confirmPage struct {
 	Button            button
 }
 
+// confirm asks an action's question.
+func (s *server) confirm(w http.ResponseWriter, r *http.Request) error {
+	a := actions[r.PathValue("action")]
+	b := button{Action: r.PathValue("action"), Label: a.confirm, Job: r.FormValue("job"), Source: r.FormValue("source")}
+	if a.question == "" || (b.Job == "") == (b.Source == "") {
+		return errNotFound
+	}
+	return show(w, "confirm", confirmPage{s.stillFrame(r, fmt.Sprintf(a.question, b.Job+b.Source)), a.consequence, b.page(), b})
+}
+
 func (s *server) act(w http.ResponseWriter, r *http.Request) error {
 	a, known := actions[r.PathValue("action")]
 	if !known {
@@ -97,8 +107,8 @@ func (s *server) act(w http.ResponseWriter, r *http.Request) error {
 		return fmt.Errorf("%w: the action names no job or source", scheduler.ErrInvalid)
 	}
 	if a.question != "" && r.PostFormValue("confirmed") == "" {
-		b.Label = a.confirm
-		return show(w, "confirm", confirmPage{s.stillFrame(r, fmt.Sprintf(a.question, b.Job+b.Source)), a.consequence, b.page(), b})
+		// The question has an address of its own, since a browser cannot go back to the answer to a POST.
+		return redirect(w, r, "/confirm/"+b.Action+"?"+url.Values{"job": {b.Job}, "source": {b.Source}}.Encode())
 	}
 	n, err := a.do(r.Context(), s.Scheduler, b)
 	s.logAction(r, b, err)

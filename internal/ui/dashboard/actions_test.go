@@ -48,6 +48,8 @@ func TestOnlyAFullTokenActsAndOnlyFromThisSite(t *testing.T) {
 	}
 	r.post("cancel", "job=nightly", nil, http.StatusOK, "cannot be undone")
 	r.post("forget", "source=fence", nil, http.StatusOK, "cannot be undone")
+	r.get("/confirm/cancel?job=nightly", "Cancel job nightly?")
+	r.ask(r.url+"/confirm/pause?source=shop", nil, http.StatusNotFound)
 	if job := r.job(); job.State != status.Running || len(job.Waits) != 1 || job.Waits[0].Code != "blocked" {
 		t.Errorf("something was done: %+v", job)
 	}

@@ -106,6 +106,7 @@ func New(o Options) http.Handler {
 		"GET /jobs/{job}/tasks":    s.taskList,
 		"GET /jobs/{job}/changes":  s.changes,
 		"GET /search":              s.search,
+		"GET /confirm/{action}":    s.confirm,
 		"POST /actions/{action}":   s.act,
 		"POST /actions/download":   s.download,
 		"GET /sources":             s.sourceList,

@@ -3,6 +3,7 @@ package delivery
 import (
 	"encoding/json"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -80,6 +81,37 @@ func TestDuplicates(t *testing.T) {
 	r.list("v2", append([]journal.Task{task(3)}, rows...)...)
 	r.list("v2", withMeta(b, `"new"`))
 	want("edited", "again", "again", "new")
+}
+
+func TestDuplicatesAreFoundWhateverHasEnded(t *testing.T) {
+	const ids = 5
+	for seed := range uint64(100) {
+		random, r := rand.New(rand.NewPCG(seed, 0)), newRun(t)
+		var rows []journal.Task
+		first := map[int]journal.Task{}
+		for line := range 1 + random.IntN(ids) {
+			n := random.IntN(ids)
+			row := task(n)
+			row.Line = line + 1
+			rows = append(rows, row)
+			if _, listed := first[n]; !listed {
+				first[n] = row
+			}
+		}
+		r.list("list", rows...)
+		for n := range ids {
+			found := task(n)
+			found.Line = 0
+			if row, listed := first[n]; listed && random.IntN(2) == 0 {
+				r.append(journal.Event{End: ended(row, tasks.Failed)})
+			} else if random.IntN(3) == 0 { // a link led to it before any row did
+				r.append(journal.Event{End: ended(found, tasks.Failed)})
+			}
+		}
+		if got, want := r.deliver(Options{}).Duplicates, len(rows)-len(first); got != want {
+			t.Errorf("seed %d: %d duplicates, want %d", seed, got, want)
+		}
+	}
 }
 
 func TestNoSecretIsDelivered(t *testing.T) {

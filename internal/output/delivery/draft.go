@@ -151,9 +151,12 @@ func (d *Draft) addRest(ctx context.Context, record *journal.Record, why Waits) 
 	if err := d.drain(ctx, err); err != nil {
 		return err
 	}
+	mayRepeat := d.walk.repeats.possible()
 	d.walk = nil // its ids make room for those of the lists
-	if err := d.addDuplicates(ctx, record.Lists); err != nil {
-		return err
+	if mayRepeat {
+		if err := d.addDuplicates(ctx, record.Lists); err != nil {
+			return err
+		}
 	}
 	if err := d.placer.manifest.check(ctx); err != nil {
 		return err

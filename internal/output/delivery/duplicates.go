@@ -3,12 +3,35 @@ package delivery
 import (
 	"context"
 	"crypto/sha256"
+	"crypto/subtle"
 	"slices"
 
 	"github.com/heed/heed/internal/base/idset"
 	"github.com/heed/heed/internal/base/weburl"
 	"github.com/heed/heed/internal/record/journal"
+	"github.com/heed/heed/pkg/tasks"
 )
+
+// A repeatCheck spares most jobs a second reading of their input. A walk passes over a row if its task has
+// ended, or if it repeats an earlier row. So if those rows are just the listed tasks that have ended, none repeats.
+type repeatCheck struct {
+	surplus    int      // of rows over tasks
+	difference tasks.ID // the XOR of the ids of both
+}
+
+func (c *repeatCheck) addEnded(t *journal.Task) {
+	if t.Line > 0 { // a task that was found on a page has none
+		c.surplus--
+		subtle.XORBytes(c.difference[:], c.difference[:], t.ID[:])
+	}
+}
+
+func (c *repeatCheck) addPassed(id tasks.ID) {
+	c.surplus++
+	subtle.XORBytes(c.difference[:], c.difference[:], id[:])
+}
+
+func (c *repeatCheck) possible() bool { return *c != repeatCheck{} }
 
 // addDuplicates writes the rows that repeat an id within their own list. One that several lists
 // have in common, as when a list is edited and run again, comes only as often as in any one of them.

@@ -73,6 +73,7 @@ type walk struct {
 	tried    map[tasks.ID]lastAttempt // of tasks without a result so far
 	found    idset.Set                // found tasks without a result so far
 	deferred idset.Set
+	repeats  repeatCheck
 	pending  Result // of the latest deferred task; there may be millions
 }
 
@@ -155,6 +156,7 @@ func (w *walk) event(e journal.Event) error {
 		r.triedAt = w.tried[r.ID].at
 		delete(w.tried, r.ID)
 		w.found.Remove(r.ID)
+		w.repeats.addEnded(&e.End.Task)
 		return w.emit(entry{result: &r, end: e.End})
 	case e.Change != nil && e.Change.Kind == journal.ChangeVolume:
 		return w.emit(entry{volumeCap: e.Change})
@@ -166,15 +168,16 @@ func (w *walk) event(e journal.Event) error {
 	return nil
 }
 
-// needsResult reports whether a task has neither ended nor been yielded as deferred.
-func (w *walk) needsResult(id tasks.ID) bool { return !w.tally.Ended(id) && !w.deferred.Has(id) }
+// claim counts a task as deferred, unless it has ended or is counted already, and reports which.
+func (w *walk) claim(id tasks.ID) (claimed bool) { return !w.tally.Ended(id) && w.deferred.Add(id) }
 
 func (w *walk) deferListed(ctx context.Context, input journal.List, why Waits) error {
 	for row, err := range input.Rows(ctx) {
 		if err != nil {
 			return err
 		}
-		if !w.needsResult(row.ID) {
+		if !w.claim(row.ID) {
+			w.repeats.addPassed(row.ID)
 			continue
 		}
 		t, err := journal.DecodeTask(row.Raw)
@@ -198,7 +201,7 @@ func (w *walk) deferFound(ctx context.Context, snapshot *journal.Snapshot, why W
 		if e.End != nil {
 			t = &e.End.Task
 		}
-		if t != nil && w.needsResult(t.ID) {
+		if t != nil && w.claim(t.ID) {
 			err = w.deferTask(*t, why)
 		}
 		if err != nil || w.found.Len() == 0 {
@@ -210,7 +213,6 @@ func (w *walk) deferFound(ctx context.Context, snapshot *journal.Snapshot, why W
 
 func (w *walk) deferTask(t journal.Task, why Waits) error {
 	w.found.Remove(t.ID)
-	w.deferred.Add(t.ID)
 	last := w.tried[t.ID]
 	w.pending = Pending(t)
 	r := &w.pending

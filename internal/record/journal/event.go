@@ -27,7 +27,7 @@ type Attempt struct {
 	Source    string           `json:"source,omitzero"`
 	Round     int              `json:"round,omitzero"`
 	Number    int              `json:"number"` // from 1, counted across rounds
-	At        time.Time        `json:"at,omitzero"`
+	At        time.Time        `json:"at"`
 	Duration  time.Duration    `json:"duration,omitzero"`
 	Worker    string           `json:"worker,omitzero"`
 	Route     string           `json:"route,omitzero"`
@@ -58,7 +58,7 @@ type Attempt struct {
 type End struct {
 	Task     Task           `json:"task"`
 	Round    int            `json:"round,omitzero"`
-	At       time.Time      `json:"at,omitzero"`
+	At       time.Time      `json:"at"`
 	Outcome  tasks.Outcome  `json:"outcome"`
 	Class    classify.Class `json:"class,omitzero"`
 	Code     string         `json:"code,omitzero"`

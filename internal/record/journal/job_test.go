@@ -104,8 +104,9 @@ func TestInput(t *testing.T) {
 		}
 	}
 	var lines []int
-	whole, lists, err := ReadInput(ctx, s, job)
+	parts, err := listParts(ctx, s, job)
 	check(t, err)
+	whole, lists := listsOf(s, parts)
 	for _, row := range collect(t, whole.Search(ctx, nil)) {
 		lines = append(lines, row.Line)
 	}
@@ -133,8 +134,9 @@ func TestAddAgainAfterALostAnswer(t *testing.T) {
 	if fresh, err := in.Add(ctx, "a", rows); !fresh || err != nil {
 		t.Errorf("fresh %t, %v", fresh, err)
 	}
-	whole, lists, err := ReadInput(ctx, s, job)
+	parts, err := listParts(ctx, s, job)
 	check(t, err)
+	whole, lists := listsOf(s, parts)
 	if len(collect(t, whole.Rows(ctx))) != 1 || len(collect(t, lists[0].Rows(ctx))) != 1 {
 		t.Error("the row is there twice")
 	}

@@ -54,8 +54,8 @@ func (e *Extent) addBatch(writer string, last int) {
 type Record struct {
 	Job     Job // its Extent covers all of the Record
 	Journal *Snapshot
-	Input   List
-	Lists   []List // see ReadInput
+	Input   List   // each distinct part once
+	Lists   []List // that the input was given in
 }
 
 // Open lists the record of a job that exists. A loss is a *store.DamageError.

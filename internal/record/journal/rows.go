@@ -43,14 +43,14 @@ func readList[T any](ctx context.Context, l List, wanted lineFilter, decode func
 	return loadEach(ctx, l.parts, func(ctx context.Context, p part) ([]T, error) { return readPart(ctx, l.from, p, wanted, decode) })
 }
 
-// ReadInput returns a job's whole input, with each distinct part once, and the lists that it was given in.
-// A list that only repeats an earlier one, or the start of one, is left out.
-func ReadInput(ctx context.Context, from store.Reader, job string) (whole List, lists []List, err error) {
+// ReadInput returns a job's whole input, with each distinct part once.
+func ReadInput(ctx context.Context, from store.Reader, job string) (List, error) {
 	parts, err := listParts(ctx, from, job)
-	whole, lists = listsOf(from, parts)
-	return whole, lists, err
+	whole, _ := listsOf(from, parts)
+	return whole, err
 }
 
+// listsOf leaves out of lists any that only repeats an earlier one, or the start of one.
 func listsOf(from store.Reader, parts []part) (whole List, lists []List) {
 	var (
 		order  []string

@@ -22,7 +22,7 @@ func Find(ctx context.Context, from store.Reader, job, query string) ([]*Story, 
 	if err != nil {
 		return nil, err
 	}
-	input, _, err := journal.ReadInput(ctx, from, job)
+	input, err := journal.ReadInput(ctx, from, job)
 	if err != nil {
 		return nil, err
 	}

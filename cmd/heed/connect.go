@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -49,8 +50,8 @@ func serverAndToken(cmd *cobra.Command) (server, token string, err error) {
 	return server, token, err
 }
 
-// takeover is how long a verb waits for a scheduler to lead: longer than a dead leader's term.
-const takeover = 2 * ledger.TermLength
+// takeover is how long a verb waits for a scheduler to lead: a dead leader's term, and time for the next to start.
+const takeover = ledger.TermLength + 6*time.Second
 
 // whenLed repeats a verb that falls between two terms, as after a reload or a takeover.
 func whenLed(ctx context.Context, verb func() error) error {

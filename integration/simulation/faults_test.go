@@ -21,8 +21,8 @@ const (
 	recovery = 90 * time.Second
 )
 
-// lengths lie on both sides of a repeated exchange (1 s), a call (3 s), a term (5 s) and a lease (10 s).
-var lengths = []time.Duration{50e6, 300e6, 700e6, 1200e6, 2500e6, 4e9, 6e9, 12e9}
+// lengths lie on both sides of a repeated exchange (1 s), a call (3 s), a term (4 s) and a lease (10 s).
+var lengths = []time.Duration{50e6, 300e6, 700e6, 1200e6, 2500e6, 3500e6, 6e9, 12e9}
 
 // A fault strikes for about so long. Those of one process strike the victim.
 type fault struct {

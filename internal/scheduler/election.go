@@ -10,7 +10,7 @@ import (
 	"github.com/heed/heed/internal/redis/ledger"
 )
 
-const renewEvery = time.Second
+const renewEvery = 500 * time.Millisecond
 
 // An election keeps the lead that a scheduler has won, and knows when it may have been lost.
 type election struct {

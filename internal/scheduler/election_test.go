@@ -19,7 +19,7 @@ func TestElectionRidesOutFailuresWhileTheLeadLasts(t *testing.T) {
 		wantLength time.Duration
 	}{
 		"a short outage": {down, 3 * time.Second, 6 * time.Second, nil, time.Minute},
-		"a long outage":  {down, 3 * time.Second, time.Hour, down, 8 * time.Second},
+		"a long outage":  {down, 3 * time.Second, time.Hour, down, 7 * time.Second},
 		"a rival":        {ledger.ErrDeposed, 3 * time.Second, time.Hour, ledger.ErrDeposed, 3 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {

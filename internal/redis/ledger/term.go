@@ -14,8 +14,8 @@ import (
 	"github.com/heed/heed/internal/wire/ticket"
 )
 
-// TermLength is how long a term outlives its last renewal.
-const TermLength = 5 * time.Second
+// TermLength is how long a term outlives its last renewal. It is most of the pause after a leader dies.
+const TermLength = 4 * time.Second
 
 const (
 	reportsAtOnce = 2000

@@ -3,7 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -17,28 +17,27 @@ const productsOnAPage = 20
 const productRules = `expect: {records: {css: .product}}, ` +
 	`extract: {name: {css: h2}, price: {css: .price, as: number}, link: {css: a, attr: href, as: url}}`
 
-// shelf is a page of products among the menus and prose that a parser must also read.
-func shelf() string {
-	var page strings.Builder
-	page.WriteString(pageStart + "<nav><ul>")
-	for i := range 150 {
-		fmt.Fprintf(&page, `<li class="menu"><a href="/c/%d">Category %d</a></li>`, i, i)
-	}
-	page.WriteString("</ul></nav>")
+// shelf is a page of exactly size bytes: products, and the reviews that a parser must also read.
+func shelf(seed uint64, size int) []byte {
+	random := rand.New(rand.NewPCG(seed, 0))
+	page := []byte(pageStart)
 	for i := range productsOnAPage {
-		fmt.Fprintf(&page, `<div class="product"><a href="/item/%d"><h2>Item %d</h2></a><span class="price">$1,%03d.50</span><p>%s</p></div>`,
+		page = fmt.Appendf(page, `<div class="product"><a href="/item/%d"><h2>Item %d</h2></a><span class="price">$1,%03d.50</span><p>%s</p></div>`,
 			i, i, i, strings.Repeat("A <b>plain</b> product, in stock, and sent within two days. ", 10))
 	}
-	return page.String() + pageEnd
+	for len(page) < size-500 {
+		page = fmt.Appendf(page, `<div class="review"><a href="/reader/%x">Reader %d</a><p>It came on time, as order %x, and does what its page says.</p></div>`+"\n",
+			random.Uint64(), random.IntN(1e6), random.Uint64())
+	}
+	return endAt(page, size)
 }
 
 func extraction(l *lab) error {
-	page := []byte(shelf())
-	shelves := pages{size: len(page), serve: func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = w.Write(page)
-	}}
-	s, err := l.raceAll(course{pages: shelves, hosts: 100, n: l.size(10_000, 100), inFlight: 100, extract: true})
+	shelves, err := l.realisticPages(realisticHosts, shelf)
+	if err != nil {
+		return err
+	}
+	s, err := l.raceAll(course{pages: shelves, hosts: realisticHosts, n: l.size(5000, 100), inFlight: 8 * realisticHosts, extract: true})
 	if err != nil {
 		return err
 	}
@@ -89,7 +88,7 @@ func checkProducts(name string, n int) error {
 			return err
 		}
 		p, number := record.Data, strconv.Itoa(int(record.Data.Price)-1000)
-		if p.Name != "Item "+number || !strings.HasPrefix(p.Link, "http://") || !strings.HasSuffix(p.Link, "/item/"+number) {
+		if p.Name != "Item "+number || !strings.HasPrefix(p.Link, "https://") || !strings.HasSuffix(p.Link, "/item/"+number) {
 			return fmt.Errorf("%s has the wrong product %+v", name, p)
 		}
 	}

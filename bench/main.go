@@ -42,7 +42,7 @@ var benchmarks = []benchmark{
 	{"tenfold", "100,000 against a million pages: run, resume, export and report", tenfold},
 	{"idle", "an idle fleet holding a million tasks", idle},
 	{"realistic", "100 kB of gzipped HTML over TLS, 100 ms away, beside the peers", realistic},
-	{"extract", "three values from each of 20 products on a page, beside the peers", extraction},
+	{"extract", "realistic, with three values taken from each of 20 products on a page", extraction},
 	{"workers", "1, 2, 4 and 8 workers on slow pages, within each source's limits", workers},
 	{"polite", "a hidden limit, an outage and challenge pages, beside the peers", polite},
 	{"huge", "admitting 100 million URLs on a million hosts, and a takeover; runs only if named", huge},

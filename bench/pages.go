@@ -44,13 +44,13 @@ func tinyBehind(serve http.HandlerFunc) pages {
 
 // realisticPages are 100 kB of HTML, gzipped beforehand, and 100 ms away. The
 // lab's processes trust their certificate.
-func (l *lab) realisticPages(hosts int) (pages, error) {
+func (l *lab) realisticPages(hosts int, page func(seed uint64, size int) []byte) (pages, error) {
 	const size = 100_000
 	zipped := make([][]byte, 101)
 	for i := range zipped {
 		var buffer bytes.Buffer
 		w := gzip.NewWriter(&buffer)
-		_, err := w.Write(catalogue(uint64(i), size))
+		_, err := w.Write(page(uint64(i), size))
 		if err := errors.Join(err, w.Close()); err != nil {
 			return pages{}, err
 		}
@@ -75,6 +75,11 @@ func catalogue(seed uint64, size int) []byte {
 		page = fmt.Appendf(page, `<div class="product"><a href="/item/%x">Item %d</a><span class="price">%d.99</span><p>In stock, as batch %x.</p></div>`+"\n",
 			random.Uint64(), random.IntN(1e6), random.IntN(500), random.Uint64())
 	}
+	return endAt(page, size)
+}
+
+// endAt pads a page and closes it, so that it has exactly size bytes.
+func endAt(page []byte, size int) []byte {
 	page = append(page, bytes.Repeat([]byte{' '}, size-len(page)-len(pageEnd))...)
 	return append(page, pageEnd...)
 }

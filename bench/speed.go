@@ -67,13 +67,15 @@ func tiny(l *lab) error {
 	return nil
 }
 
+// realisticHosts, at 8 each, have as many in flight as a worker has slots.
+const realisticHosts = 32
+
 func realistic(l *lab) error {
-	const hosts = 32 // at 8 each, as many in flight as a worker has slots
-	p, err := l.realisticPages(hosts)
+	p, err := l.realisticPages(realisticHosts, catalogue)
 	if err != nil {
 		return err
 	}
-	_, err = l.raceAll(course{pages: p, hosts: hosts, n: l.size(12_000, 100), inFlight: 8 * hosts})
+	_, err = l.raceAll(course{pages: p, hosts: realisticHosts, n: l.size(12_000, 100), inFlight: 8 * realisticHosts})
 	return err
 }
 

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/clock"
+	"github.com/heed/heed/internal/base/cores"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/previous"
 	"github.com/heed/heed/internal/record/bodies"
@@ -73,6 +74,7 @@ type Worker struct {
 	jobRules *documentCache[*config.JobRules]
 	keeper   *keeper
 	budget   *budget
+	turns    cores.Turns      // for judging
 	browser  *browser.Browser // nil without one
 	earlier  *previous.Library
 	serving  atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
@@ -101,6 +103,7 @@ func New(o Options) *Worker {
 		opts:     o,
 		client:   client,
 		budget:   budget,
+		turns:    cores.NewTurns(),
 		browser:  chromium,
 		slots:    make(chan struct{}, slots),
 		storing:  make(chan struct{}, slots),

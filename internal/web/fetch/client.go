@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/heed/heed/internal/base/cores"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/web/cookies"
 )
@@ -59,6 +60,7 @@ type Client struct {
 	dialer   Dialer
 	tls      *tls.Config
 	http2    *http2Support
+	turns    cores.Turns         // for unpacking
 	room     *semaphore.Weighted // counts large bodies; nil is no limit
 }
 
@@ -73,6 +75,7 @@ func NewClient(slots int) *Client {
 		dialer:   dialTCP,
 		tls:      browserTLS(),
 		http2:    newHTTP2Support(),
+		turns:    cores.NewTurns(),
 	}
 }
 

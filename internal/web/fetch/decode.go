@@ -44,6 +44,10 @@ func (x *exchange) decode() error {
 	if len(labels) > maxCodings {
 		return fail(classify.Permanent, CodeBadEncoding, fmt.Sprintf("the body has more than %d content encodings", maxCodings))
 	}
+	if len(labels) > 0 && x.client != nil {
+		endTurn := x.client.turns.Take(x.resp.Body.Size())
+		defer endTurn()
+	}
 	for _, label := range slices.Backward(labels) {
 		err := x.undo(label)
 		switch {

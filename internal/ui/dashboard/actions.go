@@ -12,12 +12,16 @@ import (
 	"github.com/heed/heed/internal/api"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/ui/progress"
+	"github.com/heed/heed/internal/wire/status"
 )
 
 // maxForm bounds the body of an action, which holds a few names.
 const maxForm = 64 << 10
 
-var errForbidden = errors.New("nothing was done")
+var (
+	errForbidden = errors.New("nothing was done")
+	errReadOnly  = fmt.Errorf("%w: this token can only look, and acting needs one from HEED_TOKEN", errForbidden)
+)
 
 // A button asks for an action on a job or a source.
 type button struct{ Action, Label, Job, Source, File string }
@@ -28,7 +32,9 @@ type action struct {
 	do func(ctx context.Context, s Scheduler, b button) (int, error)
 	// question, if set, must be answered first, because the action cannot be undone.
 	question, consequence, confirm string
-	done                           string
+	// applies reports whether there is still any point in the question.
+	applies func(ctx context.Context, s Scheduler, b button) (bool, error)
+	done    string
 }
 
 var actions = map[string]action{
@@ -38,6 +44,10 @@ var actions = map[string]action{
 		do: command(scheduler.Forget), done: "What was learned of the source is forgotten.",
 		question: "Forget what was learned of %s?", confirm: "Forget it",
 		consequence: "Its learned limit and volume cap are dropped, with any block or open circuit. heed may be refused again as it finds them anew.",
+		applies: func(ctx context.Context, s Scheduler, b button) (bool, error) {
+			_, err := s.Source(ctx, b.Source)
+			return true, err
+		},
 	},
 	"retry": {do: func(ctx context.Context, s Scheduler, b button) (int, error) {
 		return s.Retry(ctx, b.Job, scheduler.Filter{Source: b.Source})
@@ -46,6 +56,10 @@ var actions = map[string]action{
 		do:   func(ctx context.Context, s Scheduler, b button) (int, error) { return 0, s.Cancel(ctx, b.Job) },
 		done: "The job is cancelled.", question: "Cancel job %s?", confirm: "Cancel the job",
 		consequence: "Its unfinished tasks are excluded, and it cannot be resumed or retried. What it has fetched is kept.",
+		applies: func(ctx context.Context, s Scheduler, b button) (bool, error) {
+			job, err := s.Job(ctx, b.Job)
+			return job.State != status.Finished && job.State != status.Cancelled, err
+		},
 	},
 }
 
@@ -70,7 +84,7 @@ func (s *server) pressed(w http.ResponseWriter, r *http.Request, action string) 
 	case new(http.CrossOriginProtection).Check(r) != nil:
 		err = fmt.Errorf("%w: the request came from another site", errForbidden)
 	case s.access(r) != api.FullAccess:
-		err = fmt.Errorf("%w: this token can only look, and acting needs one from HEED_TOKEN", errForbidden)
+		err = errReadOnly
 	}
 	if err != nil {
 		s.logAction(r, b, err)
@@ -90,6 +104,15 @@ func (s *server) confirm(w http.ResponseWriter, r *http.Request) error {
 	b := button{Action: r.PathValue("action"), Label: a.confirm, Job: r.FormValue("job"), Source: r.FormValue("source")}
 	if a.question == "" || (b.Job == "") == (b.Source == "") {
 		return errNotFound
+	}
+	if s.access(r) != api.FullAccess {
+		return errReadOnly
+	}
+	switch applies, err := a.applies(r.Context(), s.Scheduler, b); {
+	case err != nil:
+		return err
+	case !applies:
+		return redirect(w, r, b.page())
 	}
 	return show(w, "confirm", confirmPage{s.stillFrame(r, fmt.Sprintf(a.question, b.Job+b.Source)), a.consequence, b.page(), b})
 }

@@ -49,12 +49,16 @@ func TestOnlyAFullTokenActsAndOnlyFromThisSite(t *testing.T) {
 	r.post("cancel", "job=nightly", nil, http.StatusOK, "cannot be undone")
 	r.post("forget", "source=fence", nil, http.StatusOK, "cannot be undone")
 	r.get("/confirm/cancel?job=nightly", "Cancel job nightly?")
-	r.ask(r.url+"/confirm/pause?source=shop", nil, http.StatusNotFound)
+	r.ask(r.url+"/confirm/cancel?job=nightly", asReader, http.StatusForbidden, "can only look")
+	for _, pointless := range []string{"pause?source=shop", "cancel?source=shop", "cancel?job=other", "forget?job=nightly"} {
+		r.ask(r.url+"/confirm/"+pointless, nil, http.StatusNotFound)
+	}
 	if job := r.job(); job.State != status.Running || len(job.Waits) != 1 || job.Waits[0].Code != "blocked" {
 		t.Errorf("something was done: %+v", job)
 	}
 
 	r.post("cancel", "job=nightly&confirmed=yes", nil, http.StatusOK, "The job is cancelled")
+	r.get("/confirm/cancel?job=nightly", "<h1>nightly")
 	r.post("retry", "job=nightly", nil, http.StatusConflict, "was cancelled")
 	log := r.log.String()
 	if strings.Count(log, "was refused") != 19 || !strings.Contains(log, `operator acted on the dashboard" action=cancel job=nightly user=anyone`) ||

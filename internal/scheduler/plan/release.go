@@ -8,7 +8,7 @@ import (
 const (
 	stepsAtOnce = 10_000 // bounds one call of Plan
 	mostActive  = 5000   // sources of one job, for as long as they can keep the workers busy
-	// activationsAtOnce bounds those that one call of Plan makes ahead of need. Each may wait for the disk, and
+	// activationsAtOnce is about how many one call of Plan makes ahead of need. Each may wait for the disk, and
 	// after a takeover every source is dormant, so the first tickets would otherwise wait for thousands of reads.
 	activationsAtOnce = 100
 )
@@ -49,7 +49,7 @@ func (p *Planner) release() {
 			j.sweep()
 		}
 		j.refile()
-		for range min(j.backlog.Dormant(), mostActive-len(j.lanes), activationsAtOnce) {
+		for range min(j.backlog.Dormant(), mostActive-len(j.lanes), 1+activationsAtOnce/len(p.jobs)) {
 			j.activateNext()
 		}
 	}

@@ -52,8 +52,8 @@ func (x *exchange) verdict() classify.Verdict {
 	}
 	var next *fetch.Hop
 	found := x.shift.budget.inspect(x.shift.flight, x.page(), x.response.Body, func(page content.Page) (found content.Findings) {
-		endTurn := x.shift.turns.Take(x.response.Body.Size())
-		defer endTurn()
+		release := x.shift.judging.Acquire(x.response.Body.Size())
+		defer release()
 		found, next = judge.Answer(x.policy, page, x.response)
 		return found
 	})

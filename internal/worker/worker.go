@@ -74,7 +74,7 @@ type Worker struct {
 	jobRules *documentCache[*config.JobRules]
 	keeper   *keeper
 	budget   *budget
-	turns    cores.Turns      // for judging
+	judging  cores.Limiter
 	browser  *browser.Browser // nil without one
 	earlier  *previous.Library
 	serving  atomic.Pointer[ledger.Lease] // nil between shifts, and while draining
@@ -103,7 +103,7 @@ func New(o Options) *Worker {
 		opts:     o,
 		client:   client,
 		budget:   budget,
-		turns:    cores.NewTurns(),
+		judging:  cores.NewLimiter(),
 		browser:  chromium,
 		slots:    make(chan struct{}, slots),
 		storing:  make(chan struct{}, slots),

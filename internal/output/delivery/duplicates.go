@@ -12,11 +12,11 @@ import (
 	"github.com/heed/heed/pkg/tasks"
 )
 
-// A repeatCheck spares most jobs a second reading of their input. A walk passes over a row if its task has
-// ended, or if it repeats an earlier row. So if those rows are just the listed tasks that have ended, none repeats.
+// A repeatCheck spares most jobs a second reading of their input. A walk skips a row if its task has ended,
+// or if it repeats an earlier row. So if it skips just one row for each listed task that has ended, no row repeats.
 type repeatCheck struct {
-	surplus    int      // of rows over tasks
-	difference tasks.ID // the XOR of the ids of both
+	surplus    int      // skipped rows, less ended tasks
+	difference tasks.ID // the XOR of all their ids, so that a task whose row is lost cannot hide a repeat
 }
 
 func (c *repeatCheck) addEnded(t *journal.Task) {
@@ -26,7 +26,7 @@ func (c *repeatCheck) addEnded(t *journal.Task) {
 	}
 }
 
-func (c *repeatCheck) addPassed(id tasks.ID) {
+func (c *repeatCheck) addSkipped(id tasks.ID) {
 	c.surplus++
 	subtle.XORBytes(c.difference[:], c.difference[:], id[:])
 }

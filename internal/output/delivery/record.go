@@ -168,16 +168,19 @@ func (w *walk) event(e journal.Event) error {
 	return nil
 }
 
-// claim counts a task as deferred, unless it has ended or is counted already, and reports which.
-func (w *walk) claim(id tasks.ID) (claimed bool) { return !w.tally.Ended(id) && w.deferred.Add(id) }
+// markDeferred counts a task as deferred, unless it has ended or is counted already, and reports which.
+func (w *walk) markDeferred(id tasks.ID) (marked bool) {
+	return !w.tally.Ended(id) && w.deferred.Add(id)
+}
 
 func (w *walk) deferListed(ctx context.Context, input journal.List, why Waits) error {
 	for row, err := range input.Rows(ctx) {
 		if err != nil {
 			return err
 		}
-		if !w.claim(row.ID) {
-			w.repeats.addPassed(row.ID)
+		marked := w.markDeferred(row.ID)
+		if !marked {
+			w.repeats.addSkipped(row.ID)
 			continue
 		}
 		t, err := journal.DecodeTask(row.Raw)
@@ -201,8 +204,10 @@ func (w *walk) deferFound(ctx context.Context, snapshot *journal.Snapshot, why W
 		if e.End != nil {
 			t = &e.End.Task
 		}
-		if t != nil && w.claim(t.ID) {
-			err = w.deferTask(*t, why)
+		if t != nil {
+			if marked := w.markDeferred(t.ID); marked {
+				err = w.deferTask(*t, why)
+			}
 		}
 		if err != nil || w.found.Len() == 0 {
 			return err

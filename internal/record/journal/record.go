@@ -55,7 +55,7 @@ type Record struct {
 	Job     Job // its Extent covers all of the Record
 	Journal *Snapshot
 	Input   List   // each distinct part once
-	Lists   []List // that the input was given in
+	Lists   []List // the input as it was given, less any list that only repeats an earlier one
 }
 
 // Open lists the record of a job that exists. A loss is a *store.DamageError.

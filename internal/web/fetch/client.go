@@ -54,14 +54,14 @@ type Request struct {
 
 // A Client sends requests. It is safe for concurrent use.
 type Client struct {
-	slots    chan struct{}
-	pool     *pool
-	resolver *resolver
-	dialer   Dialer
-	tls      *tls.Config
-	http2    *http2Support
-	turns    cores.Turns         // for unpacking
-	room     *semaphore.Weighted // counts large bodies; nil is no limit
+	slots     chan struct{}
+	pool      *pool
+	resolver  *resolver
+	dialer    Dialer
+	tls       *tls.Config
+	http2     *http2Support
+	unpacking cores.Limiter
+	room      *semaphore.Weighted // counts large bodies; nil is no limit
 }
 
 // NewClient returns a client that has at most slots requests in flight, and
@@ -69,13 +69,13 @@ type Client struct {
 func NewClient(slots int) *Client {
 	slots = max(slots, 1)
 	return &Client{
-		slots:    make(chan struct{}, slots),
-		pool:     newPool(idleWithin(fileLimit(), slots)),
-		resolver: newResolver(min(slots, maxLookups)),
-		dialer:   dialTCP,
-		tls:      browserTLS(),
-		http2:    newHTTP2Support(),
-		turns:    cores.NewTurns(),
+		slots:     make(chan struct{}, slots),
+		pool:      newPool(idleWithin(fileLimit(), slots)),
+		resolver:  newResolver(min(slots, maxLookups)),
+		dialer:    dialTCP,
+		tls:       browserTLS(),
+		http2:     newHTTP2Support(),
+		unpacking: cores.NewLimiter(),
 	}
 }
 

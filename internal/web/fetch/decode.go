@@ -45,8 +45,8 @@ func (x *exchange) decode() error {
 		return fail(classify.Permanent, CodeBadEncoding, fmt.Sprintf("the body has more than %d content encodings", maxCodings))
 	}
 	if len(labels) > 0 && x.client != nil {
-		endTurn := x.client.turns.Take(x.resp.Body.Size())
-		defer endTurn()
+		release := x.client.unpacking.Acquire(x.resp.Body.Size())
+		defer release()
 	}
 	for _, label := range slices.Backward(labels) {
 		err := x.undo(label)

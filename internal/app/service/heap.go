@@ -33,5 +33,7 @@ func PaceCollector() {
 	sample := []metrics.Sample{{Name: liveHeapBytes}}
 	metrics.Read(sample)
 	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(sample[0].Value.Uint64(), smallestHeap))))
-	runtime.AddCleanup(new([32]byte), func(struct{}) { PaceCollector() }, struct{}{})
+	// A cleanup would run only once the whole heap is swept. By then the last cycle's percentage, applied
+	// to a live heap that has tripled, has let it grow by three times the headroom.
+	runtime.SetFinalizer(new([32]byte), func(*[32]byte) { PaceCollector() })
 }

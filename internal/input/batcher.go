@@ -15,8 +15,8 @@ const (
 
 	// A batch has several parts, so that the scheduler can admit one while it stores the next. One
 	// that is sent has several of those that a Stream takes at a time, for the same reason.
-	streamedParts = 4
-	sentParts     = 8
+	streamedParts = 2
+	sentParts     = 4
 	batchBytes    = 6 << 20
 )
 

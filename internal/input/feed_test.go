@@ -136,7 +136,7 @@ func TestABadListIsRefusedAtOnce(t *testing.T) {
 
 func TestSplitBoundsPartsAndBatchesByTheirBytes(t *testing.T) {
 	rows := func(yield func(journal.Task, error) bool) {
-		for _, size := range append(slices.Repeat([]int{partBytes / 2}, 10), batchBytes, 1) {
+		for _, size := range append(slices.Repeat([]int{partBytes / 2}, 8), batchBytes, 1) {
 			yield(journal.Task{Task: tasks.Task{Body: strings.Repeat("x", size)}}, nil)
 		}
 	}
@@ -147,7 +147,7 @@ func TestSplitBoundsPartsAndBatchesByTheirBytes(t *testing.T) {
 		}
 		sizes = append(sizes, sizesOf(parts))
 	}
-	if !reflect.DeepEqual(sizes, [][]int{{2, 2, 2, 2}, {2, 1}, {1}}) {
+	if !reflect.DeepEqual(sizes, [][]int{{2, 2}, {2, 2}, {1}, {1}}) {
 		t.Errorf("got batches of %v", sizes)
 	}
 }

@@ -40,6 +40,8 @@ func ending(r run.Result, onFleet bool, now time.Time) string {
 		lines = append(lines, "Make room, and run the same command again.")
 	case r.Stopped == run.LoginFailed:
 		lines = append(lines, "Fix the credential under auth in the config, or the variables that it names, and run the same command again.")
+	case r.Stopped == run.OutOfTime && r.Unread:
+		lines = append(lines, "Each run reads the list from its start, so run the command again with a longer --max-time.")
 	case next.Sub(now) > time.Second:
 		lines = append(lines, fmt.Sprintf("Work can go on at %s, in %s: run the same command again.", progress.Clock(next, now), progress.Span(next.Sub(now))))
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/heed/heed/internal/base/exit"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/output/delivery"
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/ui/explain"
 	"github.com/heed/heed/internal/ui/history"
 )
@@ -80,7 +81,7 @@ func (e explained) tasks(cmd *cobra.Command, query string) error {
 		return err
 	}
 	if len(stories) == 0 {
-		return exit.Usagef("no task has that URL or id: give it as %s has it", delivery.ResultsFile)
+		return e.noTask(cmd.Context())
 	}
 	wait, err := e.wait(stories[0].Result.Source)
 	if err != nil {
@@ -93,6 +94,17 @@ func (e explained) tasks(cmd *cobra.Command, query string) error {
 		}
 	}
 	return show(cmd, stories, explain.Tasks(stories, e.dir, time.Now()))
+}
+
+func (e explained) noTask(ctx context.Context) error {
+	job, err := journal.LoadListed(ctx, e.store, e.job)
+	if err != nil {
+		return err
+	}
+	if job.Receiving {
+		return exit.Usagef("no task has that URL or id so far: the job's list has not been read to its end")
+	}
+	return exit.Usagef("no task has that URL or id: give it as %s has it", delivery.ResultsFile)
 }
 
 func (e explained) source(cmd *cobra.Command, name string) error {

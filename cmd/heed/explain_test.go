@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/heed/heed/internal/base/exit"
@@ -61,4 +62,21 @@ func TestExplainAFleetsJob(t *testing.T) {
 	u.run("heed submit urls.txt --job second"+server, exit.OK)
 	u.run("heed explain x"+server, exit.BadUsage, "--job")
 	u.run("heed explain x --job other"+server, exit.BadUsage, "no such job")
+}
+
+func TestAListThatOutlastsMaxTimeIsNamedAsTheCause(t *testing.T) {
+	u, site := newUser(t), newSite(t)
+	if err := syscall.Mkfifo(u.path("pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	pipe, err := os.OpenFile(u.path("pipe"), os.O_RDWR, 0) // it stays open, so the list never ends
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = pipe.Close() }()
+	if _, err := pipe.WriteString(strings.Join(site.URLs("/item/", 3), "\n") + "\n"); err != nil {
+		t.Fatal(err)
+	}
+	u.run("heed run pipe --max-time 200ms", exit.Deferred, "with a longer --max-time")
+	u.run("heed explain "+site.URL+"/item/9", exit.BadUsage, "has not been read to its end")
 }

@@ -9,6 +9,6 @@ const CodeListIncomplete = "list_incomplete"
 func ListIncomplete() journal.Warning {
 	return journal.Warning{
 		Code: CodeListIncomplete, Count: 1,
-		Reason: "the list has not been read to its end, so the counts leave out the rest of it. Run or submit the whole list again, or seal the job",
+		Reason: "the list has not been read to its end, so the counts leave out the rest of it. Run or submit the whole list again",
 	}
 }

@@ -13,10 +13,11 @@ const (
 	partRows  = 8192
 	partBytes = 1 << 20
 
-	// A batch has several parts, so that the scheduler can admit one while it stores the next. One
-	// that is sent has several of those that a Stream takes at a time, for the same reason.
+	// A batch has two parts, so that the scheduler can admit one while it stores the next. A request has two
+	// batches, so that it can read one while it adds the other. More would be a little faster, but a row takes
+	// 400 bytes of memory.
 	streamedParts = 2
-	sentParts     = 4
+	sentParts     = 2 * streamedParts
 	batchBytes    = 6 << 20
 )
 

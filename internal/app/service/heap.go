@@ -33,7 +33,7 @@ func PaceCollector() {
 	sample := []metrics.Sample{{Name: liveHeapBytes}}
 	metrics.Read(sample)
 	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(sample[0].Value.Uint64(), smallestHeap))))
-	// A cleanup would run only once the whole heap is swept. By then the last cycle's percentage, applied
-	// to a live heap that has tripled, has let it grow by three times the headroom.
+	// Not AddCleanup: a finalizer runs early in the sweep, and a cleanup only after it. Until then the old
+	// percentage applies to the new live heap, so one that has tripled would get three times the headroom.
 	runtime.SetFinalizer(new([32]byte), func(*[32]byte) { PaceCollector() })
 }

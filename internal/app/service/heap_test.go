@@ -1,7 +1,9 @@
 package service_test
 
 import (
+	"math"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"testing"
 
@@ -9,8 +11,9 @@ import (
 	"github.com/heed/heed/internal/testkit"
 )
 
-func TestTheHeapMayGrowBy64MBWhateverItHolds(t *testing.T) {
+func TestTheCollectorsGoalStays64MBAboveTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
 	service.PaceCollector()
 	for _, held := range []int{16 << 20, 256 << 20, 32 << 20} {
 		live := make([]byte, held)

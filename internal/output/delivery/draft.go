@@ -151,7 +151,7 @@ func (d *Draft) addRest(ctx context.Context, record *journal.Record, why Waits) 
 	if err := d.drain(ctx, err); err != nil {
 		return err
 	}
-	mayRepeat := d.walk.repeats.possible()
+	mayRepeat := d.walk.repeats.mayRepeat()
 	d.walk = nil // its ids make room for those of the lists
 	if mayRepeat {
 		if err := d.addDuplicates(ctx, record.Lists); err != nil {

@@ -31,7 +31,7 @@ func (c *repeatCheck) addSkipped(id tasks.ID) {
 	subtle.XORBytes(c.difference[:], c.difference[:], id[:])
 }
 
-func (c *repeatCheck) possible() bool { return *c != repeatCheck{} }
+func (c *repeatCheck) mayRepeat() bool { return *c != repeatCheck{} }
 
 // addDuplicates writes the rows that repeat an id within their own list. One that several lists
 // have in common, as when a list is edited and run again, comes only as often as in any one of them.

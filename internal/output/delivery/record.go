@@ -168,7 +168,7 @@ func (w *walk) event(e journal.Event) error {
 	return nil
 }
 
-// markDeferred counts a task as deferred, unless it has ended or is counted already, and reports which.
+// markDeferred counts a task as deferred. It returns false for one that has ended, or is counted already.
 func (w *walk) markDeferred(id tasks.ID) (marked bool) {
 	return !w.tally.Ended(id) && w.deferred.Add(id)
 }

@@ -73,3 +73,23 @@ func TestADamagedJobIsToldOfAndCanBeDeleted(t *testing.T) {
 		t.Errorf("the alerts are %s and %s", first, second)
 	}
 }
+
+func TestAnExportThatMeetsACutObjectMarksTheJob(t *testing.T) {
+	o, site := newOperator(t), newSite(t)
+	o.write("urls.txt", site.URLs("/item/", 3)...)
+	o.run("heed run urls.txt --job finished", exit.OK)
+	stalling := testkit.NewSite(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	o.run("heed submit "+stalling.URL+"/item/1 --job running", exit.OK)
+	for job, objects := range map[string]string{"finished": "journal", "running": "input"} {
+		paths, _ := filepath.Glob(o.path("store/jobs/" + job + "/" + objects + "/*"))
+		if len(paths) == 0 || os.Truncate(paths[0], 20) != nil {
+			t.Fatalf("could not cut the first of %q", paths)
+		}
+		name := filepath.Base(paths[0])
+		o.run("heed export "+job+" --out "+job, exit.Error, name, "Restore that object")
+		o.run("heed status "+job, exit.OK, "is damaged", name)
+	}
+}

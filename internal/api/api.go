@@ -63,6 +63,7 @@ func (s *server) routes() []route {
 		{"POST /v1/jobs/{job}/seal", s.onLeader(s.act(s.Scheduler.Seal)), 0},
 		{"POST /v1/jobs/{job}/cancel", s.onLeader(s.act(s.Scheduler.Cancel)), 0},
 		{"POST /v1/jobs/{job}/flush", s.onLeader(s.act(s.Scheduler.Flush)), 0},
+		{"POST /v1/jobs/{job}/verify", s.onLeader(s.act(s.Scheduler.Verify)), 0},
 		{"POST /v1/jobs/{job}/retry", s.onLeader(s.retry), 0},
 		{"GET /v1/jobs/{job}/waits", s.onLeader(s.listWaits), 0},
 		{"GET /v1/jobs/{job}/results", s.onLeader(s.streamResults), 0},

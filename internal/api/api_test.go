@@ -224,7 +224,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	}
 	f.ask("POST "+source+"/resume", "", 204)
 	f.useSchedules(site.URL + "/page")
-	for _, request := range []string{"POST " + source + "/forget", "POST /v1/jobs/a/flush", "DELETE /v1/jobs/a"} {
+	for _, request := range []string{"POST " + source + "/forget", "POST /v1/jobs/a/flush", "POST /v1/jobs/a/verify", "DELETE /v1/jobs/a"} {
 		f.ask(request, "", 204)
 	}
 	f.ask("GET /v1/jobs/a", "", 404)

@@ -114,6 +114,15 @@ paths:
         "204": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/jobs/{job}/verify:
+    parameters: [{$ref: "#/components/parameters/job"}]
+    post:
+      operationId: verifyJob
+      summary: Read a job's input and journal through. If an object is missing, cut or altered, the job becomes damaged.
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/jobs/{job}/retry:
     parameters: [{$ref: "#/components/parameters/job"}]
     post:

@@ -62,7 +62,7 @@ func (t *term) check(ctx context.Context, j *job) error {
 func (t *term) restore(ctx context.Context, j *job) error {
 	began := time.Now()
 	record, err := journal.LoadListed(ctx, t.Store, j.record.Name)
-	if err == nil && !record.Finished.IsZero() {
+	if err == nil {
 		err = journal.Verify(ctx, t.Store, record.Name) // loading passes over the packs, and whatever a checkpoint covers
 	}
 	if err == nil {
@@ -105,5 +105,5 @@ func (j *job) damaged() error {
 	if j.damage == nil {
 		return nil
 	}
-	return fmt.Errorf("job %s is %w: %w", j.record.Name, ErrDamaged, j.damage)
+	return fmt.Errorf("job %s is %w: %w. Restore that object from a backup, or delete the job", j.record.Name, ErrDamaged, j.damage)
 }

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -56,17 +57,39 @@ func (s *scrubber) dueJobs() (due []finishedJob) {
 	return due
 }
 
-// scrub holds no lock while it reads, so the job can be deleted or retried meanwhile.
 func (s *scrubber) scrub(ctx context.Context, f finishedJob) {
-	t, began := s.term, time.Now()
-	found := journal.Verify(ctx, throttledReader{t.Store}, f.record.Name)
+	began := time.Now()
+	err := s.term.verify(ctx, throttledReader{s.term.Store}, f.record.Name, f.job)
 	s.due[f.job] = time.Now().Add(max(checkEvery, scrubPerRead*time.Since(began)))
-	if !store.Damaged(found) { // a store that is down shows in the saver
-		return
+	if errors.Is(err, ErrDamaged) { // the job's state shows that, and the saver shows a store that is down
+		delete(s.due, f.job)
 	}
-	delete(s.due, f.job)
-	_ = t.administer(f.record.Name, func(j *job) error { // the job's state shows the damage
-		if j != f.job {
+}
+
+// Verify reads a job's record through at once. If an object is missing, cut or altered, it marks the job
+// as damaged and fails with ErrDamaged.
+func (s *Scheduler) Verify(ctx context.Context, name string) error {
+	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
+		var read *job
+		err := t.administer(name, func(j *job) error {
+			read = j
+			return j.damaged()
+		})
+		if err != nil {
+			return err
+		}
+		return t.verify(ctx, t.Store, name, read)
+	})
+}
+
+// verify holds no lock while it reads, so the job can be deleted or retried meanwhile.
+func (t *term) verify(ctx context.Context, from store.Reader, name string, read *job) error {
+	found := journal.Verify(ctx, from, name)
+	if !store.Damaged(found) {
+		return found
+	}
+	return t.administer(name, func(j *job) error {
+		if j != read { // another job has taken its name
 			return nil
 		}
 		return t.contain(j, found)

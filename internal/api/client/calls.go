@@ -56,6 +56,11 @@ func (c *Client) Flush(ctx context.Context, job string) error {
 	return c.do(ctx, http.MethodPost, jobPath(job)+"/flush", nil, nil)
 }
 
+// Verify has the scheduler read a job's record through, and mark the job if that is damaged.
+func (c *Client) Verify(ctx context.Context, job string) error {
+	return c.do(ctx, http.MethodPost, jobPath(job)+"/verify", nil, nil)
+}
+
 // Cancel ends a job, and excludes the tasks that it has left.
 func (c *Client) Cancel(ctx context.Context, job string) error {
 	return c.do(ctx, http.MethodPost, jobPath(job)+"/cancel", nil, nil)

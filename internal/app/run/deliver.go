@@ -68,8 +68,20 @@ func (r *runner) deliver(ctx context.Context, d *drafter, why delivery.Wait) (su
 		summary, err = d.finish(ctx, delivery.WaitsOf(waits, why))
 		return err
 	})
+	if store.Damaged(err) && !r.local {
+		return summary, r.reportDamage(ctx, err)
+	}
 	if err != nil {
 		return summary, err
 	}
 	return summary, r.persist(ctx, patience, func() error { return d.report(ctx, summary) })
+}
+
+// reportDamage has the fleet see for itself what a delivery has found, so that the job's state and the alert need
+// not wait for its next scrub. It returns the fleet's account, which has the cure, if the fleet agrees.
+func (r *runner) reportDamage(ctx context.Context, found error) error {
+	if err := r.fleet.Verify(ctx, r.Spec.Name); errors.Is(err, scheduler.ErrDamaged) {
+		return err
+	}
+	return found
 }

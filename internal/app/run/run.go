@@ -20,6 +20,7 @@ import (
 	"github.com/heed/heed/internal/output/tabular"
 	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/scheduler"
+	"github.com/heed/heed/internal/ui/progress"
 	"github.com/heed/heed/internal/wire/status"
 )
 
@@ -37,6 +38,7 @@ type Fleet interface {
 
 	Waits(ctx context.Context, job string) ([]status.Wait, error)
 	Flush(ctx context.Context, job string) error
+	Verify(ctx context.Context, job string) error
 	StoreURL(ctx context.Context) (string, error)
 	Server() string // its URL, or "" for one in this process
 	store.Reader
@@ -221,7 +223,7 @@ func (r *runner) run(ctx context.Context) (Result, error) {
 		}
 	}
 	if before.Discovered > 0 && before.Deferred == 0 && result.Summary.Discovered > before.Discovered {
-		r.Watcher.Notice(fmt.Sprintf("The job in %s already had %d of these tasks. For a new job, give another --out, or --fresh.", r.Out, before.Discovered))
+		r.Watcher.Notice(fmt.Sprintf("The job in %s already had %s of these tasks. For a new job, give another --out, or --fresh.", r.Out, progress.Count(before.Discovered)))
 	}
 	result.Dir, result.Took = r.Out, time.Since(r.began)
 	return result, nil
@@ -237,7 +239,7 @@ func (r *runner) open(ctx context.Context) (status.Job, error) {
 		return status.Job{}, err
 	}
 	if before.Deferred > 0 {
-		r.Watcher.Notice(fmt.Sprintf("Resuming: %d of %d tasks are left.", before.Deferred, before.Discovered))
+		r.Watcher.Notice(fmt.Sprintf("Resuming: %s of %s tasks are left.", progress.Count(before.Deferred), progress.Count(before.Discovered)))
 	}
 	if !r.RetryFailed || before.Failed == 0 {
 		return before, nil
@@ -245,7 +247,7 @@ func (r *runner) open(ctx context.Context) (status.Job, error) {
 	return before, r.persist(ctx, r.patience(), func() error {
 		n, err := r.fleet.Retry(ctx, r.Spec.Name, scheduler.Filter{})
 		if err == nil {
-			r.Watcher.Notice(fmt.Sprintf("Retrying %d of the %d tasks that failed.", n, before.Failed))
+			r.Watcher.Notice(fmt.Sprintf("Retrying %s of the %s tasks that failed.", progress.Count(n), progress.Count(before.Failed)))
 		}
 		return err
 	})

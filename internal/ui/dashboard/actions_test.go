@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heed/heed/internal/testkit"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/pkg/tasks"
 )
@@ -58,6 +59,8 @@ func TestOnlyAFullTokenActsAndOnlyFromThisSite(t *testing.T) {
 	}
 
 	r.post("cancel", "job=nightly&confirmed=yes", nil, http.StatusOK, "The job is cancelled")
+	// A job counts as running until its end is saved.
+	testkit.Eventually(t, "the job to end", func() bool { return r.job().State == status.Cancelled })
 	r.get("/confirm/cancel?job=nightly", "<h1>nightly")
 	r.post("retry", "job=nightly", nil, http.StatusConflict, "was cancelled")
 	log := r.log.String()

@@ -43,9 +43,9 @@ func NewScript(body string) *redis.Script {
 // inside the gate's one atomic call.
 //
 // redis_rate does not export its script, so it is captured. Calling Limiter.Allow instead is a round
-// trip for each request, where the gate takes hundreds in one: on small pages that cost a fleet 54%
-// more CPU (579 µs a page against 377; see docs/performance.md). It would also spend the pace on
-// requests that another limit then stops.
+// trip for each request, where the gate takes hundreds in one: on small pages that costs a fleet a
+// third more CPU (see docs/performance.md). It would also spend the pace on requests that another
+// limit then stops.
 func bucketFunction() string {
 	var tap scriptTap
 	_, _ = redis_rate.NewLimiter(&tap).Allow(context.Background(), "", redis_rate.PerSecond(1))

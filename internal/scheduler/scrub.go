@@ -61,7 +61,8 @@ func (s *scrubber) scrub(ctx context.Context, f finishedJob) {
 	began := time.Now()
 	err := s.term.verify(ctx, throttledReader{s.term.Store}, f.record.Name, f.job)
 	s.due[f.job] = time.Now().Add(max(checkEvery, scrubPerRead*time.Since(began)))
-	if errors.Is(err, ErrDamaged) { // the job's state shows that, and the saver shows a store that is down
+	// No error is logged: damage shows in the job's state, and a store that is down in the saver.
+	if errors.Is(err, ErrDamaged) {
 		delete(s.due, f.job)
 	}
 }
@@ -70,26 +71,26 @@ func (s *scrubber) scrub(ctx context.Context, f finishedJob) {
 // as damaged and fails with ErrDamaged.
 func (s *Scheduler) Verify(ctx context.Context, name string) error {
 	return s.inTerm(ctx, func(ctx context.Context, t *term) error {
-		var read *job
+		var target *job
 		err := t.administer(name, func(j *job) error {
-			read = j
+			target = j
 			return j.damaged()
 		})
 		if err != nil {
 			return err
 		}
-		return t.verify(ctx, t.Store, name, read)
+		return t.verify(ctx, t.Store, name, target)
 	})
 }
 
 // verify holds no lock while it reads, so the job can be deleted or retried meanwhile.
-func (t *term) verify(ctx context.Context, from store.Reader, name string, read *job) error {
+func (t *term) verify(ctx context.Context, from store.Reader, name string, target *job) error {
 	found := journal.Verify(ctx, from, name)
 	if !store.Damaged(found) {
 		return found
 	}
 	return t.administer(name, func(j *job) error {
-		if j != read { // another job has taken its name
+		if j != target { // another job has taken its name
 			return nil
 		}
 		return t.contain(j, found)

@@ -127,6 +127,24 @@ func TestASlowLastSaveChangesNoOutcome(t *testing.T) {
 	})
 }
 
+// The same, but Redis is not empty: it fails over to a replica in which the leader's term has run out.
+func TestASlowLastSaveChangesNoOutcomeAfterAFailover(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		j := &job{world: w, name: "job"}
+		orders := j.addMany(6, orderPage)
+		j.addMany(6, plainPage)
+		time.Sleep(2 * time.Second) // until one leads
+		w.redis.replicate()
+		time.Sleep(3 * time.Second)
+		j.while(func() {
+			w.awaitRequest(orders)
+			w.leader().storeSlow.begin(3 * time.Second)
+			w.redis.restart(500 * time.Millisecond)
+			w.redis.promote()
+		})
+	})
+}
+
 // The job's record has not been told of those segments yet, so it is as if they were never written.
 func TestLosingTheJournalsEndWithItsWriterRepeatsNoPost(t *testing.T) {
 	simulate(t, folder, func(w *world) {

@@ -144,7 +144,7 @@ func (f *follower) read(ctx context.Context, c *config.Config, r *replica) (read
 	if err != nil {
 		return 0, err
 	}
-	if r.backlog == nil || r.backlog.Err() != nil {
+	if r.backlog == nil || r.backlog.Err() != nil || r.backlog.Missed(listed) {
 		r.close()
 		r.backlog, r.hosts = backlog.New(f.disk, c), map[string]struct{}{}
 	}

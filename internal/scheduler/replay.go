@@ -41,8 +41,8 @@ func (t *term) takeOver(ctx context.Context, tickets []ticket.Token) error {
 	return nil
 }
 
-// findLateSaves fails with errLateSave if a journal holds more than this term knows of. An emptied Redis lets a
-// term begin while the last leader is still saving. Once it has settled, that leader's time has run out.
+// findLateSaves fails with errLateSave if a journal holds more than this term knows of. An emptied or rewound Redis
+// lets a term begin while the last leader is still saving. Call it once that leader's time has run out.
 func (t *term) findLateSaves(ctx context.Context) error {
 	var live []*job
 	t.look(func(time.Time) { live = slices.Collect(maps.Keys(t.live)) })

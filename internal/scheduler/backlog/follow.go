@@ -51,3 +51,9 @@ func (b *Backlog) fileRows(rows []journal.Row) {
 
 // Wrote tells the backlog that it has had, through Add and Apply, all that w and in have stored. Either may be nil.
 func (b *Backlog) Wrote(w *journal.Writer, in *journal.Input) { b.cursor.Pass(w, in) }
+
+// Missed reports whether a deposed leader's batch has landed before one that the backlog has. A task's first
+// ending is the one that counts, so the backlog must then be built afresh. A loss is for Follow to report.
+func (b *Backlog) Missed(r *journal.Record) bool {
+	return b.cursor.Check(r) == nil && !r.Journal.Continues(&b.cursor)
+}

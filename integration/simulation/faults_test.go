@@ -56,6 +56,10 @@ var allFaults = []fault{
 	{"cut VICTIM off from the store", func(_ *bout, p *process, d time.Duration) { p.storeCut.begin(d) }},
 	{"hold up VICTIM's calls to the store", func(_ *bout, p *process, d time.Duration) { p.storeSlow.begin(d) }},
 	{"lose the store's replies to VICTIM", func(_ *bout, p *process, d time.Duration) { p.storeLossy.begin(d) }},
+	{"drop Redis's connections", func(b *bout, _ *process, d time.Duration) {
+		b.silenceAll(d)
+		b.redis.disconnect(d)
+	}},
 	{"restart Redis", func(b *bout, _ *process, d time.Duration) {
 		b.silenceAll(d)
 		b.redis.restart(d)

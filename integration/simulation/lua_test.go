@@ -21,6 +21,7 @@ type interpreter struct {
 	mu      sync.Mutex // held for a whole command or script
 	state   *lua.LState
 	scripts map[string]*lua.LFunction // by digest
+	runID   int                       // names the server that it poses as
 
 	// The scripts' own connection.
 	peer    *server.Peer
@@ -67,6 +68,8 @@ func (in *interpreter) serve(client *server.Peer, command string, args ...string
 		} else {
 			client.WriteError("NOSCRIPT No matching script")
 		}
+	case "INFO":
+		client.WriteBulk(fmt.Sprintf("# Server\r\nredis_mode:standalone\r\nrun_id:%d\r\n", in.runID))
 	default:
 		in.redis.Dispatch(client, append([]string{command}, args...))
 	}

@@ -64,7 +64,7 @@ func (w *world) start(place int) {
 
 func (p *process) run(ctx context.Context) error {
 	w := p.world
-	conn, err := redisconn.Open(ctx, redisconn.Private(redisAddress, "").Through(p.dialRedis))
+	conn, err := redisconn.Open(ctx, redisconn.Private(redisAddress, "").Through(p.dialRedis).OnConnect(ledger.DetectFailover))
 	if err != nil {
 		return err
 	}

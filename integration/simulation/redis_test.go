@@ -47,11 +47,19 @@ func (r *redisServer) close() {
 	r.Close()
 }
 
-// restart resets every connection, and refuses new ones for d.
-func (r *redisServer) restart(d time.Duration) {
+// disconnect resets every connection, and refuses new ones for d.
+func (r *redisServer) disconnect(d time.Duration) {
 	r.down.begin(d)
 	r.links.reset()
 	synctest.Wait()
+}
+
+// restart is disconnect, after which another server has the same data.
+func (r *redisServer) restart(d time.Duration) {
+	r.disconnect(d)
+	r.interpreter.mu.Lock()
+	defer r.interpreter.mu.Unlock()
+	r.interpreter.runID++
 }
 
 // replicate brings the replica up to date.

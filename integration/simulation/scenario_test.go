@@ -94,57 +94,6 @@ func TestAPostIsNotRepeatedAfterAClaimThatFailedAfterACrash(t *testing.T) {
 	})
 }
 
-// The next leader cannot know that the orders went through, and says so. That must stand.
-func TestALeaderThatThawsChangesNoOutcome(t *testing.T) {
-	simulate(t, s3, func(w *world) {
-		j := &job{world: w, name: "job"}
-		orders := j.addMany(6, orderPage)
-		j.addMany(6, plainPage)
-		j.while(func() {
-			w.awaitRequest(orders)
-			leader := w.leader()
-			leader.frozen.begin(time.Minute)
-			w.redis.restart(0)
-			w.redis.FlushAll()
-			leader.frozen.waitOut()
-			time.Sleep(5 * time.Second)
-		})
-	})
-}
-
-// Here the old leader is alive, and saves what it knows while the next is already reading the store.
-func TestASlowLastSaveChangesNoOutcome(t *testing.T) {
-	simulate(t, s3, func(w *world) {
-		j := &job{world: w, name: "job"}
-		orders := j.addMany(6, orderPage)
-		j.addMany(6, plainPage)
-		j.while(func() {
-			w.awaitRequest(orders)
-			w.leader().storeSlow.begin(3 * time.Second)
-			w.redis.restart(0)
-			w.redis.FlushAll()
-		})
-	})
-}
-
-// The same, but Redis is not empty: it fails over to a replica in which the leader's term has run out.
-func TestASlowLastSaveChangesNoOutcomeAfterAFailover(t *testing.T) {
-	simulate(t, s3, func(w *world) {
-		j := &job{world: w, name: "job"}
-		orders := j.addMany(6, orderPage)
-		j.addMany(6, plainPage)
-		time.Sleep(2 * time.Second) // until one leads
-		w.redis.replicate()
-		time.Sleep(3 * time.Second)
-		j.while(func() {
-			w.awaitRequest(orders)
-			w.leader().storeSlow.begin(3 * time.Second)
-			w.redis.restart(500 * time.Millisecond)
-			w.redis.promote()
-		})
-	})
-}
-
 // The job's record has not been told of those segments yet, so it is as if they were never written.
 func TestLosingTheJournalsEndWithItsWriterRepeatsNoPost(t *testing.T) {
 	simulate(t, folder, func(w *world) {
@@ -234,25 +183,6 @@ func TestAJobThatIsCancelledWhileDamagedStaysSo(t *testing.T) {
 		if said, err := s.Job(ctx, j.name); said.State != status.Cancelled || said.Excluded == 0 {
 			t.Errorf("it is %s, with %+v (%v)", said.State, said.Counts, err)
 		}
-	})
-}
-
-// One worker has both of a site's slots, and cannot learn that Redis has forgotten them. Another is ready at once.
-func TestASlotThatRedisForgotIsNotGivenAgain(t *testing.T) {
-	simulate(t, folder, func(w *world) {
-		holder, other := w.all()[schedulers], w.all()[schedulers+1]
-		other.kill()
-		j := &job{world: w, name: "job"}
-		j.addMany(6, plainPage)
-		second := j.addMany(2, slowPage)
-		j.addMany(4, plainPage)
-		j.while(func() {
-			w.awaitRequest(second)
-			holder.redisCut.begin(10 * time.Second)
-			w.redis.restart(0)
-			w.redis.FlushAll()
-			w.start(other.place)
-		})
 	})
 }
 

@@ -66,7 +66,6 @@ type Scheduler struct {
 
 	// These belong to Run.
 	lastWarning string // the error that it logged last
-	rival       rival
 	follower    *follower
 	unfollow    func() // stops the follower and waits for it; nil if it is not running
 
@@ -129,7 +128,6 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 	asked := time.Now()
 	lease, leader, err := s.opts.Ledger.Lead(ctx, s.owner, s.opts.Address)
-	s.rival.observe(time.Now(), lease != nil, err)
 	s.update(func() { s.leader, s.reachable, s.redisErr = leader, err == nil && lease == nil, err })
 	if lease == nil {
 		s.startFollowing(ctx)
@@ -142,9 +140,6 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 	defer cancel()
 	s.stopFollowing()
 	t := newTerm(s.opts, lease, s.follower, s.Config(), asked)
-	if s.rival.until.After(asked) {
-		t.rivalUntil = s.rival.until
-	}
 	defer s.update(func() { s.term, s.leader = nil, "" })
 	return t.serve(ctx, func() {
 		s.update(func() {

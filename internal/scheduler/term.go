@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/heed/heed/internal/base/background"
-	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/base/slow"
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/store"
@@ -75,8 +74,6 @@ type term struct {
 	calls     slow.Mutex  // shared by the calls in hand; see Scheduler.inTerm
 	unsettled atomic.Bool // workers may hold slots that Redis has forgotten
 	drained   bool        // its last exchange found the ledger as it should be
-
-	rivalUntil time.Time // when the last leader's lead must have run out, if that was after this term began
 }
 
 func newTerm(o Options, lease *ledger.Term, f *follower, c *config.Config, asked time.Time) *term {
@@ -174,10 +171,9 @@ func (t *term) start(ctx context.Context) error {
 
 // settle lets releases begin, once Redis knows of every request that a worker still has in hand.
 func (t *term) settle(ctx context.Context) {
-	err := t.lease.Settle(ctx, t.unsettled.Load())
-	overlaps := t.lease.First || !t.rivalUntil.IsZero() // with the last leader's lead
-	if err == nil && overlaps && t.unsettled.Load() {
-		clock.Sleep(ctx, time.Until(t.rivalUntil))
+	inherited := t.unsettled.Load()
+	err := t.lease.Settle(ctx, inherited)
+	if err == nil && inherited && t.lease.First {
 		err = t.findLateSaves(ctx)
 	}
 	if err != nil {

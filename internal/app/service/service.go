@@ -70,7 +70,7 @@ func Open(ctx context.Context, set Settings) (_ *Service, err error) {
 	if warning := store.Probe(ctx, s.Store); warning != "" {
 		s.Log.Warn(warning)
 	}
-	s.redis, err = redisconn.Open(ctx, target)
+	s.redis, err = redisconn.Open(ctx, target.OnConnect(ledger.DetectFailover))
 	if err != nil {
 		return nil, err
 	}

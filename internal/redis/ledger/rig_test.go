@@ -38,7 +38,7 @@ func onBothEngines(t *testing.T, test func(*rig)) {
 }
 
 func newRig(t *testing.T, addr string) *rig {
-	rdb := redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1, ContextTimeoutEnabled: true})
+	rdb := redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1, ContextTimeoutEnabled: true, OnConnect: DetectFailover})
 	t.Cleanup(func() { _ = rdb.Close() })
 	r := &rig{T: t}
 	r.clock.micros.Store(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro())

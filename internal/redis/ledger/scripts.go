@@ -16,12 +16,15 @@ var luaFiles embed.FS
 //
 //	heed:documents   hash   key -> a config, or a job's rules
 //	heed:catching_up flag   a standby is still reading the store
-//	heed:led         flag   a term has begun since Redis was last empty
+//	heed:led         flag   a term has settled since Redis was last empty, or failed over
+//	heed:server      text   the run_id of the server that has had the ledger last
 //	heed:leader      hash   the active scheduler: owner, term, address, tick
 var (
 	exchangeScript  = script("tune", "exchange")
 	leadScript      = script("lead")
 	extendScript    = script("extend")
+	settledScript   = script("settled")
+	failoverScript  = script("failover")
 	forceScript     = script("force")
 	configureScript = script("configure")
 )

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	json "github.com/goccy/go-json"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/wire/dispatch"
@@ -36,7 +37,7 @@ type Term struct {
 	// again, and in time a report for each of the Running.
 	Running  []ticket.Token
 	Reported []ticket.Report
-	// First is set by Settle if no term had begun since Redis was last empty.
+	// First means that no term has settled since Redis was last empty, or failed over.
 	First bool
 
 	ledger *Ledger
@@ -62,7 +63,7 @@ func (l *Ledger) Lead(ctx context.Context, owner, address string) (term *Term, l
 	if r.number(0) == 0 {
 		return nil, r.text(1), nil
 	}
-	t.began = l.Now()
+	t.began, t.First = l.Now(), r.number(3) == 0
 	t.Running, err = parseTokens(r.texts(1))
 	if err != nil {
 		return nil, "", err
@@ -84,7 +85,12 @@ func (t *Term) Renew(ctx context.Context) error { return t.extend(ctx, TermLengt
 func (t *Term) Resign(ctx context.Context) error { return t.extend(ctx, 0) }
 
 func (t *Term) extend(ctx context.Context, length time.Duration) error {
-	r, err := t.ledger.run(ctx, extendScript, t.id, clock.Milliseconds(length))
+	return t.run(ctx, extendScript, clock.Milliseconds(length))
+}
+
+// run calls a script that does nothing unless this term still leads.
+func (t *Term) run(ctx context.Context, script *redis.Script, args ...any) error {
+	r, err := t.ledger.run(ctx, script, append([]any{t.id}, args...)...)
 	if err == nil && r.number(0) == 0 {
 		return ErrDeposed
 	}

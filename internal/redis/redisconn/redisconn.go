@@ -50,6 +50,12 @@ func (t Target) Through(dial func(ctx context.Context, network, address string) 
 	return t
 }
 
+// OnConnect returns t with a hook that each new connection runs before it is used.
+func (t Target) OnConnect(hook func(context.Context, *redis.Conn) error) Target {
+	t.options.OnConnect = hook
+	return t
+}
+
 // Open connects, and refuses a Redis that could lose or scatter the ledger's keys.
 // It waits a few seconds for one that does not answer, and for as long as one is loading its data.
 func Open(ctx context.Context, t Target) (*Conn, error) {

@@ -63,6 +63,8 @@ end
 -- The flag o offers limits for the source. Asking again for a visit that is running changes nothing.
 local function acquire_visit(visit, source, flags, limits)
   if running[visit] then return end
+  local in_doubt = redis.call('PTTL', 'heed:failover') -- a ticket need not ask: none is released meanwhile
+  if in_doubt > 0 then return 'pause', now + in_doubt end
   if has(flags, 'o') then
     write_gates()
     offer_limits(source, limits)

@@ -13,6 +13,7 @@
 -- Only a fleet has these:
 --
 --   heed:limits            hash    source, or '' for any other -> its limits by the fleet's config
+--   heed:failover          flag    Redis has just failed over, and may not know of every slot in use
 --   heed:members           hash    holder -> what a worker says of itself
 --   heed:roster            number  changes whenever heed:members does
 --   heed:released          set     tickets that may ask at the gate

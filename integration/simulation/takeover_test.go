@@ -2,9 +2,12 @@ package simulation
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/scheduler"
 	"github.com/heed/heed/internal/wire/status"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -149,4 +152,64 @@ func TestLostLeasesAreCountedAcrossTakeovers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Reading their records takes longer than the pause that is allowed.
+func TestFinishedJobsHoldUpNoTakeover(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		w.configure(strings.Replace(settings, "retention: 10m", "", 1))
+		for n := range 2000 {
+			if err := journal.SaveJob(w.ctx, w.disk, journal.Job{Name: fmt.Sprint("old-", n), Finished: time.Now()}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		j := &job{world: w, name: "job"}
+		late := j.addMany(50, plainPage) // by then the standby has seen the job
+		j.addMany(30, plainPage)
+		j.while(func() {
+			w.awaitRequest(late)
+			leader := w.leader()
+			leader.stop()
+			<-leader.exited
+			before := w.web.requests()
+			if !eventually(2*time.Second, func() bool { return w.web.requests() >= before+3 }) {
+				t.Error("fetching has not gone on within 2 s")
+			}
+		})
+	})
+}
+
+// The standby takes the job for finished, and no ticket of it is out.
+func TestAJobThatWasRetriedJustBeforeATakeoverRunsAgain(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		url := j.add(0, gonePage)
+		j.run()
+		time.Sleep(10 * time.Second)
+		defer w.web.track(j.name)()
+		leader := w.leader()
+		leader.redisCut.begin(time.Second)
+		if n, err := leader.scheduler.Load().Retry(w.ctx, j.name, scheduler.Filter{}); n != 1 || err != nil {
+			t.Errorf("%d are retried: %v", n, err)
+		}
+		leader.kill()
+		j.await()
+		if asked := w.web.timesAsked(url); asked != 1 {
+			t.Errorf("the job is said to have finished after %d more requests", asked)
+		}
+	})
+}
+
+func TestASchedulerThatCannotStartATermBacksOff(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		w.all()[1].kill()
+		w.disk.down.begin(time.Minute)
+		time.Sleep(time.Minute)
+		if calls := w.disk.calls.Load(); calls > 25 {
+			t.Errorf("the store had %d calls in a minute", calls)
+		}
+		if !eventually(5*time.Second, func() bool { return w.leader() != nil }) {
+			t.Error("nobody leads once the store is back")
+		}
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,9 +26,11 @@ const (
 	busyFrom         = 500 // rows and steps in one look
 	quickLook        = time.Second
 
-	// rereadEvery is how often it looks at a job that had finished, or was damaged.
-	rereadEvery = time.Minute
-	jobsAtOnce  = 16
+	// A job that was damaged or had finished may have been restored or retried since. A fleet may keep many
+	// thousands, so each look reads only a few of them again.
+	rereadEvery    = time.Minute
+	rereadsPerLook = 32
+	jobsAtOnce     = 16
 )
 
 // A replica is what a scheduler knows of one job from the store.
@@ -38,6 +41,11 @@ type replica struct {
 	hosts   map[string]struct{} // that its list names; only in a local run
 	damage  error
 	readAt  time.Time
+}
+
+// idle reports whether the job had finished, or was damaged, when it was last read.
+func (r *replica) idle() bool {
+	return r.backlog == nil && (r.damage != nil || !r.record.Finished.IsZero() && !r.record.Receiving)
 }
 
 func (r *replica) close() {
@@ -61,7 +69,7 @@ type follower struct {
 func (f *follower) run(ctx context.Context, current func() *config.Config, log *slog.Logger) {
 	for pause, failing := time.Duration(0), false; clock.Sleep(ctx, pause); {
 		began := time.Now()
-		read, err := f.catchUp(ctx, current(), false)
+		read, err := f.catchUp(ctx, current())
 		f.caughtUp.Store(err != nil || read < busyFrom || time.Since(began) < quickLook) // there is no point in waiting for one that fails
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Warn("cannot follow the store, so a takeover may be slow", "error", err)
@@ -73,37 +81,59 @@ func (f *follower) run(ctx context.Context, current func() *config.Config, log *
 	}
 }
 
-// catchUp reads what is new in the store, and counts the rows and steps. Unless all is set, it passes over the
-// finished jobs that it has seen lately.
-func (f *follower) catchUp(ctx context.Context, c *config.Config, all bool) (int, error) {
-	names, err := journal.Names(ctx, f.store)
-	if err != nil {
+// catchUp reads what is new in the store, and counts the rows and steps. Of the idle jobs it reads those
+// that it has not seen for longest.
+func (f *follower) catchUp(ctx context.Context, c *config.Config) (int, error) {
+	if err := f.list(ctx); err != nil {
 		return 0, err
 	}
+	active := f.pick(func(r *replica) bool { return !r.idle() })
+	stale := f.pick(func(r *replica) bool { return r.idle() && time.Since(r.readAt) > rereadEvery })
+	slices.SortFunc(stale, func(a, b *replica) int { return a.readAt.Compare(b.readAt) })
+	return f.updateAll(ctx, c, slices.Concat(active, stale[:min(len(stale), rereadsPerLook)]))
+}
+
+// list sees that each job in the store has a replica, and no other has.
+func (f *follower) list(ctx context.Context) error {
+	names, err := journal.Names(ctx, f.store)
+	if err != nil {
+		return err
+	}
 	deleted := maps.Clone(f.replicas)
-	var reading errgroup.Group
-	reading.SetLimit(jobsAtOnce)
-	var total atomic.Int64
 	for _, name := range names {
 		delete(deleted, name)
-		r := f.replicas[name]
-		if r == nil {
-			r = &replica{record: journal.Job{Name: name}}
-			f.replicas[name] = r
-		}
-		if all || r.backlog != nil || time.Since(r.readAt) > rereadEvery {
-			reading.Go(func() error {
-				read, err := f.update(ctx, c, r)
-				total.Add(int64(read))
-				return err
-			})
+		if f.replicas[name] == nil {
+			f.replicas[name] = &replica{record: journal.Job{Name: name}}
 		}
 	}
-	err = reading.Wait()
 	for name, r := range deleted {
 		r.close()
 		delete(f.replicas, name)
 	}
+	return nil
+}
+
+func (f *follower) pick(wanted func(*replica) bool) (some []*replica) {
+	for _, r := range f.replicas {
+		if wanted(r) {
+			some = append(some, r)
+		}
+	}
+	return some
+}
+
+func (f *follower) updateAll(ctx context.Context, c *config.Config, replicas []*replica) (read int, err error) {
+	var reading errgroup.Group
+	reading.SetLimit(jobsAtOnce)
+	var total atomic.Int64
+	for _, r := range replicas {
+		reading.Go(func() error {
+			read, err := f.update(ctx, c, r)
+			total.Add(int64(read))
+			return err
+		})
+	}
+	err = reading.Wait()
 	return int(total.Load()), err
 }
 
@@ -161,15 +191,9 @@ func (f *follower) read(ctx context.Context, c *config.Config, r *replica) (read
 	return r.backlog.Follow(ctx, listed, note)
 }
 
-// take gives up all the replicas.
-func (f *follower) take() map[string]*replica {
-	all := f.replicas
-	f.replicas = map[string]*replica{}
-	return all
-}
-
 func (f *follower) close() {
-	for _, r := range f.take() {
+	for _, r := range f.replicas {
 		r.close()
 	}
+	clear(f.replicas)
 }

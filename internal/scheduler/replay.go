@@ -22,23 +22,50 @@ func inherited(lease *ledger.Term) (tokens []ticket.Token) {
 }
 
 // takeOver gives a new planner the follower's jobs, once that has read the last of the store. Its cost follows
-// the tickets that are out, and not the size of the jobs.
-func (t *term) takeOver(ctx context.Context, tickets []ticket.Token) error {
-	if _, err := t.follower.catchUp(ctx, t.Config, true); err != nil {
+// the tickets that are out, and neither the size of the jobs nor their number: idle ones are left for
+// takeOverIdle, unless a ticket shows that one runs again. A First term has time for them all.
+func (t *term) takeOver(ctx context.Context, tickets []ticket.Token, first bool) error {
+	if err := t.follower.list(ctx); err != nil {
 		return err
 	}
-	for name, r := range t.follower.take() {
-		j := &job{record: r.record, damage: r.damage}
-		t.jobs[name] = j
-		if r.damage != nil {
-			t.logDamage(j, r.damage)
-		}
-		if r.backlog != nil {
-			t.install(t.now(), j, r)
-			t.planner.Adopt(j.live, tickets)
-		}
+	ticketed := map[string]bool{}
+	for _, token := range tickets {
+		ticketed[token.Job] = true
 	}
+	urgent := t.follower.pick(func(r *replica) bool { return first || !r.idle() || ticketed[r.record.Name] })
+	return t.adoptAll(ctx, urgent, tickets)
+}
+
+// takeOverIdle takes the jobs that takeOver left, while the others are being fetched. Until it returns,
+// the term does not know all its jobs, and must take no calls.
+func (t *term) takeOverIdle(ctx context.Context) error {
+	return t.adoptAll(ctx, slices.Collect(maps.Values(t.follower.replicas)), nil)
+}
+
+func (t *term) adoptAll(ctx context.Context, replicas []*replica, tickets []ticket.Token) error {
+	if _, err := t.follower.updateAll(ctx, t.Config, replicas); err != nil {
+		return err
+	}
+	t.with(func(now time.Time) {
+		for _, r := range replicas {
+			t.adopt(now, r, tickets)
+		}
+	})
 	return nil
+}
+
+// adopt takes a job from the follower, with those of the tickets that are its own. The caller holds the lock.
+func (t *term) adopt(now time.Time, r *replica, tickets []ticket.Token) {
+	delete(t.follower.replicas, r.record.Name)
+	j := &job{record: r.record, damage: r.damage}
+	t.jobs[r.record.Name] = j
+	if r.damage != nil {
+		t.logDamage(j, r.damage)
+	}
+	if r.backlog != nil {
+		t.install(now, j, r)
+		t.planner.Adopt(j.live, tickets)
+	}
 }
 
 // findLateSaves fails with errLateSave if a journal holds more than this term knows of. An emptied or rewound Redis
@@ -87,9 +114,14 @@ func (t *term) install(now time.Time, j *job, r *replica) {
 }
 
 // handBack takes every job out of the planner. If all that the term decided has been saved, the follower gets
-// their backlogs, which then match the store.
+// their backlogs, which then match the store. It also gets the idle jobs, so that they hold up no takeover.
 func (t *term) handBack(saved bool) {
 	t.look(func(time.Time) {
+		for name, j := range t.jobs {
+			if j.live == nil {
+				t.follower.replicas[name] = &replica{record: j.record, damage: j.damage}
+			}
+		}
 		for j := range t.live {
 			r := &replica{record: j.record, backlog: j.backlog}
 			r.backlog.Wrote(j.writer, j.input)

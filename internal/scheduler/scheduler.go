@@ -25,7 +25,12 @@ import (
 	"github.com/heed/heed/internal/wire/observer"
 )
 
-const campaignEvery = 250 * time.Millisecond
+const (
+	campaignEvery = 250 * time.Millisecond
+	// longestBackoff bounds the pause after terms that could not start, as on a full disk. Each try reads the
+	// store again, and keeps a sound standby from leading.
+	longestBackoff = 4 * time.Second
+)
 
 // The errors of a Scheduler's methods.
 var (
@@ -101,9 +106,13 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	}()
 	for pause := time.Duration(0); clock.Sleep(ctx, pause); {
 		err := s.campaign(ctx, begun)
-		pause = campaignEvery
 		_, newer := errors.AsType[*store.FormatError](err)
 		_, unreadable := errors.AsType[*startError](err)
+		if unreadable {
+			pause = min(2*max(pause, campaignEvery), longestBackoff)
+		} else {
+			pause = campaignEvery
+		}
 		switch {
 		case errors.Is(err, ledger.ErrFormat), newer:
 			return err

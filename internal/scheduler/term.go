@@ -100,14 +100,9 @@ func (t *term) serve(parent context.Context, begun func()) error {
 	err := t.start(ctx)
 	started := err == nil
 	if started {
-		begun()
 		helpers.Go(func() { t.settle(ctx) })
 		helpers.Go(func() { t.saver.run(ctx, t.Local) })
-		if !t.Local { // a local run has one job, and repairs that itself
-			helpers.Go(func() { t.keepTidy(ctx) })
-			helpers.Go(func() { t.keepChecking(ctx) })
-			helpers.Go(func() { t.keepScrubbing(ctx) })
-		}
+		helpers.Go(func() { t.keepJobs(ctx, begun) })
 		err = t.loop(ctx)
 	} else if ctx.Err() == nil {
 		err = &startError{err}
@@ -128,6 +123,23 @@ func (t *term) serve(parent context.Context, begun func()) error {
 		_ = t.lease.Resign(closing) // failing that, the term runs out by itself
 	}
 	return err
+}
+
+// keepJobs takes over the idle jobs, calls begun, and looks after the stored jobs until ctx ends.
+func (t *term) keepJobs(ctx context.Context, begun func()) {
+	if err := t.takeOverIdle(ctx); err != nil {
+		t.end(&startError{err})
+		return
+	}
+	begun()
+	if t.Local { // a local run has one job, and repairs that itself
+		return
+	}
+	var keepers sync.WaitGroup
+	keepers.Go(func() { t.keepTidy(ctx) })
+	keepers.Go(func() { t.keepChecking(ctx) })
+	keepers.Go(func() { t.keepScrubbing(ctx) })
+	keepers.Wait()
 }
 
 // close saves what a term that has ended knows, and makes the next one's start as short as it can.
@@ -163,9 +175,10 @@ func (t *term) start(ctx context.Context) error {
 		Config: t.Config, Notes: memory.Notes(), Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Term: t.lease.ID(), Local: t.Local, Traced: t.Traceparent != nil, Observers: t.Observers,
 	})
-	err = t.takeOver(ctx, inherited(t.lease))
+	err = t.takeOver(ctx, inherited(t.lease), t.lease.First)
 	t.lease.Running, t.lease.Reported = nil, nil
-	t.unsettled.Store(len(t.live) > 0 && !t.Local) // a local run's workers died with its Redis
+	mayHaveWork := len(t.live) > 0 || len(t.follower.replicas) > 0
+	t.unsettled.Store(mayHaveWork && !t.Local) // a local run's workers died with its Redis
 	return err
 }
 

@@ -94,12 +94,16 @@ func (m mount) GetRange(ctx context.Context, key string, offset, length int64) (
 }
 
 func (m mount) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
+	return store.Keys(m.Objects(ctx, prefix))
+}
+
+func (m mount) Objects(ctx context.Context, prefix string) iter.Seq2[store.Object, error] {
+	return func(yield func(store.Object, error) bool) {
 		if err := m.reach(ctx); err != nil {
-			yield("", err)
+			yield(store.Object{}, err)
 			return
 		}
-		m.disk.List(ctx, prefix)(yield)
+		m.disk.Objects(ctx, prefix)(yield)
 	}
 }
 

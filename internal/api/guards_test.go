@@ -97,7 +97,7 @@ func TestWithNoTokenWebPagesAreTurnedAway(t *testing.T) {
 func TestObjectsStayWithinTheirJob(t *testing.T) {
 	ask := guarded(t, &Tokens{})
 	for path, want := range map[string]string{
-		"a/objects":                               `{"key":"packs/1"}`,
+		"a/objects":                               `{"key":"packs/1","size":10}`,
 		"a/objects/packs/1":                       "0123456789",
 		"a/objects/packs%2F1?offset=2&length=3":   "234",
 		"a/objects/packs/1?offset=8":              "89",

@@ -170,7 +170,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/job"}]
     get:
       operationId: listObjects
-      summary: The keys of a job's objects in the store, in byte order.
+      summary: The keys and sizes of a job's objects in the store, in byte order.
       parameters:
         - {name: prefix, in: query, schema: {type: string}}
       responses:
@@ -606,6 +606,7 @@ components:
       required: [key]
       properties:
         key: {type: string}
+        size: {type: integer, description: In bytes.}
 
     Job:
       type: object

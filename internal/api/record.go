@@ -46,8 +46,8 @@ func (s *server) streamResults(w http.ResponseWriter, r *http.Request) error {
 func (s *server) listObjects(w http.ResponseWriter, r *http.Request) error {
 	own := journal.Prefix(r.PathValue("job"))
 	return stream(s, w, r, func(yield func(Object, error) bool) {
-		for key, err := range s.Store.List(r.Context(), own+r.URL.Query().Get("prefix")) {
-			if !yield(Object{strings.TrimPrefix(key, own)}, err) {
+		for object, err := range s.Store.Objects(r.Context(), own+r.URL.Query().Get("prefix")) {
+			if !yield(Object{strings.TrimPrefix(object.Key, own), object.Size}, err) {
 				return
 			}
 		}

@@ -35,5 +35,6 @@ type StoreInfo struct {
 
 // An Object is one of a job's objects. Its key leaves out the job's own prefix.
 type Object struct {
-	Key string `json:"key"`
+	Key  string `json:"key"`
+	Size int64  `json:"size"`
 }

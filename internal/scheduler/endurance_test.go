@@ -150,9 +150,6 @@ func TestAFinishedJobIsReadThrough(t *testing.T) {
 		key := r.keys(journal.Prefix("job") + folder)[0]
 		data := must(store.ReadAll(ctx, r.store, key))
 		check(t, store.PutBytes(ctx, r.store, key, data[:len(data)/2]))
-		if folder == "packs/" {
-			check(t, r.store.Delete(ctx, key))
-		}
 		s, stop = r.scheduler(brisk)
 		reason := r.until(s, "the damage to show", func(j status.Job) bool { return j.State == status.Damaged }).Reason
 		if err := s.Flush(ctx, "job"); !strings.HasPrefix(reason, key) || !errors.Is(err, scheduler.ErrDamaged) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -54,14 +55,19 @@ func (c *Client) object(ctx context.Context, key string, query url.Values) (io.R
 
 // List implements store.Reader.
 func (c *Client) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		if err := c.list(ctx, prefix, func(key string) bool { return yield(key, nil) }); err != nil {
-			yield("", err)
+	return store.Keys(c.Objects(ctx, prefix))
+}
+
+// Objects implements store.Reader.
+func (c *Client) Objects(ctx context.Context, prefix string) iter.Seq2[store.Object, error] {
+	return func(yield func(store.Object, error) bool) {
+		if err := c.list(ctx, prefix, func(o store.Object) bool { return yield(o, nil) }); err != nil {
+			yield(store.Object{}, err)
 		}
 	}
 }
 
-func (c *Client) list(ctx context.Context, prefix string, yield func(key string) bool) error {
+func (c *Client) list(ctx context.Context, prefix string, yield func(store.Object) bool) error {
 	job, rest, err := splitKey(prefix)
 	if err != nil {
 		return err
@@ -72,13 +78,13 @@ func (c *Client) list(ctx context.Context, prefix string, yield func(key string)
 	}
 	defer func() { _ = resp.Body.Close() }()
 	for decoder := json.NewDecoder(resp.Body); ; {
-		var object api.Object
+		object := api.Object{Size: math.MaxInt64} // an older fleet gives no size, and nothing must then seem cut
 		switch err := decoder.Decode(&object); {
 		case err == io.EOF: // one that is wrapped is a broken connection
 			return nil
 		case err != nil:
 			return err
-		case !yield(journal.Prefix(job) + object.Key):
+		case !yield(store.Object{Key: journal.Prefix(job) + object.Key, Size: object.Size}):
 			return nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/heed/heed/internal/record/store"
@@ -33,20 +34,23 @@ func (o overlay) GetRange(ctx context.Context, key string, offset, length int64)
 }
 
 func (o overlay) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		var keys []string
+	return store.Keys(o.Objects(ctx, prefix))
+}
+
+func (o overlay) Objects(ctx context.Context, prefix string) iter.Seq2[store.Object, error] {
+	return func(yield func(store.Object, error) bool) {
+		shown := map[string]store.Object{}
 		for _, layer := range []store.Reader{o.under, o.Store} {
-			for key, err := range layer.List(ctx, prefix) {
+			for object, err := range layer.Objects(ctx, prefix) {
 				if err != nil {
-					yield("", err)
+					yield(store.Object{}, err)
 					return
 				}
-				keys = append(keys, key)
+				shown[object.Key] = object
 			}
 		}
-		slices.Sort(keys)
-		for _, key := range slices.Compact(keys) {
-			if !yield(key, nil) {
+		for _, key := range slices.Sorted(maps.Keys(shown)) {
+			if !yield(shown[key], nil) {
 				return
 			}
 		}

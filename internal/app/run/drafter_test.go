@@ -49,6 +49,10 @@ func (f *storedFleet) List(ctx context.Context, prefix string) iter.Seq2[string,
 	return f.store.List(ctx, prefix)
 }
 
+func (f *storedFleet) Objects(ctx context.Context, prefix string) iter.Seq2[store.Object, error] {
+	return f.store.Objects(ctx, prefix)
+}
+
 func (f *storedFleet) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 	if strings.Contains(key, "/journal/") {
 		f.segmentsRead.Add(1)

@@ -176,6 +176,12 @@ func TestALossAfterAStepFailsTheDelivery(t *testing.T) {
 	removeFolder := func(name string) func(*run) error {
 		return func(r *run) error { return r.store.DeleteAll(r.Context(), journal.Prefix(job)+name) }
 	}
+	cutPacks := func(r *run) (err error) {
+		for key, listErr := range r.store.List(r.Context(), journal.Prefix(job)+"packs/") {
+			err = errors.Join(err, listErr, store.PutBytes(r.Context(), r.store, key, []byte("pag")))
+		}
+		return err
+	}
 	for name, c := range map[string]struct {
 		mode  Bodies
 		loose bool
@@ -185,6 +191,7 @@ func TestALossAfterAStepFailsTheDelivery(t *testing.T) {
 		"a copy":             {Files, false, removeBodies},
 		"a named copy":       {Named, false, removeBodies},
 		"a pack":             {None, false, removeFolder("packs/")},
+		"a pack's last byte": {None, false, cutPacks},
 		"the journal's end":  {Files, false, removeFolder("journal/")},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,13 +20,14 @@ type manifest struct {
 	from     bodies.Reader
 	job      string
 	lastPack string
+	lastEnd  int64 // how far the lines for lastPack reach
 }
 
 // The kinds of line in a manifest.
 const (
 	looseBody  = "loose"  // a file that a local run wrote
 	copiedBody = "copied" // a file that the delivery wrote
-	pack       = "pack"   // an object of the store
+	pack       = "pack"   // an object of the store, and the size that it must have at least
 )
 
 // checkedTogether is how many files one goroutine looks at.
@@ -36,11 +37,24 @@ func (m *manifest) add(kind, name string, size int64) {
 	_, _ = fmt.Fprintln(m.lines, kind, size, name) // the folder keeps the error
 }
 
-func (m *manifest) addPack(key string) {
-	if key != m.lastPack {
-		m.add(pack, key, 0)
-		m.lastPack = key
+func (m *manifest) addPack(p bodies.Place) {
+	if end := p.Offset + p.Size; p.Key != m.lastPack || end > m.lastEnd {
+		m.add(pack, p.Key, end)
+		m.lastPack, m.lastEnd = p.Key, end
 	}
+}
+
+// A manifestLine names one file or pack.
+type manifestLine struct {
+	kind, name string
+	size       int64
+}
+
+func parseManifestLine(line string) (manifestLine, error) {
+	kind, rest, _ := strings.Cut(line, " ")
+	digits, name, _ := strings.Cut(rest, " ")
+	size, err := strconv.ParseInt(digits, 10, 64)
+	return manifestLine{kind, name, size}, err
 }
 
 // check fails with a *store.DamageError if anything is missing or cut short.
@@ -51,18 +65,22 @@ func (m *manifest) check(ctx context.Context) error {
 	}
 	var (
 		checks errgroup.Group
-		files  []string
+		files  []manifestLine
 		packs  = bodies.NewListing(m.from.Store, m.job)
 		lines  = scanLines(written)
 	)
 	checks.SetLimit(runtime.GOMAXPROCS(0))
-	checkFiles := func(some []string) { checks.Go(func() error { return m.checkFiles(ctx, some) }) }
+	checkFiles := func(some []manifestLine) { checks.Go(func() error { return m.checkFiles(ctx, some) }) }
 	for err == nil && lines.Scan() {
-		if key, isPack := strings.CutPrefix(lines.Text(), pack+" 0 "); isPack {
-			err = packs.Check(ctx, bodies.Place{Key: key})
-			continue
+		var e manifestLine
+		e, err = parseManifestLine(lines.Text())
+		switch {
+		case err != nil:
+		case e.kind == pack:
+			err = packs.Check(ctx, bodies.Place{Key: e.name, Size: e.size})
+		default:
+			files = append(files, e)
 		}
-		files = append(files, lines.Text())
 		if len(files) == checkedTogether {
 			checkFiles(files)
 			files = nil
@@ -72,19 +90,13 @@ func (m *manifest) check(ctx context.Context) error {
 	return cmp.Or(checks.Wait(), err, lines.Err())
 }
 
-func (m *manifest) checkFiles(ctx context.Context, lines []string) error {
-	for _, line := range lines {
-		kind, rest, _ := strings.Cut(line, " ")
-		digits, path, _ := strings.Cut(rest, " ")
-		size, err := strconv.ParseInt(digits, 10, 64)
-		if err != nil {
-			return err
-		}
+func (m *manifest) checkFiles(ctx context.Context, files []manifestLine) error {
+	for _, e := range files {
 		in := m.from
-		if kind == copiedBody {
+		if e.kind == copiedBody {
 			in.Dir = m.lines.folder.dir
 		}
-		if err := in.Check(ctx, bodies.Place{Path: path, Size: size}); err != nil {
+		if err := in.Check(ctx, bodies.Place{Path: e.name, Size: e.size}); err != nil {
 			return err
 		}
 	}

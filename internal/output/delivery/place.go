@@ -146,7 +146,7 @@ func (p *placer) place(ctx context.Context, batch []entry) error {
 func (p *placer) note(a attachment, place bodies.Place) {
 	packed, isBody := place.Key != "", a.of != nil
 	if packed && p.mode == None {
-		p.manifest.addPack(place.Key)
+		p.manifest.addPack(place)
 	}
 	if !packed && isBody {
 		p.manifest.add(looseBody, place.Path, place.Size)

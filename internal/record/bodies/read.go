@@ -135,30 +135,33 @@ func (r Reader) readRun(ctx context.Context, places []Place, run []int, use func
 	return nil
 }
 
-// A Listing checks that a job's packs exist, at the cost of one listing.
+// A Listing checks that a job's packs exist and are long enough, at the cost of one listing.
 type Listing struct {
-	from store.Reader
-	job  string
-	keys map[string]bool // nil until it is needed
+	from  store.Reader
+	job   string
+	sizes map[string]int64 // by key; nil until it is needed
 }
 
 // NewListing returns one that knows the packs which a journal read before now can name.
 func NewListing(from store.Reader, job string) *Listing { return &Listing{from: from, job: job} }
 
-// Check fails with a *store.DamageError if a packed body's pack is missing.
+// Check fails with a *store.DamageError if a packed body's pack is missing, or ends before the body does.
 func (l *Listing) Check(ctx context.Context, p Place) error {
-	if l.keys == nil {
-		keys := map[string]bool{}
-		for key, err := range l.from.List(ctx, packKey(l.job, "")) {
+	if l.sizes == nil {
+		sizes := map[string]int64{}
+		for pack, err := range l.from.Objects(ctx, packKey(l.job, "")) {
 			if err != nil {
 				return err
 			}
-			keys[key] = true
+			sizes[pack.Key] = pack.Size
 		}
-		l.keys = keys
+		l.sizes = sizes
 	}
-	if !l.keys[p.Key] {
+	switch size, listed := l.sizes[p.Key]; {
+	case !listed:
 		return &store.DamageError{Key: p.Key, Err: store.ErrNotFound}
+	case size < p.Offset+p.Size:
+		return &store.DamageError{Key: p.Key, Err: fmt.Errorf("it has %d bytes, and had at least %d", size, p.Offset+p.Size)}
 	}
 	return nil
 }

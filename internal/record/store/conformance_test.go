@@ -69,6 +69,19 @@ func wantKeys(t *testing.T, s store.Store, prefix string, want ...string) {
 	if !slices.Equal(got, want) {
 		t.Errorf("List(%q) = %q, want %q", prefix, got, want)
 	}
+	var objects, wantObjects []store.Object
+	for object, err := range s.Objects(t.Context(), prefix) {
+		check(t, err)
+		objects = append(objects, object)
+	}
+	for _, key := range want {
+		data, err := store.ReadAll(t.Context(), s, key)
+		check(t, err)
+		wantObjects = append(wantObjects, store.Object{Key: key, Size: int64(len(data))})
+	}
+	if !slices.Equal(objects, wantObjects) {
+		t.Errorf("Objects(%q) = %v, want %v", prefix, objects, wantObjects)
+	}
 }
 
 func listError(ctx context.Context, s store.Store, prefix string) error {

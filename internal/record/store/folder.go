@@ -136,6 +136,25 @@ func (f folder) List(ctx context.Context, prefix string) iter.Seq2[string, error
 	}
 }
 
+func (f folder) Objects(ctx context.Context, prefix string) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) {
+		for key, err := range f.List(ctx, prefix) {
+			if err != nil {
+				yield(Object{}, err)
+				return
+			}
+			switch info, err := os.Stat(filepath.Join(f.root, filepath.FromSlash(key))); {
+			case errors.Is(err, fs.ErrNotExist): // deleted since it was listed
+			case err != nil:
+				yield(Object{}, err)
+				return
+			case !yield(Object{key, info.Size()}, nil):
+				return
+			}
+		}
+	}
+}
+
 // walk yields the keys under dir whose next name begins with start, and reports whether to go on.
 func (f folder) walk(ctx context.Context, dir, start string, yield func(string, error) bool) bool {
 	entries, err := os.ReadDir(filepath.Join(f.root, filepath.FromSlash(dir)))

@@ -71,29 +71,33 @@ func (b bucket) get(ctx context.Context, key string, o minio.GetObjectOptions) (
 }
 
 func (b bucket) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
+	return Keys(b.Objects(ctx, prefix))
+}
+
+func (b bucket) Objects(ctx context.Context, prefix string) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) {
 		if err := validPrefix(prefix); err != nil {
-			yield("", err)
+			yield(Object{}, err)
 			return
 		}
-		for object := range b.objects(ctx, prefix) {
+		for object := range b.infos(ctx, prefix) {
 			if object.Err != nil {
-				yield("", b.explain("list", prefix, object.Err))
+				yield(Object{}, b.explain("list", prefix, object.Err))
 				return
 			}
 			// Consoles leave objects of their own, such as one for each "folder".
-			if key := strings.TrimPrefix(object.Key, b.prefix); ValidKey(key) == nil && !yield(key, nil) {
+			if key := strings.TrimPrefix(object.Key, b.prefix); ValidKey(key) == nil && !yield(Object{key, object.Size}, nil) {
 				return
 			}
 		}
 		// minio-go ends a cancelled listing as if it were whole.
 		if err := ctx.Err(); err != nil {
-			yield("", err)
+			yield(Object{}, err)
 		}
 	}
 }
 
-func (b bucket) objects(ctx context.Context, prefix string) iter.Seq[minio.ObjectInfo] {
+func (b bucket) infos(ctx context.Context, prefix string) iter.Seq[minio.ObjectInfo] {
 	return b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + prefix, Recursive: true, FetchOwner: new(false)})
 }
 
@@ -184,7 +188,7 @@ func (b bucket) DeleteAll(ctx context.Context, prefix string) error {
 	}
 	var listErr error
 	listed := func(yield func(minio.ObjectInfo) bool) {
-		for object := range b.objects(ctx, prefix) {
+		for object := range b.infos(ctx, prefix) {
 			listErr = object.Err
 			if listErr != nil || !yield(object) {
 				return

@@ -36,6 +36,25 @@ type Reader interface {
 	// List yields every key that starts with prefix, in byte order. An error ends it.
 	// Rely on the order only within one folder: SeaweedFS puts "a/1" before "a-1".
 	List(ctx context.Context, prefix string) iter.Seq2[string, error]
+	// Objects is List with each object's size, which may cost more.
+	Objects(ctx context.Context, prefix string) iter.Seq2[Object, error]
+}
+
+// An Object is what a listing says of one.
+type Object struct {
+	Key  string
+	Size int64
+}
+
+// Keys makes the result of List from that of Objects.
+func Keys(objects iter.Seq2[Object, error]) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for object, err := range objects {
+			if !yield(object.Key, err) {
+				return
+			}
+		}
+	}
 }
 
 // A Store is a Reader that can also be written.

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"path"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -64,5 +66,29 @@ func TestABodyThatIsStoredAfterItsJobWasDeletedGoesToo(t *testing.T) {
 			t.Error("the page was stored too soon to be left behind")
 		}
 		w.checkRoomIsFreed()
+	})
+}
+
+// Both jobs are past their retention, and one is retried while the other is being deleted.
+func TestRetentionSparesAJobThatRunsAgain(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		for _, name := range []string{"one", "other"} {
+			j := &job{world: w, name: name}
+			j.add(0, gonePage)
+			j.run()
+		}
+		time.Sleep(2 * time.Minute)
+		w.configure(strings.Replace(settings, "retention: 10m", "retention: 1m", 1))
+		for len(keys(w.disk, "names/")) == 2 {
+			time.Sleep(latency)
+		}
+		s, left := w.leader().scheduler.Load(), path.Base(keys(w.disk, "names/")[0])
+		if n, err := s.Retry(w.ctx, left, scheduler.Filter{}); n != 1 || err != nil {
+			t.Errorf("%d are retried: %v", n, err)
+		}
+		time.Sleep(10 * time.Second)
+		if _, err := s.Job(w.ctx, left); err != nil {
+			t.Errorf("after its retry: %v", err)
+		}
 	})
 }

@@ -90,6 +90,25 @@ func TestFollowerReadsOnlyWhatIsNewAndDropsWhatHasEnded(t *testing.T) {
 	}
 }
 
+// A task's first ending in the journal is the one that counts, even if it was written last.
+func TestFollowerTakesInADeposedLeadersLateBatch(t *testing.T) {
+	ended := func(o tasks.Outcome) []journal.Event {
+		return []journal.Event{{End: &journal.End{Task: numbered(0), Outcome: o}}}
+	}
+	ctx, s := t.Context(), stored(t, journal.Job{Name: "job"}, 2)
+	deposed := sure(journal.NewWriter(ctx, s, "job"))
+	ok(t, deposed.Append(ctx, []journal.Event{{Change: &journal.Change{}}}))
+	ok(t, sure(journal.NewWriter(ctx, s, "job")).Append(ctx, ended(tasks.Failed)))
+	f := newFollower(t, s)
+	sure(f.catchUp(ctx, defaults))
+
+	ok(t, deposed.Append(ctx, ended(tasks.Completed)))
+	sure(f.catchUp(ctx, defaults))
+	if got, want := f.replicas["job"].backlog.Counts(), (journal.Counts{Discovered: 2, Completed: 1, Deferred: 1}); got != want {
+		t.Errorf("the counts are %+v, want %+v", got, want)
+	}
+}
+
 func TestSaverKeepsEventsAndReportsUntilTheStoreTakesThem(t *testing.T) {
 	var failure error
 	ctx, folder := t.Context(), stored(t, journal.Job{Name: "job", Cancelled: true}, 3)

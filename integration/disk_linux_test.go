@@ -51,3 +51,21 @@ func TestFullStoreStopsAFleetUntilThereIsRoom(t *testing.T) {
 	f.finish("job").wantCompleted(urls)
 	s.wantRepeats(0)
 }
+
+func TestAListThatWouldFillTheSpoolIsRefusedAndOtherJobsGoOn(t *testing.T) {
+	t.Parallel()
+	spool, grow := smallDisk(t)
+	s, f := newShop(t, 40), newFleet(t, steady)
+	f.addScheduler("--spool", spool)
+	f.addWorker()
+	f.begin("small", s.site, s.list)
+
+	list := f.write("large", newSite(t, nil).URLs("/page/", 20_000)...)
+	refused := f.heed("submit", list, "--job", "large")
+	wantExit(t, refused, 1)
+	wantText(t, "the refusal", refused.Output(), "no room", spool)
+	s.wantUnharmed(f.finish("small"))
+
+	grow()
+	wantExit(t, f.heed("submit", list, "--job", "large"), 0)
+}

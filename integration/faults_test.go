@@ -46,7 +46,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	c.allow("Redis emptied", "Redis", func() func() { c.redis.Kill(); return func() { c.startRedis() } })
 	c.allow("Redis rewound", "Redis", c.snapshotRedis)
 	for i := range 2 {
-		c.enlist("scheduler", i, c.addScheduler)
+		c.enlist("scheduler", i, func() *member { return c.addScheduler() })
 	}
 	for i := range 3 {
 		c.enlist("worker", i, func() *member { return c.addWorker() })

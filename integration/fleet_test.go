@@ -70,8 +70,9 @@ func (f *fleet) start(workers int) *fleet {
 	return f
 }
 
-func (f *fleet) addScheduler() *member {
-	m := f.add("scheduler", "--config", f.config, "--spool", f.t.TempDir())
+// addScheduler starts a scheduler. Its flags override the fleet's.
+func (f *fleet) addScheduler(flags ...string) *member {
+	m := f.add("scheduler", append([]string{"--config", f.config, "--spool", f.t.TempDir()}, flags...)...)
 	f.schedulers = append(f.schedulers, m)
 	m.WaitListening(strings.TrimPrefix(m.url, "http://"))
 	return m

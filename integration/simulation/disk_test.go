@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -82,6 +83,12 @@ func (m mount) DeleteAll(ctx context.Context, prefix string) error {
 func (m mount) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 	if err := m.reach(ctx); err != nil {
 		return nil, err
+	}
+	if bad := m.process.unreadable.Load(); bad != nil && *bad == key {
+		return nil, errStoreDown
+	}
+	if strings.Contains(key, "/input/") {
+		m.process.inputReads.Add(1)
 	}
 	return m.disk.Get(ctx, key)
 }

@@ -38,6 +38,9 @@ type process struct {
 	storeLossy    outage // writes are made, and said to have failed
 	cannotPublish outage // any fault that may keep it from telling Redis of a wait
 
+	unreadable atomic.Pointer[string] // the key of an object that it fails to get
+	inputReads atomic.Int64
+
 	scheduler atomic.Pointer[scheduler.Scheduler] // once it has started, if it is one
 	worker    atomic.Pointer[worker.Worker]
 }

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -179,7 +180,7 @@ func TestFinishedJobsHoldUpNoTakeover(t *testing.T) {
 	})
 }
 
-// The standby takes the job for finished, and no ticket of it is out.
+// Redis has not been told that the job runs, and no ticket of it is out.
 func TestAJobThatWasRetriedJustBeforeATakeoverRunsAgain(t *testing.T) {
 	simulate(t, folder, func(w *world) {
 		j := &job{world: w, name: "job"}
@@ -200,11 +201,52 @@ func TestAJobThatWasRetriedJustBeforeATakeoverRunsAgain(t *testing.T) {
 	})
 }
 
+// The standby has no reason to read a finished job's record, unless it is told that the job runs.
+func TestAStandbyFollowsAFinishedJobThatIsRetried(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		j := &job{world: w, name: "job"}
+		j.addMany(60, gonePage)
+		j.run()
+		time.Sleep(10 * time.Second)
+		standby := w.all()[1-w.leader().place]
+		if _, err := w.leader().scheduler.Load().Retry(w.ctx, j.name, scheduler.Filter{}); err != nil {
+			t.Error(err)
+		}
+		before := standby.inputReads.Load()
+		if !eventually(6*time.Second, func() bool { return standby.inputReads.Load() > before }) {
+			t.Error("the standby has not read the job's list")
+		}
+	})
+}
+
+// The term has begun to fetch by the time that it reads a finished job's record.
+func TestALeaderThatCannotReadAFinishedJobMakesWay(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		j.add(0, plainPage)
+		j.run()
+		time.Sleep(10 * time.Second)
+		leader := w.leader()
+		standby := w.all()[1-leader.place]
+		standby.unreadable.Store(new("jobs/job/job.json"))
+		leader.stop()
+		<-leader.exited
+		time.Sleep(time.Second)
+		w.start(leader.place)
+		if !eventually(4*time.Second, func() bool { return w.leader() != nil }) {
+			t.Errorf("nobody leads: %v", standby.scheduler.Load().WhyNotLeading())
+		}
+	})
+}
+
 func TestASchedulerThatCannotStartATermBacksOff(t *testing.T) {
 	simulate(t, s3, func(w *world) {
 		w.all()[1].kill()
 		w.disk.down.begin(time.Minute)
 		time.Sleep(time.Minute)
+		if why := w.all()[0].scheduler.Load().WhyNotLeading(); !errors.Is(why, errStoreDown) {
+			t.Errorf("the cause is given as %v", why)
+		}
 		if calls := w.disk.calls.Load(); calls > 25 {
 			t.Errorf("the store had %d calls in a minute", calls)
 		}

@@ -94,7 +94,7 @@ func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
-		if cause := s.Scheduler.RedisError(); cause != nil {
+		if cause := s.Scheduler.WhyNotLeading(); cause != nil {
 			p.Message += ": " + cause.Error()
 		}
 	case http.StatusInternalServerError:

@@ -27,7 +27,11 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 			return j.damaged()
 		case j.record.Cancelled:
 			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
-		case !j.record.Receiving:
+		}
+		if err := t.checkSpool(parts); err != nil {
+			return err
+		}
+		if !j.record.Receiving {
 			err = t.activate(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
 		}
 		if err == nil && j.input == nil {
@@ -41,6 +45,19 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 		}
 		return storeError(t.saver.markExtent(ctx, j)) // so that a loss of these parts would show
 	})
+}
+
+// checkSpool refuses rows that would fill a fleet's spool. Once they were stored, no term could start without them,
+// and so every job would stop.
+func (t *term) checkSpool(parts [][]journal.Task) error {
+	rows := 0
+	for _, part := range parts {
+		rows += len(part)
+	}
+	if err := t.follower.disk.CheckRoom(rows); err != nil && !t.Local {
+		return fmt.Errorf("%w: %w", ErrFull, err)
+	}
+	return nil
 }
 
 // add takes each part through three steps, which work side by side: it is prepared, then stored,

@@ -20,6 +20,7 @@ type core struct {
 	planner   *plan.Planner
 	jobs      map[string]*job
 	live      map[*job]struct{} // those in the planner
+	announced bool              // the ledger has been told which those are
 	documents [][]byte          // that workers must be able to read before the next tickets go
 }
 
@@ -59,4 +60,18 @@ func (c *core) unload(j *job) {
 	j.live, j.backlog, j.writer, j.input = nil, nil, nil, nil
 	j.pack = bodies.Pack{}
 	delete(c.live, j)
+	c.announced = false
+}
+
+// announce lists the live jobs for the standbys, or is nil if they have been told. The caller holds the lock.
+func (c *core) announce() []string {
+	if c.announced {
+		return nil
+	}
+	c.announced = true
+	names := make([]string, 0, len(c.live))
+	for j := range c.live {
+		names = append(names, j.record.Name)
+	}
+	return names
 }

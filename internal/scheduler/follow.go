@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/heed/heed/internal/config"
 	"github.com/heed/heed/internal/record/journal"
 	"github.com/heed/heed/internal/record/store"
+	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/scheduler/backlog"
 )
 
@@ -26,26 +26,19 @@ const (
 	busyFrom         = 500 // rows and steps in one look
 	quickLook        = time.Second
 
-	// A job that was damaged or had finished may have been restored or retried since. A fleet may keep many
-	// thousands, so each look reads only a few of them again.
-	rereadEvery    = time.Minute
-	rereadsPerLook = 32
-	jobsAtOnce     = 16
+	// rereadEvery is how often at most it reads a job that was damaged.
+	rereadEvery = time.Minute
+	jobsAtOnce  = 16
 )
 
 // A replica is what a scheduler knows of one job from the store.
 type replica struct {
 	record  journal.Job
-	backlog *backlog.Backlog    // nil if the job has finished, or is damaged
+	backlog *backlog.Backlog    // nil if the job has finished, is damaged, or has not been read
 	listed  *journal.Record     // the latest listing, if it has a backlog
 	hosts   map[string]struct{} // that its list names; only in a local run
 	damage  error
 	readAt  time.Time
-}
-
-// idle reports whether the job had finished, or was damaged, when it was last read.
-func (r *replica) idle() bool {
-	return r.backlog == nil && (r.damage != nil || !r.record.Finished.IsZero() && !r.record.Receiving)
 }
 
 func (r *replica) close() {
@@ -55,7 +48,7 @@ func (r *replica) close() {
 	r.backlog, r.listed = nil, nil
 }
 
-// A follower keeps a replica of every job while its scheduler does not lead. A term takes them over when it
+// A follower keeps a replica of each running job while its scheduler does not lead. A term takes them over when it
 // begins, and hands them back when it ends, so neither reads more than what is new. Its methods must not overlap.
 type follower struct {
 	store    store.Reader
@@ -66,10 +59,10 @@ type follower struct {
 }
 
 // run follows the store until ctx ends.
-func (f *follower) run(ctx context.Context, current func() *config.Config, log *slog.Logger) {
+func (f *follower) run(ctx context.Context, live *ledger.Ledger, current func() *config.Config, log *slog.Logger) {
 	for pause, failing := time.Duration(0), false; clock.Sleep(ctx, pause); {
 		began := time.Now()
-		read, err := f.catchUp(ctx, current())
+		read, err := f.catchUp(ctx, current(), live.RunningJobs(ctx))
 		f.caughtUp.Store(err != nil || read < busyFrom || time.Since(began) < quickLook) // there is no point in waiting for one that fails
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Warn("cannot follow the store, so a takeover may be slow", "error", err)
@@ -81,16 +74,15 @@ func (f *follower) run(ctx context.Context, current func() *config.Config, log *
 	}
 }
 
-// catchUp reads what is new in the store, and counts the rows and steps. Of the idle jobs it reads those
-// that it has not seen for longest.
-func (f *follower) catchUp(ctx context.Context, c *config.Config) (int, error) {
+// catchUp reads what is new of the running jobs, and counts the rows and steps. A fleet may keep many thousands
+// of others. If running is nil, it looks at each of those once.
+func (f *follower) catchUp(ctx context.Context, c *config.Config, running map[string]bool) (int, error) {
 	if err := f.list(ctx); err != nil {
 		return 0, err
 	}
-	active := f.pick(func(r *replica) bool { return !r.idle() })
-	stale := f.pick(func(r *replica) bool { return r.idle() && time.Since(r.readAt) > rereadEvery })
-	slices.SortFunc(stale, func(a, b *replica) int { return a.readAt.Compare(b.readAt) })
-	return f.updateAll(ctx, c, slices.Concat(active, stale[:min(len(stale), rereadsPerLook)]))
+	return f.updateAll(ctx, c, f.pick(func(r *replica) bool {
+		return running[r.record.Name] || r.backlog != nil || running == nil && r.readAt.IsZero()
+	}))
 }
 
 // list sees that each job in the store has a replica, and no other has.

@@ -61,7 +61,7 @@ var defaults = sure(config.Parse("test", nil, config.Overrides{}))
 func replayed(t *testing.T, from store.Store) *core {
 	term := &term{Options: Options{Store: from, Config: defaults}, core: newCore(time.Now), follower: newFollower(t, from)}
 	term.planner = plan.New(time.Now(), plan.Options{Config: defaults, Rand: rand.New(rand.NewPCG(1, 2))})
-	ok(t, term.takeOver(t.Context(), nil, true))
+	ok(t, term.takeOver(t.Context(), nil, nil))
 	return term.core
 }
 
@@ -73,7 +73,7 @@ func TestFollowerReadsOnlyWhatIsNewAndDropsWhatHasEnded(t *testing.T) {
 	f := newFollower(t, s)
 	want := func(read int, counts journal.Counts) {
 		t.Helper()
-		if got := sure(f.catchUp(ctx, defaults)); got != read || f.replicas["job"].backlog.Counts() != counts {
+		if got := sure(f.catchUp(ctx, defaults, map[string]bool{"job": true})); got != read || f.replicas["job"].backlog.Counts() != counts {
 			t.Errorf("read %d, for %+v; want %d, for %+v", got, f.replicas["job"].backlog.Counts(), read, counts)
 		}
 	}
@@ -84,7 +84,7 @@ func TestFollowerReadsOnlyWhatIsNewAndDropsWhatHasEnded(t *testing.T) {
 	ok(t, journal.DeleteJob(ctx, s, "job"), journal.SaveJob(ctx, s, journal.Job{Name: "job", Nonce: "another"}))
 	want(0, journal.Counts{})
 	ok(t, journal.SaveJob(ctx, s, journal.Job{Name: "job", Nonce: "another", Finished: time.Now()}))
-	sure(f.catchUp(ctx, defaults))
+	sure(f.catchUp(ctx, defaults, map[string]bool{"job": true}))
 	if f.replicas["job"].backlog != nil {
 		t.Error("a finished job keeps its backlog")
 	}
@@ -100,10 +100,10 @@ func TestFollowerTakesInADeposedLeadersLateBatch(t *testing.T) {
 	ok(t, deposed.Append(ctx, []journal.Event{{Change: &journal.Change{}}}))
 	ok(t, sure(journal.NewWriter(ctx, s, "job")).Append(ctx, ended(tasks.Failed)))
 	f := newFollower(t, s)
-	sure(f.catchUp(ctx, defaults))
+	sure(f.catchUp(ctx, defaults, map[string]bool{"job": true}))
 
 	ok(t, deposed.Append(ctx, ended(tasks.Completed)))
-	sure(f.catchUp(ctx, defaults))
+	sure(f.catchUp(ctx, defaults, map[string]bool{"job": true}))
 	if got, want := f.replicas["job"].backlog.Counts(), (journal.Counts{Discovered: 2, Completed: 1, Deferred: 1}); got != want {
 		t.Errorf("the counts are %+v, want %+v", got, want)
 	}

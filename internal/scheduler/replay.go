@@ -21,10 +21,9 @@ func inherited(lease *ledger.Term) (tokens []ticket.Token) {
 	return append(tokens, lease.Running...)
 }
 
-// takeOver gives a new planner the follower's jobs, once that has read the last of the store. Its cost follows
-// the tickets that are out, and neither the size of the jobs nor their number: idle ones are left for
-// takeOverIdle, unless a ticket shows that one runs again. A First term has time for them all.
-func (t *term) takeOver(ctx context.Context, tickets []ticket.Token, first bool) error {
+// takeOver gives a new planner the jobs that are known to be running, once the follower has read the last of
+// them. So it waits neither for a job's size nor for those that have finished. If running is nil, it takes them all.
+func (t *term) takeOver(ctx context.Context, running map[string]bool, tickets []ticket.Token) error {
 	if err := t.follower.list(ctx); err != nil {
 		return err
 	}
@@ -32,13 +31,15 @@ func (t *term) takeOver(ctx context.Context, tickets []ticket.Token, first bool)
 	for _, token := range tickets {
 		ticketed[token.Job] = true
 	}
-	urgent := t.follower.pick(func(r *replica) bool { return first || !r.idle() || ticketed[r.record.Name] })
+	urgent := t.follower.pick(func(r *replica) bool {
+		return running == nil || running[r.record.Name] || ticketed[r.record.Name] || r.backlog != nil
+	})
 	return t.adoptAll(ctx, urgent, tickets)
 }
 
-// takeOverIdle takes the jobs that takeOver left, while the others are being fetched. Until it returns,
+// takeOverRest takes the jobs that takeOver left, while the others are being fetched. Until it returns,
 // the term does not know all its jobs, and must take no calls.
-func (t *term) takeOverIdle(ctx context.Context) error {
+func (t *term) takeOverRest(ctx context.Context) error {
 	return t.adoptAll(ctx, slices.Collect(maps.Values(t.follower.replicas)), nil)
 }
 
@@ -106,6 +107,7 @@ func (t *term) load(ctx context.Context, j *job) error {
 func (t *term) install(now time.Time, j *job, r *replica) {
 	j.record, j.backlog, j.writer = r.record, r.backlog, r.listed.NewWriter(t.Store)
 	j.live, t.live[j] = plan.NewJob(r.record.Name, r.record.Nonce, r.backlog), struct{}{}
+	t.announced = false
 	for host := range r.hosts {
 		t.planner.Trust(host)
 	}
@@ -114,14 +116,9 @@ func (t *term) install(now time.Time, j *job, r *replica) {
 }
 
 // handBack takes every job out of the planner. If all that the term decided has been saved, the follower gets
-// their backlogs, which then match the store. It also gets the idle jobs, so that they hold up no takeover.
+// their backlogs, which then match the store.
 func (t *term) handBack(saved bool) {
 	t.look(func(time.Time) {
-		for name, j := range t.jobs {
-			if j.live == nil {
-				t.follower.replicas[name] = &replica{record: j.record, damage: j.damage}
-			}
-		}
 		for j := range t.live {
 			r := &replica{record: j.record, backlog: j.backlog}
 			r.backlog.Wrote(j.writer, j.input)

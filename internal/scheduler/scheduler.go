@@ -27,8 +27,8 @@ import (
 
 const (
 	campaignEvery = 250 * time.Millisecond
-	// longestBackoff bounds the pause after terms that could not start, as on a full disk. Each try reads the
-	// store again, and keeps a sound standby from leading.
+	// After a term that could not start, as on a full disk, the pause doubles up to longestBackoff. That
+	// spares the store, and gives a sound standby its chance.
 	longestBackoff = 4 * time.Second
 )
 
@@ -78,8 +78,9 @@ type Scheduler struct {
 	config      *config.Config
 	configError string
 	term        *term
-	leader      string // the address of whoever leads, if Redis could be asked
-	redisErr    error  // why it could not be
+	leader      string      // the address of whoever leads, if Redis could be asked
+	redisErr    error       // why it could not be
+	startErr    *startError // of its latest campaign
 	reachable   bool
 	fatal       error
 }
@@ -107,8 +108,9 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	for pause := time.Duration(0); clock.Sleep(ctx, pause); {
 		err := s.campaign(ctx, begun)
 		_, newer := errors.AsType[*store.FormatError](err)
-		_, unreadable := errors.AsType[*startError](err)
-		if unreadable {
+		startErr, unstarted := errors.AsType[*startError](err)
+		s.update(func() { s.startErr = startErr })
+		if unstarted {
 			pause = min(2*max(pause, campaignEvery), longestBackoff)
 		} else {
 			pause = campaignEvery
@@ -118,7 +120,7 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 			return err
 		case ctx.Err() != nil:
 			return unsaved(err)
-		case s.opts.Local && unreadable:
+		case s.opts.Local && unstarted:
 			return err
 		case isRestart(err):
 			s.opts.Log.Info("starting a new term", "because", err)
@@ -152,7 +154,7 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 	defer s.update(func() { s.term, s.leader = nil, "" })
 	return t.serve(ctx, func() {
 		s.update(func() {
-			s.term = t
+			s.term, s.startErr = t, nil
 			t.configure(s.config) // it may have been reloaded during the replay
 		})
 		s.lastWarning = ""
@@ -163,7 +165,7 @@ func (s *Scheduler) campaign(ctx context.Context, begun func()) error {
 
 func (s *Scheduler) startFollowing(ctx context.Context) {
 	if s.unfollow == nil {
-		s.unfollow = background.Start(ctx, func(ctx context.Context) { s.follower.run(ctx, s.Config, s.opts.Log) })
+		s.unfollow = background.Start(ctx, func(ctx context.Context) { s.follower.run(ctx, s.opts.Ledger, s.Config, s.opts.Log) })
 	}
 }
 
@@ -205,14 +207,18 @@ func (s *Scheduler) Leader() (address string, self bool) {
 	return s.leader, false
 }
 
-// RedisError says why this scheduler could not ask Redis who leads, or is nil if it could.
-func (s *Scheduler) RedisError() error {
+// WhyNotLeading says why this scheduler could not ask Redis who leads, or could not start its last term.
+// It is nil if nothing has failed.
+func (s *Scheduler) WhyNotLeading() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.redisErr == nil {
-		return nil
+	switch {
+	case s.redisErr != nil:
+		return fmt.Errorf("the scheduler cannot use Redis: %w", s.redisErr)
+	case s.startErr != nil:
+		return fmt.Errorf("the scheduler cannot start to lead: %w", s.startErr)
 	}
-	return fmt.Errorf("the scheduler cannot use Redis: %w", s.redisErr)
+	return nil
 }
 
 // Ready reports whether this scheduler leads, or is standing by with Redis in reach.

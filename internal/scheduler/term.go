@@ -119,15 +119,15 @@ func (t *term) serve(parent context.Context, begun func()) error {
 	if started {
 		err = errors.Join(err, t.close(closing, stopping))
 	}
-	if stopping || !started {
+	if _, unstarted := errors.AsType[*startError](err); stopping || unstarted || !started {
 		_ = t.lease.Resign(closing) // failing that, the term runs out by itself
 	}
 	return err
 }
 
-// keepJobs takes over the idle jobs, calls begun, and looks after the stored jobs until ctx ends.
+// keepJobs takes over the rest of the jobs, calls begun, and looks after the stored jobs until ctx ends.
 func (t *term) keepJobs(ctx context.Context, begun func()) {
-	if err := t.takeOverIdle(ctx); err != nil {
+	if err := t.takeOverRest(ctx); err != nil {
 		t.end(&startError{err})
 		return
 	}
@@ -175,7 +175,11 @@ func (t *term) start(ctx context.Context) error {
 		Config: t.Config, Notes: memory.Notes(), Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Term: t.lease.ID(), Local: t.Local, Traced: t.Traceparent != nil, Observers: t.Observers,
 	})
-	err = t.takeOver(ctx, inherited(t.lease), t.lease.First)
+	var running map[string]bool
+	if !t.lease.InDoubt {
+		running = t.Ledger.RunningJobs(ctx)
+	}
+	err = t.takeOver(ctx, running, inherited(t.lease))
 	t.lease.Running, t.lease.Reported = nil, nil
 	mayHaveWork := len(t.live) > 0 || len(t.follower.replicas) > 0
 	t.unsettled.Store(mayHaveWork && !t.Local) // a local run's workers died with its Redis
@@ -185,8 +189,12 @@ func (t *term) start(ctx context.Context) error {
 // settle lets releases begin, once Redis knows of every request that a worker still has in hand.
 func (t *term) settle(ctx context.Context) {
 	inherited := t.unsettled.Load()
+	inDoubt := inherited && t.lease.InDoubt
+	if inDoubt {
+		t.Log.Info("Redis is empty, or has restarted or failed over, so fetching waits for any request that it has forgotten", "wait", ledger.DoubtLength.String())
+	}
 	err := t.lease.Settle(ctx, inherited)
-	if err == nil && inherited && t.lease.First {
+	if err == nil && inDoubt {
 		err = t.findLateSaves(ctx)
 	}
 	if err != nil {

@@ -72,14 +72,14 @@ func (m *manifest) check(ctx context.Context) error {
 	checks.SetLimit(runtime.GOMAXPROCS(0))
 	checkFiles := func(some []manifestLine) { checks.Go(func() error { return m.checkFiles(ctx, some) }) }
 	for err == nil && lines.Scan() {
-		var e manifestLine
-		e, err = parseManifestLine(lines.Text())
+		var line manifestLine
+		line, err = parseManifestLine(lines.Text())
 		switch {
 		case err != nil:
-		case e.kind == pack:
-			err = packs.Check(ctx, bodies.Place{Key: e.name, Size: e.size})
+		case line.kind == pack:
+			err = packs.Check(ctx, bodies.Place{Key: line.name, Size: line.size})
 		default:
-			files = append(files, e)
+			files = append(files, line)
 		}
 		if len(files) == checkedTogether {
 			checkFiles(files)
@@ -91,12 +91,12 @@ func (m *manifest) check(ctx context.Context) error {
 }
 
 func (m *manifest) checkFiles(ctx context.Context, files []manifestLine) error {
-	for _, e := range files {
+	for _, line := range files {
 		in := m.from
-		if e.kind == copiedBody {
+		if line.kind == copiedBody {
 			in.Dir = m.lines.folder.dir
 		}
-		if err := in.Check(ctx, bodies.Place{Path: e.name, Size: e.size}); err != nil {
+		if err := in.Check(ctx, bodies.Place{Path: line.name, Size: line.size}); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,7 @@ func TestARedisThatRestartsFromASnapshotLetsNothingPass(t *testing.T) {
 	server := testkit.StartRedis(t, addr, "--dir", dir)
 	r := newRig(t, addr)
 	ctx := r.Context()
+	r.must(r.rdb.Del(ctx, "heed:server").Err()) // as a flush does
 	r.must(r.term.Settle(ctx, false))
 	r.tune(func(*dispatch.Tuning) {})
 	released := r.release()
@@ -25,14 +26,14 @@ func TestARedisThatRestartsFromASnapshotLetsNothingPass(t *testing.T) {
 	testkit.StartRedis(t, addr, "--dir", dir)
 	r.stopped(released, ticket.Void, 0)
 	_, stop := r.lease.Visit(ctx, ratelimit.Request{Source: shop}, func(ticket.Cause) time.Time { return r.Now() })
-	if stop == nil || stop.Cause != ticket.Paused || stop.Until.Sub(r.Now()) > leaseAbort {
-		t.Errorf("a visit is stopped by %+v, want a pause of %s at most", stop, leaseAbort)
+	if stop == nil || stop.Cause != ticket.Paused || stop.Until.Sub(r.Now()) > DoubtLength {
+		t.Errorf("a visit is stopped by %+v, want a pause of %s at most", stop, DoubtLength)
 	}
 	if _, err := r.term.Exchange(ctx, dispatch.Orders{}); !errors.Is(err, ErrDeposed) {
 		t.Errorf("the term goes on: %v", err)
 	}
 	r.lead()
-	if !r.term.First {
+	if !r.term.InDoubt {
 		t.Error("the next term trusts the ledger")
 	}
 }
@@ -47,7 +48,7 @@ func TestANewConnectionToTheSameRedisChangesNothing(t *testing.T) {
 }
 
 // Its wait was cut short, so the next term must make it.
-func TestATermIsFirstUntilOneHasSettled(t *testing.T) {
+func TestATermIsInDoubtUntilOneHasSettled(t *testing.T) {
 	onBothEngines(t, func(r *rig) {
 		deposed := r.term
 		r.lead()
@@ -55,13 +56,13 @@ func TestATermIsFirstUntilOneHasSettled(t *testing.T) {
 			r.Errorf("a term that is over settles with %v", err)
 		}
 		r.lead()
-		if !r.term.First {
-			r.Error("no term has settled, and this one is not the first")
+		if !r.term.InDoubt {
+			r.Error("no term has settled, and this one is not in doubt")
 		}
 		r.must(r.term.Settle(r.Context(), false))
 		r.lead()
-		if r.term.First {
-			r.Error("a term has settled, and this one is the first")
+		if r.term.InDoubt {
+			r.Error("a term has settled, and this one is in doubt")
 		}
 	})
 }

@@ -16,6 +16,7 @@ var luaFiles embed.FS
 //
 //	heed:documents   hash   key -> a config, or a job's rules
 //	heed:catching_up flag   a standby is still reading the store
+//	heed:jobs        text   the names of the running jobs, between spaces
 //	heed:led         flag   a term has settled since Redis was last empty, or failed over
 //	heed:server      text   the run_id of the server that has had the ledger last
 //	heed:leader      hash   the active scheduler: owner, term, address, tick

@@ -2,13 +2,29 @@ package ledger
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
 const (
 	catchingUpKey  = "heed:catching_up"
 	catchingUpLife = time.Second
+	runningKey     = "heed:jobs"
 )
+
+// RunningJobs is the latest Orders.Running. It is only a hint of what to read first: the store may know better.
+// It is nil if Redis cannot be asked, or no leader has said.
+func (l *Ledger) RunningJobs(ctx context.Context) map[string]bool {
+	names, err := l.rdb.Get(ctx, runningKey).Result()
+	if err != nil {
+		return nil
+	}
+	running := map[string]bool{}
+	for name := range strings.FieldsSeq(names) {
+		running[name] = true
+	}
+	return running
+}
 
 // MarkCatchingUp says, for the next second, that a standby has not read the store yet.
 func (l *Ledger) MarkCatchingUp(ctx context.Context) error {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	json "github.com/goccy/go-json"
@@ -37,8 +38,8 @@ type Term struct {
 	// again, and in time a report for each of the Running.
 	Running  []ticket.Token
 	Reported []ticket.Report
-	// First means that no term has settled since Redis was last empty, or failed over.
-	First bool
+	// InDoubt means that no term has settled since Redis was last empty, or failed over.
+	InDoubt bool
 
 	ledger *Ledger
 	id     string
@@ -63,7 +64,7 @@ func (l *Ledger) Lead(ctx context.Context, owner, address string) (term *Term, l
 	if r.number(0) == 0 {
 		return nil, r.text(1), nil
 	}
-	t.began, t.First = l.Now(), r.number(3) == 0
+	t.began, t.InDoubt = l.Now(), r.number(3) == 0
 	t.Running, err = parseTokens(r.texts(1))
 	if err != nil {
 		return nil, "", err
@@ -111,18 +112,22 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 // exchange moves the term on only if it succeeds. With again set, orders that Redis has had are not carried out twice.
 func (t *Term) exchange(ctx context.Context, o dispatch.Orders, again bool) (dispatch.News, error) {
 	header := struct {
-		Again  bool           `json:"again"`
-		Term   string         `json:"term"`
-		Tick   int            `json:"tick"`
-		Roster int64          `json:"roster"`
-		Trim   int            `json:"trim"`
-		From   int            `json:"from"`
-		Limit  int            `json:"limit"`
-		Keep   []string       `json:"keep,omitempty"`
-		Drop   []string       `json:"drop,omitempty"`
-		Tune   []tuningArgs   `json:"tune,omitempty"`
-		Revoke []ticket.Token `json:"revoke,omitempty"`
-	}{again, t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, o.Drop, nil, o.Revoke}
+		Again   bool           `json:"again"`
+		Term    string         `json:"term"`
+		Tick    int            `json:"tick"`
+		Roster  int64          `json:"roster"`
+		Trim    int            `json:"trim"`
+		From    int            `json:"from"`
+		Limit   int            `json:"limit"`
+		Keep    []string       `json:"keep,omitempty"`
+		Running *string        `json:"running,omitempty"`
+		Drop    []string       `json:"drop,omitempty"`
+		Tune    []tuningArgs   `json:"tune,omitempty"`
+		Revoke  []ticket.Token `json:"revoke,omitempty"`
+	}{again, t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, nil, o.Drop, nil, o.Revoke}
+	if o.Running != nil {
+		header.Running = new(strings.Join(o.Running, " "))
+	}
 	for _, tuning := range o.Tune {
 		header.Tune = append(header.Tune, newTuningArgs(tuning))
 	}

@@ -60,7 +60,23 @@ func (t Target) OnConnect(hook func(context.Context, *redis.Conn) error) Target 
 // It waits a few seconds for one that does not answer, and for as long as one is loading its data.
 func Open(ctx context.Context, t Target) (*Conn, error) {
 	silence()
-	o := t.options
+	unhooked := t.options
+	unhooked.OnConnect = nil // it may write, and a Redis that is refused must stay as it was
+	probe := newConn(unhooked)
+	defer func() { _ = probe.Close() }()
+	err := probe.await(ctx)
+	if err == nil {
+		err = probe.vet(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use Redis at %s: %w", t, err)
+	}
+	c := newConn(t.options)
+	c.local.Store(probe.local.Load())
+	return c, nil
+}
+
+func newConn(o redis.UniversalOptions) *Conn {
 	o.MaxRetries, o.ContextTimeoutEnabled = -1, true
 	o.PoolSize, o.DialTimeout, o.DialerRetries = poolSize, 2*time.Second, 1
 	o.DisableIdentity = true
@@ -73,16 +89,7 @@ func Open(ctx context.Context, t Target) (*Conn, error) {
 		c.Client = redis.NewClient(o.Simple())
 	}
 	c.Client.AddHook(dialWatcher{&c.local})
-
-	err := c.await(ctx)
-	if err == nil {
-		err = c.vet(ctx)
-	}
-	if err != nil {
-		_ = c.Close()
-		return nil, fmt.Errorf("cannot use Redis at %s: %w", t, err)
-	}
-	return c, nil
+	return c
 }
 
 // LocalIP is this host's address on the network that reaches Redis, or the zero
@@ -136,8 +143,10 @@ func unfit(info string) error {
 	switch policy := fields["maxmemory_policy"]; {
 	case fields["cluster_enabled"] == "1":
 		return errors.New("it is a Cluster, and the ledger's scripts need all their keys on one server; use a standalone Redis or Sentinel")
-	case fields["redis_mode"] == "sentinel":
+	case fields["redis_mode"] == "sentinel", fields["server_mode"] == "sentinel":
 		return errors.New("it is a Sentinel; write redis+sentinel://HOST,HOST/MASTER")
+	case fields["role"] == "slave":
+		return errors.New("it is a replica; give the primary's address, or redis+sentinel://HOST,HOST/MASTER")
 	case policy != "" && policy != "noeviction":
 		return fmt.Errorf("its maxmemory-policy is %s, which would drop the ledger's keys when memory runs short; set it to noeviction", policy)
 	}

@@ -78,7 +78,10 @@ func TestRedisAsItIsReallyRun(t *testing.T) {
 			}
 		})
 	}
-	for info, want := range map[string]string{"cluster_enabled:1\r\n": "Cluster", "redis_mode:sentinel\r\n": "redis+sentinel"} {
+	for info, want := range map[string]string{
+		"cluster_enabled:1\r\n": "Cluster", "role:slave\r\n": "a replica",
+		"redis_mode:sentinel\r\n": "a Sentinel", "server_mode:sentinel\r\n": "a Sentinel",
+	} {
 		if err := unfit(info); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", info, err)
 		}

@@ -38,7 +38,7 @@ type Scheduler interface {
 	Troubles(ctx context.Context) ([]status.Trouble, error)
 	SourceNames(ctx context.Context) ([]string, error)
 	Foremost(ctx context.Context, limit int) ([]status.Source, error)
-	RedisError() error
+	WhyNotLeading() error
 
 	api.Recorder
 	Retry(ctx context.Context, job string, f scheduler.Filter) (int, error)
@@ -220,7 +220,7 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case errors.Is(err, scheduler.ErrNotLeading):
 		p.Title, p.Down, code = "Nothing can be fetched", true, http.StatusServiceUnavailable
 		p.Advice = "Work goes on by itself once a scheduler leads. After a restart, that takes as long as reading the unfinished jobs."
-		if cause := s.Scheduler.RedisError(); cause != nil {
+		if cause := s.Scheduler.WhyNotLeading(); cause != nil {
 			p.Message, p.Advice = cause.Error(), "Start Redis, or fix the connection to it. Nothing is lost, and work then goes on by itself."
 		}
 	default:

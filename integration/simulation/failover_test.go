@@ -100,3 +100,23 @@ func TestAQuickFailoverGivesNoSlotTwice(t *testing.T) {
 		})
 	})
 }
+
+// The next leader has the job's last report, while the last leader is still saving it.
+func TestASlowLastSaveBringsNoDeletedJobBack(t *testing.T) {
+	simulate(t, s3, func(w *world) {
+		j := &job{world: w, name: "job"}
+		last := j.addMany(8, plainPage)
+		j.while(func() {
+			w.awaitRequest(last)
+			w.leader().storeSlow.begin(3500 * time.Millisecond)
+			time.Sleep(500 * time.Millisecond)
+			w.redis.restart(0)
+			w.redis.Del("heed:leader") // the replica lacks its renewals
+		})
+		j.remove()
+		time.Sleep(5 * time.Second)
+		if left := w.jobObjects(); len(left) > 0 {
+			t.Errorf("the store holds %v", left)
+		}
+	})
+}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/heed/heed/internal/config"
@@ -25,7 +26,7 @@ func (t *term) loop(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			cause := context.Cause(ctx)
-			if cause != ctx.Err() && !isRestart(cause) { //nolint:errorlint // it has no cause of its own when the process is stopping
+			if cause != ctx.Err() && !errors.Is(cause, errRegrouped) { //nolint:errorlint // it has no cause of its own when the process is stopping
 				return cause
 			}
 			err := t.drain(calls)

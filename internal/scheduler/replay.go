@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heed/heed/internal/base/clock"
 	"github.com/heed/heed/internal/config"
-	"github.com/heed/heed/internal/record/store"
 	"github.com/heed/heed/internal/redis/ledger"
 	"github.com/heed/heed/internal/scheduler/plan"
 	"github.com/heed/heed/internal/wire/ticket"
@@ -19,6 +19,18 @@ func inherited(lease *ledger.Term) (tokens []ticket.Token) {
 		tokens = append(tokens, lease.Reported[i].Token)
 	}
 	return append(tokens, lease.Running...)
+}
+
+// outwaitLastLeader is for a term that is InDoubt. A Redis that has lost writes may grant a term while the last
+// leader's still runs, and that leader may write to the store until it ends.
+func (t *term) outwaitLastLeader(ctx context.Context) error {
+	ended := time.Now().Add(ledger.TermLength)
+	if err := t.follower.list(ctx); err != nil || len(t.follower.replicas) == 0 { // a new fleet need not wait
+		return err
+	}
+	t.Log.Info("Redis is empty, or has restarted or failed over, so this term waits for what it may have forgotten", "wait", ledger.DoubtLength.String())
+	clock.Sleep(ctx, time.Until(ended))
+	return ctx.Err()
 }
 
 // takeOver gives a new planner the jobs that are known to be running, once the follower has read the last of
@@ -67,26 +79,6 @@ func (t *term) adopt(now time.Time, r *replica, tickets []ticket.Token) {
 		t.install(now, j, r)
 		t.planner.Adopt(j.live, tickets)
 	}
-}
-
-// findLateSaves fails with errLateSave if a journal holds more than this term knows of. An emptied or rewound Redis
-// lets a term begin while the last leader is still saving. Call it once that leader's time has run out.
-func (t *term) findLateSaves(ctx context.Context) error {
-	var live []*job
-	t.look(func(time.Time) { live = slices.Collect(maps.Keys(t.live)) })
-	for _, j := range live {
-		j.admin.Lock()
-		listed, err := j.record.Open(ctx, t.Store)
-		late := err == nil && j.live != nil && listed.Job.Extent.Exceeds(j.extent())
-		j.admin.Unlock()
-		switch {
-		case late:
-			return errLateSave
-		case err != nil && !store.Damaged(err): // keepChecking sees to that
-			return err
-		}
-	}
-	return nil
 }
 
 // load brings a job that is not live into the planner. The other jobs go on while it is read. The caller

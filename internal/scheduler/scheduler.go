@@ -122,7 +122,7 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 			return unsaved(err)
 		case s.opts.Local && unstarted:
 			return err
-		case isRestart(err):
+		case errors.Is(err, errRegrouped):
 			s.opts.Log.Info("starting a new term", "because", err)
 			pause = 0
 		case err == nil:

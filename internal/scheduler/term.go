@@ -22,20 +22,8 @@ import (
 // closingTime is how long a term that has ended has to save what it knows.
 const closingTime = 10 * time.Second
 
-// A restart is a reason to end a term and begin the next at once.
-type restart string
-
-func (r restart) Error() string { return string(r) }
-
-const (
-	errRegrouped restart = "the new config takes URLs from a source that is in use"
-	errLateSave  restart = "the last leader has saved more since this term began"
-)
-
-func isRestart(err error) bool {
-	_, is := errors.AsType[restart](err)
-	return is
-}
+// errRegrouped ends a term, and the next begins at once.
+var errRegrouped = errors.New("the new config takes URLs from a source that is in use")
 
 // A startError is a failure to rebuild the fleet's state from the store.
 type startError struct{ error }
@@ -160,6 +148,11 @@ func (t *term) close(ctx context.Context, stopping bool) error {
 
 // start builds the planner from the notes, the unfinished jobs and what the ledger still holds.
 func (t *term) start(ctx context.Context) error {
+	if t.lease.InDoubt && !t.Local {
+		if err := t.outwaitLastLeader(ctx); err != nil {
+			return err
+		}
+	}
 	memory, err := notes.Open(ctx, t.Memory)
 	if err != nil {
 		return err
@@ -188,16 +181,7 @@ func (t *term) start(ctx context.Context) error {
 
 // settle lets releases begin, once Redis knows of every request that a worker still has in hand.
 func (t *term) settle(ctx context.Context) {
-	inherited := t.unsettled.Load()
-	inDoubt := inherited && t.lease.InDoubt
-	if inDoubt {
-		t.Log.Info("Redis is empty, or has restarted or failed over, so fetching waits for any request that it has forgotten", "wait", ledger.DoubtLength.String())
-	}
-	err := t.lease.Settle(ctx, inherited)
-	if err == nil && inDoubt {
-		err = t.findLateSaves(ctx)
-	}
-	if err != nil {
+	if err := t.lease.Settle(ctx, t.unsettled.Load()); err != nil {
 		t.end(err)
 		return
 	}

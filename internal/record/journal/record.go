@@ -40,9 +40,6 @@ func (e *Extent) With(w *Writer, in *Input) *Extent {
 	return next
 }
 
-// Exceeds reports whether e has a batch of the journal that other lacks.
-func (e *Extent) Exceeds(other *Extent) bool { return other.checkBatches("", e.Batches) != nil }
-
 func (e *Extent) addBatch(writer string, last int) {
 	if last > e.Batches[writer] {
 		e.Batches[writer] = last

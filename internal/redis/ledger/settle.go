@@ -30,7 +30,7 @@ func (t *Term) Vouch(ctx context.Context) error {
 // Settle returns once no worker can be using a slot that Redis does not know of, so that a term with
 // inherited work may release it. A worker finds out at its next renewal that Redis has lost writes,
 // and gives up its requests; so this waits for every lease to be renewed. A term that is InDoubt cannot even trust
-// the list of leases, so it waits until any would have run out. By then the term before has run out too.
+// the list of leases, so it waits until any would have run out.
 func (t *Term) Settle(ctx context.Context, inherited bool) error {
 	vouched, err := t.ledger.run(ctx, forceScript, "DEL", vouchedKey)
 	switch {

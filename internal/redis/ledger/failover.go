@@ -31,8 +31,8 @@ func noteServer(ctx context.Context, s server) error {
 	}
 	id := info.Item("Server", "run_id")
 	mode := cmp.Or(info.Item("Server", "redis_mode"), info.Item("Server", "server_mode")) // the second is Valkey's
-	if id == "" || mode != "standalone" {                                                 // the hook is called for Sentinels too
-		return nil
+	if id == "" || mode != "standalone" {
+		return nil // the hook is called for Sentinels too
 	}
 	return failoverScript.Run(ctx, s, nil, "", Format, id, clock.Milliseconds(DoubtLength)).Err()
 }

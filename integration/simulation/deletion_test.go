@@ -92,3 +92,23 @@ func TestRetentionSparesAJobThatRunsAgain(t *testing.T) {
 		}
 	})
 }
+
+// A full store cannot take the mark that tells the next leader to finish the deletion.
+func TestADeletionThatIsCutShortOnAFullStoreCanBeRepeated(t *testing.T) {
+	simulate(t, folder, func(w *world) {
+		j := &job{world: w, name: "job"}
+		j.addMany(4, plainPage)
+		j.run()
+		w.disk.full.begin(time.Minute)
+		var deleting sync.WaitGroup
+		deleting.Go(j.remove)
+		for len(keys(w.disk, "jobs/job/job.json")) > 0 && !t.Failed() {
+			time.Sleep(latency / 4)
+		}
+		w.crash(w.leader())
+		deleting.Wait()
+		if left := w.jobObjects(); len(left) > 0 {
+			t.Errorf("the store holds %v", left)
+		}
+	})
+}

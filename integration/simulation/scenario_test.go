@@ -204,3 +204,32 @@ func TestNothingIsFetchedWhileTheLeaderCannotSave(t *testing.T) {
 		})
 	})
 }
+
+// The operator puts back one lost object, and has yet to put back the journal's newest.
+func TestADamagedJobWaitsForAllThatItHasLost(t *testing.T) {
+	for lost, takeover := range map[string]bool{"jobs/job/input/": true, "jobs/job/job.json": false} {
+		simulate(t, folder, func(w *world) {
+			j := &job{world: w, name: "job"}
+			j.addMany(12, slowPage)
+			j.submit()
+			time.Sleep(8 * time.Second)
+			ctx, key := w.ctx, keys(w.disk, lost)[0]
+			backup, err := store.ReadAll(ctx, w.disk, key)
+			err = errors.Join(err, w.disk.Delete(ctx, key))
+			if first := w.leader().scheduler.Load().Flush(ctx, j.name); !errors.Is(first, scheduler.ErrDamaged) {
+				t.Errorf("without %s, the job gave %v", key, first)
+			}
+			segments := keys(w.disk, "jobs/job/journal/")
+			if err := errors.Join(err, w.disk.Delete(ctx, segments[len(segments)-1]), w.disk.Create(ctx, key, backup)); err != nil {
+				t.Error(err)
+			}
+			if takeover {
+				w.crash(w.leader())
+			}
+			time.Sleep(70 * time.Second)
+			if said, err := w.leader().scheduler.Load().Job(ctx, j.name); said.State != status.Damaged {
+				t.Errorf("with %s back, it is %s (%v)", key, said.State, err)
+			}
+		})
+	}
+}

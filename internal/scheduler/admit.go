@@ -41,7 +41,7 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 			err = storeError(t.add(ctx, j, list, parts))
 		}
 		if err != nil {
-			return t.contain(j, err)
+			return t.contain(ctx, j, err)
 		}
 		return storeError(t.saver.markExtent(ctx, j)) // so that a loss of these parts would show
 	})

@@ -55,13 +55,16 @@ func (t *term) check(ctx context.Context, j *job) error {
 	if err == nil {
 		_, err = record.Open(ctx, t.Store)
 	}
-	return t.contain(j, err)
+	return t.contain(ctx, j, err)
 }
 
 // restore reads a damaged job afresh, and takes it up if it is sound by now. The caller holds admin.
 func (t *term) restore(ctx context.Context, j *job) error {
 	began := time.Now()
 	record, err := journal.LoadListed(ctx, t.Store, j.record.Name)
+	if err == nil && record.Nonce == j.record.Nonce {
+		record.Extent = record.Extent.Union(j.record.Extent)
+	}
 	if err == nil {
 		err = journal.Verify(ctx, t.Store, record.Name) // loading passes over the packs, and whatever a checkpoint covers
 	}
@@ -73,14 +76,14 @@ func (t *term) restore(ctx context.Context, j *job) error {
 		t.look(func(time.Time) { j.damage = nil })
 		t.Log.Info("a damaged job is sound again", "job", record.Name)
 	}
-	err = t.contain(j, err)
+	err = t.contain(ctx, j, err)
 	j.checkAt = time.Now().Add(max(leastRecheck, recheckPerRead*time.Since(began)))
 	return err
 }
 
 // contain takes the error of reading a job's record. If that is damage it sets the job aside, so that the
 // others go on. The caller holds admin.
-func (t *term) contain(j *job, err error) error {
+func (t *term) contain(ctx context.Context, j *job, err error) error {
 	if !store.Damaged(err) {
 		return err
 	}
@@ -88,9 +91,23 @@ func (t *term) contain(j *job, err error) error {
 		t.logDamage(j, err)
 	}
 	t.look(func(time.Time) { j.damage = err })
+	writer, input := j.writer, j.input
 	t.saver.discard(j)
+	if writer != nil {
+		t.keepExtent(ctx, j, j.record.Extent.With(writer, input))
+	}
 	j.checkAt = time.Now().Add(leastRecheck)
 	return j.damaged()
+}
+
+// keepExtent notes how far a damaged job had come, so that it does not go on without its newest objects. The
+// stored record may be what is lost, and is then left for the operator. The caller holds admin.
+func (t *term) keepExtent(ctx context.Context, j *job, extent *journal.Extent) {
+	t.look(func(time.Time) { j.record.Extent = extent })
+	if stored, err := journal.LoadListed(ctx, t.Store, j.record.Name); err == nil {
+		stored.Extent = extent
+		_ = t.saver.updateJob(ctx, stored) // failing that, only this term knows
+	}
 }
 
 func (t *term) logDamage(j *job, err error) {

@@ -121,7 +121,7 @@ func (t *term) activate(ctx context.Context, j *job, change func(*journal.Job)) 
 	if j.damage != nil {
 		err = t.restore(ctx, j)
 	} else if j.live == nil {
-		err = t.contain(j, t.load(ctx, j))
+		err = t.contain(ctx, j, t.load(ctx, j))
 	}
 	if err != nil {
 		return err

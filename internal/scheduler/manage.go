@@ -44,7 +44,7 @@ func cancelled(record journal.Job) journal.Job {
 func (t *term) cancelDamaged(ctx context.Context, j *job) error {
 	record, err := journal.LoadListed(ctx, t.Store, j.record.Name)
 	if err != nil || !record.Finished.IsZero() && !record.Receiving {
-		return t.contain(j, err)
+		return t.contain(ctx, j, err)
 	}
 	return storeError(t.saver.updateJob(ctx, cancelled(record)))
 }
@@ -115,7 +115,7 @@ func (s *Scheduler) Retry(ctx context.Context, name string, f Filter) (n int, er
 		}
 		n, err = t.retry(ctx, j, f)
 		if err != nil {
-			return t.contain(j, err)
+			return t.contain(ctx, j, err)
 		}
 		return storeError(t.saver.markExtent(ctx, j)) // a lost ending is made again, but a lost order to retry is not
 	})

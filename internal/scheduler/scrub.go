@@ -93,7 +93,7 @@ func (t *term) verify(ctx context.Context, from store.Reader, name string, targe
 		if j != target { // another job has taken its name
 			return nil
 		}
-		return t.contain(j, found)
+		return t.contain(ctx, j, found)
 	})
 }
 

@@ -90,7 +90,7 @@ func (t *term) create(ctx context.Context, spec Spec) (created bool, err error) 
 		err = t.load(ctx, j)
 	}
 	if store.Damaged(err) { // it has met what is left of a job whose name was lost
-		return true, t.contain(j, err)
+		return true, t.contain(ctx, j, err)
 	}
 	if err != nil {
 		t.forget(j)

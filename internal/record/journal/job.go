@@ -191,28 +191,28 @@ func marked(ctx context.Context, from store.Reader, prefix string) (names []stri
 
 // DeleteJob removes all of a job. If it is interrupted, the job is either whole or gone from
 // Names; the rest is then its Remains, which the next DeleteJob or SaveJob of that name removes.
+//
+// Deleting is the way to make room, so on a full store it does without the mark that tells of Remains. The job
+// then leaves Names last: if it is interrupted, it is damaged, and can be deleted again.
 func DeleteJob(ctx context.Context, s store.Store, name string) error {
 	if err := ValidName(name); err != nil {
 		return err
 	}
-	for _, step := range []func() error{
-		func() error { return markDeleting(ctx, s, name) },
-		func() error { return s.Delete(ctx, namesPrefix+name) },
-		func() error { return s.Delete(ctx, jobKey(name)) },
-		func() error { return s.DeleteAll(ctx, Prefix(name)) },
-		func() error { return s.Delete(ctx, deletingPrefix+name) },
-	} {
+	unlist := func() error { return s.Delete(ctx, namesPrefix+name) }
+	deleteRecord := func() error { return s.Delete(ctx, jobKey(name)) }
+	deleteRest := func() error { return s.DeleteAll(ctx, Prefix(name)) }
+	unmark := func() error { return s.Delete(ctx, deletingPrefix+name) }
+
+	steps := []func() error{unlist, deleteRecord, deleteRest, unmark}
+	if err := store.PutBytes(ctx, s, deletingPrefix+name, nil); store.Full(err) {
+		steps = []func() error{deleteRecord, deleteRest, unlist, unmark}
+	} else if err != nil {
+		return fmt.Errorf("delete job %s: %w", name, err)
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return fmt.Errorf("delete job %s: %w", name, err)
 		}
-	}
-	return nil
-}
-
-// markDeleting does without the mark on a full store, since deleting is the way to make room.
-func markDeleting(ctx context.Context, s store.Store, name string) error {
-	if err := store.PutBytes(ctx, s, deletingPrefix+name, nil); !store.Full(err) {
-		return err
 	}
 	return nil
 }

@@ -40,6 +40,19 @@ func (e *Extent) With(w *Writer, in *Input) *Extent {
 	return next
 }
 
+// Union returns what either extent has. Either may be nil.
+func (e *Extent) Union(other *Extent) *Extent {
+	if e == nil || other == nil {
+		return cmp.Or(e, other)
+	}
+	both := &Extent{FirstPart: e.FirstPart, LastPart: max(e.LastPart, other.LastPart), Batches: map[string]int{}}
+	maps.Copy(both.Batches, e.Batches)
+	for writer, last := range other.Batches {
+		both.addBatch(writer, last)
+	}
+	return both
+}
+
 func (e *Extent) addBatch(writer string, last int) {
 	if last > e.Batches[writer] {
 		e.Batches[writer] = last

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -63,8 +64,11 @@ func TestAListThatWouldFillTheSpoolIsRefusedAndOtherJobsGoOn(t *testing.T) {
 	list := f.write("large", newSite(t, nil).URLs("/page/", 20_000)...)
 	refused := f.heed("submit", list, "--job", "large")
 	wantExit(t, refused, 1)
-	wantText(t, "the refusal", refused.Output(), "no room", spool)
+	wantText(t, "the refusal", refused.Output(), "no room", spool, "heed cancel large")
 	s.wantUnharmed(f.finish("small"))
+
+	check(t, os.WriteFile(filepath.Join(spool, "filler"), make([]byte, 1000<<10), 0o600))
+	f.submit("small", s.list) // rows that it has need no room
 
 	grow()
 	wantExit(t, f.heed("submit", list, "--job", "large"), 0)

@@ -27,11 +27,7 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 			return j.damaged()
 		case j.record.Cancelled:
 			return fmt.Errorf("%w: job %s was cancelled", ErrConflict, name)
-		}
-		if err := t.checkSpool(parts); err != nil {
-			return err
-		}
-		if !j.record.Receiving {
+		case !j.record.Receiving:
 			err = t.activate(ctx, j, func(record *journal.Job) { record.Finished = time.Time{} })
 		}
 		if err == nil && j.input == nil {
@@ -45,19 +41,6 @@ func (s *Scheduler) Add(ctx context.Context, name, list string, parts ...[]journ
 		}
 		return storeError(t.saver.markExtent(ctx, j)) // so that a loss of these parts would show
 	})
-}
-
-// checkSpool refuses rows that would fill a fleet's spool. Once they were stored, no term could start without them,
-// and so every job would stop.
-func (t *term) checkSpool(parts [][]journal.Task) error {
-	rows := 0
-	for _, part := range parts {
-		rows += len(part)
-	}
-	if err := t.follower.disk.CheckRoom(rows); err != nil && !t.Local {
-		return fmt.Errorf("%w: %w", ErrFull, err)
-	}
-	return nil
 }
 
 // add takes each part through three steps, which work side by side: it is prepared, then stored,
@@ -77,8 +60,13 @@ func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.T
 	var unstored error
 	steps.Go(func() {
 		defer close(stored)
+		rows := 0 // of this call, none of which may have reached the spool yet
 		for part := range prepared {
-			_, unstored = j.input.Add(ctx, list, part.lines)
+			rows += len(part.rows)
+			unstored = t.checkSpool(j, part, rows)
+			if unstored == nil {
+				_, unstored = j.input.Add(ctx, list, part.lines)
+			}
 			if unstored != nil {
 				return
 			}
@@ -88,6 +76,16 @@ func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.T
 	unadmitted := t.admit(j, c, stored)
 	steps.Wait()
 	return errors.Join(unstored, unadmitted)
+}
+
+// checkSpool refuses a new part if so many rows would fill a fleet's spool. Once it was stored, no term could
+// start without room for it, and so every job would stop.
+func (t *term) checkSpool(j *job, part preparedPart, rows int) error {
+	err := t.follower.disk.CheckRoom(rows)
+	if err == nil || t.Local || j.input.Has(part.lines) {
+		return nil
+	}
+	return fmt.Errorf("%w: %w. Submit the list again when there is room, or free the job's with `heed cancel %s`", ErrFull, err, j.record.Name)
 }
 
 type preparedPart struct {

@@ -60,7 +60,7 @@ func (t *term) exchange(ctx context.Context, open bool) (heard int, err error) {
 	var current *config.Config
 	t.look(func(now time.Time) {
 		orders = t.planner.Plan(now, open && t.open())
-		orders.Running = t.announce()
+		orders.Jobs = t.announce()
 		t.saver.offerInline(orders)
 		documents, t.documents = t.documents, nil
 		current = t.planner.Config

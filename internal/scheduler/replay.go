@@ -28,7 +28,8 @@ func (t *term) outwaitLastLeader(ctx context.Context) error {
 	if err := t.follower.list(ctx); err != nil || len(t.follower.replicas) == 0 { // a new fleet need not wait
 		return err
 	}
-	t.Log.Info("Redis is empty, or has restarted or failed over, so this term waits for what it may have forgotten", "wait", ledger.DoubtLength.String())
+	t.Log.Info("Redis is empty, or has restarted or failed over, so this term waits for what it may have forgotten",
+		"leads_in", ledger.TermLength.String(), "fetches_in", ledger.DoubtLength.String())
 	clock.Sleep(ctx, time.Until(ended))
 	return ctx.Err()
 }

@@ -111,6 +111,13 @@ func (in *Input) Add(ctx context.Context, list string, lines []byte) (fresh bool
 	return fresh, nil
 }
 
+// Has reports whether the job already has just these rows, as one part of any list.
+func (in *Input) Has(lines []byte) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.stored[digest(lines)]
+}
+
 func (in *Input) lastPart() int {
 	in.mu.Lock()
 	defer in.mu.Unlock()

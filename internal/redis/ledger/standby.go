@@ -9,13 +9,13 @@ import (
 const (
 	catchingUpKey  = "heed:catching_up"
 	catchingUpLife = time.Second
-	runningKey     = "heed:jobs"
+	jobsKey        = "heed:jobs"
 )
 
-// RunningJobs is the latest Orders.Running. It is only a hint of what to read first: the store may know better.
+// RunningJobs is the latest Orders.Jobs. It is only a hint of what to read first: the store may know better.
 // It is nil if Redis cannot be asked, or no leader has said.
 func (l *Ledger) RunningJobs(ctx context.Context) map[string]bool {
-	names, err := l.rdb.Get(ctx, runningKey).Result()
+	names, err := l.rdb.Get(ctx, jobsKey).Result()
 	if err != nil {
 		return nil
 	}

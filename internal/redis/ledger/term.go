@@ -112,21 +112,21 @@ func (t *Term) Exchange(ctx context.Context, o dispatch.Orders) (dispatch.News, 
 // exchange moves the term on only if it succeeds. With again set, orders that Redis has had are not carried out twice.
 func (t *Term) exchange(ctx context.Context, o dispatch.Orders, again bool) (dispatch.News, error) {
 	header := struct {
-		Again   bool           `json:"again"`
-		Term    string         `json:"term"`
-		Tick    int            `json:"tick"`
-		Roster  int64          `json:"roster"`
-		Trim    int            `json:"trim"`
-		From    int            `json:"from"`
-		Limit   int            `json:"limit"`
-		Keep    []string       `json:"keep,omitempty"`
-		Running *string        `json:"running,omitempty"`
-		Drop    []string       `json:"drop,omitempty"`
-		Tune    []tuningArgs   `json:"tune,omitempty"`
-		Revoke  []ticket.Token `json:"revoke,omitempty"`
+		Again  bool           `json:"again"`
+		Term   string         `json:"term"`
+		Tick   int            `json:"tick"`
+		Roster int64          `json:"roster"`
+		Trim   int            `json:"trim"`
+		From   int            `json:"from"`
+		Limit  int            `json:"limit"`
+		Keep   []string       `json:"keep,omitempty"`
+		Jobs   *string        `json:"jobs,omitempty"`
+		Drop   []string       `json:"drop,omitempty"`
+		Tune   []tuningArgs   `json:"tune,omitempty"`
+		Revoke []ticket.Token `json:"revoke,omitempty"`
 	}{again, t.id, t.tick, t.roster, t.trim, t.read - t.trim, reportsAtOnce, o.Keep, nil, o.Drop, nil, o.Revoke}
-	if o.Running != nil {
-		header.Running = new(strings.Join(o.Running, " "))
+	if o.Jobs != nil {
+		header.Jobs = new(strings.Join(o.Jobs, " "))
 	}
 	for _, tuning := range o.Tune {
 		header.Tune = append(header.Tune, newTuningArgs(tuning))

@@ -21,7 +21,7 @@ type space struct{ total, free int64 }
 func (d *Disk) CheckRoom(rows int) error {
 	dir := cmp.Or(d.dir, os.TempDir())
 	if s, known := spaceOf(dir); known && !d.fits(s, rows) {
-		return fmt.Errorf("the scheduler's spool, %s, has only %d MB free; wait for jobs to end, or give it a larger --spool", dir, s.free>>20)
+		return fmt.Errorf("the scheduler's --spool, %s, has only %d MB free", dir, s.free>>20)
 	}
 	return nil
 }

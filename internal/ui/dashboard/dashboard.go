@@ -221,7 +221,7 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		p.Title, p.Down, code = "Nothing can be fetched", true, http.StatusServiceUnavailable
 		p.Advice = "Work goes on by itself once a scheduler leads. After a restart, that takes as long as reading the unfinished jobs."
 		if cause := s.Scheduler.WhyNotLeading(); cause != nil {
-			p.Message, p.Advice = cause.Error(), "Start Redis, or fix the connection to it. Nothing is lost, and work then goes on by itself."
+			p.Message, p.Advice = cause.Error(), "Fix that cause. Nothing is lost, and work then goes on by itself."
 		}
 	default:
 		p.Title, p.Down, code = "Something went wrong", true, http.StatusInternalServerError

@@ -13,7 +13,7 @@ import (
 // Orders is what the scheduler wants of the ledger. They are carried out in the order of the fields.
 type Orders struct {
 	Keep    []string // unless empty, the keys of all the documents that are still needed
-	Running []string // unless nil, the names of all the jobs that have not finished
+	Jobs    []string // unless nil, the names of all the running jobs
 	Drop    []string // gates that are no longer needed
 	Tune    []Tuning
 	Release []ticket.Token

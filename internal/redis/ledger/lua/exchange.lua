@@ -34,7 +34,7 @@ if orders.keep then
     if not needed[key] then redis.call('HDEL', 'heed:documents', key) end
   end
 end
-if orders.running then redis.call('SET', 'heed:jobs', orders.running) end
+if orders.jobs then redis.call('SET', 'heed:jobs', orders.jobs) end
 for _, source in ipairs(orders.drop or {}) do drop(source) end
 local circuits = {}
 for _, t in ipairs(orders.tune or {}) do

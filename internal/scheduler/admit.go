@@ -81,11 +81,14 @@ func (t *term) add(ctx context.Context, j *job, list string, parts [][]journal.T
 // checkSpool refuses a new part if so many rows would fill a fleet's spool. Once it was stored, no term could
 // start without room for it, and so every job would stop.
 func (t *term) checkSpool(j *job, part preparedPart, rows int) error {
-	err := t.follower.disk.CheckRoom(rows)
-	if err == nil || t.Local || j.input.Has(part.lines) {
+	if t.Local { // it has no other job to protect, and stops with the cause if the disk fills
 		return nil
 	}
-	return fmt.Errorf("%w: %w. Submit the list again when there is room, or free the job's with `heed cancel %s`", ErrFull, err, j.record.Name)
+	err := t.follower.disk.CheckRoom(rows)
+	if err == nil || j.input.Has(part.lines) {
+		return nil
+	}
+	return fmt.Errorf("%w: %w. Submit the list again when there is room, or end the job with `heed cancel %s`", ErrFull, err, j.record.Name)
 }
 
 type preparedPart struct {

@@ -168,6 +168,7 @@ func (t *term) start(ctx context.Context) error {
 		Config: t.Config, Notes: memory.Notes(), Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Term: t.lease.ID(), Local: t.Local, Traced: t.Traceparent != nil, Observers: t.Observers,
 	})
+	// A term in doubt reads every job first, since it must know whether any has work before it settles.
 	var running map[string]bool
 	if !t.lease.InDoubt {
 		running = t.Ledger.RunningJobs(ctx)
